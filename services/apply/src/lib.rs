@@ -1,0 +1,1 @@
+//! The apply service of Capstan.

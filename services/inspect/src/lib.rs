@@ -1,0 +1,1 @@
+//! The inspect service of Capstan.

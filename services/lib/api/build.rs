@@ -1,0 +1,2 @@
+//! Generates the contracts.
+fn main() {}

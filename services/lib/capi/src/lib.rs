@@ -1,0 +1,1 @@
+//! One status model for every version of Cluster API.

@@ -1,0 +1,1 @@
+//! Capstan's access to the Kubernetes API.

@@ -1,0 +1,1 @@
+//! The kustomize engine of Capstan.

@@ -1,0 +1,1 @@
+//! What Capstan knows about Kubernetes objects, without I/O.

@@ -1,0 +1,1 @@
+//! Listeners, identity, limits and telemetry for Capstan's services.

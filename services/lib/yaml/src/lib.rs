@@ -1,0 +1,1 @@
+//! YAML as kustomize reads and prints it.
