@@ -1,2 +1,31 @@
-//! Generates the contracts.
-fn main() {}
+//! Generates the messages, services and protobuf JSON of every contract under `proto/`.
+
+use std::{env, error::Error, fs, io, path::PathBuf};
+
+use prost::Message;
+
+/// Messages that can hold Secret values. `src/opaque.rs` gives each a `Debug` that shows nothing.
+const OPAQUE: &[&str] = &[".capstan.build.v1.Manifest", ".capstan.build.v1.Source"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    let mut files = Vec::new();
+    for package in fs::read_dir("proto/capstan")? {
+        files.extend(fs::read_dir(package?.path().join("v1"))?.map(|file| file.map(|file| file.path())));
+    }
+    let mut files = files.into_iter().collect::<io::Result<Vec<PathBuf>>>()?;
+    files.sort();
+
+    let descriptors = protox::compile(files, ["proto"])?;
+    let encoded = descriptors.encode_to_vec();
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), &encoded)?;
+
+    tonic_prost_build::configure()
+        .build_transport(false)
+        .compile_well_known_types(true)
+        .extern_path(".google.protobuf", "::pbjson_types")
+        .skip_debug(OPAQUE)
+        .compile_fds(descriptors)?;
+    pbjson_build::Builder::new().register_descriptors(&encoded)?.build(&[".capstan"])?;
+    Ok(())
+}

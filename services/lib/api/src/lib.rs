@@ -1,1 +1,41 @@
-//! The gRPC contracts of Capstan.
+//! The gRPC contracts of Capstan, and what every service and client needs around them.
+//!
+//! - [`common`], [`build`], [`plan`] and the other contract modules are generated from `proto/`. Their messages
+//!   implement serde as protobuf JSON.
+//! - [`Error`] is a list of [`Fault`]s, and the one place where errors become statuses and back.
+//! - [`Channel`] carries calls, to a service in this process or to a remote one.
+//! - [`Call`] says who is calling and until when, and passes that on to the next service.
+//! - [`reply`] writes and reads streamed replies.
+
+mod call;
+mod channel;
+mod display;
+mod error;
+mod opaque;
+pub mod reply;
+
+pub use call::{Call, Caller, Impersonation};
+pub use channel::{Channel, MAX_REQUEST_BYTES};
+pub use common::v1::{Fault, Location, ObjectRef, Reason};
+pub use error::{Error, Result};
+
+/// The encoded `FileDescriptorSet` of all contracts, with their comments, for reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+macro_rules! contract {
+    ($name:ident) => {
+        #[doc = concat!("The `capstan.", stringify!($name), "` contract.")]
+        pub mod $name {
+            /// Version 1.
+            #[allow(missing_docs, clippy::all, clippy::unwrap_used)]
+            pub mod v1 {
+                include!(concat!(env!("OUT_DIR"), "/capstan.", stringify!($name), ".v1.rs"));
+                include!(concat!(env!("OUT_DIR"), "/capstan.", stringify!($name), ".v1.serde.rs"));
+            }
+        }
+    };
+}
+
+contract!(build);
+contract!(common);
+contract!(plan);
