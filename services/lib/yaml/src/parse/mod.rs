@@ -1,0 +1,154 @@
+//! A recursive-descent parser that builds the tree in one pass and takes the same texts as go-yaml.
+//!
+//! go-yaml is laxer than the YAML specification (it ignores indentation inside brackets and quotes, for one), and real
+//! manifests depend on that.
+
+mod block;
+mod cursor;
+mod flow;
+mod scalars;
+mod tree;
+
+use foldhash::HashMap;
+pub(crate) use scalars::ESCAPES;
+
+use crate::{Entry, Error, Node, Problem, text::normalize};
+
+/// Whose reading of YAML to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// The resources of a kustomization: bare `yes` is a string. Scalars stay as written until [`Node::settle`].
+    Kustomize,
+    /// What kubectl sends, and how kustomization files are read: bare `yes` is a boolean, a date is a string, the last
+    /// of two equal keys wins, and JSON values may follow each other. The tree is settled.
+    Kubectl,
+}
+
+/// Bounds on what one text may make the parser build.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Levels of nesting, with aliases expanded.
+    pub depth: usize,
+    /// About how many bytes all aliases together may add to the printed form.
+    pub alias_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { depth: 120, alias_bytes: 32 << 20 }
+    }
+}
+
+/// Parses a stream of YAML or JSON documents. Empty and null documents are left out, and aliases are expanded.
+pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>, Error> {
+    let text = normalize(text, dialect == Dialect::Kubectl && text.trim_start().starts_with('{'))?;
+    let mut parser = Parser::new(dialect, limits);
+    let mut documents = Vec::new();
+    let (mut rest, mut line) = (&*text, 1);
+    loop {
+        // Both programs cut the stream at separator lines before any YAML is read.
+        let cut = memchr::memmem::find(rest.as_bytes(), b"\n---").and_then(|start| {
+            let length = rest[start + 4..].find('\n')?;
+            Some((&rest[..=start], rest[start + 4..][..length].trim(), &rest[start + 5 + length..]))
+        });
+        let piece = cut.map_or(rest, |(piece, ..)| piece);
+        parser.start(piece, line);
+        parser.documents(&mut documents)?;
+        let Some((_, remark, after)) = cut else { break };
+        line += memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u32;
+        if !remark.is_empty() && !remark.starts_with('#') {
+            return Err(Problem::Syntax("only a comment may follow the document separator `---`").at(line));
+        }
+        (rest, line) = (after, line + 1);
+    }
+    documents.retain(|document| !document.is_null());
+    Ok(documents)
+}
+
+/// Parses the first document of `text` and ignores the rest. An empty text gives null.
+pub fn parse_first(text: &str, dialect: Dialect, limits: &Limits) -> Result<Node, Error> {
+    let text = normalize(text, false)?;
+    let mut parser = Parser::new(dialect, limits);
+    parser.start(&text, 1);
+    parser.skip_space(true)?;
+    while parser.column() == 0 && parser.rest().starts_with("%YAML") {
+        parser.skip_line();
+        parser.skip_space(true)?;
+    }
+    parser.document()
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    offset: usize,
+    line: u32,
+    line_start: usize,
+    /// Where the current line's indentation ends.
+    content_start: usize,
+    dialect: Dialect,
+    limits: Limits,
+    depth: usize,
+    anchors: HashMap<&'a str, tree::Anchored>,
+    alias_bytes: usize,
+    /// The children of every open collection, so that each is allocated once, at its final size.
+    items: Vec<Node>,
+    entries: Vec<Entry>,
+}
+
+impl<'a> Parser<'a> {
+    fn new(dialect: Dialect, limits: &Limits) -> Self {
+        Self {
+            text: "",
+            offset: 0,
+            line: 1,
+            line_start: 0,
+            content_start: 0,
+            dialect,
+            limits: *limits,
+            depth: 0,
+            anchors: HashMap::default(),
+            alias_bytes: 0,
+            items: Vec::new(),
+            entries: Vec::new(),
+        }
+    }
+
+    fn start(&mut self, text: &'a str, line: u32) {
+        self.text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        (self.offset, self.line) = (0, line);
+        self.anchors.clear();
+        self.begin_line();
+    }
+
+    fn document(&mut self) -> Result<Node, Error> {
+        self.skip_space(true)?;
+        let marked = self.at_marker() && self.peek() == b'-';
+        self.offset += if marked { 3 } else { 0 };
+        self.block_node(block::Place { parent: -1, compact: !marked, in_mapping: false })
+    }
+
+    /// Reads the text between two separators.
+    fn documents(&mut self, documents: &mut Vec<Node>) -> Result<(), Error> {
+        loop {
+            documents.push(self.document()?);
+            self.skip_space(false)?;
+            if self.dialect == Dialect::Kustomize {
+                // kustomize does not look at what follows the first document.
+                return Ok(());
+            }
+            while self.at_marker() {
+                self.offset += 3;
+                self.skip_space(false)?;
+            }
+            match self.peek() {
+                0 => return Ok(()),
+                b'{' => {}
+                _ => return self.fail("the document has ended: check the indentation, or start a new one with `---`"),
+            }
+        }
+    }
+
+    fn fail<T>(&self, message: &'static str) -> Result<T, Error> {
+        Err(Problem::Syntax(message).at(self.line))
+    }
+}

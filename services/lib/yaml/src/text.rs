@@ -1,0 +1,41 @@
+//! From bytes to the text that the parser reads.
+
+use std::borrow::Cow;
+
+use crate::{Error, Problem};
+
+/// Decodes UTF-8, or UTF-16 with a byte-order mark, and drops the mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (text, _, true) => Err(Problem::Encoding.at(line_at(&text, text.find('\u{fffd}').unwrap_or(0)))),
+    }
+}
+
+/// Turns every line break into `\n`, and refuses control characters. JSON allows those from DEL up in its strings.
+pub(crate) fn normalize(text: &str, json: bool) -> Result<Cow<'_, str>, Error> {
+    let suspect = |byte: u8| (byte < b' ' && byte != b'\n' && byte != b'\t') || matches!(byte, 0x7f | 0xc2 | 0xef);
+    if !any_byte(text, suspect) {
+        return Ok(text.into());
+    }
+    let forbidden = |c: char| (c < ' ' && !matches!(c, '\t' | '\n' | '\r')) || (!json && is_unreadable(c));
+    if let Some(offset) = text.find(forbidden) {
+        return Err(Problem::Syntax("control characters are not allowed").at(line_at(text, offset)));
+    }
+    let breaks: &[char] = if json { &['\r'] } else { &['\r', '\u{85}'] };
+    Ok(if text.contains(breaks) { text.replace("\r\n", "\n").replace(breaks, "\n").into() } else { text.into() })
+}
+
+/// Whether JSON leaves `c` unescaped though YAML refuses to read it.
+pub(crate) fn is_unreadable(c: char) -> bool {
+    matches!(c, '\u{7f}'..='\u{84}' | '\u{86}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Like `any`, but without an early exit inside a chunk, so that it compiles to vector instructions.
+pub(crate) fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    text.as_bytes().chunks(256).any(|chunk| chunk.iter().fold(false, |found, &byte| found | test(byte)))
+}
+
+fn line_at(text: &str, offset: usize) -> u32 {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u32 + 1
+}
