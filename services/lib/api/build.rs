@@ -5,7 +5,12 @@ use std::{env, error::Error, fs, io, path::PathBuf};
 use prost::Message;
 
 /// Messages that can hold Secret values. `src/opaque.rs` gives each a `Debug` that shows nothing.
-const OPAQUE: &[&str] = &[".capstan.build.v1.Manifest", ".capstan.build.v1.Source"];
+const OPAQUE: &[&str] = &[
+    ".capstan.build.v1.Credentials",
+    ".capstan.build.v1.Decryption",
+    ".capstan.build.v1.Manifest",
+    ".capstan.build.v1.Source",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::build::v1::{Manifest, Source};
+use crate::build::v1::{Credentials, Decryption, Manifest, Source};
 
 impl fmt::Debug for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -10,8 +10,14 @@ impl fmt::Debug for Manifest {
     }
 }
 
-impl fmt::Debug for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").finish_non_exhaustive()
-    }
+macro_rules! opaque {
+    ($($message:ident),* $(,)?) => {
+        $(impl fmt::Debug for $message {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($message)).finish_non_exhaustive()
+            }
+        })*
+    };
 }
+
+opaque!(Credentials, Decryption, Source);
