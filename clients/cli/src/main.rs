@@ -1,3 +1,83 @@
 //! The `capstan` command.
+//!
+//! Each of the [`commands`] turns its arguments into a gRPC call and prints the reply. The [`backend`] carries that
+//! call to a running Capstan, or to the [`services`] in this process.
 
-fn main() {}
+mod backend;
+mod commands;
+mod faults;
+mod flags;
+mod output;
+mod services;
+mod terminal;
+
+use std::{num::NonZero, process::ExitCode};
+
+use capstan_api::{Error, Reason, Result};
+use clap::Parser;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::{
+    backend::Backend,
+    commands::{Command, Outcome},
+    flags::Flags,
+};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A call mostly waits for the API server, so more threads than this only cost start-up time.
+const CLIENT_THREADS: usize = 8;
+
+/// Plan and apply for Kubernetes manifests.
+#[derive(Parser)]
+#[command(
+    name = "capstan",
+    version,
+    max_term_width = 120,
+    after_help = "Exit status: 0 done or no changes, 1 changes found or a cluster unsettled, 2 error."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Pending) => ExitCode::from(1),
+        Err(error) => {
+            output::note(&faults::render(error.faults()));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(Cli { command, flags }: Cli) -> Result<Outcome> {
+    flags.color.choose();
+    let runtime = runtime(&command).map_err(|error| Error::new(Reason::Internal, format!("cannot start: {error}")))?;
+    let outcome = runtime.block_on(command.run(&Backend::new(flags)));
+    // Dropping the runtime would wait for a thread that still reads standard input.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn runtime(command: &Command) -> std::io::Result<Runtime> {
+    if !command.needs_threads() {
+        return Builder::new_current_thread().enable_all().build();
+    }
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    Builder::new_multi_thread().worker_threads(cores.min(CLIENT_THREADS)).enable_all().build()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_collide() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,38 @@
+//! The commands, a file each.
+
+mod completions;
+
+use capstan_api::Result;
+use clap::Subcommand;
+
+use crate::backend::Backend;
+
+/// How a command that did not fail ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Done, or no changes: exit status 0.
+    Done,
+    /// A plan has changes, or a cluster is unsettled: exit status 1.
+    Pending,
+}
+
+/// What to do.
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the script that completes commands in a shell
+    Completions(completions::Args),
+}
+
+impl Command {
+    /// Runs the command.
+    pub async fn run(self, backend: &Backend) -> Result<Outcome> {
+        match self {
+            Self::Completions(args) => completions::run(&args),
+        }
+    }
+
+    /// Whether worker threads are worth their start-up time.
+    pub fn needs_threads(&self) -> bool {
+        !matches!(self, Self::Completions(_))
+    }
+}

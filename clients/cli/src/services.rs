@@ -1,0 +1,54 @@
+//! The four services, wired together for a command in this process and for `serve` alike.
+
+use capstan_api::Channel;
+
+use crate::flags::Flags;
+
+/// One of the services.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// Renders sources.
+    Build,
+    /// Compares them with the cluster.
+    Plan,
+    /// Makes the changes.
+    Apply,
+    /// Reports on Cluster API clusters.
+    Inspect,
+}
+
+/// What the services are made from.
+pub struct Services {}
+
+/// The channel to `$service`, behind its generated `$server`.
+macro_rules! serve {
+    ($server:ty, $service:expr) => {
+        Channel::new(
+            <$server>::new($service)
+                .max_decoding_message_size(capstan_api::MAX_REQUEST_BYTES)
+                .accept_compressed(tonic::codec::CompressionEncoding::Gzip)
+                .send_compressed(tonic::codec::CompressionEncoding::Gzip),
+        )
+    };
+}
+
+impl Services {
+    /// The services of a command, with the rights of the user who runs it.
+    pub fn local(_flags: &Flags) -> Self {
+        Self {}
+    }
+
+    /// Makes `service`, and those that it calls.
+    pub fn channel(&self, service: Service) -> Channel {
+        let absent = || Channel::new(tonic::service::Routes::default());
+        match service {
+            Service::Build => absent(),
+
+            Service::Plan => absent(),
+
+            Service::Apply => absent(),
+
+            Service::Inspect => absent(),
+        }
+    }
+}
