@@ -1,1 +1,35 @@
 //! Capstan's access to the Kubernetes API.
+//!
+//! - A [`Connector`] reads the kubeconfig once and holds the connections of a process. It gives each call a
+//!   [`Cluster`], which acts with the caller's rights and within the caller's deadline.
+//! - [`Cluster::send`] makes one [`Request`], with bounded retries. Its failure is an [`ApiError`].
+//! - [`Cluster::discover`] tells which [`Resource`] serves a kind.
+//! - [`Cluster::list`] and [`Cluster::watch`] read collections.
+//!
+//! No request or response body is ever logged or quoted in an error.
+
+mod cluster;
+mod connector;
+mod credentials;
+mod dial;
+mod discovery;
+mod error;
+mod kubeconfig;
+mod limit;
+mod list;
+mod plugin;
+mod request;
+mod resource;
+mod retry;
+mod transport;
+mod watch;
+
+pub use cluster::Cluster;
+pub use connector::Connector;
+pub use discovery::Discovery;
+pub use error::{ApiError, Cause};
+pub use kubeconfig::KubeOptions;
+pub use list::{List, Query};
+pub use request::{Request, Response};
+pub use resource::Resource;
+pub use watch::Event;

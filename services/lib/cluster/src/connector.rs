@@ -1,0 +1,121 @@
+//! What the calls of one process share: the kubeconfig, its credentials and the connections.
+
+use std::{fmt, sync::Arc};
+
+use capstan_api::{Call, Caller, Error, Impersonation, Reason, Result};
+use http::{
+    HeaderMap, HeaderName, HeaderValue,
+    header::{ACCEPT_ENCODING, USER_AGENT},
+};
+use kube::{Config, config::AuthInfo};
+use secrecy::ExposeSecret;
+use tokio::sync::OnceCell;
+
+use crate::{
+    ApiError, Cluster, KubeOptions,
+    cluster::{Identity, Session},
+    credentials::{Access, Credentials, bearer},
+    dial,
+    kubeconfig::{self, misconfigured},
+    limit::Limit,
+    resource::escape,
+    transport::Transport,
+};
+
+/// Gives each call its [`Cluster`]. Nothing is read or dialled until the first call needs it.
+#[derive(Clone)]
+pub struct Connector(Arc<Shared>);
+
+struct Shared {
+    options: KubeOptions,
+    config: OnceCell<Config>,
+    own: OnceCell<Arc<Credentials>>,
+    own_limit: Arc<Limit>,
+    /// Connections without a client certificate, for callers who bring a token.
+    anonymous: OnceCell<Arc<Transport>>,
+}
+
+impl Connector {
+    /// A connector for the cluster that `options` name.
+    pub fn new(options: KubeOptions) -> Self {
+        Self(Arc::new(Shared {
+            options,
+            config: OnceCell::new(),
+            own: OnceCell::new(),
+            own_limit: Arc::new(Limit::new()),
+            anonymous: OnceCell::new(),
+        }))
+    }
+
+    /// The cluster as the caller may see it. It makes no request.
+    pub async fn connect(&self, call: &Call) -> Result<Cluster> {
+        let shared = &self.0;
+        let config = shared.config.get_or_try_init(|| kubeconfig::load(&shared.options)).await?;
+        let mut headers = HeaderMap::new();
+        headers.insert(USER_AGENT, HeaderValue::from_static(concat!("capstan/", env!("CARGO_PKG_VERSION"))));
+        // On loopback, compressing costs more time than it saves.
+        if !config.disable_compression && (config.proxy_url.is_some() || !dial::is_loopback(&config.cluster_url)) {
+            headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        }
+
+        let (identity, limit, user) = match &call.caller {
+            Caller::Local => {
+                let own = shared.own.get_or_try_init(|| async { Credentials::new(config.clone()).map(Arc::new) });
+                (Identity::Own(own.await?.clone()), shared.own_limit.clone(), &config.auth_info)
+            }
+            Caller::Token(_) if !dial::is_tls(&config.cluster_url) => {
+                // Such an address is usually `kubectl proxy`, which would add its own rights.
+                return Err(misconfigured("a caller's token is passed on only to an https:// API server").into());
+            }
+            Caller::Token(token) => {
+                let transport = shared.anonymous.get_or_try_init(|| async { anonymous(config) }).await?.clone();
+                let access = Access { transport, authorization: Some(bearer(token.expose_secret())?) };
+                // The server throttles each user apart, and one caller's slow requests must not hold up another's.
+                (Identity::Given(access), Arc::new(Limit::new()), &AuthInfo::default())
+            }
+        };
+        for (name, value) in impersonation(call.impersonation.as_ref(), user) {
+            let invalid = || Error::new(Reason::InvalidRequest, "a user or group to act as has a control character");
+            let name = HeaderName::try_from(name).map_err(|_| invalid())?;
+            headers.append(name, HeaderValue::try_from(value).map_err(|_| invalid())?);
+        }
+        let session = Session {
+            server: dial::shown(&config.cluster_url),
+            default_namespace: config.default_namespace.clone(),
+            identity,
+            headers,
+            limit,
+            reached: Default::default(),
+            discovery: Default::default(),
+        };
+        Ok(Cluster::new(session, call.deadline))
+    }
+}
+
+impl fmt::Debug for Connector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Connector").field(&self.0.options).finish()
+    }
+}
+
+fn anonymous(config: &Config) -> Result<Arc<Transport>, ApiError> {
+    let mut config = config.clone();
+    config.auth_info = AuthInfo::default();
+    Transport::new(&config).map(Arc::new)
+}
+
+/// The headers that ask to act as another user: the call's if it names one, else the kubeconfig's.
+fn impersonation<'a>(asked: Option<&'a Impersonation>, user: &'a AuthInfo) -> Vec<(String, &'a String)> {
+    let (name, uid, groups) = match asked {
+        Some(asked) => (Some(&asked.user), &asked.uid, Some(&asked.groups)),
+        None => (user.impersonate.as_ref(), &user.impersonate_uid, user.impersonate_groups.as_ref()),
+    };
+    let mut headers = Vec::new();
+    headers.extend(name.map(|name| ("impersonate-user".into(), name)));
+    headers.extend(uid.iter().map(|uid| ("impersonate-uid".into(), uid)));
+    headers.extend(groups.into_iter().flatten().map(|group| ("impersonate-group".into(), group)));
+    for (key, values) in user.impersonate_user_extra.iter().flatten().filter(|_| asked.is_none()) {
+        headers.extend(values.iter().map(|value| (format!("impersonate-extra-{}", escape(key)), value)));
+    }
+    headers
+}

@@ -1,0 +1,235 @@
+//! Which kinds a cluster serves.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use capstan_api::{Fault, Result};
+use futures::future::{join_all, try_join};
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use crate::{ApiError, Cluster, Request, Resource, kubeconfig::misconfigured, resource::split_api_version};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+/// Discovery is served from memory, so a server that takes longer is not working.
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The kinds that a cluster serves.
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    /// By group and kind, the preferred version first.
+    groups: BTreeMap<String, BTreeMap<String, Vec<Resource>>>,
+    unavailable: BTreeSet<String>,
+}
+
+impl Discovery {
+    /// The resource that serves a manifest's `apiVersion` and `kind`.
+    pub fn find(&self, api_version: &str, kind: &str) -> Option<&Resource> {
+        let (group, version) = split_api_version(api_version);
+        self.versions(group, kind).iter().find(|resource| resource.version == version)
+    }
+
+    /// A kind in the version that the server prefers.
+    pub fn preferred(&self, group: &str, kind: &str) -> Option<&Resource> {
+        self.versions(group, kind).first()
+    }
+
+    /// A kind in every served version, the preferred one first.
+    pub fn versions(&self, group: &str, kind: &str) -> &[Resource] {
+        self.groups.get(group).and_then(|kinds| kinds.get(kind)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the server of a group does not answer, so that its kinds may be missing here.
+    pub fn is_unavailable(&self, group: &str) -> bool {
+        self.unavailable.contains(group)
+    }
+
+    /// The groups whose servers do not answer.
+    pub fn unavailable(&self) -> impl Iterator<Item = &str> {
+        self.unavailable.iter().map(String::as_str)
+    }
+
+    /// Every kind once, in its preferred version.
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.groups.values().flat_map(BTreeMap::values).filter_map(|versions| versions.first())
+    }
+
+    fn add(&mut self, resource: Resource) {
+        self.groups.entry(resource.group.clone()).or_default().entry(resource.kind.clone()).or_default().push(resource);
+    }
+}
+
+/// Of two versions of a kind, the earlier is preferred.
+impl FromIterator<Resource> for Discovery {
+    fn from_iter<I: IntoIterator<Item = Resource>>(resources: I) -> Self {
+        let mut discovery = Self::default();
+        resources.into_iter().for_each(|resource| discovery.add(resource));
+        discovery
+    }
+}
+
+impl Cluster {
+    /// What the cluster serves. It is fetched once for this value and its clones.
+    pub async fn discover(&self) -> Result<Arc<Discovery>> {
+        self.discover_since(None).await
+    }
+
+    /// Fetches what the cluster serves again, as after a new CRD. Callers who ask together share one fetch.
+    pub async fn rediscover(&self) -> Result<Arc<Discovery>> {
+        self.discover_since(Some(Instant::now())).await
+    }
+
+    async fn discover_since(&self, since: Option<Instant>) -> Result<Arc<Discovery>> {
+        let mut known = self.session.discovery.lock().await;
+        if let Some((_, discovery)) = known.as_ref().filter(|(started, _)| Some(*started) > since) {
+            return Ok(discovery.clone());
+        }
+        let started = Instant::now();
+        let discovery = Arc::new(self.fetch_discovery().await.map_err(|error| match error.code {
+            300..400 | 404 => misconfigured(format!("{} is not a Kubernetes API server: {error}", self.server())),
+            _ => Fault::from(error),
+        })?);
+        *known = Some((started, discovery.clone()));
+        Ok(discovery)
+    }
+
+    async fn fetch_discovery(&self) -> Result<Discovery, ApiError> {
+        let index = async |path: &'static str| {
+            self.send(Request::get(path).accept(AGGREGATED).timeout(TIMEOUT)).await?.json::<Index>()
+        };
+        let (core, named) = try_join(index("/api"), index("/apis")).await?;
+
+        let mut discovery = Discovery::default();
+        for group in core.items.into_iter().chain(named.items) {
+            group.add_to(&mut discovery);
+        }
+        // A server without aggregated discovery names only the versions, and each is asked for its kinds.
+        let named = named.groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
+        let api_versions: Vec<String> = core.versions.into_iter().chain(named).collect();
+        let lists = join_all(api_versions.iter().map(|api_version| self.resources_of(api_version))).await;
+        for (api_version, list) in api_versions.iter().zip(lists) {
+            match list {
+                Ok(resources) => resources.into_iter().for_each(|resource| discovery.add(resource)),
+                Err(_) => _ = discovery.unavailable.insert(split_api_version(api_version).0.into()),
+            }
+        }
+        Ok(discovery)
+    }
+
+    async fn resources_of(&self, api_version: &str) -> Result<Vec<Resource>, ApiError> {
+        let root = if api_version.contains('/') { "apis" } else { "api" };
+        let request = Request::get(format!("/{root}/{api_version}")).timeout(TIMEOUT).once();
+        let entries = self.send(request).await?.json::<PlainList>()?.resources;
+        let resource = |entry: &PlainResource| Resource {
+            verbs: Some(entry.verbs.clone().unwrap_or_default()),
+            subresources: (entries.iter())
+                .filter_map(|other| Some(other.name.strip_prefix(&entry.name)?.strip_prefix('/')?.into()))
+                .collect(),
+            ..Resource::new(api_version, &entry.kind, &entry.name, entry.namespaced)
+        };
+        Ok(entries.iter().filter(|entry| !entry.name.contains('/')).map(resource).collect())
+    }
+}
+
+/// The answer of `/api` or `/apis`: `items` if it is aggregated, else `versions` or `groups`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Index {
+    items: Vec<Group>,
+    versions: Vec<String>,
+    groups: Vec<PlainGroup>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    metadata: Named,
+    versions: Vec<Version>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    version: String,
+    freshness: String,
+    resources: Vec<Entry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry {
+    resource: String,
+    response_kind: Option<Kind>,
+    scope: String,
+    verbs: Option<Vec<String>>,
+    subresources: Vec<Subresource>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Kind {
+    kind: String,
+}
+
+#[derive(Deserialize)]
+struct Subresource {
+    subresource: String,
+}
+
+impl Group {
+    fn add_to(self, discovery: &mut Discovery) {
+        for version in self.versions {
+            if version.freshness == "Stale" {
+                discovery.unavailable.insert(self.metadata.name.clone());
+                continue;
+            }
+            for entry in version.resources {
+                let Some(Kind { kind }) = entry.response_kind.filter(|kind| !kind.kind.is_empty()) else { continue };
+                discovery.add(Resource {
+                    group: self.metadata.name.clone(),
+                    version: version.version.clone(),
+                    kind,
+                    plural: entry.resource,
+                    namespaced: entry.scope == "Namespaced",
+                    verbs: Some(entry.verbs.unwrap_or_default()),
+                    subresources: entry.subresources.into_iter().map(|entry| entry.subresource).collect(),
+                });
+            }
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct PlainGroup {
+    versions: Vec<PlainVersion>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PlainVersion {
+    group_version: String,
+}
+
+#[derive(Deserialize)]
+struct PlainList {
+    resources: Vec<PlainResource>,
+}
+
+#[derive(Deserialize)]
+struct PlainResource {
+    name: String,
+    kind: String,
+    namespaced: bool,
+    verbs: Option<Vec<String>>,
+}

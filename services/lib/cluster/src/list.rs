@@ -1,0 +1,111 @@
+//! Reads a whole collection, in pages.
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{ApiError, Cluster, Request, Resource, Response, error::NoAnswer};
+
+const PAGE: &str = "5000";
+/// How often a list starts over because its continue token expired.
+const RESTARTS: u32 = 3;
+/// A larger page is parsed off the threads that serve other requests.
+const INLINE_BYTES: usize = 256 << 10;
+
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/// Which objects of a kind are meant.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Query {
+    /// Empty for all namespaces.
+    pub namespace: String,
+    /// A label selector.
+    pub labels: String,
+    /// A field selector.
+    pub fields: String,
+    /// Asks for each object's `metadata` alone.
+    pub metadata_only: bool,
+}
+
+impl Query {
+    pub(crate) fn request(&self, resource: &Resource) -> Request {
+        [("labelSelector", &self.labels), ("fieldSelector", &self.fields)]
+            .into_iter()
+            .filter(|(_, selector)| !selector.is_empty())
+            .fold(Request::get(resource.path(&self.namespace, "")), |request, (key, value)| request.query(key, value))
+    }
+}
+
+/// The objects of a collection at one moment.
+#[derive(Clone, Default)]
+pub struct List<T = Value> {
+    /// The objects.
+    pub items: Vec<T>,
+    /// The moment, from which a watch can go on.
+    pub resource_version: String,
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: Position,
+    items: Option<Vec<T>>,
+}
+
+/// The `metadata` of a list, or of an object in a watch.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Position {
+    pub resource_version: String,
+    r#continue: String,
+}
+
+impl Cluster {
+    /// Lists objects, each with its `apiVersion` and `kind`.
+    pub async fn list(&self, resource: &Resource, query: &Query) -> Result<List, ApiError> {
+        let mut list = self.list_as(resource, query).await?;
+        list.items.iter_mut().for_each(|item| name_kind(item, resource));
+        Ok(list)
+    }
+
+    /// Lists objects into a type that reads only what it needs. Built-in kinds come without `apiVersion` and `kind`.
+    pub async fn list_as<T>(&self, resource: &Resource, query: &Query) -> Result<List<T>, ApiError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let mut first = query.request(resource).query("limit", PAGE);
+        if query.metadata_only {
+            first = first.accept(METADATA_LIST);
+        }
+        let (mut request, mut items, mut restarts) = (first.clone(), Vec::new(), 0);
+        loop {
+            let page: Page<T> = match self.send(request).await {
+                Ok(response) => parse(response).await?,
+                Err(error) if error.is_expired() && restarts < RESTARTS => {
+                    (request, items, restarts) = (first.clone(), Vec::new(), restarts + 1);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            items.extend(page.items.into_iter().flatten());
+            if page.metadata.r#continue.is_empty() {
+                return Ok(List { items, resource_version: page.metadata.resource_version });
+            }
+            request = first.clone().query("continue", page.metadata.r#continue);
+        }
+    }
+}
+
+async fn parse<T: DeserializeOwned + Send + 'static>(response: Response) -> Result<T, ApiError> {
+    if response.body.len() <= INLINE_BYTES {
+        return response.json();
+    }
+    let parsed = tokio::task::spawn_blocking(move || response.json()).await;
+    parsed.map_err(|_| NoAnswer::Unreadable.because("reading the server's answer was interrupted"))?
+}
+
+/// Lists leave out the kind of their items, and call bare metadata `PartialObjectMetadata`.
+pub(crate) fn name_kind(object: &mut Value, resource: &Resource) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.insert("apiVersion".into(), resource.api_version().into());
+        fields.insert("kind".into(), resource.kind.as_str().into());
+    }
+}

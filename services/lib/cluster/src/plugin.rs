@@ -1,0 +1,72 @@
+//! Runs a kubeconfig's exec plugin, as `client.authentication.k8s.io` describes it.
+//!
+//! kube runs plugins too, but once for each part of a client, hands them a standard input that may hold the manifests,
+//! and quotes their output in its errors.
+
+use std::{
+    io::{self, ErrorKind, IsTerminal},
+    process::Stdio,
+};
+
+use jiff::Timestamp;
+use kube::config::{ExecConfig, ExecInteractiveMode};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::process::Command;
+
+/// What a plugin grants: a token, a client certificate, or both.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Granted {
+    #[serde(default)]
+    pub token: String,
+    #[serde(default)]
+    pub client_certificate_data: String,
+    #[serde(default)]
+    pub client_key_data: String,
+    pub expiration_timestamp: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct ExecCredential {
+    status: Granted,
+}
+
+/// The error is a message that holds nothing of the plugin's arguments or output.
+pub(crate) async fn run(plugin: &ExecConfig) -> Result<Granted, String> {
+    let program = plugin.command.as_deref().ok_or("the kubeconfig's exec plugin has no command")?;
+    let failed = |problem: String| format!("the credential plugin {program} {problem}");
+    let interactive = plugin.interactive_mode != Some(ExecInteractiveMode::Never) && io::stdin().is_terminal();
+    if plugin.interactive_mode == Some(ExecInteractiveMode::Always) && !interactive {
+        return Err(failed("needs a terminal, and standard input is not one".into()));
+    }
+    let mut info =
+        json!({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": {"interactive": interactive}});
+    if let Some(cluster) = &plugin.cluster {
+        info["spec"]["cluster"] = json!(cluster);
+    }
+    let variables = plugin.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value")));
+
+    let child = Command::new(program)
+        .args(plugin.args.iter().flatten())
+        .envs(variables)
+        .env("KUBERNETES_EXEC_INFO", info.to_string())
+        .stdin(if interactive { Stdio::inherit() } else { Stdio::null() })
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .map_err(|error| match (error.kind(), &plugin.install_hint) {
+            (ErrorKind::NotFound, Some(hint)) => failed(format!("is not installed: {}", hint.trim())),
+            (ErrorKind::NotFound, None) => failed("is not installed".into()),
+            _ => failed(format!("cannot be run: {error}")),
+        })?;
+    let output = child.wait_with_output().await.map_err(|error| failed(format!("cannot be read: {error}")))?;
+    if !output.status.success() {
+        return Err(failed(format!("failed ({})", output.status)));
+    }
+    serde_json::from_slice::<ExecCredential>(&output.stdout)
+        .ok()
+        .map(|credential| credential.status)
+        .filter(|granted| !granted.token.is_empty() || !granted.client_certificate_data.is_empty())
+        .ok_or_else(|| failed("did not print an ExecCredential with a token or a certificate".into()))
+}

@@ -1,0 +1,184 @@
+//! Carries requests: multiplexed over HTTP/2 where the server speaks it, else over a pool of HTTP/1.1 connections.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+use http::{Uri, response::Parts};
+use http_body_util::{BodyExt, Full};
+use hyper::{body::Incoming, client::conn::http2};
+use hyper_util::{
+    client::legacy::{Client, connect::Connection},
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::Config;
+use tower::Service;
+
+use crate::{
+    ApiError,
+    dial::{self, Dialer},
+    error::NoAnswer,
+};
+
+/// The API server's limit of streams on a connection, unless it is configured otherwise.
+const STREAMS: usize = 100;
+/// Windows this large never stall a list, however far away the server is.
+const STREAM_WINDOW: u32 = 16 << 20;
+const CONNECTION_WINDOW: u32 = 256 << 20;
+/// A connection that is silent for this long is pinged, and given up after as long again.
+const PING: Duration = Duration::from_secs(10);
+
+type Body = Full<Bytes>;
+type Sender = http2::SendRequest<Body>;
+
+/// A connection from the moment that dialling starts, so that requests which start together share it.
+#[derive(Clone)]
+struct Link {
+    /// `None` if the server does not speak HTTP/2.
+    sender: Shared<BoxFuture<'static, Result<Option<Sender>, ApiError>>>,
+    /// Each request in flight holds a clone.
+    streams: Arc<()>,
+}
+
+impl Link {
+    fn is_dead(&self) -> bool {
+        self.sender.peek().is_some_and(|dialled| match dialled {
+            Ok(sender) => sender.as_ref().is_some_and(Sender::is_closed),
+            Err(_) => true,
+        })
+    }
+
+    fn has_room(&self) -> bool {
+        matches!(self.sender.peek(), Some(Ok(None))) || Arc::strong_count(&self.streams) <= STREAMS
+    }
+}
+
+pub(crate) struct Transport {
+    server: Uri,
+    /// Names the server in errors.
+    place: Arc<str>,
+    dialer: Dialer,
+    links: Mutex<Vec<Link>>,
+    http1: Client<Dialer, Body>,
+}
+
+/// An answer whose body is yet to be read.
+pub(crate) struct Answer {
+    pub head: Parts,
+    body: Incoming,
+    place: Arc<str>,
+    _link: Option<Link>,
+}
+
+impl Transport {
+    pub fn new(config: &Config) -> Result<Self, ApiError> {
+        let (dialer, http1) = dial::dialers(config)?;
+        let mut place = format!("the API server at {}", dial::shown(&config.cluster_url));
+        if let Some(proxy) = &config.proxy_url {
+            place = format!("{place} through the proxy {}", dial::shown(proxy));
+        }
+        Ok(Self {
+            server: config.cluster_url.clone(),
+            place: place.into(),
+            dialer,
+            links: Mutex::default(),
+            http1: Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(http1),
+        })
+    }
+
+    /// Sends a request and waits up to `timeout` for the head of its answer.
+    pub async fn send(&self, request: http::Request<Body>, timeout: Duration) -> Result<Answer, ApiError> {
+        let link = dial::is_tls(&self.server).then(|| self.link());
+        let sender = match &link {
+            Some(link) => link.sender.clone().await?,
+            None => None,
+        };
+        let kind = |unsent| if unsent { NoAnswer::Unreachable } else { NoAnswer::Lost };
+        let exchange = async {
+            match sender {
+                Some(mut sender) => sender.try_send_request(request).await.map_err(|mut error| {
+                    dial::failure(kind(error.take_message().is_some()), &self.place, &error.into_error())
+                }),
+                None => {
+                    let response = self.http1.request(request).await;
+                    response.map_err(|error| dial::failure(kind(error.is_connect()), &self.place, &error))
+                }
+            }
+        };
+        let response = tokio::time::timeout(timeout, exchange).await.map_err(|_| silent(&self.place, timeout))??;
+        let (head, body) = response.into_parts();
+        Ok(Answer { head, body, place: self.place.clone(), _link: link })
+    }
+
+    /// A connection with a free stream. Watches hold theirs for long, so one connection is not always enough.
+    fn link(&self) -> Link {
+        let mut links = self.links.lock().unwrap_or_else(PoisonError::into_inner);
+        links.retain(|link| !link.is_dead());
+        if let Some(link) = links.iter().find(|link| link.has_room()) {
+            return link.clone();
+        }
+        let sender = connect(self.dialer.clone(), self.server.clone(), self.place.clone()).boxed().shared();
+        // Dialling goes on if the request that began it is dropped.
+        tokio::spawn(sender.clone());
+        let link = Link { sender, streams: Arc::default() };
+        links.push(link.clone());
+        link
+    }
+}
+
+async fn connect(mut dialer: Dialer, server: Uri, place: Arc<str>) -> Result<Option<Sender>, ApiError> {
+    // A dialer is always ready.
+    let stream =
+        dialer.call(server).await.map_err(|error| dial::failure(NoAnswer::Unreachable, &place, error.as_ref()))?;
+    if !stream.connected().is_negotiated_h2() {
+        return Ok(None);
+    }
+    let mut builder = http2::Builder::new(TokioExecutor::new());
+    builder
+        .timer(TokioTimer::new())
+        .initial_max_send_streams(STREAMS)
+        .initial_stream_window_size(STREAM_WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
+        .max_frame_size(1 << 20)
+        .max_header_list_size(1 << 20)
+        .keep_alive_interval(PING)
+        .keep_alive_timeout(PING);
+    let (sender, connection) =
+        builder.handshake(stream).await.map_err(|error| dial::failure(NoAnswer::Unreachable, &place, &error))?;
+    tokio::spawn(connection);
+    Ok(Some(sender))
+}
+
+impl Answer {
+    /// The next piece of the body, if it comes within `timeout`.
+    pub async fn chunk(&mut self, timeout: Duration) -> Result<Option<Bytes>, ApiError> {
+        let frame = tokio::time::timeout(timeout, self.body.frame()).await.map_err(|_| silent(&self.place, timeout))?;
+        let frame = frame.transpose().map_err(|error| dial::failure(NoAnswer::Lost, &self.place, &error))?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    /// The whole body, decompressed.
+    pub async fn read(&mut self, timeout: Duration) -> Result<Bytes, ApiError> {
+        let mut body = Vec::new();
+        while let Some(chunk) = self.chunk(timeout).await? {
+            body.extend_from_slice(&chunk);
+        }
+        if self.head.headers.get(http::header::CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
+            let mut plain = Vec::with_capacity(body.len() * 8);
+            std::io::Read::read_to_end(&mut flate2::bufread::MultiGzDecoder::new(body.as_slice()), &mut plain)
+                .map_err(|error| dial::failure(NoAnswer::Lost, &self.place, &error))?;
+            body = plain;
+        }
+        Ok(body.into())
+    }
+}
+
+fn silent(place: &str, timeout: Duration) -> ApiError {
+    NoAnswer::Silent.because(format!("{place} sent nothing for {} s", timeout.as_secs()))
+}
