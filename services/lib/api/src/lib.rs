@@ -36,6 +36,7 @@ macro_rules! contract {
     };
 }
 
+contract!(apply);
 contract!(build);
 contract!(common);
 contract!(plan);

@@ -35,6 +35,10 @@ macro_rules! replies {
 }
 
 replies!(
+    crate::apply::v1::ApplyResponse,
+    crate::apply::v1::DestroyResponse,
+    crate::apply::v1::ListSetsResponse,
+    crate::apply::v1::StatusResponse,
     crate::build::v1::BuildResponse,
     crate::plan::v1::GetResponse,
     crate::plan::v1::GraphResponse,
