@@ -26,7 +26,7 @@ use crate::{
     credentials::{Access, Credentials},
     error::NoAnswer,
     limit::Limit,
-    request::warnings,
+    request::{date, warnings},
     retry::{self, Failure, History},
     transport::Answer,
 };
@@ -150,7 +150,8 @@ impl Cluster {
         let outcome = async {
             let mut answer = self.exchange(request, &access, true).await?;
             let body = answer.read(request.timeout).await?;
-            Ok(Response { status: answer.head.status.as_u16(), body, warnings: warnings(&answer.head.headers) })
+            let headers = &answer.head.headers;
+            Ok(Response { status: answer.head.status.as_u16(), body, warnings: warnings(headers), date: date(headers) })
         };
         let outcome: Result<_, Failure> = outcome.await;
         if let Some(turn) = turn {

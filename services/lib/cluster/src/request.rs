@@ -3,7 +3,11 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, header::WARNING};
+use http::{
+    HeaderMap, Method,
+    header::{DATE, WARNING},
+};
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use serde::Deserialize;
 
 use crate::{ApiError, error::NoAnswer, resource::escape};
@@ -128,6 +132,8 @@ pub struct Response {
     pub body: Bytes,
     /// The texts of the server's `Warning` headers.
     pub warnings: Vec<String>,
+    /// The time by the server's clock, to the second.
+    pub date: Option<Timestamp>,
 }
 
 impl Response {
@@ -150,6 +156,10 @@ pub(crate) fn decode<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiErr
         NoAnswer::Unreadable
             .because(format!("the server's answer is not the JSON of a Kubernetes API (line {line}, column {column})"))
     })
+}
+
+pub(crate) fn date(headers: &HeaderMap) -> Option<Timestamp> {
+    DateTimeParser::new().parse_timestamp(headers.get(DATE)?.as_bytes()).ok()
 }
 
 /// The quoted texts of headers such as `Warning: 299 - "text"`. A proxy may have joined several with commas.
