@@ -1,0 +1,1 @@
+"""Benchmarks. Each module but `measure` has a `main(bench)`; `scripts/bench` runs them all, or those named."""

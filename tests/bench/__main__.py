@@ -1,0 +1,27 @@
+"""Run the benchmarks named, or all of them, and print their tables."""
+
+import argparse
+import importlib
+import pkgutil
+import tempfile
+from pathlib import Path
+
+from bench.measure import Bench
+from rig import Capstan
+
+NAMES = sorted({module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])} - {"__main__", "measure"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+    parser.add_argument("--runs", type=int, default=5, help="runs of each command; the median is reported")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(NAMES):
+        parser.error(f"no benchmark is named {', '.join(unknown)}")
+    for name in args.names or NAMES:
+        with tempfile.TemporaryDirectory() as folder, Capstan(Path(folder)) as capstan:
+            importlib.import_module(f"bench.{name}").main(Bench(Path(folder), capstan, args.runs))
+
+
+main()

@@ -1,0 +1,84 @@
+"""Timing whole commands beside their peers."""
+
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig import Capstan
+from rig.process import Argument
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program to time. `prepare` runs before each run, untimed."""
+
+    arguments: Sequence[Argument]
+    env: Mapping[str, str] | None = None
+    code: int = 0
+    prepare: Callable[[], object] = lambda: None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The median wall time, and the peak of resident memory where GNU time is installed."""
+
+    seconds: float
+    megabytes: float | None
+
+    @property
+    def time(self) -> str:
+        return f"{self.seconds:.2f} s" if self.seconds >= 1 else f"{self.seconds * 1000:.3g} ms"
+
+    @property
+    def memory(self) -> str:
+        return "?" if self.megabytes is None else f"{self.megabytes:.0f} MB"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a benchmark is given: a scratch folder, the binary, and the number of runs."""
+
+    folder: Path
+    capstan: Capstan
+    runs: int
+
+    def compare(self, commands: Mapping[str, Command], runs: int | None = None) -> dict[str, Timing]:
+        """Run the commands in turns, so that all meet the same noise. A first, untimed run measures memory."""
+        peaks = {name: self._peak(command) for name, command in commands.items()}
+        rounds = [{name: self._time(command) for name, command in commands.items()} for _ in range(runs or self.runs)]
+        return {name: Timing(statistics.median(one[name] for one in rounds), peaks[name]) for name in commands}
+
+    def _time(self, command: Command, wrapper: Sequence[str] = ()) -> float:
+        command.prepare()
+        arguments, env = [*wrapper, *map(str, command.arguments)], command.env or self.capstan.environment()
+        start = time.perf_counter()
+        done = subprocess.run(
+            arguments, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=env
+        )
+        seconds = time.perf_counter() - start
+        if done.returncode != command.code:
+            raise RuntimeError(f"{arguments} exited with {done.returncode}: {done.stderr.decode()[-2000:]}")
+        return seconds
+
+    def _peak(self, command: Command) -> float | None:
+        # A child's own figure starts at its parent's size, so a small parent has to take it.
+        if not (gnu_time := shutil.which("gtime") or shutil.which("time")):
+            self._time(command)
+            return None
+        with tempfile.NamedTemporaryFile("r") as report:
+            self._time(command, [gnu_time, "-f", "%M", "-o", report.name])
+            return int(report.read().split()[-1]) / 1024
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a Markdown table."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = [" | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in cells]
+    print(f"\n## {title}\n", *(f"| {line} |" for line in lines), sep="\n", flush=True)

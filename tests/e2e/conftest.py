@@ -1,0 +1,88 @@
+"""Fixtures over the rig. A test starts only what it names."""
+
+import signal
+from contextlib import ExitStack
+
+import pytest
+
+from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
+
+
+def pytest_configure():
+    # So that a run that is told to end still stops what it started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def plane(tmp_path_factory):
+    """The control plane that most tests share. It has no controllers, so a deleted Namespace never goes."""
+    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="session")
+def controlled_plane(tmp_path_factory):
+    """A second shared control plane, with kube-controller-manager."""
+    with ControlPlane(tmp_path_factory.mktemp("controlled"), controllers=True) as plane:
+        yield plane
+
+
+@pytest.fixture(scope="module")
+def private_plane(tmp_path_factory):
+    """Starts control planes that end with the module, for tests that break or fill one. Each takes seconds."""
+    with ExitStack() as planes:
+        yield lambda **options: planes.enter_context(ControlPlane(tmp_path_factory.mktemp("private"), **options))
+
+
+@pytest.fixture
+def api(plane):
+    return plane.api
+
+
+@pytest.fixture
+def kubectl(plane):
+    return plane.kubectl
+
+
+@pytest.fixture
+def namespace(plane):
+    return plane.namespace()
+
+
+@pytest.fixture
+def offline(tmp_path_factory):
+    """The binary, with no cluster."""
+    with Capstan(tmp_path_factory.mktemp("home")) as capstan:
+        yield capstan
+
+
+@pytest.fixture
+def capstan(offline, plane):
+    """The binary, as the administrator of `plane`."""
+    return offline.using(plane.kubeconfig)
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """Writes files into the test's source folder, and returns the folder."""
+    return lambda files: write_tree(tmp_path / "source", files)
+
+
+@pytest.fixture
+def proxy(plane):
+    with Proxy(plane) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def webhook(plane):
+    with Webhook(plane) as webhook:
+        yield webhook
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside test data."""
+    if not (SHARED / "corpus").is_dir():
+        pytest.skip(f"{SHARED} is absent")
+    return SHARED

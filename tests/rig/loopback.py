@@ -1,0 +1,70 @@
+"""An HTTP server on loopback, for the rig's own servers to build on."""
+
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from rig.pki import Pair
+from rig.process import free_port
+
+
+class Exchange(BaseHTTPRequestHandler):
+    """One request, and the means to answer it."""
+
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: "LoopbackServer"
+
+    def _serve(self) -> None:
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.answer(self)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
+
+    def reply(self, code: int, body: bytes, headers: dict[str, str] | None = None) -> None:
+        self.send_response(code)
+        for name, value in {"Content-Type": "application/json", **(headers or {}), "Content-Length": len(body)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else body)
+
+    def drop(self) -> None:
+        """Close the connection without a word."""
+        self.close_connection = True
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class LoopbackServer(ThreadingHTTPServer):
+    """Calls `answer` on a thread for each connection, for the time of a `with` block. With `pair` it speaks TLS."""
+
+    request_queue_size = 512
+    block_on_close = False
+
+    def __init__(self, answer: Callable[[Exchange], None], pair: Pair | None = None) -> None:
+        self.answer, self.port = answer, free_port()
+        self.url = f"{'https' if pair else 'http'}://127.0.0.1:{self.port}"
+        self._tls = pair.server_context() if pair else None
+        super().__init__(("127.0.0.1", self.port), Exchange)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def get_request(self) -> tuple[socket.socket, Any]:
+        client, address = super().get_request()
+        if self._tls:
+            client = self._tls.wrap_socket(client, server_side=True, do_handshake_on_connect=False)
+        return client, address
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # clients come and go
+            super().handle_error(request, client_address)

@@ -1,0 +1,57 @@
+"""The pinned programs, installed from conda-forge into `.tools/` when first asked for.
+
+A program in `$CAPSTAN_TOOLS/bin` is taken from there.
+"""
+
+import asyncio
+import fcntl
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from rig.files import ROOT
+
+PACKAGES = {
+    "age": ("age", "1.3.1"),
+    "age-keygen": ("age", "1.3.1"),
+    "buf": ("buf", "1.66.0"),
+    "etcd": ("etcd", "3.4.16"),
+    "flux": ("flux", "2.8.8"),
+    "grpcurl": ("grpcurl", "1.9.3"),
+    "helm": ("kubernetes-helm", "4.2.0"),
+    "kube-apiserver": ("kubernetes-server", "1.34.3"),
+    "kube-controller-manager": ("kubernetes-server", "1.34.3"),
+    "kubectl": ("kubernetes-client", "1.34.3"),
+    "kustomize": ("kustomize", "5.8.1"),
+    "sops": ("go-sops", "3.13.1"),
+}
+
+
+def tool(name: str) -> Path:
+    """The path of a program of PACKAGES."""
+    package, version = PACKAGES[name]
+    return provide(name, f"{package}-{version}", lambda prefix: asyncio.run(_install(package, version, prefix)))
+
+
+def provide(name: str, release: str, install: Callable[[Path], object]) -> Path:
+    """The program `name`, once `install` has put it in the `bin` of a folder named `release`."""
+    if (given := os.environ.get("CAPSTAN_TOOLS")) and (program := Path(given, "bin", name)).exists():
+        return program
+    prefix = ROOT / ".tools" / release
+    prefix.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / f"{release}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "installed").exists():
+            print(f"Installing {release} into {prefix.parent}", file=sys.stderr)
+            install(prefix)
+            (prefix / "installed").touch()
+    return prefix / "bin" / name
+
+
+async def _install(package: str, version: str, prefix: Path) -> None:
+    import rattler
+
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [f"{package}=={version}"], virtual_packages=machine)
+    await rattler.install(records, target_prefix=prefix, show_progress=False)
