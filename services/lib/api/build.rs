@@ -29,8 +29,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         .build_transport(false)
         .compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")
+        .extern_path(".google.protobuf.Timestamp", "crate::Timestamp")
         .skip_debug(OPAQUE)
         .compile_fds(descriptors)?;
-    pbjson_build::Builder::new().register_descriptors(&encoded)?.build(&[".capstan"])?;
+    let mut json = pbjson_build::Builder::new();
+    json.register_descriptors(&encoded)?.build(&[".capstan"])?;
+    // A status is read by scripts, to which an empty list must not look like one that is unknown.
+    json.emit_fields().build(&[".capstan.inspect"])?;
     Ok(())
 }

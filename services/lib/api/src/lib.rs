@@ -13,11 +13,13 @@ mod display;
 mod error;
 mod opaque;
 pub mod reply;
+mod timestamp;
 
 pub use call::{Call, Caller, Impersonation};
 pub use channel::{Channel, MAX_REQUEST_BYTES};
 pub use common::v1::{Fault, Location, ObjectRef, Reason};
 pub use error::{Error, Result};
+pub use timestamp::Timestamp;
 
 /// The encoded `FileDescriptorSet` of all contracts, with their comments, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
@@ -39,4 +41,5 @@ macro_rules! contract {
 contract!(apply);
 contract!(build);
 contract!(common);
+contract!(inspect);
 contract!(plan);
