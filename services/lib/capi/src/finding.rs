@@ -1,0 +1,266 @@
+//! What is the matter with one object, by its own status.
+
+use capstan_api::{
+    Timestamp,
+    inspect::v1::{Condition, Object, Polarity, Verdict},
+};
+
+use crate::{
+    Kind,
+    conditions::{find, is_off, is_usual},
+};
+
+/// Conditions in the order in which they explain trouble best. `*` stands for all others; those after it only sum up.
+const EXPLAINS: [&str; 22] = [
+    "Updating",
+    "TopologyReconciled",
+    "BootstrapConfigReady",
+    "BootstrapReady",
+    "InfrastructureReady",
+    "ControlPlaneInitialized",
+    "RemoteConnectionProbe",
+    "ControlPlaneAvailable",
+    "NodeHealthy",
+    "NodeReady",
+    "*",
+    "HealthCheckSucceeded",
+    "OwnerRemediated",
+    "ScalingUp",
+    "ScalingDown",
+    "RollingOut",
+    "Ready",
+    "Available",
+    "UpToDate",
+    "MachinesUpToDate",
+    "ControlPlaneMachinesUpToDate",
+    "WorkerMachinesUpToDate",
+];
+/// Conditions that only give advice.
+const ADVISORY: [&str; 1] = ["RefVersionsUpToDate"];
+/// Conditions that are off only when something is broken.
+const ALARMS: [&str; 5] =
+    ["HealthCheckSucceeded", "OwnerRemediated", "Remediating", "RemediationAllowed", "VariablesReady"];
+/// Reasons that say that a controller cannot do its work.
+const ERRORS: [&str; 5] =
+    ["InternalError", "ReconcileFailed", "TopologyReconcileFailed", "InPlaceUpdateFailed", "VariableDiscoveryFailed"];
+/// Reasons that say that something has not started yet. So do those that begin with `WaitingFor`.
+const STARTING: [&str; 4] = ["Provisioning", "PodProvisioning", "NodeProvisioning", "NodeDoesNotExist"];
+/// A Machine whose condition went off this soon after its creation has not been ready yet.
+const STARTUP_SECONDS: i64 = 600;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub verdict: Verdict,
+    pub weight: Weight,
+    pub why: String,
+    pub since: Option<Timestamp>,
+    /// The condition that `why` tells of.
+    pub condition: Option<Condition>,
+}
+
+/// How well a finding serves as the cause of its cluster's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Weight {
+    /// The object itself holds things up.
+    Cause,
+    /// It does, but only until its time is up.
+    Ripening,
+    /// It counts only if the object above it is unsettled too.
+    Detail,
+    /// It follows from trouble elsewhere, as being out of date follows from a rollout.
+    Symptom,
+}
+
+impl Finding {
+    fn new(verdict: Verdict, why: impl Into<String>, since: Option<Timestamp>) -> Self {
+        Self { verdict, weight: Weight::Cause, why: why.into(), since, condition: None }
+    }
+
+    fn of(verdict: Verdict, condition: &Condition) -> Self {
+        let mut why = format!("{} is {}", condition.r#type, condition.status);
+        if ![&condition.r#type, ""].contains(&condition.reason()) {
+            why = format!("{why} ({})", condition.reason());
+        }
+        if let Some(message) = &condition.message {
+            why = format!("{why}: {message}");
+        }
+        Self { condition: Some(condition.clone()), ..Self::new(verdict, why, condition.last_transition_time) }
+    }
+}
+
+/// `None` if the object is settled. `kind` is `None` for a provider's object.
+pub(crate) fn assess(object: &Object, kind: Option<Kind>, pauses_all: bool) -> Option<Finding> {
+    let off = off_conditions(object, kind);
+    if object.paused() {
+        let why = match pauses_all {
+            true => "spec.paused stops every controller of this cluster",
+            false => "the annotation cluster.x-k8s.io/paused stops its controller",
+        };
+        let since = off.iter().find(|condition| condition.r#type == "Paused").and_then(|it| it.last_transition_time);
+        return Some(Finding::new(Verdict::Paused, why, since));
+    }
+    if object.deleting() {
+        let steps = [
+            "Deleting",
+            "PreDrainDeleteHookSucceeded",
+            "DrainingSucceeded",
+            "VolumeDetachSucceeded",
+            "PreTerminateDeleteHookSucceeded",
+        ];
+        let finding = match off.iter().find(|condition| steps.contains(&condition.r#type.as_str())) {
+            Some(step) => Finding::of(Verdict::Deleting, step),
+            None => Finding::new(Verdict::Deleting, "it is being deleted", None),
+        };
+        return Some(Finding { since: finding.since.or(object.delete_time), ..finding });
+    }
+    if let Some(finding) = failure(object, &off) {
+        return Some(finding);
+    }
+    if !object.malformed.is_empty() {
+        return Some(Finding::new(Verdict::Degraded, format!("malformed: {}", object.malformed.join(", ")), None));
+    }
+    if object.stale() {
+        return Some(match object.conditions.is_empty() && object.legacy_conditions.is_empty() {
+            true => Finding::new(Verdict::Progressing, "no controller has seen it yet", object.create_time),
+            false => Finding::new(Verdict::Progressing, "its controller has not seen its latest spec yet", None),
+        });
+    }
+    let finding = match off.first() {
+        Some(first) => {
+            Finding::of(if is_broken(object, kind, &off) { Verdict::Degraded } else { Verdict::Progressing }, first)
+        }
+        None => Finding::new(Verdict::Progressing, shortfall(object, kind)?, None),
+    };
+    Some(Finding { weight: weight(kind, &off), ..finding })
+}
+
+/// The conditions that count and are not as usual, the most telling first.
+fn off_conditions(object: &Object, kind: Option<Kind>) -> Vec<&Condition> {
+    // A pool's health is still only in its old conditions.
+    let old = object.legacy_conditions.iter().filter(|_| kind == Some(Kind::MachinePool) && !object.legacy());
+    let counts = |condition: &&Condition| match kind {
+        Some(_) => !ADVISORY.contains(&condition.r#type.as_str()),
+        // The contract does not tell the polarity of a provider's own conditions.
+        None => {
+            matches!(condition.r#type.as_str(), "Ready" | "Available") || condition.polarity() == Polarity::Negative
+        }
+    };
+    let mut off: Vec<_> = object.conditions.iter().chain(old).filter(|it| !is_usual(it)).filter(counts).collect();
+    let place = |r#type: &str| EXPLAINS.iter().position(|known| *known == r#type);
+    off.sort_by_cached_key(|condition| {
+        let (place, others) = (place(&condition.r#type), place("*"));
+        (place > others, condition.status == "Unknown", place.or(others))
+    });
+    off
+}
+
+fn failure(object: &Object, off: &[&Condition]) -> Option<Finding> {
+    let why = match &object.failure {
+        Some(failure) => {
+            [&failure.reason, &failure.message].into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
+        }
+        None if object.phase() == "Failed" => "its phase is Failed".into(),
+        None => return None,
+    };
+    let remediation = find(&object.conditions, "OwnerRemediated");
+    // The legacy condition waits for ever, also when the retries have run out.
+    let replacing = !object.legacy() && remediation.is_some_and(|it| it.reason() == "WaitingForRemediation");
+    let verdict = if replacing { Verdict::Degraded } else { Verdict::Failed };
+    let since = off.first().and_then(|condition| condition.last_transition_time);
+    Some(Finding { condition: remediation.cloned(), ..Finding::new(verdict, why, since) })
+}
+
+/// Whether the conditions tell of something that is broken, and not only of something unfinished.
+fn is_broken(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> bool {
+    let alarm = |condition: &&Condition| {
+        ALARMS.contains(&condition.r#type.as_str()) && condition.status != "Unknown"
+            || ERRORS.contains(&condition.reason())
+    };
+    let error = || object.legacy_conditions.iter().any(|condition| condition.severity() == "Error");
+    let has = |r#type| is_off(&object.conditions, r#type);
+    off.iter().any(alarm)
+        || match kind {
+            Some(Kind::Machine) => error() || object.node.is_some() && !has("Updating") && has_relapsed(object, off),
+            Some(Kind::Cluster) => {
+                object.initialized() && (has("ControlPlaneAvailable") || has("RemoteConnectionProbe"))
+            }
+            Some(Kind::KubeadmControlPlane) => object.initialized() && has("Available"),
+            Some(Kind::KubeadmConfig | Kind::MachinePool) => error(),
+            None => error() || object.initialized() && (has("Ready") || has("Available")),
+            // Their severity is Error also while they merely wait for the control plane.
+            Some(Kind::MachineDeployment | Kind::MachineSet | Kind::MachineHealthCheck | Kind::ClusterClass) => false,
+        }
+}
+
+/// Whether a Machine with a Node is unready for another cause than its start.
+fn has_relapsed(machine: &Object, off: &[&Condition]) -> bool {
+    let starting = |condition: &&Condition| {
+        let age = condition.last_transition_time.zip(machine.create_time).map(|(at, born)| at.seconds - born.seconds);
+        STARTING.contains(&condition.reason())
+            || condition.reason().starts_with("WaitingFor")
+            || age.is_some_and(|age| (0..STARTUP_SECONDS).contains(&age))
+    };
+    off.first().is_some_and(|first| !is_outdated(first) && !starting(first))
+}
+
+fn is_outdated(condition: &Condition) -> bool {
+    matches!(condition.r#type.as_str(), "UpToDate" | "MachinesUpToDate")
+}
+
+/// What is missing although no condition says so.
+fn shortfall(object: &Object, kind: Option<Kind>) -> Option<String> {
+    let summary = match kind {
+        Some(Kind::Cluster | Kind::KubeadmControlPlane) if object.legacy() => Some("Ready"),
+        Some(Kind::Cluster | Kind::KubeadmControlPlane | Kind::MachineDeployment) => Some("Available"),
+        Some(Kind::Machine) => Some("Ready"),
+        _ => None,
+    };
+    if let Some(summary) = summary.filter(|summary| find(&object.conditions, summary).is_none()) {
+        return Some(format!("its status has no {summary} condition yet"));
+    }
+    // A Cluster without a control plane object may never set its flag, so a summary outranks the flag.
+    if object.initialized == Some(false) && summary.is_none() {
+        return Some("it is not initialized yet".into());
+    }
+    if matches!(kind, Some(Kind::Machine | Kind::MachinePool)) && !matches!(object.phase(), "" | "Running") {
+        return Some(format!("its phase is {}", object.phase()));
+    }
+    if let Some((healthy, all)) =
+        object.health_check.and_then(|check| check.current_healthy.zip(check.expected_machines))
+    {
+        return (healthy < all).then(|| format!("{healthy} of {all} Machines are healthy"));
+    }
+    lagging_count(object, kind).map(|(count, desired, state)| format!("{count} of {desired} replicas {state}"))
+}
+
+/// The first count that differs from the desired one, that one, and what it counts.
+fn lagging_count(object: &Object, kind: Option<Kind>) -> Option<(i32, i32, &'static str)> {
+    let replicas = object.replicas?;
+    let desired = replicas.desired?;
+    let (ready, available, up_to_date) = match object.legacy_replicas {
+        // A pool without Machines copies its size into the new counters, whatever its Nodes do.
+        Some(old) if kind == Some(Kind::MachinePool) => (old.ready, old.available, None),
+        _ => (replicas.ready, replicas.available, replicas.up_to_date),
+    };
+    let counts = [
+        (replicas.current, "exist"),
+        (ready, "are ready"),
+        (available, "are available"),
+        (up_to_date, "are up to date"),
+    ];
+    counts.into_iter().find_map(|(count, state)| Some((count.filter(|&count| count != desired)?, desired, state)))
+}
+
+fn weight(kind: Option<Kind>, off: &[&Condition]) -> Weight {
+    let current = || off.iter().filter(|condition| !is_outdated(condition));
+    let unseen = off.iter().any(|condition| condition.reason() == "ConnectionDown")
+        && current().all(|it| it.status == "Unknown" || matches!(it.r#type.as_str(), "Available" | "Ready"));
+    match kind {
+        Some(Kind::MachineHealthCheck) => Weight::Symptom,
+        Some(Kind::Machine | Kind::MachineSet) if !off.is_empty() && current().next().is_none() => Weight::Symptom,
+        Some(Kind::Machine | Kind::KubeadmControlPlane) if unseen => Weight::Symptom,
+        Some(Kind::Machine) if !off.is_empty() && current().all(|it| it.r#type == "Available") => Weight::Ripening,
+        None if off.is_empty() => Weight::Detail,
+        _ => Weight::Cause,
+    }
+}
