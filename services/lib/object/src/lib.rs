@@ -1,1 +1,27 @@
-//! What Capstan knows about Kubernetes objects, without I/O.
+//! What Capstan knows about Kubernetes objects. Nothing here does I/O; objects are [`serde_json::Value`]s.
+//!
+//! - [`Id`] names an object, [`SetName`] a set, and [`Path`] a field.
+//! - [`Desired`] is a manifest made ready to send, with the [`Directives`] that its marks give.
+//! - [`managed`] reads who owns which field, and [`receipt`] turns that into proof that nothing has changed.
+//! - [`diff`] compares two states of an object, [`merge`] and [`patch`] work out the next one, and [`redact`] keeps
+//!   secret values out of all that is shown.
+
+mod desired;
+pub mod diff;
+mod directives;
+mod id;
+pub mod managed;
+pub mod merge;
+pub mod meta;
+pub mod patch;
+mod path;
+pub mod peers;
+pub mod receipt;
+pub mod redact;
+mod set;
+
+pub use desired::Desired;
+pub use directives::{DeletePolicy, Directives, Hook, Occasion};
+pub use id::{Id, group_of};
+pub use path::{Path, Segment};
+pub use set::SetName;

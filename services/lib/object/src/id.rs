@@ -1,0 +1,77 @@
+//! The identity of an object.
+
+use std::fmt;
+
+use capstan_api::ObjectRef;
+use serde_json::Value;
+
+use crate::meta;
+
+/// What makes two manifests the same object. The version is no part of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id {
+    /// The API group. Empty for the core group.
+    pub group: String,
+    /// The kind.
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    /// The name.
+    pub name: String,
+}
+
+/// The group of an `apiVersion`.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl Id {
+    /// An identity from its parts.
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The identity that an object states.
+    pub fn of(object: &Value) -> Self {
+        let top = |key: &str| object[key].as_str().unwrap_or_default();
+        Self::new(group_of(top("apiVersion")), top("kind"), meta::text(object, "namespace"), meta::text(object, "name"))
+    }
+
+    /// Whether the object is of this group and kind.
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+
+    /// Whether the object is a Namespace.
+    pub fn is_namespace(&self) -> bool {
+        self.is("", "Namespace")
+    }
+
+    /// Whether the object is a CustomResourceDefinition.
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    /// Whether the object is a Secret.
+    pub fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+
+    /// The object as the contracts name it, in the given `apiVersion`.
+    pub fn reference(&self, api_version: &str) -> ObjectRef {
+        let Self { kind, namespace, name, .. } = self.clone();
+        ObjectRef { api_version: api_version.into(), kind, namespace, name }
+    }
+}
+
+impl From<&ObjectRef> for Id {
+    fn from(object: &ObjectRef) -> Self {
+        Self::new(group_of(&object.api_version), &object.kind, &object.namespace, &object.name)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.reference("").fmt(f)
+    }
+}

@@ -1,0 +1,252 @@
+//! Who owns which field, by an object's `managedFields`.
+//!
+//! A field set is a tree in the FieldsV1 notation: `f:NAME` for a field, `k:{…}` for a keyed item, `v:…` for a member
+//! of a set, `.` for the node itself, and `{}` at a leaf.
+
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Path, Segment,
+    meta::{self, MANAGER},
+    path::key_text,
+};
+
+/// One entry of `managedFields`.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// The field manager's name.
+    pub manager: &'a str,
+    /// Whether the fields were written by server-side apply.
+    pub applied: bool,
+    /// The subresource written to, or "".
+    pub subresource: &'a str,
+    /// The field set.
+    pub fields: &'a Value,
+}
+
+impl<'a> Entry<'a> {
+    fn read(entry: &'a Value) -> Self {
+        let text = |key: &str| entry[key].as_str().unwrap_or_default();
+        let applied = text("operation") == "Apply";
+        Self { manager: text("manager"), applied, subresource: text("subresource"), fields: &entry["fieldsV1"] }
+    }
+
+    /// Whether this is the entry of Capstan's server-side apply.
+    pub fn is_ours(&self) -> bool {
+        self.applied && self.manager == MANAGER && self.subresource.is_empty()
+    }
+
+    /// Whether the entry is ours, or becomes ours when these managers are taken over.
+    pub fn becomes_ours(&self, take_over: &[String]) -> bool {
+        self.is_ours() || (self.subresource.is_empty() && take_over.iter().any(|manager| manager == self.manager))
+    }
+
+    /// Whether the manager is a person's tool, and not a controller.
+    pub fn is_by_hand(&self) -> bool {
+        self.manager.starts_with("kubectl") || ["before-first-apply", "k9s", "oc"].contains(&self.manager)
+    }
+
+    /// The paths of the owned fields. An item that is owned as a whole comes before the fields in it.
+    pub fn paths(&self) -> Vec<Path> {
+        fn walk(fields: &Value, path: &Path, found: &mut Vec<Path>) {
+            for (key, child) in fields.as_object().into_iter().flatten() {
+                let Some(path) = segment(key).map(|segment| path.join(segment)) else { continue };
+                if is_leaf(child) || child.get(".").is_some() {
+                    found.push(path.clone());
+                }
+                walk(child, &path, found);
+            }
+        }
+        let mut found = Vec::new();
+        walk(self.fields, &Path::default(), &mut found);
+        found
+    }
+
+    /// The part of the field set under `path`, if the entry has one. `path` may name items in any way.
+    pub fn under(&self, path: &Path, object: &Value) -> Option<&'a Value> {
+        let (mut fields, mut value) = (self.fields, object);
+        for step in &path.0 {
+            (fields, value) = match (step, value) {
+                (Segment::Field(key), Value::Object(map)) => (fields.get(format!("f:{key}"))?, map.get(key)?),
+                (_, Value::Array(list)) => {
+                    let item = &list[step.position(list)?];
+                    (for_item(fields, item)?, item)
+                }
+                _ => return None,
+            };
+        }
+        Some(fields)
+    }
+
+    /// Whether the entry owns the value at `path` itself, and not only fields in it.
+    pub fn owns(&self, path: &Path, object: &Value) -> bool {
+        self.under(path, object).is_some_and(is_leaf)
+    }
+}
+
+/// The entries of an object, but for those of its status.
+pub fn entries(object: &Value) -> impl Iterator<Item = Entry<'_>> {
+    let all = meta::items(&object["metadata"]["managedFields"]).iter().map(Entry::read);
+    all.filter(|entry| entry.subresource != "status")
+}
+
+/// The entry of Capstan's server-side apply.
+pub fn ours(object: &Value) -> Option<Entry<'_>> {
+    entries(object).find(Entry::is_ours)
+}
+
+/// Whether Capstan has written the object, in any mode.
+pub fn written_by_us(object: &Value) -> bool {
+    entries(object).any(|entry| entry.manager == MANAGER)
+}
+
+pub(crate) fn is_leaf(fields: &Value) -> bool {
+    fields.as_object().is_none_or(Map::is_empty)
+}
+
+/// The segment that a key of a field set stands for.
+pub(crate) fn segment(key: &str) -> Option<Segment> {
+    match key.split_once(':')? {
+        ("f", name) => Some(Segment::Field(name.into())),
+        ("k", keys) => {
+            let keys: Map<String, Value> = serde_json::from_str(keys).ok()?;
+            Some(Segment::Item(keys.into_iter().map(|(key, value)| (key, key_text(&value).into_owned())).collect()))
+        }
+        ("v", value) => Some(Segment::Scalar(key_text(&serde_json::from_str(value).ok()?).into_owned())),
+        ("i", index) => index.parse().ok().map(Segment::Index),
+        _ => None,
+    }
+}
+
+/// The part of a list's field set that is about `item`.
+fn for_item<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
+    let names = |key: &str| segment(key).is_some_and(|step| step.position(std::slice::from_ref(item)).is_some());
+    fields.as_object()?.iter().find(|(key, _)| names(key)).map(|(_, child)| child)
+}
+
+fn unite(into: &mut Value, more: &Value) {
+    let (Some(into), Some(more)) = (into.as_object_mut(), more.as_object()) else { return };
+    for (key, child) in more {
+        into.entry(key).and_modify(|known| unite(known, child)).or_insert_with(|| child.clone());
+    }
+}
+
+/// The union of some entries' field sets.
+pub fn union<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Value {
+    let mut all = json!({});
+    entries.into_iter().for_each(|entry| unite(&mut all, entry.fields));
+    all
+}
+
+/// The `managedFields` in which our entry also has the fields of these managers, and the `claimed` ones. The next
+/// apply then removes those that the manifest lacks.
+pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path]) -> Value {
+    let mut fields = union(entries(live).filter(|entry| entry.becomes_ours(managers)));
+    for path in claimed {
+        let mut node = &mut fields;
+        for step in &path.0 {
+            if let Segment::Field(key) = step {
+                node = &mut node[format!("f:{key}")];
+            }
+        }
+        *node = claim(path.get(live).unwrap_or(&Value::Null));
+    }
+    let all = meta::items(&live["metadata"]["managedFields"]);
+    let others = all.iter().filter(|entry| !Entry::read(entry).becomes_ours(managers)).cloned();
+    let ours = json!({
+        "manager": MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"],
+        "fieldsType": "FieldsV1", "fieldsV1": fields,
+    });
+    others.chain([ours]).collect()
+}
+
+/// The field set that owns all of a value.
+fn claim(value: &Value) -> Value {
+    let fields = value.as_object().into_iter().flatten().map(|(key, child)| (format!("f:{key}"), claim(child)));
+    fields.chain(value.is_object().then(|| (".".into(), json!({})))).collect::<Map<_, _>>().into()
+}
+
+/// What field sets reveal of an object's schema: which lists merge by key, and which values are replaced whole.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape<'a>(pub Option<&'a Value>);
+
+/// How the items of a list are told apart.
+#[derive(Debug, PartialEq)]
+pub enum ListKind {
+    /// By these fields.
+    Keyed(Vec<String>),
+    /// By their values.
+    Set,
+    /// Not at all, or it is not known.
+    Whole,
+}
+
+impl<'a> Shape<'a> {
+    /// The shape of a field of this map.
+    pub fn field(self, key: &str) -> Self {
+        Self(self.0.and_then(|fields| fields.get(format!("f:{key}"))))
+    }
+
+    /// The shape of an item of this list.
+    pub fn item(self, item: &Value) -> Self {
+        Self(self.0.and_then(|fields| for_item(fields, item)))
+    }
+
+    /// Whether the value is owned as one.
+    pub fn is_atomic(self) -> bool {
+        self.0.is_some_and(is_leaf)
+    }
+
+    /// How the items of this list are told apart.
+    pub fn list_kind(self) -> ListKind {
+        match self.0.and_then(Value::as_object).into_iter().flatten().find_map(|(key, _)| segment(key)) {
+            Some(Segment::Item(keys)) => ListKind::Keyed(keys.into_iter().map(|(key, _)| key).collect()),
+            Some(Segment::Scalar(_)) => ListKind::Set,
+            _ => ListKind::Whole,
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// A Pod-like object with one container of ours, one injected, and a label by hand.
+    pub fn sample() -> Value {
+        json!({
+            "apiVersion": "v1",
+            "metadata": {"uid": "u", "labels": {"app": "web", "note": "x"}, "managedFields": [
+                {"manager": "capstan", "operation": "Apply", "fieldsV1": {
+                    "f:metadata": {"f:labels": {"f:app": {}}},
+                    "f:spec": {"f:containers": {
+                        r#"k:{"name":"web"}"#: {".": {}, "f:name": {}, "f:image": {}, "f:args": {}},
+                        r#"k:{"name":"log"}"#: {".": {}, "f:name": {}},
+                    }},
+                }},
+                {"manager": "kubectl-label", "operation": "Update", "fieldsV1": {"f:metadata": {"f:labels": {"f:note": {}}}}},
+                {"manager": "mesh", "operation": "Update", "fieldsV1": {
+                    "f:spec": {"f:containers": {r#"k:{"name":"proxy"}"#: {".": {}, "f:name": {}}}},
+                }},
+            ]},
+            "spec": {"containers": [
+                {"name": "web", "image": "web:1", "args": ["a"], "imagePullPolicy": "Always"}, {"name": "log"}, {"name": "proxy"},
+            ]},
+        })
+    }
+
+    #[test]
+    fn ownership_is_found_however_the_item_is_named() {
+        let object = sample();
+        let owns = |path: &str| ours(&object).unwrap().owns(&path.parse().unwrap(), &object);
+        assert!(owns("spec.containers[name=web].image") && owns("/spec/containers/0/args"));
+        assert!(!owns("spec.containers[0].imagePullPolicy") && !owns("spec.containers[2].name") && !owns("spec"));
+    }
+
+    #[test]
+    fn taking_over_merges_entries_into_ours() {
+        let mut object = sample();
+        object["metadata"]["managedFields"] = taken_over(&object, &["kubectl-label".into()], &[]);
+        assert_eq!(entries(&object).map(|entry| entry.manager).collect::<Vec<_>>(), ["mesh", "capstan"]);
+        assert!(ours(&object).unwrap().owns(&"metadata.labels.note".parse().unwrap(), &object));
+    }
+}

@@ -1,0 +1,272 @@
+//! Keeps secret values out of everything that is shown.
+
+use std::collections::{BTreeSet, HashMap};
+
+use base64::{
+    Engine, alphabet,
+    engine::{GeneralPurpose, GeneralPurposeConfig},
+    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
+};
+use serde_json::Value;
+
+use crate::{
+    Id, Path, Segment,
+    directives::split_paths,
+    meta::{self, SENSITIVE},
+};
+
+/// What stands for a secret value.
+pub const MASK: &str = "***";
+
+/// Annotations that hold a copy of the whole object.
+const COPIES: &[&str] = &[
+    meta::KUBECTL_LAST_APPLIED,
+    meta::LAST_APPLIED,
+    meta::PENDING,
+    meta::RAZEE_LAST_APPLIED,
+    "banzaicloud.com/last-applied",
+    "deploy.razee.io/pending-configuration",
+    "kapp.k14s.io/original",
+    "kapp.k14s.io/original-diff",
+    "kapp.k14s.io/original-diff-full",
+    "kapp.k14s.io/original-diff-md5",
+    "objectset.rio.cattle.io/applied",
+];
+
+/// Any run of this many bytes from a secret value is masked in a message, so that an escaped or cut echo is too.
+const RUN: usize = 8;
+
+/// Decodes base64 as the API server does: across line breaks, and whatever the spare bits are.
+pub fn decode(text: &str) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose =
+        GeneralPurpose::new(&alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+    LENIENT.decode(text.replace(['\r', '\n'], "")).ok()
+}
+
+/// Notes on the object which of its fields are secret, so that their live values stay masked when the source moves on.
+pub(crate) fn mark_sensitive(body: &mut Value, fields: &[String]) {
+    if !fields.is_empty() {
+        let known = meta::annotation(body, SENSITIVE).map(split_paths).unwrap_or_default();
+        let all: BTreeSet<_> = known.into_iter().chain(fields.iter().map(String::as_str)).collect();
+        let list = all.into_iter().collect::<Vec<_>>().join("\n");
+        meta::put(body, "annotations", SENSITIVE, list);
+    }
+}
+
+/// Where the secret values of an object are, by all its known states.
+#[derive(Debug, Default)]
+pub struct Secrecy {
+    patterns: Vec<Path>,
+    is_secret: bool,
+}
+
+impl Secrecy {
+    /// Reads the kind and the annotations of each state.
+    pub fn of<'a>(states: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut secrecy = Self::default();
+        for state in states {
+            secrecy.is_secret |= Id::of(state).is_secret();
+            let listed = meta::annotation(state, SENSITIVE).into_iter().flat_map(|list| {
+                // A pointer's key may hold a comma, so whole lines count too.
+                split_paths(list).into_iter().chain(list.lines())
+            });
+            secrecy.patterns.extend(listed.filter_map(|path| path.parse().ok()));
+        }
+        if secrecy.is_secret {
+            secrecy.patterns.extend(["data", "stringData"].map(|key| Path::fields([key]).join(Segment::Any)));
+        }
+        secrecy.patterns.sort();
+        secrecy.patterns.dedup();
+        secrecy
+    }
+
+    /// Whether the object has no secret fields.
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    fn values<'a>(&self, state: &'a Value) -> Vec<&'a Value> {
+        self.patterns.iter().flat_map(|pattern| pattern.expand(state)).filter_map(|path| path.get(state)).collect()
+    }
+
+    /// The fields of `state` to mask: the secret ones, and annotations that repeat them.
+    fn paths(&self, state: &Value, echoes: &Scrubber) -> Vec<Path> {
+        let annotations = state["metadata"]["annotations"].as_object().into_iter().flatten();
+        let repeats = |key: &str, text: &str| {
+            COPIES.contains(&key)
+                || (self.is_secret && (text.contains(r#"data":"#) || text.contains(r#"Data":"#)))
+                || (!key.starts_with("capstan.dev/") && echoes.scrub(text) != text)
+        };
+        let copies = annotations.filter(|(key, value)| repeats(key, value.as_str().unwrap_or_default()));
+        let copies = copies.map(|(key, _)| Path::fields(["metadata", "annotations", key]));
+        self.patterns.iter().flat_map(|pattern| pattern.expand(state)).chain(copies).collect()
+    }
+
+    /// Masks one state of the object.
+    pub fn mask(&self, state: &mut Value) {
+        let paths = self.paths(state, &self.scrubber([&*state]));
+        overwrite(state, paths.into_iter().map(|path| (path, MASK.to_owned())).collect());
+    }
+
+    /// Masks two states, so that a value which differs between them still shows as changed.
+    pub fn mask_pair(&self, before: &mut Value, after: &mut Value) {
+        let echoes = self.scrubber([&*before, &*after]);
+        let masks = |state: &Value, other: &Value, side: &str| -> Vec<_> {
+            let mask = |path: Path| match path.get(other) {
+                Some(value) if Some(value) != path.get(state) => (path, format!("{MASK} ({side})")),
+                _ => (path, MASK.to_owned()),
+            };
+            self.paths(state, &echoes).into_iter().map(mask).collect()
+        };
+        let (old, new) = (masks(before, after, "before"), masks(after, before, "after"));
+        overwrite(before, old);
+        overwrite(after, new);
+    }
+
+    /// What removes the secret values of these states from a message.
+    pub fn scrubber<'a>(&self, states: impl IntoIterator<Item = &'a Value>) -> Scrubber {
+        let mut forms = Vec::new();
+        let mut pending: Vec<_> = states.into_iter().flat_map(|state| self.values(state)).collect();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Null => {}
+                Value::Array(items) => pending.extend(items),
+                Value::Object(map) => pending.extend(map.values()),
+                scalar => {
+                    let text = crate::path::key_text(scalar);
+                    forms.extend(decode(&text).filter(|_| self.is_secret));
+                    forms.push(text.as_bytes().to_vec());
+                }
+            }
+        }
+        forms.retain(|form| !form.is_empty());
+        Scrubber { values: forms }
+    }
+}
+
+fn overwrite(state: &mut Value, masks: Vec<(Path, String)>) {
+    // A masked key would hide its item from the later paths, so each is turned into positions first.
+    let masks: Vec<_> = masks.into_iter().filter_map(|(path, mask)| Some((by_position(&path, state)?, mask))).collect();
+    for (path, mask) in masks {
+        if let Some(value) = path.get_mut(state) {
+            *value = mask.into();
+        }
+    }
+}
+
+fn by_position(path: &Path, object: &Value) -> Option<Path> {
+    let (mut value, mut segments) = (object, Vec::new());
+    for segment in &path.0 {
+        let step = Path(vec![
+            value.as_array().map_or(Some(segment.clone()), |list| segment.position(list).map(Segment::Index))?,
+        ]);
+        value = step.get(value)?;
+        segments.extend(step.0);
+    }
+    Some(Path(segments))
+}
+
+/// Removes secret values from text that another program wrote, such as a webhook's denial.
+pub struct Scrubber {
+    values: Vec<Vec<u8>>,
+}
+
+impl Scrubber {
+    /// The scrubber for these states of one object.
+    pub fn of<'a>(states: impl IntoIterator<Item = &'a Value> + Clone) -> Self {
+        Secrecy::of(states.clone()).scrubber(states)
+    }
+
+    /// `text` with every trace of a value replaced by the mask.
+    pub fn scrub(&self, text: &str) -> String {
+        if self.values.is_empty() {
+            return text.to_owned();
+        }
+        let bytes = text.as_bytes();
+        let mut runs = HashMap::<&[u8], Vec<usize>>::new();
+        bytes.windows(RUN).enumerate().for_each(|(start, run)| runs.entry(run).or_default().push(start));
+        let mut hidden = vec![false; bytes.len()];
+        for form in self.values.iter().flat_map(|value| spellings(value)) {
+            for run in form.windows(RUN) {
+                runs.remove(run).into_iter().flatten().for_each(|start| hidden[start..start + RUN].fill(true));
+            }
+            // A short value is masked only as a word of its own, or "a" would shred the message.
+            if (1..RUN).contains(&form.len()) {
+                let inside_word =
+                    |index: Option<usize>| index.and_then(|i| bytes.get(i)).is_some_and(u8::is_ascii_alphanumeric);
+                for (start, _) in bytes.windows(form.len()).enumerate().filter(|(_, window)| *window == form) {
+                    if form.len() >= 5 || (!inside_word(start.checked_sub(1)) && !inside_word(Some(start + form.len())))
+                    {
+                        hidden[start..start + form.len()].fill(true);
+                    }
+                }
+            }
+        }
+        let (mut clean, mut masking) = (String::new(), false);
+        for (index, character) in text.char_indices() {
+            let hide = hidden[index..index + character.len_utf8()].contains(&true);
+            match (hide, masking) {
+                (false, _) => clean.push(character),
+                (true, false) => clean.push_str(MASK),
+                (true, true) => {}
+            }
+            masking = hide;
+        }
+        clean
+    }
+}
+
+/// The ways in which programs print a value: as it is, escaped, in base64 at any offset, and as Go prints bytes.
+fn spellings(value: &[u8]) -> Vec<Vec<u8>> {
+    let escaped = Value::from(String::from_utf8_lossy(value)).to_string();
+    let numbers = |print: fn(&u8) -> String, gap: &str| value.iter().map(print).collect::<Vec<_>>().join(gap);
+    let mut forms = vec![escaped[1..escaped.len() - 1].to_owned(), BASE64_STANDARD.encode(value)];
+    if value.len() >= 4 {
+        forms.extend([numbers(u8::to_string, " "), numbers(|byte| format!("{byte:#x}"), ", ")]);
+    }
+    if value.len() >= RUN {
+        forms.extend([1, 2].map(|offset| BASE64_STANDARD_NO_PAD.encode(&value[offset..])));
+    }
+    forms.into_iter().map(String::into_bytes).chain([value.to_vec()]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn secret(data: Value) -> Value {
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": data})
+    }
+
+    #[test]
+    fn a_changed_value_shows_as_changed_and_copies_are_masked() {
+        let (mut before, mut after) =
+            (secret(json!({"a": "eA==", "b": "eA=="})), secret(json!({"a": "eA==", "b": "eQ=="})));
+        meta::put(&mut before, "annotations", "backup", r#"{"stringData":{"older":"value"}}"#);
+        Secrecy::of([&before]).mask_pair(&mut before, &mut after);
+        assert_eq!(before["data"], json!({"a": "***", "b": "*** (before)"}));
+        assert_eq!(after["data"], json!({"a": "***", "b": "*** (after)"}));
+        assert_eq!(meta::annotation(&before, "backup"), Some(MASK));
+    }
+
+    #[test]
+    fn sensitive_fields_are_masked_in_any_kind_even_as_list_keys() {
+        let mut object = json!({"metadata": {}, "env": [{"name": "one", "value": "two"}], "other": "shown"});
+        mark_sensitive(&mut object, &["/env/*/name".into(), "/env/*/value".into()]);
+        Secrecy::of([&object]).mask(&mut object);
+        assert_eq!((&object["env"], &object["other"]), (&json!([{"name": MASK, "value": MASK}]), &json!("shown")));
+    }
+
+    #[test]
+    fn an_echo_is_scrubbed_in_any_spelling() {
+        let value = "correct \"horse\"\nbattery";
+        let object = secret(json!({"long": BASE64_STANDARD.encode(value), "short": BASE64_STANDARD.encode("a")}));
+        let scrub = |text: &str| Scrubber::of([&object]).scrub(text);
+        assert_eq!(scrub(&format!("bad key long: {value:?}")), "bad key long: \"***\"");
+        assert_eq!(scrub(&format!("got {}", &value[..12])), "got ***");
+        assert_eq!(scrub(&format!("data {}", object["data"])), r#"data {"long":"***","short":"***"}"#);
+        assert_eq!(scrub("value a is bad"), "value *** is bad");
+    }
+}
