@@ -5,6 +5,7 @@
 //! - [`Cluster::send`] makes one [`Request`], with bounded retries. Its failure is an [`ApiError`].
 //! - [`Cluster::discover`] tells which [`Resource`] serves a kind.
 //! - [`Cluster::list`] and [`Cluster::watch`] read collections.
+//! - [`inventory`] is what a set remembers, and [`write`](mod@write) carries out the instructions of a plan.
 //!
 //! No request or response body is ever logged or quoted in an error.
 
@@ -14,6 +15,7 @@ mod credentials;
 mod dial;
 mod discovery;
 mod error;
+pub mod inventory;
 mod kubeconfig;
 mod lease;
 mod limit;
@@ -25,6 +27,7 @@ mod resource;
 mod retry;
 mod transport;
 mod watch;
+pub mod write;
 
 pub use cluster::Cluster;
 pub use connector::Connector;

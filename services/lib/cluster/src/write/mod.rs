@@ -1,0 +1,271 @@
+//! Carries out a plan's instructions. Plan makes the same requests as dry runs, so what it shows is what apply does.
+//!
+//! Every request is bound to the state that was planned against. That is why applies can always force: the plan has
+//! already decided about each conflict in exactly that state.
+
+mod delete;
+mod request;
+
+use std::{sync::Arc, time::Duration};
+
+use capstan_api::{Fault, Reason, plan::v1::Instruction};
+use capstan_object::{
+    Desired, managed, merge, meta,
+    receipt::{fingerprint, receipt},
+    redact::Scrubber,
+};
+use serde_json::{Value, json};
+
+pub(crate) use self::request::{ABSENT, METADATA, apply_request};
+pub use self::{delete::Deleted, request::Write};
+use crate::{ApiError, Cluster, Request, Response};
+
+/// How often a write is repeated because the object's status moved on under it.
+const ATTEMPTS: usize = 10;
+
+type RetryListener = Arc<dyn Fn(&ApiError, Duration) + Send + Sync>;
+
+/// Why an instruction was not carried out.
+#[derive(Clone, Debug)]
+pub enum WriteError {
+    /// The object is no longer as it was planned against. Plan it again.
+    Changed,
+    /// The server refused or did not answer. Its words are scrubbed of the object's secret values.
+    Refused(ApiError),
+}
+
+impl From<ApiError> for WriteError {
+    fn from(error: ApiError) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl From<WriteError> for Fault {
+    fn from(error: WriteError) -> Self {
+        match error {
+            WriteError::Changed => Fault::new(Reason::ChangedMeanwhile, "changed in the cluster since it was planned"),
+            WriteError::Refused(error) => error.into(),
+        }
+    }
+}
+
+/// The outcome of a write or of its dry run.
+pub struct Written {
+    /// The object as the server has it, or would have it.
+    pub object: Value,
+    /// The receipt to store. Empty in the modes that have none, and for a dry run.
+    pub receipt: String,
+    /// The server's warnings.
+    pub warnings: Vec<String>,
+}
+
+/// Sends writes and deletes.
+#[derive(Clone)]
+pub struct Writer {
+    cluster: Cluster,
+    once: bool,
+    on_retry: Option<RetryListener>,
+}
+
+impl Writer {
+    /// A writer that retries passing faults.
+    pub fn new(cluster: &Cluster) -> Self {
+        Self { cluster: cluster.clone(), once: false, on_retry: None }
+    }
+
+    /// Reports a fault of the server's or of a webhook at once.
+    #[must_use]
+    pub fn once(self) -> Self {
+        Self { once: true, ..self }
+    }
+
+    /// Calls `listener` before each retry, with what failed and how long the pause will be.
+    #[must_use]
+    pub fn on_retry(self, listener: impl Fn(&ApiError, Duration) + Send + Sync + 'static) -> Self {
+        Self { on_retry: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Creates or updates the object, as the instruction says.
+    pub async fn write(&self, desired: &Desired, instruction: &Instruction) -> Result<Written, WriteError> {
+        let write = Write { desired, instruction };
+        if instruction.uid.is_empty() {
+            return self.create(desired, instruction).await;
+        }
+        let mut planned = instruction.fingerprint.clone();
+        if !write.needs_live() {
+            match self.attempt(&write, None, Some(&instruction.resource_version), false).await {
+                Err(WriteError::Changed) => {}
+                outcome => return outcome,
+            }
+        }
+        for _ in 0..ATTEMPTS {
+            let mut live = self.live(&write).await?.ok_or(WriteError::Changed)?;
+            if fingerprint(&live) != planned {
+                return self.already_written(&write, live).await;
+            }
+            let outcome = async {
+                if write.takes_over() {
+                    live = self.take_over(&write, &live).await?;
+                    planned = fingerprint(&live);
+                }
+                self.attempt(&write, Some(&live), Some(meta::text(&live, "resourceVersion")), false).await
+            };
+            match outcome.await {
+                Err(WriteError::Changed) => {}
+                outcome => return outcome,
+            }
+        }
+        Err(WriteError::Changed)
+    }
+
+    /// Creates the object, whatever the instruction says was there. For a hook, and after the delete of a recreate.
+    pub async fn create(&self, desired: &Desired, instruction: &Instruction) -> Result<Written, WriteError> {
+        let write = Write { desired, instruction };
+        match self.attempt(&write, None, None, false).await {
+            Err(WriteError::Changed) if !desired.has_generate_name() => {
+                let live = self.live(&write).await?.filter(|live| meta::text(live, "uid") != instruction.uid);
+                self.already_written(&write, live.ok_or(WriteError::Changed)?).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// What [`write`](Self::write) would make of `live`, or of nothing.
+    pub async fn dry_run(&self, write: &Write<'_>, live: Option<&Value>) -> Result<Written, WriteError> {
+        let version = live.map(|live| meta::text(live, "resourceVersion"));
+        let applied = self.attempt(write, live, version, true).await;
+        let Some(live) = live.filter(|_| write.takes_over()) else { return applied };
+
+        // A takeover is two requests, and a dry run cannot build on another. So the fields that the second would
+        // remove are removed here, and the server is asked to default, admit and validate that result.
+        let (merged, warnings) = match applied {
+            Ok(written) => (written.object, written.warnings),
+            Err(WriteError::Refused(error)) if error.is_invalid() => (live.clone(), Vec::new()),
+            Err(error) => return Err(error),
+        };
+        let mut result =
+            merge::applied(&merged, &write.body(Some(live)), &write.instruction.take_over, &write.claimed());
+        result["metadata"]["managedFields"] = live["metadata"]["managedFields"].clone();
+        let response = self.send(write.put(&result).query("dryRun", "All"), [&result, live]).await?;
+        Ok(Written { object: response.json()?, receipt: String::new(), warnings })
+    }
+
+    /// Asks whether the object would be valid as a new one, although one of its name exists.
+    pub async fn dry_run_as_new(&self, write: &Write<'_>) -> Result<(), WriteError> {
+        let body = write.body(None);
+        match self.send(write.post(&body).query("dryRun", "All"), [&*body]).await {
+            // The server notices the name last.
+            Ok(_) | Err(WriteError::Changed) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Notes on a held object what is waiting to be applied. An empty note removes the last one.
+    pub async fn note_pending(
+        &self,
+        desired: &Desired,
+        instruction: &Instruction,
+        note: &str,
+    ) -> Result<(), WriteError> {
+        let note = (!note.is_empty()).then_some(note);
+        let patch = json!({"metadata": {"uid": instruction.uid, "annotations": {meta::PENDING: note}}});
+        let request =
+            Request::patch(Write { desired, instruction }.path(), request::MERGE_PATCH, patch.to_string().into());
+        self.send(request.query("fieldManager", meta::HOLD_MANAGER), [&desired.body]).await.map(drop)
+    }
+
+    async fn live(&self, write: &Write<'_>) -> Result<Option<Value>, ApiError> {
+        self.cluster.get(&write.resource(), &write.desired.id.namespace, &write.desired.id.name).await
+    }
+
+    /// One write against the resourceVersion `version`, or against the object's absence.
+    async fn attempt(
+        &self,
+        write: &Write<'_>,
+        live: Option<&Value>,
+        version: Option<&str>,
+        dry_run: bool,
+    ) -> Result<Written, WriteError> {
+        let body = write.body(live);
+        let states = || [Some(&*body), live].into_iter().flatten();
+        let send = |strategic| {
+            let request = write.request(&body, live, version, strategic);
+            self.send(if dry_run { request.query("dryRun", "All") } else { request }, states())
+        };
+        let response = match send(true).await {
+            // Custom resources take no strategic merge patch.
+            Err(WriteError::Refused(error)) if error.code == 415 => send(false).await?,
+            outcome => outcome?,
+        };
+        let object = response.json()?;
+        let receipt =
+            if write.is_apply() && !dry_run { receipt(&body, &object).unwrap_or_default() } else { String::new() };
+        Ok(Written { object, receipt, warnings: response.warnings })
+    }
+
+    /// Accepts an object that has changed only by our own write, whose reply was lost.
+    async fn already_written(&self, write: &Write<'_>, live: Value) -> Result<Written, WriteError> {
+        if managed::written_by_us(&live) && !meta::is_terminating(&live) {
+            let instruction = Instruction { uid: meta::text(&live, "uid").into(), ..write.instruction.clone() };
+            let version = Some(meta::text(&live, "resourceVersion"));
+            let again =
+                self.attempt(&Write { instruction: &instruction, ..*write }, Some(&live), version, true).await?;
+            if meta::content(&again.object, false) == meta::content(&live, false) {
+                return Ok(Written { object: live, ..again });
+            }
+        }
+        Err(WriteError::Changed)
+    }
+
+    /// Moves the fields of the instruction's managers into our entry. The object's values stay as they are.
+    async fn take_over(&self, write: &Write<'_>, live: &Value) -> Result<Value, WriteError> {
+        let owners = managed::taken_over(live, &write.instruction.take_over, &write.claimed());
+        let patch =
+            json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": owners}});
+        let request = Request::patch(write.path(), request::MERGE_PATCH, patch.to_string().into());
+        Ok(self.send(request.query("fieldManager", meta::MANAGER), [live]).await?.json()?)
+    }
+
+    /// Sends a request about an object with these states, whose secret values no answer may repeat.
+    async fn send<'a>(
+        &self,
+        mut request: Request,
+        states: impl IntoIterator<Item = &'a Value> + Clone,
+    ) -> Result<Response, WriteError> {
+        if self.once {
+            request = request.once();
+        }
+        if let Some(listener) = self.on_retry.clone() {
+            let scrubber = Scrubber::of(states.clone());
+            request = request.on_retry(move |error, pause| listener(&scrub(error.clone(), &scrubber), pause));
+        }
+        match self.cluster.send(request).await {
+            Ok(mut response) if !response.warnings.is_empty() => {
+                let scrubber = Scrubber::of(states);
+                response.warnings.iter_mut().for_each(|warning| *warning = scrubber.scrub(warning));
+                Ok(response)
+            }
+            Ok(response) => Ok(response),
+            Err(error) if is_stale(&error) => Err(WriteError::Changed),
+            Err(error) => Err(scrubbed(error, states).into()),
+        }
+    }
+}
+
+/// Whether the object failed a precondition. A webhook may deny with any code, so the reason is checked too.
+fn is_stale(error: &ApiError) -> bool {
+    let conflict = error.is_conflict() && !error.message.starts_with("admission webhook");
+    conflict || error.causes.iter().any(|cause| cause.field == "metadata.uid")
+}
+
+/// The error without the secret values of an object's states.
+pub(crate) fn scrubbed<'a>(error: ApiError, states: impl IntoIterator<Item = &'a Value> + Clone) -> ApiError {
+    scrub(error, &Scrubber::of(states))
+}
+
+fn scrub(mut error: ApiError, scrubber: &Scrubber) -> ApiError {
+    for cause in &mut error.causes {
+        cause.message = scrubber.scrub(&cause.message);
+    }
+    ApiError { message: scrubber.scrub(&error.message), ..error }
+}

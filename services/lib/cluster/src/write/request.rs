@@ -1,0 +1,148 @@
+//! The request that writes an object in each mode.
+
+use std::borrow::Cow;
+
+use capstan_api::plan::v1::{Instruction, Mode};
+use capstan_object::{Desired, Path, meta, patch};
+use serde_json::Value;
+
+use crate::{Request, Resource};
+
+/// A resourceVersion that no object has. The server ignores it when it creates an object, and refuses it for one
+/// that exists, which makes a server-side apply create-only.
+pub(crate) const ABSENT: &str = "1";
+/// Asks for the answer's `metadata` alone.
+pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+const STRATEGIC_MERGE_PATCH: &str = "application/strategic-merge-patch+json";
+
+/// An object, and how to write it.
+#[derive(Clone, Copy)]
+pub struct Write<'a> {
+    /// The object.
+    pub desired: &'a Desired,
+    /// How to write it.
+    pub instruction: &'a Instruction,
+}
+
+/// The server-side apply of a complete object.
+pub(crate) fn apply_request(resource: &Resource, body: &Value) -> Request {
+    let path = resource.path(meta::text(body, "namespace"), meta::text(body, "name"));
+    as_ours(Request::patch(path, "application/apply-patch+yaml", bytes(body))).query("force", "true")
+}
+
+fn as_ours(request: Request) -> Request {
+    request.query("fieldManager", meta::MANAGER).query("fieldValidation", "Strict")
+}
+
+fn bytes(body: &Value) -> Vec<u8> {
+    serde_json::to_vec(body).expect("a JSON value serializes")
+}
+
+fn paths(texts: &[String]) -> Vec<Path> {
+    texts.iter().filter_map(|text| text.parse().ok()).collect()
+}
+
+impl<'a> Write<'a> {
+    /// Whether the mode is server-side apply.
+    pub fn is_apply(&self) -> bool {
+        matches!(self.instruction.mode(), Mode::Unspecified | Mode::ServerSideApply)
+    }
+
+    /// Whether fields of other managers, or of none, become ours first.
+    pub fn takes_over(&self) -> bool {
+        self.is_apply() && !(self.instruction.take_over.is_empty() && self.instruction.claimed.is_empty())
+    }
+
+    /// The fields that are claimed in order to remove them.
+    pub fn claimed(&self) -> Vec<Path> {
+        paths(&self.instruction.claimed)
+    }
+
+    /// The manifest as it is sent to `live`, without preconditions.
+    pub fn body(&self, live: Option<&Value>) -> Cow<'a, Value> {
+        let mut body = Cow::Borrowed(&self.desired.body);
+        if let Some(status) = self.desired.status.as_ref().filter(|_| self.instruction.with_status) {
+            body.to_mut()["status"] = status.clone();
+        }
+        if let Some(live) = live.filter(|_| !self.instruction.ignored.is_empty()) {
+            let Instruction { ignored, take_over, .. } = self.instruction;
+            patch::leave_alone(body.to_mut(), live, &paths(ignored), self.is_apply(), take_over);
+        }
+        if matches!(self.instruction.mode(), Mode::MergePatch | Mode::StrategicMergePatch) {
+            patch::remember(body.to_mut());
+        }
+        body
+    }
+
+    /// What is sent to change `live` in a mode other than server-side apply.
+    pub fn payload(&self, body: &Value, live: &Value, strategic: bool) -> Value {
+        let mut payload = match self.instruction.mode() {
+            Mode::Replace => patch::replacement(body, live),
+            Mode::MergePatch | Mode::StrategicMergePatch => patch::three_way(body, live, strategic),
+            _ => patch::additive(body),
+        };
+        for path in self.claimed() {
+            if self.instruction.mode() == Mode::Replace {
+                path.remove(&mut payload);
+            } else {
+                path.set(&mut payload, Value::Null);
+            }
+        }
+        payload
+    }
+
+    pub(super) fn needs_live(&self) -> bool {
+        !self.is_apply() || self.takes_over() || !self.instruction.ignored.is_empty()
+    }
+
+    pub(super) fn resource(&self) -> Resource {
+        let id = &self.desired.id;
+        Resource::new(self.desired.api_version(), &id.kind, &self.instruction.plural, !id.namespace.is_empty())
+    }
+
+    pub(super) fn path(&self) -> String {
+        self.resource().path(&self.desired.id.namespace, &self.desired.id.name)
+    }
+
+    pub(super) fn post(&self, body: &Value) -> Request {
+        let request = as_ours(Request::post(self.resource().path(&self.desired.id.namespace, ""), bytes(body)));
+        // A repeat would make a second object.
+        if self.desired.has_generate_name() { request.once() } else { request }
+    }
+
+    pub(super) fn put(&self, body: &Value) -> Request {
+        as_ours(Request::put(self.path(), bytes(body)))
+    }
+
+    /// The request that writes `body` over the resourceVersion `version`, or creates it if there is none.
+    pub(super) fn request(
+        &self,
+        body: &Value,
+        live: Option<&Value>,
+        version: Option<&str>,
+        strategic: bool,
+    ) -> Request {
+        let bound = |mut payload: Value| {
+            payload["metadata"]["resourceVersion"] = version.unwrap_or(ABSENT).into();
+            if version.is_some() {
+                payload["metadata"]["uid"] = self.instruction.uid.as_str().into();
+            }
+            payload
+        };
+        if self.is_apply() && !self.desired.has_generate_name() {
+            return apply_request(&self.resource(), &bound(body.clone()));
+        }
+        let Some(live) = live else { return self.post(body) };
+        let strategic = strategic && self.instruction.mode() == Mode::StrategicMergePatch;
+        let payload = bound(self.payload(body, live, strategic));
+        if self.instruction.mode() == Mode::Replace {
+            return self.put(&payload);
+        }
+        as_ours(Request::patch(
+            self.path(),
+            if strategic { STRATEGIC_MERGE_PATCH } else { MERGE_PATCH },
+            bytes(&payload),
+        ))
+    }
+}
