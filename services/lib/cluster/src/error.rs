@@ -149,6 +149,15 @@ impl ApiError {
                 .any(|words| self.message.contains(words))
     }
 
+    /// The same request may succeed later, with nothing changed.
+    pub fn is_passing(&self) -> bool {
+        match self.code {
+            0 => [NoAnswer::Unreachable, NoAnswer::Lost, NoAnswer::Silent].into_iter().any(|kind| self.is(kind)),
+            500 => !self.is_schema_mismatch(),
+            code => matches!(code, 408 | 429 | 502..=504),
+        }
+    }
+
     fn fault_reason(&self) -> Reason {
         match self.code {
             0 if self.is(NoAnswer::Deadline) => Reason::TimedOut,

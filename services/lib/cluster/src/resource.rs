@@ -68,6 +68,11 @@ impl Resource {
         self.verbs.as_ref().is_none_or(|verbs| verbs.iter().any(|known| known == verb))
     }
 
+    /// Whether discovery has said that it has a subresource, such as `status`.
+    pub fn has(&self, subresource: &str) -> bool {
+        self.subresources.iter().any(|known| known == subresource)
+    }
+
     fn key(&self) -> [&str; 3] {
         [&self.group, &self.version, &self.plural]
     }

@@ -52,16 +52,13 @@ pub(crate) fn pause(failure: &Failure, history: History) -> Option<Duration> {
 
 /// For how long a failure is worth retrying.
 fn patience(error: &ApiError, history: History) -> Option<Duration> {
-    let broken = error.is(NoAnswer::Unreachable) || error.is(NoAnswer::Lost) || error.is(NoAnswer::Silent);
     let seconds = match error.code {
         429 => 90,
-        _ if history.once && !error.is(NoAnswer::Unreachable) => return None,
-        0 if broken && history.reached => 30,
-        0 if broken => 1,
-        500 if error.is_schema_mismatch() => return None,
-        500 if error.is_webhook_down() => 30,
-        408 | 500 | 502..=504 => 8,
-        _ => return None,
+        _ if !error.is_passing() || history.once && !error.is(NoAnswer::Unreachable) => return None,
+        0 if history.reached => 30,
+        0 => 1,
+        _ if error.is_webhook_down() => 30,
+        _ => 8,
     };
     Some(Duration::from_secs(seconds))
 }
