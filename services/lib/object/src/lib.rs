@@ -5,10 +5,13 @@
 //! - [`managed`] reads who owns which field, and [`receipt`] turns that into proof that nothing has changed.
 //! - [`diff`] compares two states of an object, [`merge`] and [`patch`] work out the next one, and [`redact`] keeps
 //!   secret values out of all that is shown.
+//! - [`references()`] finds what an object names, [`graph`] orders objects, and [`health`] says when one is ready.
 
 mod desired;
 pub mod diff;
 mod directives;
+pub mod graph;
+pub mod health;
 mod id;
 pub mod managed;
 pub mod merge;
@@ -18,10 +21,12 @@ mod path;
 pub mod peers;
 pub mod receipt;
 pub mod redact;
+mod references;
 mod set;
 
 pub use desired::Desired;
 pub use directives::{DeletePolicy, Directives, Hook, Occasion};
 pub use id::{Id, group_of};
 pub use path::{Path, Segment};
+pub use references::{is_built_in, pod_template, references};
 pub use set::SetName;

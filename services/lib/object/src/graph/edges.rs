@@ -1,0 +1,265 @@
+//! Where the edges come from.
+
+use std::collections::{BTreeMap, HashMap};
+
+use capstan_api::plan::v1::HookPhase;
+use itertools::Itertools;
+use petgraph::graph::NodeIndex;
+use serde_json::{Value, json};
+
+use super::{Admission, Entry, Links, Subject, Why, intercepts, is_webhook_configuration};
+use crate::{
+    Directives, Id,
+    references::{is_built_in, kind_of, pod_template, references, supplied, text},
+};
+
+const WRITES: &[&str] = &["CREATE", "UPDATE"];
+
+/// A hook phase, a wave within it, and a hook weight within that. Stages run one after the other.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Stage {
+    phase: HookPhase,
+    wave: i64,
+    weight: i64,
+}
+
+impl Stage {
+    fn of(entry: &Entry<'_>, directives: &Directives) -> Self {
+        let phase = if entry.phase == HookPhase::Unspecified { HookPhase::During } else { entry.phase };
+        Self { phase, wave: directives.wave, weight: directives.hook.as_ref().map_or(0, |hook| hook.weight) }
+    }
+
+    fn name(self) -> String {
+        let hooks = match self.phase {
+            HookPhase::Unspecified | HookPhase::During => "",
+            HookPhase::Before | HookPhase::BeforeDestroy => " of the hooks before",
+            HookPhase::After | HookPhase::AfterDestroy => " of the hooks after",
+            HookPhase::OnFailure => " of the hooks on failure",
+        };
+        let weight = if self.weight == 0 { String::new() } else { format!(", weight {}", self.weight) };
+        format!("wave {}{weight}{hooks}", self.wave)
+    }
+}
+
+pub(super) struct Builder<'a> {
+    entries: &'a [Entry<'a>],
+    ids: Vec<Id>,
+    directives: Vec<Directives>,
+    /// The first entry with each identity.
+    positions: HashMap<Id, usize>,
+    /// The CRD of each group and kind.
+    definitions: HashMap<(&'a str, &'a str), usize>,
+    /// The stage of each node.
+    stages: Vec<Stage>,
+    links: Links,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(entries: &'a [Entry<'a>]) -> Self {
+        let ids: Vec<Id> = entries.iter().map(|entry| Id::of(entry.body)).collect();
+        let directives: Vec<_> = entries.iter().map(|entry| Directives::of(entry.body)).collect();
+        let definitions = entries.iter().enumerate().filter(|(node, _)| ids[*node].is_crd());
+        let defined = |spec: &'a Value| (text(&spec["group"]), text(&spec["names"]["kind"]));
+        let mut builder = Self {
+            entries,
+            positions: ids.iter().cloned().enumerate().map(|(node, id)| (id, node)).rev().collect(),
+            definitions: definitions.map(|(node, entry)| (defined(&entry.body["spec"]), node)).collect(),
+            stages: entries.iter().zip(&directives).map(|(entry, directives)| Stage::of(entry, directives)).collect(),
+            links: Links::with_capacity(entries.len(), entries.len() * 2),
+            ids,
+            directives,
+        };
+        // Nothing can be written before its Namespace or CRD, so those move up to the first stage that needs them.
+        for node in 0..entries.len() {
+            builder.links.add_node(Subject::Entry(builder.ids[node].clone()));
+            for needed in [builder.namespace(node), builder.definition(node)].into_iter().flatten() {
+                builder.stages[needed] = builder.stages[needed].min(builder.stages[node]);
+            }
+        }
+        builder
+    }
+
+    pub fn links(&self) -> &Links {
+        &self.links
+    }
+
+    pub fn finish(self) -> Links {
+        self.links
+    }
+
+    /// Waves, phases and `depends-on`.
+    pub fn add_explicit(&mut self) {
+        for ((_, earlier), (stage, later)) in self.by_stage().iter().tuple_windows() {
+            let border = self.add_node(Subject::Border(stage.name()), *stage);
+            earlier.iter().for_each(|&node| self.link(border, node, Why::Wave, true));
+            later.iter().for_each(|&node| self.link(node, border, Why::Wave, false));
+        }
+        let mut outside = HashMap::new();
+        for node in 0..self.entries.len() {
+            for id in std::mem::take(&mut self.directives[node].depends_on) {
+                let target = self.positions.get(&id).copied().unwrap_or_else(|| {
+                    *outside.entry(id.clone()).or_insert_with(|| self.add_node(Subject::Outside(id), self.stages[node]))
+                });
+                self.link(node, target, Why::DependsOn, true);
+            }
+        }
+    }
+
+    /// Namespaces, CRDs, references, and what supplies a workload's Pods.
+    pub fn add_inferred(&mut self) {
+        let bodies = || self.entries.iter().map(|entry| entry.body).enumerate();
+        let suppliers = bodies().flat_map(|(node, body)| supplied(body).into_iter().map(move |id| (id, node)));
+        let suppliers = suppliers.into_group_map();
+        for (node, entry) in self.entries.iter().enumerate() {
+            self.infer(node, self.namespace(node), Why::Namespace, false);
+            self.infer(node, self.definition(node), Why::Definition, true);
+            let named = references(entry.body);
+            for id in &named {
+                self.infer(node, self.find(id), Why::Reference, false);
+            }
+            if pod_template(entry.body).is_some() {
+                let used = named.into_iter().chain([namespace_id(&self.ids[node])]);
+                self.infer(node, used.filter_map(|id| suppliers.get(&id)).flatten().copied(), Why::Supply, false);
+            }
+        }
+    }
+
+    /// A webhook comes after its backend, and what it intercepts waits until both are up.
+    pub fn add_webhooks_before_writes(&mut self) {
+        for webhook in self.webhooks() {
+            let backends = self.backends(webhook);
+            for &backend in &backends {
+                // Once registered, such a webhook would refuse the Pods that are to serve it.
+                let blocks_itself = self.intercepts_pods(webhook, backend);
+                self.infer(webhook, [backend], Why::Backend, blocks_itself);
+            }
+            // Pods that start before a mutating webhook is up miss what it injects.
+            let mutates = self.ids[webhook].kind.starts_with("Mutating");
+            let seen = |&node: &usize| {
+                !backends.contains(&node)
+                    && (self.intercepts(webhook, node, WRITES) || mutates && self.intercepts_pods(webhook, node))
+            };
+            let intercepted: Vec<usize> = (0..self.entries.len()).filter(seen).collect();
+            if intercepted.is_empty() {
+                continue;
+            }
+            let stage = backends.iter().map(|&node| self.stages[node]).fold(self.stages[webhook], Stage::max);
+            let up = self.add_node(Subject::Border(format!("webhook {} is up", self.ids[webhook].name)), stage);
+            self.link(up, webhook, Why::Part, false);
+            backends.iter().for_each(|&backend| self.link(up, backend, Why::Part, true));
+            intercepted.into_iter().for_each(|node| self.infer(node, [up], Why::Webhook, false));
+        }
+    }
+
+    /// Once reversed: a webhook goes before its backend and before what it intercepts, so a dead one blocks nothing.
+    pub fn add_webhooks_before_deletes(&mut self) {
+        for webhook in self.webhooks() {
+            self.infer(webhook, self.backends(webhook), Why::Backend, false);
+            let seen = |&node: &usize| self.intercepts(webhook, node, &["UPDATE", "DELETE"]);
+            self.infer(webhook, (0..self.entries.len()).filter(seen).collect_vec(), Why::Webhook, false);
+        }
+    }
+
+    /// Once reversed: custom resources and CRDs go while any operator, with its rights and Secrets, is still there.
+    pub fn add_operators(&mut self) {
+        for (stage, mut nodes) in self.by_stage() {
+            nodes.retain(|&node| !is_webhook_configuration(self.entries[node].body));
+            let (custom, built_in): (Vec<usize>, Vec<usize>) =
+                nodes.into_iter().partition(|&node| self.ids[node].is_crd() || !is_built_in(&self.ids[node].group));
+            if !custom.is_empty() && !built_in.is_empty() {
+                let border = self.add_node(Subject::Border("custom resources are gone".into()), stage);
+                custom.into_iter().for_each(|node| self.link(node, border, Why::Part, false));
+                self.infer(border, built_in, Why::Operator, false);
+            }
+        }
+    }
+
+    fn by_stage(&self) -> BTreeMap<Stage, Vec<usize>> {
+        (0..self.entries.len()).map(|node| (self.stages[node], node)).into_group_map().into_iter().collect()
+    }
+
+    fn add_node(&mut self, subject: Subject, stage: Stage) -> usize {
+        self.stages.push(stage);
+        self.links.add_node(subject).index()
+    }
+
+    fn link(&mut self, from: usize, to: usize, why: Why, healthy: bool) {
+        self.links.add_edge(NodeIndex::new(from), NodeIndex::new(to), (why, healthy));
+    }
+
+    /// Adds the edges that do not go against the order of the stages.
+    fn infer(&mut self, from: usize, targets: impl IntoIterator<Item = usize>, why: Why, healthy: bool) {
+        for to in targets {
+            if to != from && self.stages[to] <= self.stages[from] {
+                self.link(from, to, why, healthy);
+            }
+        }
+    }
+
+    /// The entry that a reference names. An owner may turn out to be cluster-scoped.
+    fn find(&self, id: &Id) -> Option<usize> {
+        self.positions.get(id).or_else(|| self.positions.get(&Id { namespace: String::new(), ..id.clone() })).copied()
+    }
+
+    fn namespace(&self, node: usize) -> Option<usize> {
+        self.positions.get(&namespace_id(&self.ids[node])).copied()
+    }
+
+    fn definition(&self, node: usize) -> Option<usize> {
+        self.definitions.get(&kind_of(self.entries[node].body)).copied()
+    }
+
+    fn webhooks(&self) -> Vec<usize> {
+        self.entries.iter().positions(|entry| is_webhook_configuration(entry.body)).collect()
+    }
+
+    /// The workloads behind the Services that a webhook configuration names.
+    fn backends(&self, webhook: usize) -> Vec<usize> {
+        let services = references(self.entries[webhook].body).iter().filter_map(|id| self.find(id)).collect_vec();
+        let serves = |node: usize, service: usize| {
+            let body = self.entries[node].body;
+            let selector =
+                self.entries[service].body["spec"]["selector"].as_object().filter(|labels| !labels.is_empty());
+            self.ids[node].namespace == self.ids[service].namespace
+                && kind_of(body).0 != "batch"
+                && pod_template(body).zip(selector).is_some_and(|(template, selector)| {
+                    selector.iter().all(|(key, value)| template["metadata"]["labels"][key] == *value)
+                })
+        };
+        (0..self.entries.len()).filter(|&node| services.iter().any(|&service| serves(node, service))).collect()
+    }
+
+    fn intercepts(&self, webhook: usize, node: usize, operations: &[&str]) -> bool {
+        let plural = match self.definition(node) {
+            Some(definition) => text(&self.entries[definition].body["spec"]["names"]["plural"]).to_owned(),
+            None => usual_plural(&self.ids[node].kind),
+        };
+        let object = self.entries[node].body;
+        let namespace = self.namespace(node).map(|namespace| self.entries[namespace].body);
+        intercepts(self.entries[webhook].body, Admission { object, plural: &plural, operations, namespace })
+    }
+
+    fn intercepts_pods(&self, webhook: usize, workload: usize) -> bool {
+        pod_template(self.entries[workload].body).is_some_and(|template| {
+            let metadata = json!({"namespace": self.ids[workload].namespace, "labels": template["metadata"]["labels"]});
+            let object = &json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata});
+            let namespace = self.namespace(workload).map(|namespace| self.entries[namespace].body);
+            let request = Admission { object, plural: "pods", operations: &["CREATE"], namespace };
+            intercepts(self.entries[webhook].body, request)
+        })
+    }
+}
+
+fn namespace_id(of: &Id) -> Id {
+    Id::new("", "Namespace", "", &of.namespace)
+}
+
+fn usual_plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if kind == "endpoints" => kind,
+        _ if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => format!("{kind}es"),
+        _ => format!("{kind}s"),
+    }
+}
