@@ -9,7 +9,9 @@ mod faults;
 mod flags;
 mod output;
 mod services;
+mod table;
 mod terminal;
+mod time;
 
 use std::{num::NonZero, process::ExitCode};
 

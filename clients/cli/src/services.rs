@@ -1,6 +1,8 @@
 //! The four services, wired together for a command in this process and for `serve` alike.
 
-use capstan_api::Channel;
+use capstan_api::{Channel, inspect::v1::inspect_service_server::InspectServiceServer};
+use capstan_cluster::{Connector, KubeOptions};
+use capstan_inspect::Inspect;
 
 use crate::flags::Flags;
 
@@ -18,7 +20,9 @@ pub enum Service {
 }
 
 /// What the services are made from.
-pub struct Services {}
+pub struct Services {
+    connector: Connector,
+}
 
 /// The channel to `$service`, behind its generated `$server`.
 macro_rules! serve {
@@ -34,8 +38,9 @@ macro_rules! serve {
 
 impl Services {
     /// The services of a command, with the rights of the user who runs it.
-    pub fn local(_flags: &Flags) -> Self {
-        Self {}
+    pub fn local(flags: &Flags) -> Self {
+        let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context: flags.context.clone() };
+        Self { connector: Connector::new(options) }
     }
 
     /// Makes `service`, and those that it calls.
@@ -48,7 +53,7 @@ impl Services {
 
             Service::Apply => absent(),
 
-            Service::Inspect => absent(),
+            Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),
         }
     }
 }

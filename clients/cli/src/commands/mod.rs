@@ -1,6 +1,7 @@
 //! The commands, a file each.
 
 mod completions;
+mod inspect;
 
 use capstan_api::Result;
 use clap::Subcommand;
@@ -19,6 +20,8 @@ pub enum Outcome {
 /// What to do.
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show the state of Cluster API clusters, and the root cause of any trouble
+    Inspect(inspect::Args),
     /// Print the script that completes commands in a shell
     Completions(completions::Args),
 }
@@ -27,6 +30,7 @@ impl Command {
     /// Runs the command.
     pub async fn run(self, backend: &Backend) -> Result<Outcome> {
         match self {
+            Self::Inspect(args) => inspect::run(args, backend).await,
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -1,0 +1,24 @@
+//! Lengths of time, as people type and read them.
+
+use std::time::Duration;
+
+use capstan_api::Timestamp;
+use jiff::SignedDuration;
+
+/// Parses a flag's value, such as `90s` or `1h30m`.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse::<SignedDuration>().ok().filter(SignedDuration::is_positive);
+    duration.map(SignedDuration::unsigned_abs).ok_or("expected a length of time, such as 90s, 5m or 1h30m")
+}
+
+/// The seconds that have passed since `time`. They are negative if it lies ahead.
+pub fn seconds_since(time: Timestamp) -> i64 {
+    jiff::Timestamp::now().as_second().saturating_sub(time.seconds)
+}
+
+/// A length of time in the largest unit that it fills twice, such as `90s` or `3d`.
+pub fn rough(seconds: i64) -> String {
+    let units = [(86_400, 'd'), (3_600, 'h'), (60, 'm')];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 2 * length).unwrap_or((1, 's'));
+    format!("{}{unit}", seconds.max(0) / length)
+}

@@ -1,0 +1,20 @@
+//! Cuts a large cluster into messages that default clients accept.
+
+use capstan_api::{inspect::v1::ClusterStatus, reply::batches};
+use prost::Message;
+
+const WHOLE_BYTES: usize = 2 << 20;
+
+/// The status itself, or its summary followed by its objects in batches.
+pub(crate) fn split(mut status: ClusterStatus) -> Vec<ClusterStatus> {
+    if status.encoded_len() <= WHOLE_BYTES {
+        return vec![status];
+    }
+    let objects = std::mem::take(&mut status.objects);
+    let more = batches(objects).map(|objects| ClusterStatus { objects, ..ClusterStatus::default() });
+    let mut pieces: Vec<_> = [status].into_iter().chain(more).collect();
+    for piece in pieces.iter_mut().rev().skip(1) {
+        piece.continues = Some(true);
+    }
+    pieces
+}
