@@ -1,8 +1,6 @@
 //! Where a command's calls go.
 
-use std::cell::OnceCell;
-
-use capstan_api::{Call, Caller, Channel, Result};
+use capstan_api::{Call, Caller, Channel, Error, Fault, Reason, Result};
 
 use crate::{
     flags::Flags,
@@ -13,29 +11,43 @@ use crate::{
 pub struct Backend {
     /// The flags that every command takes.
     pub flags: Flags,
-    services: OnceCell<Services>,
+    services: Services,
+    remote: Option<Channel>,
+    caller: Caller,
 }
 
 impl Backend {
-    /// Reads and connects to nothing yet.
-    pub fn new(flags: Flags) -> Self {
-        Self { flags, services: OnceCell::new() }
+    /// Reads no kubeconfig, and connects to nothing yet.
+    pub fn new(flags: Flags) -> Result<Self> {
+        let credentials = flags.credentials();
+        let remote = flags.endpoint().map(|endpoint| capstan_runtime::connect(endpoint, &credentials)).transpose()?;
+        // A remote channel adds the token itself, read anew for each call.
+        let caller = if remote.is_some() { Caller::Local } else { credentials.caller()? };
+        Ok(Self { services: Services::local(&flags), flags, remote, caller })
     }
 
     /// The channel for a generated client of `service`.
     pub fn channel(&self, service: Service) -> Result<Channel> {
-        Ok(self.services.get_or_init(|| Services::local(&self.flags)).channel(service))
+        match &self.remote {
+            // Ignoring these would send a change to another cluster than the one that was named.
+            Some(_) if self.flags.kubeconfig.is_some() || self.flags.context.is_some() => {
+                let message = "--kubeconfig and --context cannot choose the cluster of a running Capstan";
+                let fault = Fault::new(Reason::InvalidRequest, message);
+                Err(Error::from(fault.with_hint("drop them, or drop --endpoint and $CAPSTAN_ENDPOINT")))
+            }
+            Some(remote) => Ok(remote.clone()),
+            None => Ok(self.services.channel(service)),
+        }
     }
 
     /// Who is calling. `call().request(message)` is what a generated client takes.
     pub fn call(&self) -> Call {
-        let caller = self.flags.token.clone().map_or(Caller::Local, Caller::Token);
-        Call { caller, impersonation: self.flags.impersonation(), ..Call::default() }
+        Call { caller: self.caller.clone(), impersonation: self.flags.impersonation(), ..Call::default() }
     }
 
     /// Whether the services run elsewhere, and so cannot read this machine's files.
     pub fn is_remote(&self) -> bool {
-        self.flags.endpoint.is_some()
+        self.remote.is_some()
     }
 
     /// The value of `-n`, or nothing, as requests take it.

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use capstan_api::Impersonation;
+use capstan_runtime::Credentials;
 use clap::{ArgAction, Args, ValueEnum};
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 
 const CLUSTER: &str = "Cluster";
 const SERVER: &str = "A running Capstan";
@@ -33,23 +34,23 @@ pub struct Flags {
     as_uid: Option<String>,
     /// A Kubernetes bearer token, in place of the kubeconfig's credentials
     #[arg(long, global = true, env = "CAPSTAN_TOKEN", hide_env_values = true, help_heading = CLUSTER)]
-    pub token: Option<SecretString>,
+    token: Option<SecretString>,
     /// A file that holds such a token; it wins over --token
     #[arg(long, global = true, env = "CAPSTAN_TOKEN_FILE", value_name = "FILE", help_heading = CLUSTER)]
-    pub token_file: Option<PathBuf>,
+    token_file: Option<PathBuf>,
 
-    /// Call this server: unix://PATH, HOST:PORT with TLS, or http://HOST:PORT on loopback
+    /// Call this server: unix://PATH or HOST:PORT, or several replicas with commas between
     #[arg(long, global = true, env = "CAPSTAN_ENDPOINT", value_name = "ADDRESS", help_heading = SERVER)]
-    pub endpoint: Option<String>,
+    endpoint: Option<String>,
     /// The CA of the server's certificate, in place of the system's
     #[arg(long, global = true, env = "CAPSTAN_CA_FILE", value_name = "FILE", help_heading = SERVER)]
-    pub ca_file: Option<PathBuf>,
+    ca_file: Option<PathBuf>,
     /// A client certificate, for a server that takes them
     #[arg(long, global = true, value_name = "FILE", requires = "client_key", help_heading = SERVER)]
-    pub client_cert: Option<PathBuf>,
+    client_cert: Option<PathBuf>,
     /// The key of the client certificate
     #[arg(long, global = true, value_name = "FILE", requires = "client_cert", help_heading = SERVER)]
-    pub client_key: Option<PathBuf>,
+    client_key: Option<PathBuf>,
 
     /// Log each stage to standard error; twice, each request too
     #[arg(short, long, global = true, action = ArgAction::Count, help_heading = TERMINAL)]
@@ -60,6 +61,22 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// The server to call. CI systems set a variable that has no value to the empty string.
+    pub fn endpoint(&self) -> Option<&str> {
+        self.endpoint.as_deref().filter(|endpoint| !endpoint.is_empty())
+    }
+
+    /// What to show a server.
+    pub fn credentials(&self) -> Credentials {
+        let token = self.token.as_ref().map(|token| token.expose_secret().trim()).filter(|token| !token.is_empty());
+        Credentials {
+            token: token.map(Into::into),
+            token_file: self.token_file.clone(),
+            ca_file: self.ca_file.clone(),
+            certificate: self.client_cert.clone().zip(self.client_key.clone()),
+        }
+    }
+
     /// Whom `--as` names.
     pub fn impersonation(&self) -> Option<Impersonation> {
         let user = self.as_user.clone()?;

@@ -16,8 +16,9 @@ mod time;
 use std::{num::NonZero, process::ExitCode};
 
 use capstan_api::{Error, Reason, Result};
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::{Builder, Runtime};
+use tracing::Instrument;
 
 use crate::{
     backend::Backend,
@@ -47,7 +48,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let mut matches = Cli::command().get_matches();
+    let name = matches.subcommand_name().unwrap_or_default().to_owned();
+    match run(&name, Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Pending) => ExitCode::from(1),
         Err(error) => {
@@ -57,10 +60,12 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { command, flags }: Cli) -> Result<Outcome> {
+fn run(name: &str, Cli { command, flags }: Cli) -> Result<Outcome> {
     flags.color.choose();
     let runtime = runtime(&command).map_err(|error| Error::new(Reason::Internal, format!("cannot start: {error}")))?;
-    let outcome = runtime.block_on(command.run(&Backend::new(flags)));
+    let telemetry = command.telemetry(flags.verbose);
+    let backend = Backend::new(flags)?;
+    let outcome = runtime.block_on(command.run(&backend).instrument(telemetry.command_span(name)));
     // Dropping the runtime would wait for a thread that still reads standard input.
     runtime.shutdown_background();
     outcome

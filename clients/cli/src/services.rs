@@ -19,9 +19,24 @@ pub enum Service {
     Inspect,
 }
 
+impl Service {
+    /// The name in its contract.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Build => capstan_api::build::v1::build_service_server::SERVICE_NAME,
+            Self::Plan => capstan_api::plan::v1::plan_service_server::SERVICE_NAME,
+            Self::Apply => capstan_api::apply::v1::apply_service_server::SERVICE_NAME,
+            Self::Inspect => capstan_api::inspect::v1::inspect_service_server::SERVICE_NAME,
+        }
+    }
+}
+
 /// What the services are made from.
 pub struct Services {
-    connector: Connector,
+    /// The cluster that they share.
+    pub connector: Connector,
+    /// Services that run in other processes.
+    pub remote: Vec<(Service, Channel)>,
 }
 
 /// The channel to `$service`, behind its generated `$server`.
@@ -40,11 +55,14 @@ impl Services {
     /// The services of a command, with the rights of the user who runs it.
     pub fn local(flags: &Flags) -> Self {
         let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context: flags.context.clone() };
-        Self { connector: Connector::new(options) }
+        Self { connector: Connector::new(options), remote: Vec::new() }
     }
 
     /// Makes `service`, and those that it calls.
     pub fn channel(&self, service: Service) -> Channel {
+        if let Some((_, channel)) = self.remote.iter().find(|(remote, _)| *remote == service) {
+            return channel.clone();
+        }
         let absent = || Channel::new(tonic::service::Routes::default());
         match service {
             Service::Build => absent(),

@@ -2,8 +2,10 @@
 
 mod completions;
 mod inspect;
+mod serve;
 
 use capstan_api::Result;
+use capstan_runtime::Telemetry;
 use clap::Subcommand;
 
 use crate::backend::Backend;
@@ -22,6 +24,8 @@ pub enum Outcome {
 pub enum Command {
     /// Show the state of Cluster API clusters, and the root cause of any trouble
     Inspect(inspect::Args),
+    /// Run services for gRPC clients
+    Serve(Box<serve::Args>),
     /// Print the script that completes commands in a shell
     Completions(completions::Args),
 }
@@ -31,7 +35,16 @@ impl Command {
     pub async fn run(self, backend: &Backend) -> Result<Outcome> {
         match self {
             Self::Inspect(args) => inspect::run(args, backend).await,
+            Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Completions(args) => completions::run(&args),
+        }
+    }
+
+    /// Starts logs and traces.
+    pub fn telemetry(&self, verbosity: u8) -> Telemetry {
+        match self {
+            Self::Serve(args) => Telemetry::for_server(args.name(), verbosity),
+            _ => Telemetry::for_command(verbosity),
         }
     }
 

@@ -34,6 +34,8 @@ pub struct Call {
     pub impersonation: Option<Impersonation>,
     /// When the caller stops waiting.
     pub deadline: Option<Instant>,
+    /// The caller's name, for the audit log, once a server has verified it.
+    pub user: Option<String>,
 }
 
 impl Call {

@@ -17,6 +17,7 @@ use http::{
     header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE},
 };
 use http_body_util::Full;
+use opentelemetry_http::HeaderInjector;
 use serde_json::Value;
 use tokio::{sync::Mutex, time::Instant};
 use tracing::{Instrument, Span, field::Empty};
@@ -26,6 +27,7 @@ use crate::{
     credentials::{Access, Credentials},
     error::NoAnswer,
     limit::Limit,
+    record::{Asker, Record},
     request::{date, warnings},
     retry::{self, Failure, History},
     transport::Answer,
@@ -42,6 +44,7 @@ pub(crate) struct Session {
     pub server: String,
     pub default_namespace: String,
     pub identity: Identity,
+    pub asker: Asker,
     /// Sent with every request.
     pub headers: HeaderMap,
     pub limit: Arc<Limit>,
@@ -203,7 +206,9 @@ impl Cluster {
             headers.insert(CONTENT_TYPE, HeaderValue::from_static(request.content_type));
         }
         headers.extend(access.authorization.clone().map(|value| (AUTHORIZATION, value)));
-        access.transport.send(message, request.timeout).await
+        opentelemetry::global::get_text_map_propagator(|trace| trace.inject(&mut HeaderInjector(headers)));
+        let mut record = Record::new(request, &self.session.asker);
+        access.transport.send(message, request.timeout).await.inspect(|answer| record.answered(answer.head.status))
     }
 }
 
@@ -221,7 +226,7 @@ fn span(request: &Request) -> Span {
         otel.status_code = Empty,
         http.request.method = %request.method,
         url.path = request.path,
-        dry_run = request.query.contains("dryRun="),
+        dry_run = request.is_dry_run(),
         http.response.status_code = Empty,
         http.request.resend_count = Empty,
     )

@@ -18,6 +18,7 @@ use crate::{
     dial,
     kubeconfig::{self, misconfigured},
     limit::Limit,
+    record::Asker,
     resource::escape,
     transport::Transport,
 };
@@ -83,6 +84,7 @@ impl Connector {
             server: dial::shown(&config.cluster_url),
             default_namespace: config.default_namespace.clone(),
             identity,
+            asker: Asker::of(call),
             headers,
             limit,
             reached: Default::default(),

@@ -22,6 +22,7 @@ mod limit;
 mod list;
 pub mod lock;
 mod plugin;
+mod record;
 mod request;
 mod resource;
 mod retry;

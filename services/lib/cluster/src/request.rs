@@ -108,6 +108,10 @@ impl Request {
         Self { on_retry: Some(Arc::new(listener)), ..self }
     }
 
+    pub(crate) fn is_dry_run(&self) -> bool {
+        self.query.contains("dryRun=")
+    }
+
     /// The server unescapes a path before it routes it, so these names would reach another object.
     pub(crate) fn check_path(&self) -> Result<(), ApiError> {
         if self.path.split('/').any(|segment| matches!(segment, "." | "..") || segment.contains("%2F")) {

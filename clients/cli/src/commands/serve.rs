@@ -1,0 +1,69 @@
+//! `capstan serve`.
+
+use capstan_api::{Error, Reason, Result};
+use clap::ValueEnum;
+
+use super::Outcome;
+use crate::{
+    flags::Flags,
+    services::{Service, Services},
+};
+
+/// The arguments of `capstan serve`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to serve
+    role: Role,
+    /// The build service for plan and apply to call, in place of one in this process
+    #[arg(long, value_name = "ADDRESS")]
+    build_endpoint: Option<String>,
+    /// The plan service for apply to call, in place of one in this process
+    #[arg(long, value_name = "ADDRESS")]
+    plan_endpoint: Option<String>,
+    #[command(flatten)]
+    options: capstan_runtime::Options,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Role {
+    Build,
+    Plan,
+    Apply,
+    Inspect,
+    All,
+}
+
+impl Args {
+    /// The name of this process in traces.
+    pub fn name(&self) -> &'static str {
+        self.describe().0
+    }
+
+    fn describe(&self) -> (&'static str, &'static [Service]) {
+        match self.role {
+            Role::Build => ("capstan-build", &[Service::Build]),
+            Role::Plan => ("capstan-plan", &[Service::Plan]),
+            Role::Apply => ("capstan-apply", &[Service::Apply]),
+            Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
+            Role::All => ("capstan-all", &[Service::Build, Service::Plan, Service::Apply, Service::Inspect]),
+        }
+    }
+}
+
+/// Serves until it is told to stop.
+pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
+    // These look as if they confined the server, and would not.
+    if flags.impersonation().is_some() || flags.namespace.is_some() {
+        let message = "--as and --namespace belong to a call; a server takes its own from its kubeconfig";
+        return Err(Error::new(Reason::InvalidRequest, message));
+    }
+    let mut services = Services::local(flags);
+    for (service, endpoint) in [(Service::Build, &args.build_endpoint), (Service::Plan, &args.plan_endpoint)] {
+        if let Some(endpoint) = endpoint {
+            services.remote.push((service, capstan_runtime::connect(endpoint, &flags.credentials())?));
+        }
+    }
+    let served = args.describe().1.iter().map(|&service| (service.name(), services.channel(service))).collect();
+    capstan_runtime::serve(&args.options, served, services.connector).await?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,80 @@
+//! Calling a server in another process.
+
+mod dial;
+mod replicas;
+
+use std::{path::PathBuf, sync::Arc};
+
+use capstan_api::{Call, Caller, Channel, Result};
+use futures::TryStreamExt;
+use opentelemetry_http::HeaderInjector;
+use secrecy::SecretString;
+use tonic::Status;
+
+use self::{dial::Target, replicas::Replicas};
+use crate::{
+    frames::{self, Request, Response},
+    misconfigured, tls, unavailable, wire,
+};
+
+/// How a process proves who it is to a server, and which servers it believes.
+#[derive(Clone, Debug, Default)]
+pub struct Credentials {
+    /// A Kubernetes bearer token, for calls that bring none of their own.
+    pub token: Option<SecretString>,
+    /// A file that holds such a token. It is read for each call, and wins over `token`.
+    pub token_file: Option<PathBuf>,
+    /// The CAs of the server's certificate, in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// The files of a client certificate and of its key.
+    pub certificate: Option<(PathBuf, PathBuf)>,
+}
+
+impl Credentials {
+    /// The caller that they stand for now.
+    pub fn caller(&self) -> Result<Caller> {
+        let Some(path) = &self.token_file else { return Ok(self.token.clone().map_or(Caller::Local, Caller::Token)) };
+        match tls::read_text(path)?.trim() {
+            "" => Err(misconfigured(format!("the token file {} is empty", path.display()))),
+            token => Ok(Caller::Token(token.into())),
+        }
+    }
+}
+
+/// The channel to `endpoint`. It connects when it is first called.
+///
+/// An endpoint is `unix://PATH` or `[https://|http://]HOST:PORT`, or several with commas between. Calls go in turn to
+/// every address that these resolve to.
+pub fn connect(endpoint: &str, credentials: &Credentials) -> Result<Channel> {
+    let targets = endpoint.split(',').map(|target| Target::parse(target.trim(), credentials)).collect::<Result<_>>()?;
+    let client =
+        Arc::new(Client { endpoint: endpoint.into(), replicas: Replicas::new(targets), own: credentials.clone() });
+    Ok(Channel::new(tower::service_fn(move |request| {
+        let client = client.clone();
+        async move { client.send(request).await.map_err(Status::from) }
+    })))
+}
+
+struct Client {
+    endpoint: Arc<str>,
+    replicas: Replicas,
+    own: Credentials,
+}
+
+impl Client {
+    async fn send(&self, mut request: Request) -> Result<Response> {
+        let mut call = request.extensions_mut().remove::<Call>().unwrap_or_default();
+        if let Caller::Local = call.caller {
+            call.caller = self.own.caller()?;
+        }
+        wire::write(&call, request.headers_mut())?;
+        opentelemetry::global::get_text_map_propagator(|trace| {
+            trace.inject(&mut HeaderInjector(request.headers_mut()))
+        });
+
+        let response = self.replicas.send(request, &self.own).await?;
+        let endpoint = self.endpoint.clone();
+        let lost = move |_| unavailable(format!("the connection to {endpoint} was lost during the call")).into();
+        Ok(frames::rewrite(response, |frames| frames.map_err(lost)))
+    }
+}
