@@ -89,13 +89,13 @@ pub fn format_float<F: std::fmt::LowerExp + std::fmt::Display>(value: F) -> Text
     let scientific = format_compact!("{value:e}");
     match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
         Some((digits, power)) if !(-4..6).contains(&power) => format_compact!("{digits}e{power:+03}"),
-        _ => value.to_compact_string(),
+        _ => format_compact!("{value}"),
     }
 }
 
 /// A finite number after a trip through JSON, from which a whole number comes back as an integer.
 pub(crate) fn json_number(value: f64) -> (Text, Tag) {
-    let whole = (value.fract() == 0.0 && value.abs() < 2e19).then(|| integer(&value.to_compact_string())).flatten();
+    let whole = (value.fract() == 0.0 && value.abs() < 2e19).then(|| integer(&format_compact!("{value}"))).flatten();
     whole.map_or_else(|| (format_float(value), Tag::Float), |whole| (whole.to_compact_string(), Tag::Int))
 }
 
