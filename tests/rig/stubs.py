@@ -1,0 +1,30 @@
+"""Calls by gRPC's own Python library, for what grpcurl cannot do or is too slow for."""
+
+from functools import cache
+from typing import Any
+
+import grpc
+from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+
+from rig.files import ROOT
+from rig.process import PATIENCE_S, run
+from rig.tools import tool
+
+
+@cache
+def contracts() -> descriptor_pool.DescriptorPool:
+    image = run(tool("buf"), "build", ROOT, "--as-file-descriptor-set", "--output=-#format=json").stdout
+    pool = descriptor_pool.DescriptorPool()
+    for file in json_format.Parse(image, descriptor_pb2.FileDescriptorSet()).file:
+        pool.Add(file)
+    return pool
+
+
+def call(channel: grpc.Channel, method: str, request: Any, token: str = "", **options: Any) -> list[dict[str, Any]]:
+    """The reply's messages as protobuf JSON. A failure raises `grpc.RpcError`."""
+    described = contracts().FindMethodByName(method.replace("/", "."))
+    message = json_format.ParseDict(request, message_factory.GetMessageClass(described.input_type)())
+    reply = message_factory.GetMessageClass(described.output_type)
+    stub = channel.unary_stream(f"/{method}", type(message).SerializeToString, reply.FromString)
+    defaults = {"timeout": PATIENCE_S, "metadata": [("authorization", f"Bearer {token}")] if token else []}
+    return [json_format.MessageToDict(part) for part in stub(message, **(defaults | options))]
