@@ -1,1 +1,33 @@
-//! The apply service of Capstan.
+//! The apply service. Plan decides what happens to each object; this carries that out.
+//!
+//! - `run` is one apply or destroy from start to end: plan, take the Lease, record, write, prune, store.
+//! - `planning` calls build and plan. `work` sorts their steps into passes, each with its graph.
+//! - `schedule` says what may start, `executor` drives it, `action` makes the requests for one object, and
+//!   `wait` waits for it.
+//! - `ledger` says what the inventory holds at each point.
+//! - `watches` and `monitor` follow live objects and their health, for waits and for `status`.
+
+mod action;
+mod executor;
+mod guard;
+mod ledger;
+mod monitor;
+mod planning;
+mod report;
+mod run;
+mod schedule;
+mod service;
+mod sets;
+mod status;
+mod wait;
+mod watches;
+mod work;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use service::Apply;
+
+/// No state here is left half changed by a panic, so a poisoned lock is as good as any.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

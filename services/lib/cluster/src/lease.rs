@@ -3,7 +3,10 @@
 //! It exists only while it is held. No decision compares one machine's clock with another's.
 
 use std::{
+    future::poll_fn,
     hash::{BuildHasher, RandomState},
+    pin::pin,
+    task::Poll,
     time::Duration,
 };
 
@@ -31,6 +34,7 @@ pub struct Lease {
     cluster: Cluster,
     path: String,
     uid: Value,
+    contended: bool,
     /// Until when the Lease is surely ours.
     trusted: watch::Receiver<Instant>,
     renewing: AbortOnDropHandle<()>,
@@ -46,6 +50,7 @@ impl Lease {
             let fault = Fault::from(error);
             Fault { message: format!("cannot take the Lease {namespace}/{name}: {}", fault.message), ..fault }
         };
+        let mut contended = false;
         loop {
             let (asked, now) = (Instant::now(), micro_time());
             let spec = json!({"holderIdentity": holder, "leaseDurationSeconds": DURATION.as_secs(),
@@ -62,40 +67,44 @@ impl Lease {
                 let (extend, trusted) = watch::channel(asked + TRUSTED);
                 let renewing =
                     AbortOnDropHandle::new(tokio::spawn(renew(cluster.clone(), path.clone(), holder, extend)));
-                return Ok(Self { cluster, path, uid: lease["metadata"]["uid"].clone(), trusted, renewing });
+                return Ok(Self { cluster, path, uid: lease["metadata"]["uid"].clone(), contended, trusted, renewing });
             }
+            contended = true;
         }
     }
 
-    /// Fails unless the Lease is surely still ours.
-    pub fn check(&self) -> Result<()> {
-        if Instant::now() < *self.trusted.borrow() {
-            return Ok(());
-        }
-        let message = "the set's Lease was lost, so nothing more is written";
-        let hint = "Another apply has taken it, or the API server was out of reach. Run the command again.";
-        Err(Fault::new(Reason::ChangedMeanwhile, message).with_hint(hint).into())
+    /// Whether another held the Lease when it was asked for.
+    pub fn was_contended(&self) -> bool {
+        self.contended
     }
 
-    /// Completes when the Lease is no longer surely ours.
+    /// Completes when the Lease is no longer surely ours. Each poll reads the clock, so a process that was frozen
+    /// notices before its timers do.
     pub async fn lost(&self) -> Error {
         let mut trusted = self.trusted.clone();
-        loop {
-            let until = *trusted.borrow_and_update();
-            if let Err(error) = self.check() {
-                return error;
+        let mut alarm = pin!(async {
+            while self.is_held() {
+                let until = *trusted.borrow_and_update();
+                tokio::select! {
+                    () = sleep_until(until) => {}
+                    Ok(()) = trusted.changed() => {}
+                }
             }
-            tokio::select! {
-                () = sleep_until(until) => {}
-                Ok(()) = trusted.changed() => {}
-            }
-        }
+        });
+        poll_fn(|context| if self.is_held() { alarm.as_mut().poll(context) } else { Poll::Ready(()) }).await;
+        let message = "the set's Lease was lost, so nothing more is written";
+        let hint = "Another apply has taken it, or the API server was out of reach. Run the command again.";
+        Fault::new(Reason::ChangedMeanwhile, message).with_hint(hint).into()
+    }
+
+    fn is_held(&self) -> bool {
+        Instant::now() < *self.trusted.borrow()
     }
 
     /// Gives the Lease up. If that fails, it runs out by itself.
     pub async fn release(self) {
         self.renewing.abort();
-        if self.check().is_ok() {
+        if self.is_held() {
             let request = delete(&self.path, json!({"uid": self.uid})).urgent();
             self.cluster.with_deadline(Some(Instant::now() + RELEASE)).send(request).await.ok();
         }

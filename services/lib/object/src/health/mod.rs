@@ -86,7 +86,9 @@ impl Promise {
 
 /// Judges an object.
 pub fn judge(object: &Value, facts: &Facts, checks: &Checks) -> Verdict {
-    if is_terminating(object) {
+    // A Job that cleans up after itself is deleted because it has ended, and still tells how.
+    let expired = kind_of(object) == ("batch", "Job") && !object["spec"]["ttlSecondsAfterFinished"].is_null();
+    if is_terminating(object) && !expired {
         return Verdict::new(Health::Terminating, holding(object));
     }
     if is_behind(object, &object["status"]) {
@@ -117,7 +119,7 @@ fn of_cluster_api(object: &Value) -> Option<Verdict> {
 }
 
 /// What keeps a deleted object in the cluster.
-fn holding(object: &Value) -> String {
+pub fn holding(object: &Value) -> String {
     let finalizers = [&object["metadata"]["finalizers"], &object["spec"]["finalizers"]];
     let finalizers: Vec<&str> = finalizers.into_iter().flat_map(items).map(text).collect();
     let mut message = match finalizers.as_slice() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{condition, explain};
+use super::{condition, explain, is_behind};
 use crate::{
     graph::selects,
     meta::items,
@@ -47,7 +47,15 @@ pub fn trouble<'a>(workload: &Value, pods: impl IntoIterator<Item = &'a Value>) 
     // A Job has a limit of its own on retries.
     let retried = kind_of(workload) == ("batch", "Job");
     let troubles = own.into_iter().filter(|pod| revision(pod) == latest).filter_map(|pod| of_pod(pod, retried));
-    troubles.min_by_key(|trouble| (!trouble.certain, text(&trouble.pod["metadata"]["name"])))
+    let worst = troubles.min_by_key(|trouble| (!trouble.certain, text(&trouble.pod["metadata"]["name"])))?;
+    Some(Trouble { certain: worst.certain && has_begun(workload), ..worst })
+}
+
+/// Whether the revision that the workload asks for has a Pod. Until then, the latest Pods are of the one before.
+fn has_begun(workload: &Value) -> bool {
+    let updated = ["updatedReplicas", "updatedNumberScheduled"].map(|field| workload["status"][field].as_i64());
+    let has_revisions = matches!(kind_of(workload), ("apps", "DaemonSet" | "Deployment" | "StatefulSet"));
+    !has_revisions || !is_behind(workload, &workload["status"]) && updated.into_iter().any(|count| count > Some(0))
 }
 
 fn belongs(pod: &Value, workload: &Value) -> bool {

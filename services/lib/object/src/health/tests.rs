@@ -111,7 +111,12 @@ fn a_custom_check_tries_its_expressions_in_order() {
 
 #[test]
 fn only_pods_of_the_latest_revision_are_blamed() {
-    let deployment = object("apps/v1", "Deployment", json!({"selector": {"matchLabels": {"app": "web"}}}), json!({}));
+    let deployment = object(
+        "apps/v1",
+        "Deployment",
+        json!({"selector": {"matchLabels": {"app": "web"}}}),
+        json!({"updatedReplicas": 1}),
+    );
     let pod = |hash: &str, reason: &str, message: &str, restarts: i32| {
         let container = json!({"name": "main", "restartCount": restarts,
             "state": {"waiting": {"reason": reason, "message": message}}});

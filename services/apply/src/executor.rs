@@ -1,0 +1,279 @@
+//! Runs the passes, each as wide as its graph allows, and reports how each task ends.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use capstan_api::{
+    Error, Fault, Result,
+    apply::v1::{ObjectResult, Outcome},
+    plan::v1::Action,
+};
+use capstan_cluster::write::Written;
+use capstan_object::graph::{Subject, Why};
+use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
+use jiff::Timestamp;
+use tokio::time::Instant;
+use tracing::{Instrument, info_span};
+
+use crate::{
+    action::{Actor, Applied},
+    ledger::Ledger,
+    locked,
+    monitor::Monitor,
+    planning::Planner,
+    run::{Run, timed_out},
+    schedule::{Move, Role, Schedule, Stage},
+    watches::Watches,
+    work::{Pass, Work},
+};
+
+/// The least time that the hooks on failure get, since the failure may be that the time ran out.
+const AFTERMATH: Duration = Duration::from_secs(30);
+
+/// Carries out the work of one run.
+pub struct Executor<'a> {
+    run: &'a Run,
+    work: &'a Work,
+    ledger: &'a Ledger,
+    actor: Actor<'a>,
+    marks: Vec<Mutex<Mark>>,
+}
+
+/// How far a task has come.
+#[derive(Clone, Default)]
+enum Mark {
+    #[default]
+    Pending,
+    Begun,
+    /// Its request is made, and it is being waited for.
+    Made(Arc<Applied>),
+    Reported,
+}
+
+impl<'a> Executor<'a> {
+    /// `home` is the set's own Namespace, if this run has made it already.
+    pub fn new(run: &'a Run, planner: &'a Planner, work: &'a Work, ledger: &'a Ledger, home: Option<Written>) -> Self {
+        let namespaces: HashSet<&str> = work.tasks.iter().map(|task| task.object.namespace.as_str()).collect();
+        let watches =
+            Watches::new(&run.cluster, run.set.as_ref(), namespaces.iter().filter(|name| !name.is_empty()).count());
+        let monitor = Monitor::new(&run.cluster, watches, run.checks.clone(), work.acts().then(Timestamp::now));
+        let actor = Actor::new(run, planner, monitor, home);
+        Self { run, work, ledger, actor, marks: work.tasks.iter().map(|_| Mutex::default()).collect() }
+    }
+
+    /// Runs the passes until one fails. Faults go to the report.
+    pub async fn run(&self) {
+        for pass in &self.work.passes {
+            if !self.pass(pass, self.run.deadline).await {
+                if !self.run.report.has_faults() {
+                    self.run.report.fault(timed_out());
+                }
+                if let Some(pass) = &self.work.on_failure {
+                    self.pass(pass, self.run.deadline.max(Instant::now() + AFTERMATH)).await;
+                }
+                return;
+            }
+        }
+        if self.run.job.destroy {
+            // No set will be left to remember them.
+            self.clear_hooks(0..self.work.tasks.len(), |_, _| true).await;
+        }
+        // The Namespace is deleted while the inventory still names it, or a kill could leave it behind unknown.
+        if let Some(home) = self.work.home.filter(|&home| self.work.tasks[home].action() == Action::Delete)
+            && !self.request(home, false, self.run.deadline).await
+            && !self.run.report.has_faults()
+        {
+            self.run.report.fault(timed_out());
+        }
+    }
+
+    /// Whether the set's own Namespace has been told to go, and will take the inventory with it.
+    pub fn home_is_going(&self) -> bool {
+        self.work
+            .home
+            .and_then(|home| self.applied(home))
+            .is_some_and(|applied| applied.task.action() == Action::Delete)
+    }
+
+    /// Waits for that Namespace to be gone.
+    pub async fn see_home_go(&self) {
+        if let Some(home) = self.work.home.filter(|_| self.home_is_going()) {
+            self.complete(home, self.run.deadline).await;
+        }
+    }
+
+    /// Gives a result to each task that has none. `fault` is what stopped the run as a whole.
+    pub fn report_the_rest(&self, fault: Option<&Fault>) {
+        let why = fault.map_or("something before it has failed", |fault| &fault.message);
+        for (index, task) in self.work.tasks.iter().enumerate() {
+            let mark = locked(&self.marks[index]).clone();
+            match mark {
+                Mark::Pending if task.is_hook() && !task.acts() => {}
+                Mark::Pending => self.pass_over(index, why),
+                Mark::Made(applied) if !task.is_hook() && applied.task.action() != Action::Delete => {
+                    self.report(index, Outcome::Done, "its health was not waited for");
+                }
+                Mark::Begun | Mark::Made(_) => self.report(index, Outcome::Failed, &format!("left unfinished: {why}")),
+                Mark::Reported => {}
+            }
+        }
+    }
+
+    /// Whether every task of the pass has succeeded.
+    async fn pass(&self, pass: &Pass, deadline: Instant) -> bool {
+        let role = |node: usize| {
+            let Some(task) = pass.tasks.get(node).map(|&index| &self.work.tasks[index]) else { return Role::default() };
+            Role { acts: task.instruction().is_some(), settles: self.run.wait || task.is_hook() }
+        };
+        let mut schedule = Schedule::new(&pass.graph, role);
+        let span = info_span!("pass", otel.name = pass.name, objects = pass.tasks.len());
+        let succeeded = self.drive(pass, &mut schedule, deadline).instrument(span).await;
+
+        for (node, &index) in pass.tasks.iter().enumerate() {
+            if let Stage::Blocked(by) = schedule.stage(node) {
+                self.pass_over(index, &format!("it comes after {}", pass.graph.subject(by)));
+            }
+        }
+        // Not sooner, since one hook may be the ServiceAccount or the script of the next.
+        let by_policy = |position: usize, index: usize| {
+            let hook = self.work.desired[index].as_ref().and_then(|desired| desired.directives.hook.as_ref());
+            hook.is_some_and(|hook| match schedule.stage(position) {
+                Stage::Done => hook.delete.on_success,
+                Stage::Failed => hook.delete.on_failure,
+                _ => false,
+            })
+        };
+        self.clear_hooks(pass.tasks.iter().copied(), by_policy).await;
+        succeeded
+    }
+
+    async fn drive(&self, pass: &Pass, schedule: &mut Schedule, deadline: Instant) -> bool {
+        let (mut running, mut succeeded) = (FuturesUnordered::new(), true);
+        loop {
+            while let Some(next) = schedule.next() {
+                running.push(self.make(pass, next, deadline).map(move |succeeded| (next, succeeded)));
+            }
+            // Past the deadline the waits end by themselves, each with its cause.
+            if Instant::now() < deadline && schedule.is_decided() {
+                return false;
+            }
+            let Some((finished, well)) = running.next().await else { return succeeded };
+            succeeded &= well;
+            schedule.finish(finished, well);
+            if let Move::Act(node) | Move::Settle(node) = finished
+                && schedule.stage(node) == Stage::Done
+                && let Some(&index) = pass.tasks.get(node)
+            {
+                self.report(index, Outcome::Done, "");
+            }
+        }
+    }
+
+    async fn make(&self, pass: &Pass, next: Move, deadline: Instant) -> bool {
+        match next {
+            Move::Act(node) => {
+                let needs_definition = pass.graph.after(node).any(|edge| edge.why == Why::Definition);
+                let index = pass.tasks[node];
+                self.request(index, needs_definition, deadline).await && self.complete(index, deadline).await
+            }
+            Move::Settle(node) => match pass.graph.subject(node) {
+                Subject::Entry(_) => {
+                    let (index, applied) = (pass.tasks[node], self.applied(pass.tasks[node]));
+                    let desired = self.work.desired[index].as_ref();
+                    let waiting =
+                        self.actor.wait_healthy(&self.work.tasks[index], applied.as_deref(), desired, deadline);
+                    self.check(index, Box::pin(waiting).await).is_some()
+                }
+                Subject::Outside(id) => {
+                    let waiting = Box::pin(self.actor.wait_for_outsider(id, deadline));
+                    waiting.await.map_err(|error| self.record(error)).is_ok()
+                }
+                Subject::Border(_) => true,
+            },
+        }
+    }
+
+    /// Makes a task's request, unless the time is over.
+    async fn request(&self, index: usize, new_kind: bool, deadline: Instant) -> bool {
+        let turn = self.actor.turn().await;
+        if Instant::now() >= deadline {
+            return false;
+        }
+        *locked(&self.marks[index]) = Mark::Begun;
+        let (task, desired) = (&self.work.tasks[index], self.work.desired[index].as_ref());
+        let outcome = Box::pin(self.actor.carry_out(task, desired, new_kind, turn, deadline)).await;
+        let applied = self.check(index, outcome);
+        applied.map(|applied| *locked(&self.marks[index]) = Mark::Made(Arc::new(applied))).is_some()
+    }
+
+    /// Sees a request through to the point where the inventory may show it.
+    async fn complete(&self, index: usize, deadline: Instant) -> bool {
+        let Some(applied) = self.applied(index) else { return false };
+        if let Some(instruction) = applied.task.instruction().filter(|_| applied.terminating) {
+            let going = Box::pin(self.actor.wait_gone(&applied.task.object, instruction, deadline));
+            if self.check(index, going.await).is_none() {
+                return false;
+            }
+        }
+        self.ledger.settle(&applied.task, applied.receipt.clone());
+        if applied.task.action() == Action::Delete {
+            self.report(index, Outcome::Done, "");
+        }
+        true
+    }
+
+    /// Deletes the objects of those hooks among `tasks` that `goes` picks by position and index.
+    async fn clear_hooks(&self, tasks: impl Iterator<Item = usize>, goes: impl Fn(usize, usize) -> bool) {
+        let going =
+            tasks.enumerate().filter(|&(position, index)| self.work.tasks[index].is_hook() && goes(position, index));
+        join_all(going.map(|(_, index)| self.actor.clear_hook(&self.work.tasks[index])).collect::<Vec<_>>()).await;
+    }
+
+    fn applied(&self, index: usize) -> Option<Arc<Applied>> {
+        match &*locked(&self.marks[index]) {
+            Mark::Made(applied) => Some(applied.clone()),
+            _ => None,
+        }
+    }
+
+    fn check<T>(&self, index: usize, outcome: Result<T>) -> Option<T> {
+        let fail = |error: Error| {
+            let task = &self.work.tasks[index];
+            self.report(index, Outcome::Failed, &error.faults()[0].message);
+            self.record(error.map(|fault| fault.about(task.object.clone()).at(task.change.origin.clone())));
+        };
+        outcome.map_err(fail).ok()
+    }
+
+    fn record(&self, error: Error) {
+        error.into_faults().into_iter().for_each(|fault| self.run.report.fault(fault));
+    }
+
+    /// Reports a task that was not begun, which is no loss if it had nothing to do.
+    fn pass_over(&self, index: usize, why: &str) {
+        match self.work.tasks[index].instruction() {
+            Some(_) => self.report(index, Outcome::Skipped, why),
+            None => self.report(index, Outcome::Done, ""),
+        }
+    }
+
+    fn report(&self, index: usize, outcome: Outcome, message: &str) {
+        let mark = std::mem::replace(&mut *locked(&self.marks[index]), Mark::Reported);
+        let task = match &mark {
+            Mark::Reported => return,
+            Mark::Made(applied) => &applied.task,
+            _ => &self.work.tasks[index],
+        };
+        let explained = matches!(task.action(), Action::Keep | Action::Hold) && outcome == Outcome::Done;
+        self.run.report.result(ObjectResult {
+            object: Some(task.object.clone()),
+            action: task.change.action,
+            outcome: outcome.into(),
+            message: if explained { &task.change.reason } else { message }.into(),
+            hook: task.change.hook,
+        });
+    }
+}

@@ -1,0 +1,78 @@
+//! The events of one run, and the faults that it ends with.
+
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex},
+};
+
+use capstan_api::{
+    Fault, ObjectRef,
+    apply::v1::{Activity, Event, ObjectResult, Outcome, Progress, Totals, event::Kind},
+    plan::v1::{Action, Summary},
+};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::locked;
+
+/// Takes a run's news. It never waits, so a caller who reads slowly does not hold up the writes.
+#[derive(Clone)]
+pub struct Report {
+    events: UnboundedSender<Event>,
+    tally: Arc<Mutex<Tally>>,
+}
+
+#[derive(Default)]
+struct Tally {
+    totals: Totals,
+    faults: Vec<Fault>,
+    warnings: HashSet<String>,
+}
+
+impl Report {
+    pub fn new() -> (Self, UnboundedReceiver<Event>) {
+        let (events, receiver) = unbounded_channel();
+        (Self { events, tally: Arc::default() }, receiver)
+    }
+
+    pub fn plan(&self, summary: Summary) {
+        self.send(Kind::Plan(summary));
+    }
+
+    pub fn progress(&self, object: Option<&ObjectRef>, activity: Activity, message: impl Into<String>) {
+        let message = message.into();
+        // A deprecated version draws the same warning for every object.
+        if activity != Activity::Warning || locked(&self.tally).warnings.insert(message.clone()) {
+            self.send(Kind::Progress(Progress { object: object.cloned(), activity: activity.into(), message }));
+        }
+    }
+
+    pub fn result(&self, result: ObjectResult) {
+        let totals = &mut locked(&self.tally).totals;
+        *match (result.outcome(), result.action()) {
+            (Outcome::Failed, _) => &mut totals.failed,
+            (Outcome::Skipped, _) => &mut totals.skipped,
+            (_, Action::Unchanged | Action::Keep | Action::Hold) => &mut totals.unchanged,
+            _ => &mut totals.changed,
+        } += 1;
+        self.send(Kind::Result(result));
+    }
+
+    pub fn fault(&self, fault: Fault) {
+        locked(&self.tally).faults.push(fault);
+    }
+
+    pub fn has_faults(&self) -> bool {
+        !locked(&self.tally).faults.is_empty()
+    }
+
+    /// Sends the totals, and gives the faults.
+    pub fn close(&self) -> Vec<Fault> {
+        let Tally { totals, faults, .. } = std::mem::take(&mut *locked(&self.tally));
+        self.send(Kind::Totals(totals));
+        faults
+    }
+
+    fn send(&self, kind: Kind) {
+        self.events.send(Event { kind: Some(kind) }).ok();
+    }
+}

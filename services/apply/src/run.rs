@@ -1,0 +1,190 @@
+//! One apply or destroy, from the plan to the stored inventory.
+
+use std::{sync::Arc, time::Duration};
+
+use capstan_api::{
+    Call, Channel, Error, Fault, Reason, Result,
+    apply::v1::Activity,
+    build::v1::Source,
+    plan::v1::{Basis, Job, Summary},
+};
+use capstan_cluster::{Cluster, Lease, inventory::Inventory, lock, write::Written};
+use capstan_object::{SetName, health::Checks};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, info_span};
+
+use crate::{
+    action::create_home,
+    executor::Executor,
+    guard::{revoked, take_lease},
+    ledger::Ledger,
+    planning::{Planned, Planner},
+    report::Report,
+    work::{Task, Work},
+};
+
+/// The time for storing what was done, also once the deadline has passed or the caller has left.
+const WIND_DOWN: Duration = Duration::from_secs(10);
+
+/// A checked request.
+pub struct Run {
+    pub call: Call,
+    pub cluster: Cluster,
+    pub job: Job,
+    pub set: Option<SetName>,
+    pub wait: bool,
+    pub deadline: Instant,
+    pub checks: Arc<Checks>,
+    pub report: Report,
+    pub cancel: CancellationToken,
+}
+
+/// A plan, ready to be carried out.
+struct Prepared {
+    work: Work,
+    summary: Summary,
+    basis: Basis,
+    ledger: Ledger,
+}
+
+impl Run {
+    /// Builds and plans with `services`, and carries the plan out.
+    pub async fn perform(self, services: (Channel, Channel), source: Option<Source>) -> Result<()> {
+        let planning = Planner::start(self.call.clone(), services, source, self.job.clone());
+        let reading = async { tokio::try_join!(lock::read(&self.cluster), self.read_inventory()) };
+        let ((planner, planned), (lock, stored)) = self.bounded(async { tokio::try_join!(planning, reading) }).await?;
+        let prepared = self.prepare(&planner, planned, stored).await?;
+
+        let writes = prepared.work.acts() || self.changes_inventory(&prepared);
+        match lock.map(Fault::from) {
+            Some(lock) if writes => return Err(lock.into()),
+            Some(lock) => self.report.progress(None, Activity::Warning, lock.message),
+            None => {}
+        }
+        let Some(set) = self.set.as_ref().filter(|_| writes) else {
+            return self.execute(&planner, prepared, None, None).await;
+        };
+
+        let home = self.bounded(create_home(&self.cluster, &prepared.work)).await?;
+        let lease = self.bounded(take_lease(&self.cluster, set, &self.report)).await?;
+        match self.bounded(self.confirm(&planner, prepared, &lease)).await {
+            Ok(prepared) => self.execute(&planner, prepared, Some(lease), home).await,
+            Err(error) => {
+                lease.release().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// Gives `work` up when the caller leaves or the time is over.
+    async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match self.cancel.run_until_cancelled(timeout_at(self.deadline, work)).await {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(_)) => Err(timed_out().into()),
+            None => Err(cancelled()),
+        }
+    }
+
+    async fn read_inventory(&self) -> Result<Inventory> {
+        let Some(set) = &self.set else { return Ok(Inventory::default()) };
+        Ok(Inventory::read(&self.cluster, set).await?.unwrap_or_default())
+    }
+
+    async fn prepare(&self, planner: &Planner, planned: Planned, stored: Inventory) -> Result<Prepared> {
+        let Planned { steps, summary, basis } = planned;
+        let tasks: Vec<Task> = steps.into_iter().map(Task::new).collect();
+        let ledger = Ledger::new(stored, &tasks);
+        let manifests = if self.job.destroy {
+            ledger.inventory().destroy_hooks.as_slice().into()
+        } else {
+            let part = self.job.options.as_ref().is_some_and(|options| !options.selector.is_empty());
+            ledger.keep_destroy_hooks(&tasks, &planner.manifests, part);
+            planner.manifests.clone()
+        };
+        let (set, wait, span) = (self.set.clone(), self.wait, info_span!("order"));
+        let sort = move || span.in_scope(|| Work::new(tasks, &manifests, set.as_ref(), wait));
+        let work = tokio::task::spawn_blocking(sort).await;
+        let work = work.map_err(|error| Error::new(Reason::Internal, error.to_string()))??;
+        Ok(Prepared { work, summary, basis, ledger })
+    }
+
+    fn changes_inventory(&self, Prepared { basis, ledger, .. }: &Prepared) -> bool {
+        let version = ledger.version();
+        let outdated = match self.job.destroy {
+            true => !version.is_empty(),
+            false => ledger.is_unsaved() || ledger.inventory().source_digest != basis.source_digest,
+        };
+        self.set.is_some() && (outdated || version != basis.inventory_version)
+    }
+
+    /// With the Lease held, makes sure that no other apply has been at work since the plan.
+    async fn confirm(&self, planner: &Planner, prepared: Prepared, lease: &Lease) -> Result<Prepared> {
+        let ((), stored) = tokio::try_join!(lock::check(&self.cluster), self.read_inventory())?;
+        let unchanged =
+            prepared.ledger.version() == stored.version() && prepared.basis.inventory_version == stored.version();
+        if unchanged && !lease.was_contended() {
+            return Ok(prepared);
+        }
+        drop(prepared);
+        self.report.progress(None, Activity::Replanning, "the set may have changed since the plan");
+        self.prepare(planner, planner.again().await?, stored).await
+    }
+
+    async fn execute(
+        &self,
+        planner: &Planner,
+        Prepared { work, summary, basis, ledger }: Prepared,
+        lease: Option<Lease>,
+        home: Option<Written>,
+    ) -> Result<()> {
+        self.report.plan(summary);
+        let set = self.set.as_ref().filter(|_| lease.is_some());
+        let executor = Executor::new(self, planner, &work, &ledger, home);
+        let carry_out = async {
+            if let Some(set) = set.filter(|_| ledger.has_grown()) {
+                ledger.store(&self.cluster, set).instrument(info_span!("record")).await?;
+            }
+            executor.run().await;
+            Ok(())
+        };
+        let (mut outcome, may_write) = tokio::select! {
+            biased;
+            error = revoked(&self.cluster, lease.as_ref()), if lease.is_some() || work.acts() => (Err(error), false),
+            () = self.cancel.cancelled() => (Err(cancelled()), true),
+            outcome = carry_out => (outcome, true),
+        };
+
+        if let Some(set) = set.filter(|_| may_write) {
+            let succeeded = outcome.is_ok() && !self.report.has_faults();
+            let cluster = self.cluster.with_deadline(Some(Instant::now() + WIND_DOWN));
+            if succeeded && !self.job.destroy {
+                ledger.inventory().source_digest = basis.source_digest;
+            }
+            let over =
+                executor.home_is_going() || succeeded && self.job.destroy && ledger.inventory().members.is_empty();
+            let closing =
+                async { if over { ledger.delete(&cluster, set).await } else { ledger.store(&cluster, set).await } };
+            outcome = outcome.and(closing.instrument(info_span!("store")).await);
+        }
+        if let Some(lease) = lease {
+            lease.release().await;
+        }
+        if outcome.is_ok() {
+            outcome = self.cancel.run_until_cancelled(executor.see_home_go()).await.ok_or_else(cancelled);
+        }
+
+        let mut faults = outcome.err().map(Error::into_faults).unwrap_or_default();
+        executor.report_the_rest(faults.first());
+        faults.extend(self.report.close());
+        Error::check(faults)
+    }
+}
+
+pub fn timed_out() -> Fault {
+    Fault::new(Reason::TimedOut, "the time ran out").with_hint("Run the command again, or allow more with --timeout.")
+}
+
+fn cancelled() -> Error {
+    Error::new(Reason::Cancelled, "the caller has left")
+}

@@ -1,0 +1,170 @@
+//! The gRPC edge.
+
+use std::{sync::Arc, time::Duration};
+
+use capstan_api::{
+    Call, Channel, Error, Reason, Result,
+    apply::v1::{apply_service_server::ApplyService, *},
+    build::v1::Source,
+    plan::v1::Job,
+    reply::{self, Reply, Sender, Stream},
+};
+use capstan_cluster::{Cluster, Connector, lock};
+use capstan_object::health::Checks;
+use tokio::time::Instant;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tonic::{Request, Response, Status};
+use tracing::Instrument;
+
+use crate::{report::Report, run::Run, sets, status};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+/// A run ends this long before its caller's deadline, at most, so that the causes of a timeout still arrive.
+const REPORTING: Duration = Duration::from_secs(5);
+const MAX_REASON_BYTES: usize = 500;
+
+/// The apply service.
+#[derive(Clone)]
+pub struct Apply {
+    connector: Connector,
+    build: Channel,
+    plan: Channel,
+    runs: TaskTracker,
+}
+
+/// What an apply and a destroy ask for alike.
+struct Order {
+    call: Call,
+    job: Job,
+    source: Option<Source>,
+    wait: bool,
+    deadline: Instant,
+    checks: Vec<HealthCheck>,
+}
+
+impl Apply {
+    /// A service that calls `build` and `plan`.
+    ///
+    /// A run outlives a cancelled call for a moment, to store what it has done and to free its set. It does so in
+    /// `runs`, which a process waits for before it exits.
+    pub fn new(connector: Connector, build: Channel, plan: Channel, runs: TaskTracker) -> Self {
+        Self { connector, build, plan, runs }
+    }
+
+    fn stream<T: Reply>(&self, order: Order, wrap: fn(Vec<Event>) -> T) -> Response<Stream<T>> {
+        let service = self.clone();
+        reply::stream(move |out: Sender<T>| async move {
+            let ((report, mut events), cancel) = (Report::new(), CancellationToken::new());
+            let _cancel_on_leaving = cancel.clone().drop_guard();
+            let run = service.runs.clone().spawn(service.run(order, report, cancel).in_current_span());
+            let mut batch = Vec::new();
+            while events.recv_many(&mut batch, 4096).await > 0 {
+                out.send_all(std::mem::take(&mut batch), wrap).await?;
+            }
+            run.await.map_err(|error| Error::new(Reason::Internal, error.to_string()))?
+        })
+    }
+
+    async fn run(self, order: Order, report: Report, cancel: CancellationToken) -> Result<()> {
+        let Order { call, job, source, wait, deadline, checks } = order;
+        let checks = Arc::new(Checks::compile(&checks)?);
+        let cluster = self.connector.connect(&call).await?.with_deadline(Some(deadline));
+        let namespace = job.options.as_ref().map_or("", |options| &options.namespace);
+        let set = (!job.set.is_empty()).then(|| sets::name(&cluster, &job.set, namespace)).transpose()?;
+        let call = Call { deadline: Some(deadline), ..call };
+        let run = Run { call, cluster, job, set, wait, deadline, checks, report, cancel };
+        run.perform((self.build, self.plan), source).await
+    }
+
+    async fn connect(&self, call: Call) -> Result<Cluster> {
+        self.connector.connect(&Call { deadline: Some(deadline(&call, None)?), ..call }).await
+    }
+}
+
+#[tonic::async_trait]
+impl ApplyService for Apply {
+    type ApplyStream = Stream<ApplyResponse>;
+    type DestroyStream = Stream<DestroyResponse>;
+    type ListSetsStream = Stream<ListSetsResponse>;
+    type StatusStream = Stream<StatusResponse>;
+
+    async fn apply(&self, request: Request<ApplyRequest>) -> Result<Response<Self::ApplyStream>, Status> {
+        let call = Call::of(&request);
+        let ApplyRequest { source, set, options, plan, wait, timeout, health_checks } = request.into_inner();
+        let source = Some(source.ok_or_else(|| invalid("source is required"))?);
+        let job = Job { set, options, approved_plan: plan, brief: true, ..Job::default() };
+        let order = Order { deadline: deadline(&call, timeout)?, call, job, source, wait, checks: health_checks };
+        Ok(self.stream(order, |events| ApplyResponse { events, ..Default::default() }))
+    }
+
+    async fn destroy(&self, request: Request<DestroyRequest>) -> Result<Response<Self::DestroyStream>, Status> {
+        let call = Call::of(&request);
+        let DestroyRequest { set, options, plan, timeout } = request.into_inner();
+        let job =
+            Job { set: required(set)?, options, approved_plan: plan, brief: true, destroy: true, ..Job::default() };
+        let order = Order { deadline: deadline(&call, timeout)?, call, job, source: None, wait: false, checks: vec![] };
+        Ok(self.stream(order, |events| DestroyResponse { events, ..Default::default() }))
+    }
+
+    async fn forget(&self, request: Request<ForgetRequest>) -> Result<Response<ForgetResponse>, Status> {
+        let cluster = self.connect(Call::of(&request)).await?;
+        let ForgetRequest { set, namespace } = request.into_inner();
+        let set = sets::name(&cluster, &required(set)?, &namespace)?;
+        Ok(Response::new(ForgetResponse { set: Some(sets::forget(&cluster, &set).await?) }))
+    }
+
+    async fn status(&self, request: Request<StatusRequest>) -> Result<Response<Self::StatusStream>, Status> {
+        let cluster = self.connector.connect(&Call::of(&request)).await?;
+        let StatusRequest { set, namespace, watch, health_checks } = request.into_inner();
+        let (set, checks) = (sets::name(&cluster, &required(set)?, &namespace)?, Checks::compile(&health_checks)?);
+        Ok(reply::stream(move |out| status::report(cluster, set, checks, watch, out)))
+    }
+
+    async fn list_sets(&self, request: Request<ListSetsRequest>) -> Result<Response<Self::ListSetsStream>, Status> {
+        let cluster = self.connect(Call::of(&request)).await?;
+        Ok(reply::stream(|out| async move {
+            let (sets, lock) =
+                tokio::try_join!(sets::list(&cluster, request.into_inner().namespace), lock::read(&cluster))?;
+            if lock.is_some() {
+                out.send(ListSetsResponse { lock: lock.map(to_message), ..Default::default() }).await?;
+            }
+            out.send_all(sets, |sets| ListSetsResponse { sets, ..Default::default() }).await
+        }))
+    }
+
+    async fn lock(&self, request: Request<LockRequest>) -> Result<Response<LockResponse>, Status> {
+        let reason = Some(request.get_ref().reason.trim()).filter(|reason| !reason.is_empty());
+        if reason.is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
+            return Err(invalid(&format!("the reason is longer than {MAX_REASON_BYTES} bytes")).into());
+        }
+        let lock = lock::set(&self.connect(Call::of(&request)).await?, reason.unwrap_or("no reason was given")).await?;
+        Ok(Response::new(LockResponse { lock: Some(to_message(lock)) }))
+    }
+
+    async fn unlock(&self, request: Request<UnlockRequest>) -> Result<Response<UnlockResponse>, Status> {
+        let lock = lock::clear(&self.connect(Call::of(&request)).await?).await?;
+        Ok(Response::new(UnlockResponse { lock: lock.map(to_message) }))
+    }
+}
+
+fn deadline(call: &Call, timeout: Option<pbjson_types::Duration>) -> Result<Instant> {
+    let timeout = timeout.map_or(Some(DEFAULT_TIMEOUT), |timeout| timeout.try_into().ok());
+    let timeout = timeout.filter(|timeout| !timeout.is_zero() && *timeout <= LONGEST_TIMEOUT);
+    let now = Instant::now();
+    let own = now + timeout.ok_or_else(|| invalid("the timeout must be more than nothing, and at most a week"))?;
+    let callers = call.deadline.map(|end| end - REPORTING.min(end.saturating_duration_since(now) / 10));
+    Ok(callers.map_or(own, |callers| callers.min(own)))
+}
+
+fn required(set: String) -> Result<String> {
+    if set.is_empty() { Err(invalid("set is required")) } else { Ok(set) }
+}
+
+fn invalid(message: &str) -> Error {
+    Error::new(Reason::InvalidRequest, message)
+}
+
+fn to_message(lock: lock::Lock) -> ClusterLock {
+    ClusterLock { reason: lock.reason, lock_time: Some(lock.since.into()) }
+}
