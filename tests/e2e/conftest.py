@@ -6,6 +6,8 @@ from contextlib import ExitStack
 import pytest
 
 from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
+from rig.kubelet import Kubelet
+from rig.sets import Set
 
 
 def pytest_configure():
@@ -66,6 +68,26 @@ def capstan(offline, plane):
 def tree(tmp_path):
     """Writes files into the test's source folder, and returns the folder."""
     return lambda files: write_tree(tmp_path / "source", files)
+
+
+@pytest.fixture
+def shop(capstan, plane, namespace, tmp_path):
+    """A set on `plane`."""
+    return Set(capstan, plane, namespace, tmp_path / "source")
+
+
+@pytest.fixture
+def controlled_shop(offline, controlled_plane, tmp_path):
+    """A set on `controlled_plane`."""
+    capstan = offline.using(controlled_plane.kubeconfig)
+    return Set(capstan, controlled_plane, controlled_plane.namespace(), tmp_path / "source")
+
+
+@pytest.fixture
+def kubelet(controlled_shop):
+    """Runs the Pods of `controlled_shop`."""
+    with Kubelet(controlled_shop.plane.api, controlled_shop.namespace) as kubelet:
+        yield kubelet
 
 
 @pytest.fixture
