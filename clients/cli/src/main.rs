@@ -9,6 +9,7 @@ mod faults;
 mod flags;
 mod output;
 mod services;
+mod source;
 mod table;
 mod terminal;
 mod time;

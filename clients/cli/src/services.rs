@@ -1,6 +1,10 @@
 //! The four services, wired together for a command in this process and for `serve` alike.
 
-use capstan_api::{Channel, inspect::v1::inspect_service_server::InspectServiceServer};
+use capstan_api::{
+    Channel, build::v1::build_service_server::BuildServiceServer,
+    inspect::v1::inspect_service_server::InspectServiceServer,
+};
+use capstan_build::{Build, Settings};
 use capstan_cluster::{Connector, KubeOptions};
 use capstan_inspect::Inspect;
 
@@ -37,6 +41,8 @@ pub struct Services {
     pub connector: Connector,
     /// Services that run in other processes.
     pub remote: Vec<(Service, Channel)>,
+    /// What the build service may reach.
+    pub settings: Settings,
 }
 
 /// The channel to `$service`, behind its generated `$server`.
@@ -55,7 +61,7 @@ impl Services {
     /// The services of a command, with the rights of the user who runs it.
     pub fn local(flags: &Flags) -> Self {
         let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context: flags.context.clone() };
-        Self { connector: Connector::new(options), remote: Vec::new() }
+        Self { connector: Connector::new(options), remote: Vec::new(), settings: Settings::local() }
     }
 
     /// Makes `service`, and those that it calls.
@@ -65,7 +71,7 @@ impl Services {
         }
         let absent = || Channel::new(tonic::service::Routes::default());
         match service {
-            Service::Build => absent(),
+            Service::Build => serve!(BuildServiceServer<_>, Build::new(self.settings.clone(), self.connector.clone())),
 
             Service::Plan => absent(),
 

@@ -1,5 +1,6 @@
 //! The commands, a file each.
 
+pub mod build;
 mod completions;
 mod inspect;
 mod serve;
@@ -22,6 +23,8 @@ pub enum Outcome {
 /// What to do.
 #[derive(Subcommand)]
 pub enum Command {
+    /// Print the objects of kustomizations and manifests, as kustomize does
+    Build(Box<build::Args>),
     /// Show the state of Cluster API clusters, and the root cause of any trouble
     Inspect(inspect::Args),
     /// Run services for gRPC clients
@@ -34,6 +37,7 @@ impl Command {
     /// Runs the command.
     pub async fn run(self, backend: &Backend) -> Result<Outcome> {
         match self {
+            Self::Build(args) => build::run(*args, backend).await,
             Self::Inspect(args) => inspect::run(args, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Completions(args) => completions::run(&args),
@@ -50,6 +54,6 @@ impl Command {
 
     /// Whether worker threads are worth their start-up time.
     pub fn needs_threads(&self) -> bool {
-        !matches!(self, Self::Completions(_))
+        !matches!(self, Self::Build(_) | Self::Completions(_))
     }
 }

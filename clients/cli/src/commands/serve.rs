@@ -22,6 +22,8 @@ pub struct Args {
     plan_endpoint: Option<String>,
     #[command(flatten)]
     options: capstan_runtime::Options,
+    #[command(flatten)]
+    sources: capstan_build::ServerArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -57,7 +59,7 @@ pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
         let message = "--as and --namespace belong to a call; a server takes its own from its kubeconfig";
         return Err(Error::new(Reason::InvalidRequest, message));
     }
-    let mut services = Services::local(flags);
+    let mut services = Services { settings: args.sources.settings()?, ..Services::local(flags) };
     for (service, endpoint) in [(Service::Build, &args.build_endpoint), (Service::Plan, &args.plan_endpoint)] {
         if let Some(endpoint) = endpoint {
             services.remote.push((service, capstan_runtime::connect(endpoint, &flags.credentials())?));

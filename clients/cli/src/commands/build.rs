@@ -1,0 +1,86 @@
+//! `capstan build`.
+
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use capstan_api::{
+    Channel, Error, Fault, Reason, Result,
+    build::v1::{BuildRequest, Format, Manifest, build_service_client::BuildServiceClient},
+    reply::Reader,
+};
+use capstan_yaml::{Dialect, Limits};
+
+use super::Outcome;
+use crate::{backend::Backend, output, services::Service, source::SourceArgs};
+
+/// The arguments of `capstan build`.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: SourceArgs,
+    /// Write to this file, or a file an object into this directory
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// Keep only the objects that this label selector matches
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    selector: Option<String>,
+}
+
+/// Prints the objects. Nothing is written unless all of them were built.
+pub async fn run(mut args: Args, backend: &Backend) -> Result<Outcome> {
+    if args.source.sources.is_empty() {
+        args.source.sources.push(".".into());
+    }
+    let request = BuildRequest {
+        source: Some(args.source.source_in(Format::Yaml, backend).await?),
+        namespace: backend.namespace(),
+        selector: args.selector.unwrap_or_default(),
+        ..BuildRequest::default()
+    };
+    let manifests = manifests(backend.channel(Service::Build)?, backend, request).await?;
+    match &args.output {
+        None => output::raw(stream(&manifests).as_bytes())?,
+        Some(directory) if directory.is_dir() => write_each(directory, &manifests)?,
+        Some(file) => write(file, &stream(&manifests))?,
+    }
+    Ok(Outcome::Done)
+}
+
+/// Calls the build service at `channel`, and prints its warnings.
+pub async fn manifests(channel: Channel, backend: &Backend, request: BuildRequest) -> Result<Vec<Manifest>> {
+    let mut reply = Reader::new(BuildServiceClient::new(channel).build(backend.call().request(request)).await)?;
+    let mut manifests = Vec::new();
+    while let Some(message) = reply.next().await? {
+        message.warnings.iter().for_each(|warning| output::warn(warning));
+        manifests.extend(message.manifests);
+    }
+    Ok(manifests)
+}
+
+/// The manifests as one YAML stream.
+pub fn stream(manifests: &[Manifest]) -> String {
+    manifests.iter().map(|manifest| manifest.text.as_str()).collect::<Vec<_>>().join("---\n")
+}
+
+fn write_each(directory: &Path, manifests: &[Manifest]) -> Result<()> {
+    let parse = |manifest: &Manifest| capstan_yaml::parse_first(&manifest.text, Dialect::Kubectl, &Limits::default());
+    let nodes = manifests.iter().map(parse).collect::<Result<Vec<_>, _>>();
+    let names = capstan_kustomize::file_names(&nodes.map_err(|error| Error::new(Reason::Internal, error.to_string()))?);
+    let mut taken = HashSet::new();
+    let unfit = names.iter().zip(manifests).filter(|(name, _)| name.contains('/') || !taken.insert(*name));
+    let faults = unfit.map(|(name, manifest)| {
+        let fault =
+            Fault::new(Reason::InvalidObject, format!("{name:?} is not a file name, or is another object's too"));
+        Fault { object: manifest.object.clone(), ..fault.at(manifest.origin.clone()).with_hint("give -o a file") }
+    });
+    Error::check(faults.collect())?;
+    names.iter().zip(manifests).try_for_each(|(name, manifest)| write(&directory.join(name), &manifest.text))
+}
+
+fn write(file: &Path, text: &str) -> Result<()> {
+    fs::write(file, text)
+        .map_err(|error| Error::new(Reason::InvalidRequest, format!("cannot write {}: {error}", file.display())))
+}

@@ -1,0 +1,305 @@
+//! SOURCE arguments, for every command that takes them.
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use capstan_api::{
+    Error, Fault, Location, Reason, Result,
+    build::v1::{
+        BuildRequest, Credentials, Decryption, Format, LoadRestrictor, Overrides, Reorder, SecretRef, Source,
+        VariableSource,
+    },
+};
+use clap::ValueEnum;
+
+use crate::{
+    backend::Backend,
+    commands::build::manifests,
+    services::{Service, Services},
+};
+
+const KUSTOMIZE: &str = "Kustomizations";
+const REMOTE: &str = "Archives and URLs";
+const FLUX: &str = "Flux trees, variables and SOPS";
+
+/// With `--endpoint`, this marks a path under the server's root.
+const ON_SERVER: &str = "server:";
+
+/// Where the manifests are, and how to render them.
+#[derive(clap::Args, Default)]
+#[command(about = None, long_about = None)]
+pub struct SourceArgs {
+    /// A kustomization, directory, file, tar.gz, URL, or - for standard input; with --endpoint also server:PATH
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<String>,
+    /// Also read the subdirectories of a directory that has no kustomization
+    #[arg(short = 'R', long)]
+    recursive: bool,
+
+    #[command(flatten)]
+    kustomize: KustomizeArgs,
+    /// Set an image: NAME:TAG, NAME@DIGEST or NAME=NEW_NAME[:TAG][@DIGEST]; may be repeated
+    #[arg(long, value_name = "IMAGE", help_heading = KUSTOMIZE)]
+    image: Vec<String>,
+    /// Move every namespaced object to this namespace
+    #[arg(long, value_name = "NAME", help_heading = KUSTOMIZE)]
+    target_namespace: Option<String>,
+
+    /// The directory or file inside an archive, artifact or repository
+    #[arg(long, value_name = "PATH", help_heading = REMOTE)]
+    path: Option<String>,
+    /// What the archive or download must hash to
+    #[arg(long, value_name = "sha256:HEX", help_heading = REMOTE)]
+    digest: Option<String>,
+    /// Reach an OCI registry by plain HTTP
+    #[arg(long, help_heading = REMOTE)]
+    plain_http: bool,
+    /// The Secret that holds the credentials for a URL
+    #[arg(long, value_name = "[NAMESPACE/]NAME[:KEY]", help_heading = REMOTE)]
+    credentials_secret: Option<String>,
+    /// With --endpoint, use the server's own git and Docker credentials
+    #[arg(long, help_heading = REMOTE)]
+    server_credentials: bool,
+
+    /// Build as Flux does: no load restrictions, and every manifest under a directory that has no kustomization
+    #[arg(long, help_heading = FLUX)]
+    flux: bool,
+    /// Substitute ${NAME} in the built objects; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", help_heading = FLUX)]
+    var: Vec<String>,
+    /// Take variables from configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME; a final ? makes it optional
+    #[arg(long, value_name = "KIND/NAME", help_heading = FLUX)]
+    vars_from: Vec<String>,
+    /// Decrypt SOPS files in `build` too, as the other commands always do
+    #[arg(long, help_heading = FLUX)]
+    decrypt: bool,
+    /// Decrypt with the age keys in this file, in place of those that sops would find
+    #[arg(long, value_name = "FILE", help_heading = FLUX)]
+    age_key_file: Vec<PathBuf>,
+    /// Decrypt with the age keys in this Secret
+    #[arg(long, value_name = "[NAMESPACE/]NAME[:KEY]", help_heading = FLUX)]
+    age_key_secret: Vec<String>,
+}
+
+/// The flags of `kustomize build`.
+#[derive(clap::Args, Default)]
+#[command(about = None, long_about = None)]
+pub struct KustomizeArgs {
+    /// Whether a kustomization may read files outside its own directory
+    #[arg(long, value_name = "RULE", ignore_case = true, help_heading = KUSTOMIZE)]
+    load_restrictor: Option<Restrictor>,
+    /// The order of a kustomization that has no sortOptions
+    #[arg(long, value_name = "ORDER", help_heading = KUSTOMIZE)]
+    reorder: Option<Order>,
+    /// Render helmCharts with the helm program
+    #[arg(long, help_heading = KUSTOMIZE)]
+    enable_helm: bool,
+    /// The helm program [default: helm]
+    #[arg(long, value_name = "PROGRAM", help_heading = KUSTOMIZE)]
+    helm_command: Option<String>,
+    /// The Kubernetes version for charts that name none
+    #[arg(long, value_name = "VERSION", help_heading = KUSTOMIZE)]
+    helm_kube_version: Option<String>,
+    /// The API versions for charts that name none
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', help_heading = KUSTOMIZE)]
+    helm_api_versions: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Restrictor {
+    #[value(name = "LoadRestrictionsRootOnly", alias = "rootOnly")]
+    RootOnly,
+    #[value(name = "LoadRestrictionsNone", alias = "none")]
+    None,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    Legacy,
+    None,
+}
+
+impl KustomizeArgs {
+    /// A source with these flags, and no place yet.
+    pub fn source(&self) -> Source {
+        let load_restrictor = match self.load_restrictor {
+            Some(Restrictor::None) => LoadRestrictor::None,
+            Some(Restrictor::RootOnly) | None => LoadRestrictor::Unspecified,
+        };
+        let reorder = self.reorder.map_or(Reorder::Unspecified, |order| match order {
+            Order::Legacy => Reorder::Legacy,
+            Order::None => Reorder::None,
+        });
+        Source {
+            load_restrictor: load_restrictor.into(),
+            reorder: reorder.into(),
+            enable_helm: self.enable_helm,
+            helm_command: self.helm_command.clone().unwrap_or_default(),
+            helm_kube_version: self.helm_kube_version.clone().unwrap_or_default(),
+            helm_api_versions: self.helm_api_versions.clone(),
+            ..Source::default()
+        }
+    }
+}
+
+impl SourceArgs {
+    /// The source for a request about a cluster. It may be sent more than once: pipes are read here.
+    pub async fn source(&self, backend: &Backend) -> Result<Source> {
+        self.source_in(Format::Json, backend).await
+    }
+
+    /// A server cannot read this machine's files, so with `--endpoint` they are rendered here, in `format`.
+    pub async fn source_in(&self, format: Format, backend: &Backend) -> Result<Source> {
+        if self.sources.is_empty() {
+            return Err(misuse("give a SOURCE: a kustomization, directory, file or URL, or - for standard input"));
+        } else if self.sources.iter().filter(|source| *source == "-").count() > 1 {
+            return Err(misuse("standard input can be read only once"));
+        }
+        let (options, mut sources) = (self.options(&backend.namespace())?, Vec::new());
+        for argument in &self.sources {
+            sources.push(match argument.strip_prefix(ON_SERVER).filter(|_| backend.is_remote()) {
+                Some(path) => Source { path: if path.is_empty() { "." } else { path }.into(), ..options.clone() },
+                None => portable(self.locate(argument, options.clone())?, format, backend).await?,
+            });
+        }
+        Ok(if sources.len() == 1 { sources.remove(0) } else { Source { sources, ..Source::default() } })
+    }
+
+    fn locate(&self, argument: &str, options: Source) -> Result<Source> {
+        let inner = self.path.clone().unwrap_or_default();
+        let metadata = fs::metadata(argument).ok();
+        if metadata.is_none() && capstan_build::is_url(argument) {
+            return Ok(Source { url: argument.into(), path: inner, ..options });
+        }
+        let is_archive = argument.ends_with(".tar.gz") || argument.ends_with(".tgz");
+        let is_stream = metadata.is_some_and(|metadata| !metadata.is_dir() && (is_archive || !metadata.is_file()));
+        let (name, bytes) = match argument {
+            "" => return Err(misuse("a SOURCE is empty")),
+            "-" => ("<stdin>", read("<stdin>", Ok(io::stdin().lock()))?),
+            _ if is_stream => (argument, read(argument, fs::File::open(argument))?),
+            _ if inner.is_empty() => return Ok(Source { path: argument.into(), ..options }),
+            _ => return Ok(Source { path: Path::new(argument).join(inner).to_string_lossy().into(), ..options }),
+        };
+        if is_archive || capstan_build::is_gzip(&bytes) {
+            return Ok(Source { archive: bytes, path: inner, ..options });
+        }
+        // An empty text would mean that there is none.
+        let text = Some(decode(name, &bytes)?).filter(|text| !text.is_empty()).unwrap_or_else(|| "\n".into());
+        Ok(Source { text, path: name.into(), ..options })
+    }
+
+    fn options(&self, namespace: &str) -> Result<Source> {
+        let variables = self.var.iter().map(|pair| {
+            let (name, value) = pair.split_once('=').ok_or_else(|| misuse("--var takes NAME=VALUE"))?;
+            Ok((name.into(), value.into()))
+        });
+        let age_keys = self.age_key_file.iter().map(|file| {
+            let name = file.to_string_lossy();
+            decode(&name, &read(&name, fs::File::open(file))?)
+        });
+        let decryption = Decryption {
+            age_keys: age_keys.collect::<Result<_>>()?,
+            secrets: self.age_key_secret.iter().map(|text| secret(text, namespace)).collect(),
+        };
+        let credentials = Credentials {
+            secret: self.credentials_secret.as_ref().map(|text| secret(text, namespace)),
+            server: self.server_credentials,
+            ..Credentials::default()
+        };
+        let overrides = Overrides {
+            images: self.image.clone(),
+            namespace: self.target_namespace.clone().unwrap_or_default(),
+            ..Overrides::default()
+        };
+        Ok(Source {
+            recursive: self.recursive,
+            digest: self.digest.clone().unwrap_or_default(),
+            plain_http: self.plain_http,
+            credentials: Some(credentials).filter(|given| *given != Credentials::default()),
+            flux: self.flux,
+            overrides: Some(overrides).filter(|given| *given != Overrides::default()),
+            variables: variables.collect::<Result<_>>()?,
+            variables_from: self
+                .vars_from
+                .iter()
+                .map(|text| variable_source(text, namespace))
+                .collect::<Result<_>>()?,
+            decryption: Some(decryption).filter(|given| self.decrypt || *given != Decryption::default()),
+            ..self.kustomize.source()
+        })
+    }
+}
+
+/// `source`, or its objects if it is a local path that the backend cannot read.
+pub async fn portable(source: Source, format: Format, backend: &Backend) -> Result<Source> {
+    let is_path = source.url.is_empty() && source.text.is_empty() && source.archive.is_empty();
+    if !backend.is_remote() || !is_path {
+        return Ok(source);
+    }
+    if !Path::new(&source.path).exists() {
+        let hint = format!("for a path under the server's root, write {ON_SERVER}{}", source.path);
+        return Err(Fault::new(Reason::NotFound, "no such file or directory")
+            .at(whole(&source.path))
+            .with_hint(hint)
+            .into());
+    }
+    let request = BuildRequest { source: Some(source), format: format.into(), ..BuildRequest::default() };
+    let manifests = manifests(Services::local(&backend.flags).channel(Service::Build), backend, request).await?;
+    Ok(Source { text: if manifests.is_empty() { "\n" } else { "" }.into(), manifests, ..Source::default() })
+}
+
+fn read(name: &str, opened: io::Result<impl Read>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = opened.and_then(|reader| reader.take(capstan_build::MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    let fault = match read {
+        Ok(size) if size as u64 <= capstan_build::MAX_FILE_BYTES => return Ok(bytes),
+        Ok(_) => Fault::new(
+            Reason::LimitExceeded,
+            format!("past the limit of {} MiB in one file", capstan_build::MAX_FILE_BYTES >> 20),
+        ),
+        Err(error) => Fault::new(Reason::InvalidSource, error.to_string()),
+    };
+    Err(fault.at(whole(name)).into())
+}
+
+fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    let wrong = |error: capstan_yaml::Error| {
+        Fault::new(Reason::InvalidSource, error.problem.to_string())
+            .at(Location { file: name.into(), line: error.line })
+            .into()
+    };
+    capstan_yaml::decode(bytes).map(String::from).map_err(wrong)
+}
+
+fn secret(text: &str, namespace: &str) -> SecretRef {
+    let (name, key) = text.split_once(':').unwrap_or((text, ""));
+    let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
+    SecretRef { namespace: namespace.into(), name: name.into(), key: key.into() }
+}
+
+fn variable_source(text: &str, namespace: &str) -> Result<VariableSource> {
+    let (kind, name) = text.trim_end_matches('?').split_once('/').unwrap_or_default();
+    let kind = match kind.to_lowercase().as_str() {
+        "configmap" | "configmaps" | "cm" => "ConfigMap",
+        "secret" | "secrets" => "Secret",
+        _ => return Err(misuse("--vars-from takes configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME")),
+    };
+    let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
+    Ok(VariableSource {
+        kind: kind.into(),
+        namespace: namespace.into(),
+        name: name.into(),
+        optional: text.ends_with('?'),
+    })
+}
+
+fn whole(file: &str) -> Location {
+    Location { file: file.into(), line: 0 }
+}
+
+fn misuse(message: &str) -> Error {
+    Error::new(Reason::InvalidRequest, message)
+}

@@ -1,0 +1,240 @@
+//! The files that one source may read, and what they are called in errors.
+//!
+//! Inline files, archives and checkouts are put on disk, so this is the only place where paths are confined.
+
+use std::{
+    env, fs,
+    io::{self, Read},
+    os::unix::fs::PermissionsExt,
+    path::{Component, Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use capstan_api::{Error, Reason, Result};
+use capstan_kustomize::FileKind;
+use tempfile::TempDir;
+
+use crate::{
+    faults::{from_io, invalid},
+    job::Job,
+    limits,
+};
+
+/// As many as Linux follows in one path.
+const MOST_LINKS: usize = 40;
+
+/// A directory that nothing leads out of.
+#[derive(Debug)]
+pub(crate) struct Tree {
+    /// Its real path.
+    pub top: PathBuf,
+    /// Stands before the paths of its files in errors.
+    pub label: String,
+    /// What was fetched, as Flux writes it.
+    pub revision: String,
+    /// Removes the directory when the build is over.
+    pub _scratch: Option<TempDir>,
+}
+
+impl Tree {
+    /// The tree at a real path.
+    pub fn lasting(top: PathBuf) -> Self {
+        Self { top, label: String::new(), revision: String::new(), _scratch: None }
+    }
+
+    /// An empty tree that lasts for this build.
+    pub fn temporary() -> io::Result<Self> {
+        Self::temporary_in(&env::temp_dir())
+    }
+
+    pub fn temporary_in(parent: &Path) -> io::Result<Self> {
+        let private = fs::Permissions::from_mode(0o700);
+        let scratch = tempfile::Builder::new().prefix("capstan-").permissions(private).tempdir_in(parent)?;
+        let top = scratch.path().canonicalize()?.join("tree");
+        fs::create_dir(&top)?;
+        Ok(Self { _scratch: Some(scratch), ..Self::lasting(top) })
+    }
+}
+
+/// Where a source starts.
+#[derive(Debug)]
+pub(crate) enum Home {
+    /// The working directory of the person who runs this process. Nothing is confined.
+    Anywhere,
+    /// The server's root.
+    Root(PathBuf),
+    /// A tree of the source's own.
+    Tree(Tree),
+    /// The source is a stream, and has no files.
+    Nowhere,
+}
+
+/// A real path: absolute, and free of links.
+#[derive(Debug)]
+pub(crate) struct Found {
+    pub path: PathBuf,
+    pub is_directory: bool,
+}
+
+/// The file system as one source sees it.
+pub(crate) struct Disk<'a> {
+    job: &'a Job,
+    base: PathBuf,
+    confined: bool,
+    /// Set when the files under `base` are the server's, to which the caller needs a right.
+    served: bool,
+    trees: Mutex<Vec<Tree>>,
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Disk<'a> {
+    pub fn new(job: &'a Job, home: Home) -> Self {
+        let (confined, served) = (!matches!(home, Home::Anywhere), matches!(home, Home::Root(_)));
+        let (base, trees) = match home {
+            Home::Anywhere => (env::current_dir().unwrap_or_else(|_| "/".into()), Vec::new()),
+            Home::Root(root) => (root, Vec::new()),
+            Home::Tree(tree) => (tree.top.clone(), vec![tree]),
+            Home::Nowhere => ("/".into(), Vec::new()),
+        };
+        Self { job, base, confined, served, trees: Mutex::new(trees) }
+    }
+
+    /// Whether there are files that this source may not read.
+    pub fn is_confined(&self) -> bool {
+        self.confined
+    }
+
+    /// Makes the files of a checkout readable, and returns its top.
+    pub fn add(&self, tree: Tree) -> PathBuf {
+        let top = tree.top.clone();
+        lock(&self.trees).push(tree);
+        top
+    }
+
+    /// Whether `path` is in a tree that came with the request or from a URL.
+    pub fn is_fetched(&self, path: &Path) -> bool {
+        lock(&self.trees).iter().any(|tree| path.starts_with(&tree.top))
+    }
+
+    /// `message` with the real paths in it called by their names.
+    pub fn shorten(&self, message: &str) -> String {
+        let trees = lock(&self.trees);
+        let tops = trees.iter().map(|tree| (&tree.top, tree.label.as_str())).chain([(&self.base, "")]);
+        tops.filter(|(top, _)| top.parent().is_some()).fold(message.to_owned(), |message, (top, label)| {
+            let top = top.to_string_lossy();
+            message.replace(&format!("{top}/"), label)
+        })
+    }
+
+    /// What a real path is called in errors and origins.
+    pub fn name(&self, path: &Path) -> String {
+        let within = |top: &Path, label: &str| Some(format!("{label}{}", path.strip_prefix(top).ok()?.display()));
+        let name = lock(&self.trees).iter().find_map(|tree| within(&tree.top, &tree.label));
+        match name.or_else(|| within(&self.base, "")) {
+            Some(name) if name.is_empty() => ".".into(),
+            Some(name) => name,
+            None => path.display().to_string(),
+        }
+    }
+
+    /// The real directory that relative paths start from.
+    pub fn base(&self) -> &Path {
+        &self.base
+    }
+
+    /// Follows `path` from a real directory one step at a time, so that nothing outside is even looked at.
+    pub fn find(&self, from: &Path, path: &Path) -> Result<Found> {
+        let mut found = Found { path: from.into(), is_directory: true };
+        self.follow(&mut found, path, &mut 0)?;
+        self.permit(&found.path).map(|()| found)
+    }
+
+    fn follow(&self, at: &mut Found, rest: &Path, links: &mut usize) -> Result<()> {
+        for component in rest.components() {
+            match component {
+                Component::RootDir | Component::Prefix(_) => at.path = "/".into(),
+                Component::CurDir => {}
+                Component::ParentDir => at.is_directory |= at.path.pop(),
+                Component::Normal(name) => {
+                    let path = at.path.join(name);
+                    match self.probe(&path)?.ok_or_else(|| from_io(io::ErrorKind::NotFound.into()))? {
+                        FileKind::Link(_) if *links == MOST_LINKS => {
+                            return Err(invalid("symbolic links form a cycle"));
+                        }
+                        FileKind::Link(target) => {
+                            *links += 1;
+                            self.follow(at, &target, links)?;
+                        }
+                        kind => *at = Found { path, is_directory: matches!(kind, FileKind::Directory) },
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What is at a path whose parent is real.
+    pub fn probe(&self, path: &Path) -> Result<Option<FileKind>> {
+        if self.leads_in(path) {
+            return Ok(Some(FileKind::Directory));
+        }
+        self.permit(path)?;
+        let kind = match fs::symlink_metadata(path).map_err(from_io) {
+            Err(error) if error.reason() == Reason::NotFound => return Ok(None),
+            metadata => metadata?.file_type(),
+        };
+        if kind.is_symlink() {
+            return Ok(Some(FileKind::Link(fs::read_link(path).map_err(from_io)?)));
+        }
+        // Opening a pipe or a device could block for ever.
+        let known = if kind.is_dir() { Some(FileKind::Directory) } else { kind.is_file().then_some(FileKind::File) };
+        known.map(Some).ok_or_else(|| invalid("this is neither a regular file nor a directory"))
+    }
+
+    /// Whether `path` is the top of a tree or a directory above one, which are real already.
+    fn leads_in(&self, path: &Path) -> bool {
+        self.confined
+            && (self.base.starts_with(path) || lock(&self.trees).iter().any(|tree| tree.top.starts_with(path)))
+    }
+
+    fn permit(&self, path: &Path) -> Result<()> {
+        if !self.confined || self.is_fetched(path) {
+            return Ok(());
+        }
+        match path.strip_prefix(&self.base) {
+            Ok(inside) if self.served => {
+                self.job.may_read(&inside.iter().next().map(|first| first.to_string_lossy()).unwrap_or_default())
+            }
+            _ if self.served => Err(Error::new(Reason::Forbidden, "the path leads outside the server's root")),
+            _ => Err(Error::new(Reason::Forbidden, "the path leads outside the source's own files")),
+        }
+    }
+
+    /// Reads a real file.
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        self.permit(path)?;
+        let file = fs::File::open(path).map_err(from_io)?;
+        let size = file.metadata().map_err(from_io)?.len();
+        self.job.admit(size)?;
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        file.take(limits::FILE_BYTES.most + 1).read_to_end(&mut bytes).map_err(from_io)?;
+        limits::FILE_BYTES.check(bytes.len() as u64).map(|()| bytes)
+    }
+
+    /// The entries of a real directory, by name. A link counts as a file, so that a walk cannot loop.
+    pub fn list(&self, directory: &Path) -> Result<Vec<Found>> {
+        self.job.proceed()?;
+        self.permit(directory)?;
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(directory).map_err(from_io)? {
+            let entry = entry.map_err(from_io)?;
+            entries.push(Found { path: entry.path(), is_directory: entry.file_type().map_err(from_io)?.is_dir() });
+            limits::TREE_FILES.check(entries.len() as u64)?;
+        }
+        entries.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(entries)
+    }
+}

@@ -1,0 +1,66 @@
+//! Between objects and the manifests of the contract.
+
+use std::{num::NonZero, thread};
+
+use capstan_api::{Result, build::v1::Manifest};
+
+use crate::{
+    faults::{gather, invalid},
+    job::Job,
+    limits::{self, Budget},
+    object::Object,
+    plain,
+};
+
+/// Fewer objects than this are written sooner than a thread starts.
+const OBJECTS_A_THREAD: usize = 200;
+
+#[tracing::instrument(name = "emit", skip_all)]
+pub(crate) fn manifests(job: &Job, objects: &[Object], json: bool) -> Result<Vec<Manifest>> {
+    let output = Budget::new(limits::OUTPUT_BYTES);
+    let write = |objects: &[Object]| {
+        gather(objects.iter().map(|object| job.proceed().and_then(|()| manifest(object, json, &output))))
+    };
+    if objects.len() < 2 * OBJECTS_A_THREAD {
+        return write(objects);
+    }
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let mut shares = objects.chunks(objects.len().div_ceil(cores).max(OBJECTS_A_THREAD));
+    let shares = thread::scope(|scope| {
+        let own = shares.next().unwrap_or_default();
+        let others: Vec<_> = shares.map(|share| scope.spawn(move || write(share))).collect();
+        let others =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        gather([write(own)].into_iter().chain(others))
+    })?;
+    Ok(shares.into_iter().flatten().collect())
+}
+
+fn manifest(object: &Object, json: bool, output: &Budget) -> Result<Manifest> {
+    let text = if json { object.node.to_json() } else { object.node.to_yaml() };
+    let sensitive_fields: Vec<_> = object.sensitive.iter().cloned().collect();
+    let size = text.len() + sensitive_fields.iter().map(String::len).sum::<usize>();
+    limits::OBJECT_BYTES.check(size as u64).map_err(|error| object.blame(error))?;
+    output.spend(size as u64)?;
+    Ok(Manifest {
+        object: Some(object.reference()),
+        text,
+        origin: Some(object.origin.clone()),
+        generated_name: object.generated_name.clone(),
+        sensitive_fields,
+    })
+}
+
+/// The objects that an earlier build wrote.
+pub(crate) fn objects(job: &Job, manifests: &[Manifest]) -> Result<Vec<Object>> {
+    gather(manifests.iter().map(|manifest| {
+        job.admit(manifest.text.len() as u64)?;
+        let origin = manifest.origin.clone().unwrap_or_default();
+        let read = plain::objects(job, &origin.file, manifest.text.as_bytes()).and_then(|objects| {
+            <[Object; 1]>::try_from(objects).map_err(|_| invalid("a manifest must hold exactly one object"))
+        });
+        let [Object { node, .. }] = read.map_err(|error| error.map(|fault| fault.at(origin.clone())))?;
+        let sensitive = manifest.sensitive_fields.iter().cloned().collect();
+        Ok(Object { node, origin, generated_name: manifest.generated_name.clone(), sensitive })
+    }))
+}

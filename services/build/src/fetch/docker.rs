@@ -1,0 +1,84 @@
+//! Logins in Docker's config.json.
+
+use std::{collections::HashMap, fs, time::Duration};
+
+use capstan_api::{Reason, Result};
+use serde::Deserialize;
+use tokio::process::Command;
+
+use super::{Access, http::basic};
+use crate::{faults::bad_request, job::Job, program, settings::user_directory};
+
+const HELPER_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Config {
+    auths: HashMap<String, Login>,
+    cred_helpers: HashMap<String, String>,
+    creds_store: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Login {
+    auth: String,
+    #[serde(alias = "Username")]
+    username: String,
+    #[serde(alias = "Secret")]
+    password: String,
+    registrytoken: String,
+}
+
+impl Login {
+    fn authorization(&self) -> Option<String> {
+        match self {
+            Self { registrytoken, .. } if !registrytoken.is_empty() => Some(format!("Bearer {registrytoken}")),
+            Self { auth, .. } if !auth.is_empty() => Some(format!("Basic {auth}")),
+            Self { username, password, .. } => (!password.is_empty()).then(|| basic(username, password)),
+        }
+    }
+}
+
+impl Config {
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = capstan_yaml::decode(bytes).ok();
+        text.and_then(|text| serde_json::from_str(&text).ok())
+            .ok_or_else(|| bad_request("the Docker config is not valid JSON"))
+    }
+
+    fn stored(&self, host: &str) -> Option<String> {
+        self.auths.iter().filter(|(key, _)| host_of(key) == host).find_map(|(_, login)| login.authorization())
+    }
+}
+
+/// Keys may be URLs, as in `https://index.docker.io/v1/`.
+fn host_of(key: &str) -> &str {
+    match key.split_once("://").map_or(key, |(_, rest)| rest).split('/').next().unwrap_or_default() {
+        "docker.io" => "index.docker.io",
+        host => host,
+    }
+}
+
+/// The `Authorization` header for a registry. Only this account's own config may name a helper program.
+pub(super) fn login(job: &Job, access: &Access, host: &str) -> Result<Option<String>> {
+    if !access.credentials.docker_config.is_empty() {
+        return Ok(Config::parse(access.credentials.docker_config.as_bytes())?.stored(host));
+    }
+    let directory = user_directory("DOCKER_CONFIG", ".docker").filter(|_| access.ambient);
+    let Some(bytes) = directory.and_then(|directory| fs::read(directory.join("config.json")).ok()) else {
+        return Ok(None);
+    };
+    let config = Config::parse(&bytes)?;
+    let helper = config.cred_helpers.get(host).unwrap_or(&config.creds_store);
+    if helper.is_empty() {
+        return Ok(config.stored(host));
+    }
+    let mut command = Command::new(format!("docker-credential-{helper}"));
+    command.arg("get");
+    let server = config.auths.keys().find(|key| host_of(key) == host).map_or(host, String::as_str);
+    // A helper fails when it has no login for the host, and the artifact may well be public.
+    let answer = job.wait(program::run(job, command, server.as_bytes(), HELPER_TIMEOUT, Reason::Misconfigured)).ok();
+    let login = answer.and_then(|answer| serde_json::from_slice::<Login>(&answer).ok());
+    Ok(login.and_then(|login| login.authorization()).or_else(|| config.stored(host)))
+}

@@ -1,0 +1,301 @@
+//! Checkouts through the `git` program.
+
+use std::{
+    collections::HashMap,
+    fs,
+    io::Write,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use capstan_api::{Reason, Result};
+use capstan_kustomize::GitUrl;
+use tokio::process::Command;
+
+use super::{
+    Access,
+    cache::Cache,
+    http::{self, Http},
+    remote::Remote,
+};
+use crate::{
+    disk::Tree,
+    faults::{bad_request, from_scratch, hinted, invalid},
+    job::Job,
+    limits::{self, Budget},
+    program,
+};
+
+/// Bounds the timeout that a URL asks for.
+const LONGEST_RUN: Duration = Duration::from_secs(3600);
+
+/// Variables with which an outer git, such as one that runs a hook, would point ours at its own repository.
+const REPOSITORY_VARIABLES: &[&str] =
+    &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
+
+/// Reads its two files from the environment, so that no path is ever part of a shell command.
+const SSH_WITH_KEY: &str = "ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o IdentityAgent=none \
+    -o StrictHostKeyChecking=yes -o GlobalKnownHostsFile=/dev/null -o UserKnownHostsFile=\"$CAPSTAN_SSH/known_hosts\" \
+    -i \"$CAPSTAN_SSH/identity\"";
+
+/// The files of `repository`, from the cache if its commit is there.
+#[tracing::instrument(name = "git", skip_all, fields(cached))]
+pub(super) fn checkout(job: &Job, repository: &GitUrl, access: &Access) -> Result<Tree> {
+    job.fetches.spend(1)?;
+    let reference = repository.reference.as_deref().unwrap_or("HEAD");
+    if reference.starts_with(['-', '+']) || reference.contains(|c: char| c <= ' ' || ":*?[\\^~".contains(c)) {
+        return Err(invalid(format!("{reference:?} is not the name of a branch, tag or commit")));
+    }
+    let mut remote = Remote::new(job, &repository.repository)?;
+    access.lend(&mut remote);
+    let git = Git::new(job, access, repository)?;
+    // A checkout is shared only by builds that show the same credentials and may reach the same hosts.
+    let scope = format!(
+        "{}\n{}\n{}\n{:?}",
+        repository.repository,
+        repository.submodules,
+        access.fingerprint(),
+        job.settings.hosts
+    );
+    let cache = Cache::open(job.settings.cache(), scope);
+
+    let pinned = matches!(reference.len(), 40 | 64) && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let commit = if pinned { reference.to_lowercase() } else { git.resolve(&mut remote, reference)? };
+    let cached = cache.get(&commit);
+    tracing::Span::current().record("cached", cached.is_some());
+    let (tree, commit) = match cached {
+        Some(tree) => (tree, commit),
+        None => {
+            let tree = cache.prepare().map_err(from_scratch)?;
+            let commit = git.fill(&tree.top, &mut remote, reference, 0)?;
+            (cache.keep(&commit, tree), commit)
+        }
+    };
+    let name = if pinned { String::new() } else { format!("{reference}@") };
+    Ok(Tree { revision: format!("{name}{}:{commit}", if commit.len() == 40 { "sha1" } else { "sha256" }), ..tree })
+}
+
+struct Git<'a> {
+    job: &'a Job,
+    access: &'a Access,
+    repository: &'a GitUrl,
+    /// Holds the repositories that are fetched into, and the files of the credentials.
+    scratch: Tree,
+    bytes: Budget,
+    files: Budget,
+}
+
+impl<'a> Git<'a> {
+    fn new(job: &'a Job, access: &'a Access, repository: &'a GitUrl) -> Result<Self> {
+        let scratch = Tree::temporary().map_err(from_scratch)?;
+        let given = &access.credentials;
+        for (name, text) in
+            [("identity", &given.ssh_key), ("known_hosts", &given.known_hosts), ("ca", &given.ca_certificates)]
+        {
+            if !text.is_empty() {
+                let file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(scratch.top.join(name));
+                file.and_then(|mut file| writeln!(file, "{}", text.trim_end())).map_err(from_scratch)?;
+            }
+        }
+        let (bytes, files) = (Budget::new(limits::REPOSITORY_BYTES), Budget::new(limits::TREE_FILES));
+        Ok(Self { job, access, repository, scratch, bytes, files })
+    }
+
+    fn command(&self, store: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        if !self.access.ambient {
+            program::isolate(&mut command);
+            command.env("HOME", &self.scratch.top).env("GIT_CONFIG_NOSYSTEM", "1");
+        }
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        if !self.job.settings.local {
+            command
+                .env("GIT_TERMINAL_PROMPT", "0")
+                .env("GIT_ALLOW_PROTOCOL", "http:https:ssh")
+                .env("GIT_LFS_SKIP_SMUDGE", "1");
+        }
+        command.current_dir(&self.scratch.top).env("LC_ALL", "C").env("GIT_DIR", store);
+        command.args(["-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"]);
+        command.args(arguments);
+        command
+    }
+
+    async fn output(&self, command: Command) -> Result<String> {
+        let output =
+            program::run(self.job, command, &[], self.repository.timeout.min(LONGEST_RUN), Reason::Unavailable).await;
+        Ok(String::from_utf8_lossy(&output.map_err(classify)?).into_owned())
+    }
+
+    fn run(&self, store: &Path, arguments: &[&str]) -> Result<String> {
+        self.job.wait(self.output(self.command(store, arguments)))
+    }
+
+    /// Runs `git VERB... -- REMOTE REFS...`. If the repository has moved to an allowed host, `remote` follows it.
+    fn contact(&self, store: &Path, verb: &[&str], remote: &mut Remote, refs: &[&str]) -> Result<String> {
+        let result = self.contact_once(store, verb, remote, refs);
+        let Remote::Http { url, authorization } = &*remote else { return result };
+        if !result.as_ref().is_err_and(|error| error.to_string().contains("returned error: 30")) {
+            return result;
+        }
+        let probe = http::parse(&format!("{}/info/refs?service=git-upload-pack", url.as_str().trim_end_matches('/')))?;
+        let http = Http::new(self.job, &self.access.credentials.ca_certificates)?;
+        let landed = http.get(&probe, authorization.as_deref(), "*/*")?.url;
+        let Some((address, _)) = landed.as_str().rsplit_once("/info/refs") else { return result };
+        let mut moved = Remote::new(self.job, address)?;
+        remote.lend(&mut moved);
+        *remote = moved;
+        self.contact_once(store, verb, remote, refs)
+    }
+
+    fn contact_once(&self, store: &Path, verb: &[&str], remote: &Remote, refs: &[&str]) -> Result<String> {
+        let given = &self.access.credentials;
+        let mut options = Vec::new();
+        let header = match remote {
+            Remote::Http { authorization, .. } => authorization.as_ref().map(|value| format!("Authorization: {value}")),
+            Remote::Ssh(_) if given.ssh_key.is_empty() && !self.access.ambient => {
+                return Err(hinted(
+                    Reason::Forbidden,
+                    "git over SSH needs a key",
+                    "give credentials with an SSH key and known hosts",
+                ));
+            }
+            _ => None,
+        };
+        if let Some(header) = &header {
+            if header.contains(char::is_control) {
+                return Err(bad_request("the credentials hold a line break or control character"));
+            }
+            options.push("--config-env=http.extraHeader=CAPSTAN_HEADER");
+        }
+        // git would follow a redirect to any host, and take the header along.
+        if header.is_some() || !self.job.settings.hosts.allow_any() {
+            options.extend(["-c", "http.followRedirects=false"]);
+        }
+        let mut command = self.command(store, &[&options, verb, &["--", remote.as_str()], refs].concat());
+        command.envs(header.map(|header| ("CAPSTAN_HEADER", header)));
+        if !given.ca_certificates.is_empty() {
+            command.env("GIT_SSL_CAINFO", self.scratch.top.join("ca"));
+        }
+        if !given.ssh_key.is_empty() {
+            command.env("GIT_SSH_COMMAND", SSH_WITH_KEY).env("CAPSTAN_SSH", &self.scratch.top);
+        }
+        self.job.wait(async {
+            tokio::select! {
+                output = self.output(command) => output,
+                () = overflow(store.join("objects/pack")) => Err(limits::REPOSITORY_BYTES.exceeded()),
+            }
+        })
+    }
+
+    /// The commit that `git fetch` would take `reference` to mean.
+    fn resolve(&self, remote: &mut Remote, reference: &str) -> Result<String> {
+        let peeled = format!("{reference}^{{}}");
+        let listing = self.contact(&self.scratch.top.join("none"), &["ls-remote"], remote, &[reference, &peeled])?;
+        let commits: HashMap<_, _> =
+            listing.lines().filter_map(|line| line.split_once('\t')).map(|(id, name)| (name, id)).collect();
+        let names = ["", "refs/", "refs/tags/", "refs/heads/"]
+            .into_iter()
+            .flat_map(|start| [format!("{start}{peeled}"), format!("{start}{reference}")]);
+        let commit = names.filter_map(|name| commits.get(name.as_str())).next();
+        let missing = || {
+            hinted(
+                Reason::NotFound,
+                format!("the repository has no ref {reference:?}"),
+                "give a branch, a tag or a whole commit hash",
+            )
+        };
+        commit.map(|commit| commit.to_string()).ok_or_else(missing)
+    }
+
+    /// Writes the files of `reference` and of its submodules into `directory`, and returns the commit.
+    fn fill(&self, directory: &Path, remote: &mut Remote, reference: &str, depth: u64) -> Result<String> {
+        limits::SUBMODULE_DEPTH.check(depth)?;
+        let store = tempfile::tempdir_in(&self.scratch.top).map_err(from_scratch)?;
+        let store = store.path();
+        self.run(store, &["init", "--quiet", "--bare", "--template="])?;
+        self.contact(store, &["fetch", "--quiet", "--depth=1", "--no-tags"], remote, &[reference])?;
+        let commit = self.run(store, &["rev-parse", "FETCH_HEAD^{commit}"])?.trim().to_owned();
+
+        let listing = self.run(store, &["ls-tree", "-r", "-l", "-z", &commit])?;
+        let mut submodules = Vec::new();
+        for (about, path) in listing.split('\0').filter_map(|entry| entry.split_once('\t')) {
+            self.files.spend(1)?;
+            match about.split_whitespace().collect::<Vec<_>>()[..] {
+                [_, "commit", id, _] => submodules.push((path, id)),
+                [.., size] => self.bytes.spend(size.parse().unwrap_or_default())?,
+                [] => {}
+            }
+        }
+        let mut command = self.command(store, &["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit]);
+        command.env("GIT_WORK_TREE", directory);
+        self.job.wait(self.output(command))?;
+
+        if !self.repository.submodules || submodules.is_empty() {
+            return Ok(commit);
+        }
+        let config =
+            self.run(store, &["config", "--no-includes", "-z", "--list", "--blob", &format!("{commit}:.gitmodules")])?;
+        let config: HashMap<_, _> = config.split('\0').filter_map(|entry| entry.split_once('\n')).collect();
+        for (path, id) in submodules {
+            let section = config.iter().find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path));
+            let setting = |name| config.get(format!("{}.{name}", section?).as_str()).copied();
+            if setting("update") == Some("none") {
+                continue;
+            }
+            let inner = directory.join(path);
+            let address = setting("url").filter(|_| inner.canonicalize().is_ok_and(|real| real == inner));
+            let filled = address.ok_or_else(|| invalid(".gitmodules does not give its URL")).and_then(|address| {
+                self.job.fetches.spend(1)?;
+                self.fill(&inner, &mut remote.submodule(self.job, address)?, id, depth + 1)
+            });
+            filled.map_err(|error| {
+                error.map(|fault| capstan_api::Fault {
+                    message: format!("submodule {path}: {}", fault.message),
+                    ..fault
+                })
+            })?;
+        }
+        Ok(commit)
+    }
+}
+
+/// Completes when the packs being received in `directory` have passed the limit.
+async fn overflow(directory: PathBuf) {
+    let size = || {
+        fs::read_dir(&directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|file| file.metadata().ok())
+            .map(|file| file.len())
+            .sum()
+    };
+    while limits::REPOSITORY_BYTES.check(size()).is_ok() {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// Tells the failures that another try will not mend from those of the network.
+fn classify(error: capstan_api::Error) -> capstan_api::Error {
+    const SIGNS: &[(&str, Reason)] = &[
+        ("Authentication failed", Reason::Forbidden),
+        ("could not read Username", Reason::Forbidden),
+        ("could not read Password", Reason::Forbidden),
+        ("returned error: 403", Reason::Forbidden),
+        ("Permission denied", Reason::Forbidden),
+        ("Host key verification failed", Reason::Forbidden),
+        ("not found", Reason::NotFound),
+        ("not our ref", Reason::NotFound),
+        ("couldn't find remote ref", Reason::NotFound),
+        ("does not appear to be a git repository", Reason::NotFound),
+    ];
+    error.map(|mut fault| {
+        if let Some((_, reason)) = SIGNS.iter().find(|(sign, _)| fault.message.contains(sign)) {
+            fault.set_reason(*reason);
+        }
+        fault
+    })
+}

@@ -1,0 +1,176 @@
+//! Downloads, with every redirect checked against the allowed hosts.
+
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use capstan_api::{Error, Reason, Result, build::v1::Credentials};
+use percent_encoding::percent_decode_str;
+use reqwest::{Certificate, Client, StatusCode, header, redirect::Policy};
+use url::Url;
+
+use crate::{
+    faults::{bad_request, invalid},
+    job::Job,
+    limits,
+};
+
+const REDIRECTS: usize = 10;
+const PAUSES_MS: [u64; 3] = [250, 750, 2000];
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The value of an `Authorization` header.
+pub(super) fn basic(user: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
+}
+
+/// The `Authorization` header that `credentials` give, if any.
+pub(super) fn authorization(credentials: &Credentials) -> Option<String> {
+    if !credentials.bearer_token.is_empty() {
+        return Some(format!("Bearer {}", credentials.bearer_token));
+    }
+    let given = !credentials.username.is_empty() || !credentials.password.is_empty();
+    given.then(|| basic(&credentials.username, &credentials.password))
+}
+
+/// Takes the user and password out of `url`, as an `Authorization` header.
+pub(super) fn take_user(url: &mut Url) -> Option<String> {
+    let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let given = !url.username().is_empty() || url.password().is_some();
+    let header = given.then(|| basic(&decode(url.username()), &decode(url.password().unwrap_or_default())));
+    url.set_password(None).and_then(|()| url.set_username("")).ok();
+    header
+}
+
+pub(super) fn parse(url: &str) -> Result<Url> {
+    Url::parse(url).map_err(|error| invalid(format!("this is not a URL: {error}")))
+}
+
+/// Fails unless this is an HTTP URL on an allowed host.
+pub(super) fn permit(job: &Job, url: &Url) -> Result<()> {
+    match (url.scheme(), url.host_str(), url.port_or_known_default()) {
+        ("http" | "https", Some(host), Some(port)) => job.settings.hosts.check(host, port),
+        (scheme, ..) => Err(Error::new(Reason::Unsupported, format!("{scheme}: URLs cannot be fetched"))),
+    }
+}
+
+/// A whole answer.
+pub(crate) struct Answer {
+    /// Where the redirects led.
+    pub url: Url,
+    pub status: StatusCode,
+    headers: header::HeaderMap,
+    body: Vec<u8>,
+}
+
+impl Answer {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// Whether the server has something at this URL other than a web page.
+    pub fn is_document(&self) -> bool {
+        let page =
+            self.header("content-type").starts_with("text/html") && self.body.trim_ascii_start().starts_with(b"<");
+        !self.status.is_client_error() && !page
+    }
+
+    /// The body of a success.
+    pub fn body(self) -> Result<Vec<u8>> {
+        let reason = match self.status.as_u16() {
+            200..300 => return Ok(self.body),
+            401 | 403 => Reason::Forbidden,
+            404 | 410 => Reason::NotFound,
+            429 | 500.. => Reason::Unavailable,
+            _ => Reason::InvalidSource,
+        };
+        Err(Error::new(reason, format!("the server answered {}", self.status)))
+    }
+}
+
+/// An HTTP client for one source.
+pub(crate) struct Http<'a> {
+    job: &'a Job,
+    client: Client,
+}
+
+impl<'a> Http<'a> {
+    /// `authorities` are PEM certificates to trust beside the system's.
+    pub fn new(job: &'a Job, authorities: &str) -> Result<Self> {
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let authorities = Certificate::from_pem_bundle(authorities.as_bytes());
+        let builder = Client::builder()
+            .tls_certs_merge(authorities.map_err(|_| bad_request("the CA certificates are not PEM"))?)
+            .user_agent(concat!("capstan/", env!("CARGO_PKG_VERSION")))
+            .redirect(Policy::none())
+            .connect_timeout(PATIENCE)
+            .read_timeout(PATIENCE);
+        let client = builder.build().map_err(|error| Error::new(Reason::Misconfigured, describe(error)))?;
+        Ok(Self { job, client })
+    }
+
+    /// Gets `url`, and tries again while the server is failing or cannot be reached.
+    pub fn get(&self, url: &Url, authorization: Option<&str>, accept: &str) -> Result<Answer> {
+        self.job.fetches.spend(1)?;
+        self.job.wait(async {
+            let mut pauses = PAUSES_MS.into_iter();
+            loop {
+                let answer = self.get_once(url, authorization, accept).await;
+                let passing = match &answer {
+                    Ok(answer) => answer.status.is_server_error() || answer.status == StatusCode::TOO_MANY_REQUESTS,
+                    Err(error) => error.reason() == Reason::Unavailable,
+                };
+                match pauses.next() {
+                    Some(pause) if passing => tokio::time::sleep(Duration::from_millis(pause)).await,
+                    _ => return answer,
+                }
+            }
+        })
+    }
+
+    /// Only the origin of `first` sees `authorization`, or the user and password in the URL.
+    pub async fn get_once(&self, first: &Url, authorization: Option<&str>, accept: &str) -> Result<Answer> {
+        let mut url = first.clone();
+        let own = take_user(&mut url);
+        let authorization = authorization.or(own.as_deref());
+        for _ in 0..=REDIRECTS {
+            permit(self.job, &url)?;
+            let mut request = self.client.get(url.clone()).header(header::ACCEPT, accept);
+            if let Some(value) = authorization.filter(|_| url.origin() == first.origin()) {
+                let value = header::HeaderValue::from_str(value);
+                let mut value =
+                    value.map_err(|_| bad_request("the credentials hold a line break or control character"))?;
+                value.set_sensitive(true);
+                request = request.header(header::AUTHORIZATION, value);
+            }
+            let mut response = request.send().await.map_err(unreachable)?;
+            let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+            let mut answer = Answer { url, status, headers, body: Vec::new() };
+            if status.is_redirection() && !answer.header("location").is_empty() {
+                url = answer.url.join(answer.header("location")).map_err(|_| invalid("a redirect leads to no URL"))?;
+                continue;
+            }
+            if status.is_success() {
+                limits::FILE_BYTES.check(response.content_length().unwrap_or_default())?;
+                while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+                    limits::FILE_BYTES.check((answer.body.len() + chunk.len()) as u64)?;
+                    answer.body.extend_from_slice(&chunk);
+                }
+                self.job.admit(answer.body.len() as u64)?;
+            }
+            return Ok(answer);
+        }
+        Err(invalid(format!("more than {REDIRECTS} redirects")))
+    }
+}
+
+fn unreachable(error: reqwest::Error) -> Error {
+    Error::new(if error.is_timeout() { Reason::TimedOut } else { Reason::Unavailable }, describe(error))
+}
+
+/// The innermost cause, which holds no URL.
+fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    format!("cannot fetch: {}", causes.last().map(ToString::to_string).unwrap_or_default())
+}

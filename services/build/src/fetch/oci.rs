@@ -1,0 +1,157 @@
+//! Pulling an artifact from an OCI registry.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use capstan_api::{Error, Reason, Result, build::v1::Source};
+use regex::Regex;
+use reqwest::StatusCode;
+use serde::{Deserialize, de::DeserializeOwned};
+use url::{Host, Url};
+
+use super::{
+    Access, docker,
+    http::{self, Answer, Http},
+};
+use crate::{
+    archive,
+    disk::Tree,
+    faults::{hinted, invalid},
+    job::Job,
+};
+
+const FLUX_LAYER: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json";
+const DOCKER_HUB: &str = "index.docker.io";
+
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?-u)^oci://([\w.:\[\]-]+)/((?:[a-z0-9][a-z0-9._-]*/?)+)(?::(\w[\w.-]*))?(?:@(sha\d+:[0-9a-f]+))?$";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(\w+)="([^"]*)""#).expect("the pattern is valid"));
+
+#[derive(Deserialize)]
+struct Manifest {
+    layers: Option<Vec<Descriptor>>,
+    manifests: Option<Vec<Descriptor>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Descriptor {
+    #[serde(default)]
+    media_type: String,
+    digest: String,
+}
+
+#[derive(Deserialize)]
+struct Token {
+    token: Option<String>,
+    access_token: Option<String>,
+}
+
+/// The files of the artifact at `source.url`. `source.digest` is that of its manifest, as after `@`.
+pub(super) fn pull(job: &Job, source: &Source, access: &Access) -> Result<Tree> {
+    let wrong = || invalid("an OCI reference is oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:HEX");
+    let parts = REFERENCE.captures(&source.url).ok_or_else(wrong)?;
+    let part = |index| parts.get(index).map_or("", |part| part.as_str());
+    let (host, tag, digest) = (if part(1) == "docker.io" { DOCKER_HUB } else { part(1) }, part(3), part(4));
+    let library = if host == DOCKER_HUB && !part(2).contains('/') { "library/" } else { "" };
+    let name = format!("{library}{}", part(2).trim_end_matches('/'));
+
+    let http = Http::new(job, &access.credentials.ca_certificates)?;
+    let secure = http::parse(&format!("https://{host}/v2/"))?;
+    let lacks_tls = || job.wait(http.get_once(&secure, None, "*/*")).is_err();
+    let scheme = if source.plain_http || (is_loopback(&secure) && lacks_tls()) { "http" } else { "https" };
+    let base = http::parse(&format!("{scheme}://{host}/v2/{name}/"))?;
+    let mut registry = Registry { job, http, access, host, name: &name, base, authorization: None };
+
+    let wanted = [digest, tag].into_iter().find(|wanted| !wanted.is_empty()).unwrap_or("latest");
+    let bytes = registry.get("manifests", wanted)?;
+    archive::verify(&bytes, digest)?;
+    archive::verify(&bytes, &source.digest)?;
+    let mut manifest: Manifest = decode(&bytes)?;
+    if let Some(first) = manifest.manifests.iter().flatten().next() {
+        manifest = decode(&registry.get_verified("manifests", &first.digest)?)?;
+    }
+    let layers = manifest.layers.unwrap_or_default();
+    let layer = layers.iter().find(|layer| layer.media_type == FLUX_LAYER).or(layers.first());
+    let layer = layer.ok_or_else(|| invalid("the artifact has no layer"))?;
+    let tree = archive::unpack(job, &registry.get_verified("blobs", &layer.digest)?)?;
+    let tag = if digest.is_empty() { format!("{wanted}@") } else { String::new() };
+    Ok(Tree { revision: format!("{tag}{}", archive::digest_of(&bytes)), ..tree })
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|_| invalid("the answer is not that of an OCI registry"))
+}
+
+/// One repository of a registry.
+struct Registry<'a> {
+    job: &'a Job,
+    http: Http<'a>,
+    access: &'a Access,
+    host: &'a str,
+    name: &'a str,
+    base: Url,
+    authorization: Option<String>,
+}
+
+impl Registry<'_> {
+    fn get_verified(&mut self, collection: &str, digest: &str) -> Result<Vec<u8>> {
+        if digest.is_empty() || !digest.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b':') {
+            return Err(invalid("the artifact's manifest holds a malformed digest"));
+        }
+        let bytes = self.get(collection, digest)?;
+        archive::verify(&bytes, digest).map(|()| bytes)
+    }
+
+    fn get(&mut self, collection: &str, reference: &str) -> Result<Vec<u8>> {
+        let url = http::parse(&format!("{}{collection}/{reference}", self.base))?;
+        let mut answer = self.http.get(&url, self.authorization.as_deref(), MANIFEST_TYPES)?;
+        if answer.status == StatusCode::UNAUTHORIZED && answer.url.origin() == url.origin() {
+            self.authorization = self.sign_in(&answer)?;
+            answer = self.http.get(&url, self.authorization.as_deref(), MANIFEST_TYPES)?;
+        }
+        answer.body().map_err(suggest_login)
+    }
+
+    /// Meets the challenge in `refusal`: with a login itself, or with a token that a login is traded for.
+    fn sign_in(&self, refusal: &Answer) -> Result<Option<String>> {
+        let login = match http::authorization(&self.access.credentials) {
+            Some(login) => Some(login),
+            None => docker::login(self.job, self.access, self.host)?,
+        };
+        let challenge = refusal.header("www-authenticate");
+        let has_token = login.as_ref().is_some_and(|login| login.starts_with("Bearer "));
+        if has_token || !challenge.to_ascii_lowercase().starts_with("bearer ") {
+            return Ok(login);
+        }
+        let parameters: HashMap<_, _> =
+            PARAMETER.captures_iter(challenge).map(|found| found.extract().1.into()).collect();
+        let mut realm = http::parse(parameters.get("realm").copied().unwrap_or_default())?;
+        if realm.scheme() != "https" && self.base.scheme() == "https" {
+            return Err(invalid("the registry asks for credentials over plain HTTP"));
+        }
+        let service = parameters.get("service").map(|service| ("service", *service));
+        realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &format!("repository:{}:pull", self.name));
+        let body = self.http.get(&realm, login.as_deref(), "application/json")?.body().map_err(suggest_login)?;
+        let token: Token = decode(&body)?;
+        Ok(token.token.or(token.access_token).map(|token| format!("Bearer {token}")))
+    }
+}
+
+fn suggest_login(error: Error) -> Error {
+    match error.reason() {
+        Reason::Forbidden => hinted(Reason::Forbidden, error.to_string(), "run `docker login`, or give credentials"),
+        _ => error,
+    }
+}

@@ -1,0 +1,108 @@
+//! Running `helm` for a kustomization's `helmCharts`.
+
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use capstan_api::{Reason, Result};
+use capstan_kustomize::{HelmPull, HelmTemplate};
+use tokio::process::Command;
+
+use crate::{
+    disk::Tree,
+    faults::{from_scratch, hinted, in_file, invalid},
+    limits, program,
+    reader::Reader,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+impl Reader<'_> {
+    /// Downloads a chart, and returns the directory that holds it.
+    #[tracing::instrument(name = "helm pull", skip_all)]
+    pub fn pull_chart(&self, pull: &HelmPull) -> Result<PathBuf> {
+        refuse_option(&pull.name)?;
+        // A repository's index and its redirects can send helm to any host.
+        if !self.job.settings.hosts.allow_any() {
+            let hint = "keep the chart beside the kustomization, or start the server with --allow-host '*'";
+            return Err(hinted(
+                Reason::Forbidden,
+                "this server pulls no charts, as helm cannot be held to its hosts",
+                hint,
+            ));
+        }
+        self.job.fetches.spend(1)?;
+        let charts = Tree { label: "charts/".into(), ..Tree::temporary().map_err(from_scratch)? };
+        self.helm(pull.arguments(&charts.top), pull.config_home.as_deref(), Reason::Unavailable)?;
+        Ok(self.disk.add(charts))
+    }
+
+    /// The manifests of a chart.
+    #[tracing::instrument(name = "helm template", skip_all)]
+    pub fn render_chart(&self, template: &HelmTemplate) -> Result<Vec<u8>> {
+        refuse_option(template.release.as_deref().unwrap_or_default())?;
+        if self.disk.is_confined() {
+            self.confine(&template.chart)?;
+        }
+        let scratch = Tree::temporary().map_err(from_scratch)?;
+        let write = |(index, values)| {
+            let file = scratch.top.join(format!("values-{index}.yaml"));
+            fs::write(&file, values).map(|()| file).map_err(from_scratch)
+        };
+        let files = template.values.iter().enumerate().map(write).collect::<Result<Vec<_>>>()?;
+        let output = self.helm(template.arguments(&files), template.config_home.as_deref(), Reason::InvalidSource)?;
+        self.job.admit(output.len() as u64).map(|()| output)
+    }
+
+    /// helm reads a chart by itself and follows its links, so each is tried first.
+    fn confine(&self, chart: &Path) -> Result<()> {
+        let (mut pending, mut seen) = (vec![chart.to_owned()], 0);
+        while let Some(directory) = pending.pop() {
+            for entry in self.disk.list(&directory)? {
+                seen += 1;
+                limits::TREE_FILES.check(seen)?;
+                let found = self.disk.find(&directory, entry.path.strip_prefix(&directory).unwrap_or(&entry.path));
+                let found = found.map_err(in_file(&self.disk.name(&entry.path)))?;
+                pending.extend(found.is_directory.then_some(found.path));
+            }
+        }
+        Ok(())
+    }
+
+    fn helm(&self, arguments: Vec<OsString>, config_home: Option<&Path>, failure: Reason) -> Result<Vec<u8>> {
+        let settings = &self.job.settings;
+        let mut command = match (&settings.helm, self.source.helm_command.as_str()) {
+            (Some(program), _) => Command::new(program),
+            (None, "") if settings.local => Command::new("helm"),
+            (None, program) if settings.local => Command::new(program),
+            _ => {
+                return Err(hinted(
+                    Reason::Unsupported,
+                    "this server does not run helm",
+                    "start it with --helm-command helm",
+                ));
+            }
+        };
+        let scratch = Tree::temporary().map_err(from_scratch)?;
+        if !settings.local {
+            program::isolate(&mut command);
+            command.env("HOME", &scratch.top);
+        }
+        // helm runs the plugins that it finds in its home, so only the user's own files may choose it.
+        let home =
+            config_home.filter(|home| !self.disk.is_confined() && !self.disk.is_fetched(home)).unwrap_or(&scratch.top);
+        command
+            .env("HELM_CONFIG_HOME", home)
+            .env("HELM_CACHE_HOME", home.join(".cache"))
+            .env("HELM_DATA_HOME", home.join(".data"));
+        command.args(arguments);
+        self.job.wait(program::run(self.job, command, &[], TIMEOUT, failure))
+    }
+}
+
+fn refuse_option(name: &str) -> Result<()> {
+    if name.starts_with('-') { Err(invalid(format!("{name:?} is not the name of a chart or release"))) } else { Ok(()) }
+}

@@ -1,0 +1,82 @@
+//! An object on its way from a source to the reply.
+
+use std::collections::BTreeSet;
+
+use capstan_api::{Error, Fault, Location, ObjectRef, Reason};
+use capstan_yaml::Node;
+
+/// A settled tree, with what is known about it.
+#[derive(Debug)]
+pub(crate) struct Object {
+    pub node: Node,
+    pub origin: Location,
+    pub generated_name: String,
+    /// JSON pointers, with `*` for any list item.
+    pub sensitive: BTreeSet<String>,
+}
+
+impl Object {
+    pub fn new(node: Node, origin: Location) -> Self {
+        Self { node, origin, generated_name: String::new(), sensitive: BTreeSet::new() }
+    }
+
+    /// The text at a path of keys; empty if there is none.
+    pub fn text(&self, path: &[&str]) -> &str {
+        self.node.at(path).filter(|node| !node.is_null()).and_then(Node::as_text).unwrap_or_default()
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.text(&["kind"]) == "Secret" && self.text(&["apiVersion"]) == "v1"
+    }
+
+    pub fn reference(&self) -> ObjectRef {
+        ObjectRef {
+            api_version: self.text(&["apiVersion"]).into(),
+            kind: self.text(&["kind"]).into(),
+            namespace: self.text(&["metadata", "namespace"]).into(),
+            name: self.text(&["metadata", "name"]).into(),
+        }
+    }
+
+    pub fn fault(&self, reason: Reason, message: impl Into<String>) -> Fault {
+        Fault::new(reason, message).about(self.reference()).at(self.origin.clone())
+    }
+
+    /// Says that `error` is about this object.
+    pub fn blame(&self, error: Error) -> Error {
+        error.map(|fault| fault.about(self.reference()).at(self.origin.clone()))
+    }
+}
+
+/// The way from an object's root to one of its values: keys, and `*` for an item of a list.
+#[derive(Debug, Default)]
+pub(crate) struct Pointer(String);
+
+impl Pointer {
+    /// Runs `visit` one step further down.
+    pub fn within<T>(&mut self, step: &str, visit: impl FnOnce(&mut Self) -> T) -> T {
+        let length = self.0.len();
+        self.0.push('/');
+        self.0.push_str(&step.replace('~', "~0").replace('/', "~1"));
+        let result = visit(self);
+        self.0.truncate(length);
+        result
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether the value is part of what names the object, which every plan shows.
+    pub fn is_identity(&self) -> bool {
+        matches!(
+            self.as_str(),
+            "" | "/apiVersion"
+                | "/kind"
+                | "/metadata"
+                | "/metadata/name"
+                | "/metadata/generateName"
+                | "/metadata/namespace"
+        )
+    }
+}

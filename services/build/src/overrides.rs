@@ -1,0 +1,105 @@
+//! The top kustomization, as `kustomize edit` would leave it.
+
+use capstan_api::{Result, build::v1::Overrides};
+use capstan_yaml::{Dialect, Limits};
+use serde_json::{Map, Value, json};
+
+use crate::faults::{bad_request, from_yaml, in_file, invalid};
+
+/// The text of the kustomization in `bytes`, with `changes` made.
+pub(crate) fn edit(file: &str, bytes: &[u8], changes: &Overrides) -> Result<String> {
+    let text = capstan_yaml::decode(bytes).map_err(from_yaml(file))?;
+    match capstan_yaml::parse_first(&text, Dialect::Kubectl, &Limits::default()).map_err(from_yaml(file))?.to_value() {
+        Value::Object(fields) => change(fields, changes),
+        _ => Err(in_file(file)(invalid("a kustomization must be a mapping"))),
+    }
+}
+
+/// The text of a kustomization that lists `resources`, with `changes` made.
+pub(crate) fn generate(resources: impl Iterator<Item = String>, changes: &Overrides) -> Result<String> {
+    change(Map::from_iter([("resources".into(), resources.collect())]), changes)
+}
+
+fn change(mut fields: Map<String, Value>, changes: &Overrides) -> Result<String> {
+    let Overrides { namespace, name_prefix, name_suffix, images, labels, annotations } = changes;
+    for (name, value) in [("namespace", namespace), ("namePrefix", name_prefix), ("nameSuffix", name_suffix)] {
+        if !value.is_empty() {
+            *field(&mut fields, name, Value::Null) = json!(value);
+        }
+    }
+    for (key, value) in annotations {
+        if let Some(known) = field(&mut fields, "commonAnnotations", json!({})).as_object_mut() {
+            known.insert(key.clone(), json!(value));
+        }
+    }
+    if !labels.is_empty()
+        && let Some(known) = field(&mut fields, "labels", json!([])).as_array_mut()
+    {
+        known.push(json!({"pairs": labels, "includeTemplates": true}));
+    }
+    for text in images {
+        let image = image(text)?;
+        let Some(known) = field(&mut fields, "images", json!([])).as_array_mut() else { break };
+        match known.iter_mut().filter_map(Value::as_object_mut).find(|entry| entry.get("name") == image.get("name")) {
+            Some(entry) => {
+                if image.contains_key("newTag") || image.contains_key("digest") {
+                    entry.retain(|key, _| {
+                        !["newTag", "digest", "tagSuffix"].iter().any(|old| old.eq_ignore_ascii_case(key))
+                    });
+                }
+                image.into_iter().for_each(|(key, value)| *field(entry, &key, Value::Null) = value);
+            }
+            None => known.push(image.into()),
+        }
+    }
+    Ok(capstan_yaml::value_to_yaml(&fields.into()))
+}
+
+/// A field in any letter case, as kustomize matches them, which is `empty` if it was missing or null.
+fn field<'a>(fields: &'a mut Map<String, Value>, name: &str, empty: Value) -> &'a mut Value {
+    let written = fields.keys().find(|key| key.eq_ignore_ascii_case(name)).cloned();
+    let value = fields.entry(written.unwrap_or_else(|| name.into())).or_insert(Value::Null);
+    if value.is_null() {
+        *value = empty;
+    }
+    value
+}
+
+fn image(text: &str) -> Result<Map<String, Value>> {
+    let (old, new) = text.split_once('=').map_or((None, text), |(old, new)| (Some(old), new));
+    let (new, digest) = new.split_once('@').unwrap_or((new, ""));
+    let (new, tag) = new.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((new, ""));
+    let parts =
+        [("name", old.unwrap_or(new)), ("newName", old.map_or("", |_| new)), ("newTag", tag), ("digest", digest)];
+    let given: Map<_, _> = parts
+        .into_iter()
+        .filter(|(_, part)| !matches!(*part, "" | "*"))
+        .map(|(key, part)| (key.into(), json!(part)))
+        .collect();
+    if given.len() < 2 || !given.contains_key("name") {
+        return Err(bad_request(format!(
+            "the image {text:?} is not NAME:TAG, NAME@DIGEST or NAME=NEW_NAME[:TAG][@DIGEST]"
+        )));
+    }
+    Ok(given)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_override_replaces_what_the_kustomization_sets() {
+        let own = b"nameprefix: old-\nimages:\n- {name: web, newName: host.example/web, digest: 'sha256:0'}\n";
+        let images = vec!["web:2".into(), "db=host.example:5000/db".into()];
+        let text = edit("k", own, &Overrides { name_prefix: "new-".into(), images, ..Default::default() }).unwrap();
+        let wanted = "images:\n- name: web\n  newName: host.example/web\n  newTag: \"2\"\n- name: db\n  newName: host.example:5000/db\nnameprefix: new-\n";
+        assert_eq!(text, wanted);
+    }
+
+    #[test]
+    fn an_image_must_change_something() {
+        assert!(image("web").is_err());
+        assert!(image("=web:1").is_err());
+    }
+}

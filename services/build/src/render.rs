@@ -1,0 +1,162 @@
+//! The stages of a build, in order.
+
+use std::path::Path;
+
+use capstan_api::{
+    Fault, Reason, Result,
+    build::v1::{BuildRequest, Format, Manifest, Source},
+};
+
+use crate::{
+    archive,
+    disk::{Disk, Home},
+    emit,
+    faults::{bad_request, gather, hinted, in_file},
+    fetch::{Fetched, Fetcher},
+    job::Job,
+    narrow::Narrowing,
+    object::Object,
+    reader::{Loaded, Reader},
+    redact,
+    secrets::Secrets,
+    sops::{self, Vault},
+    variables::Variables,
+};
+
+/// More faults than anyone reads are left out.
+const MOST_FAULTS: usize = 1000;
+const MESSAGE_BYTES: usize = 4096;
+
+/// What a build sends.
+pub(crate) struct Built {
+    pub manifests: Vec<Manifest>,
+    pub warnings: Vec<String>,
+    pub revision: String,
+}
+
+/// Answers a request. The trees are left in `objects`.
+pub(crate) fn render(job: &Job, request: &BuildRequest, objects: &mut Vec<Object>) -> Result<Built> {
+    let secrets = Secrets::default();
+    stages(job, request, &secrets, objects).map_err(|error| {
+        let scrub = secrets.scrubber();
+        let clean = |text: &str| {
+            let mut text = scrub(&redact::urls(text));
+            text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
+            text
+        };
+        let faults = error.into_faults().into_iter().take(MOST_FAULTS).map(|fault| Fault {
+            message: clean(&fault.message),
+            hint: clean(&fault.hint),
+            excerpt: clean(&fault.excerpt),
+            ..fault
+        });
+        capstan_api::Error::check(faults.collect()).expect_err("an error has a fault")
+    })
+}
+
+fn stages(job: &Job, request: &BuildRequest, secrets: &Secrets, objects: &mut Vec<Object>) -> Result<Built> {
+    let narrowing = Narrowing::new(&request.namespace, &request.selector)?;
+    let json = request.format() == Format::Json;
+    let deployable = json || request.deployable;
+    let (mut warnings, mut revisions) = (Vec::new(), Vec::new());
+    let parts = parts(request.source.as_ref())?;
+    for loaded in gather(parts.iter().map(|source| part(job, source, secrets, deployable)))? {
+        objects.extend(loaded.objects);
+        warnings.extend(loaded.warnings.iter().map(|warning| redact::urls(warning).into_owned()));
+        revisions.extend(Some(loaded.revision).filter(|revision| !revision.is_empty()));
+    }
+    narrowing.apply(objects)?;
+    if deployable {
+        gather(objects.iter().map(sops::refuse_ciphertext))?;
+    }
+    tracing::Span::current().record("objects", objects.len());
+    Ok(Built { manifests: emit::manifests(job, objects, json)?, warnings, revision: revisions.join(",") })
+}
+
+fn parts(source: Option<&Source>) -> Result<&[Source]> {
+    let hint = r#"for example {"source": {"path": "prod"}}"#;
+    let source = source.ok_or_else(|| hinted(Reason::InvalidRequest, "the request has no source", hint))?;
+    if source.sources.is_empty() {
+        return Ok(std::slice::from_ref(source));
+    }
+    let bare = Source { sources: source.sources.clone(), ..Source::default() };
+    if *source != bare || source.sources.iter().any(|part| !part.sources.is_empty()) {
+        return Err(bad_request(
+            "`sources` takes no other field beside it, and cannot be nested: give each source its own",
+        ));
+    }
+    Ok(&source.sources)
+}
+
+fn part(job: &Job, source: &Source, secrets: &Secrets, deployable: bool) -> Result<Loaded> {
+    check(job, source)?;
+    let variables = Variables::of(job, source, secrets)?;
+    let vault = Vault::new(job, source.decryption.as_ref(), deployable, secrets);
+    let mut loaded = load(job, source, &vault)?;
+    vault.open_embedded(&mut loaded.objects)?;
+    if let Some(variables) = variables {
+        variables.substitute(job, &mut loaded.objects)?;
+    }
+    Ok(loaded)
+}
+
+fn check(job: &Job, source: &Source) -> Result<()> {
+    let Source { url, text, files, archive, manifests, .. } = source;
+    let given =
+        [url.len(), text.len(), files.len(), archive.len(), manifests.len()].into_iter().filter(|size| *size > 0);
+    match given.count() {
+        0 if source.path.is_empty() => {
+            Err(bad_request("the source is empty: give a path, url, text, files or archive"))
+        }
+        2.. => Err(bad_request("give only one of url, text, files, archive and manifests")),
+        _ if !source.digest.is_empty() && url.is_empty() && archive.is_empty() => {
+            Err(bad_request("a digest needs a URL or an archive"))
+        }
+        _ if !source.helm_command.is_empty() && !job.settings.local => {
+            let hint = "start the server with --helm-command";
+            Err(hinted(Reason::Forbidden, "a server runs no program that a request names", hint))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn load(job: &Job, source: &Source, vault: &Vault<'_>) -> Result<Loaded> {
+    let fetcher = Fetcher::new(job, source)?;
+    let reader = |home| Reader::new(job, source, Disk::new(job, home), &fetcher, vault);
+    let path = Path::new(&source.path);
+    let name = |default| if source.path.is_empty() { default } else { source.path.as_str() };
+    if !source.url.is_empty() {
+        let url = redact::urls(&source.url);
+        return match fetcher.source(source).map_err(in_file(&url))? {
+            Fetched::Stream(_) if !source.path.is_empty() => {
+                Err(in_file(&url)(bad_request("this is one file, so it has no path in it")))
+            }
+            Fetched::Stream(bytes) => reader(Home::Nowhere).stream(&url, bytes),
+            Fetched::Tree(tree, directory) => {
+                let revision = tree.revision.clone();
+                Ok(Loaded { revision, ..reader(Home::Tree(tree)).path(&Path::new(&directory).join(path))? })
+            }
+        };
+    }
+    if !source.text.is_empty() {
+        job.admit(source.text.len() as u64)?;
+        return reader(Home::Nowhere).stream(name("<text>"), source.text.clone().into_bytes());
+    }
+    if !source.manifests.is_empty() {
+        return emit::objects(job, &source.manifests).map(Loaded::from);
+    }
+    let home = if !source.archive.is_empty() {
+        archive::verify(&source.archive, &source.digest)?;
+        Home::Tree(archive::unpack(job, &source.archive)?)
+    } else if !source.files.is_empty() {
+        Home::Tree(archive::write(&source.files)?)
+    } else if job.settings.local {
+        Home::Anywhere
+    } else {
+        let hint = "start it with --root DIR, or send the files with the request";
+        Home::Root(
+            job.settings.root.clone().ok_or_else(|| hinted(Reason::Forbidden, "this server reads no files", hint))?,
+        )
+    };
+    reader(home).path(path)
+}

@@ -1,0 +1,113 @@
+//! What a build asks the cluster: whether its caller may use the server's files and keys, and the caller's own Secrets.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Mutex, OnceLock},
+};
+
+use capstan_api::{Caller, Error, Reason, Result, build::v1::SecretRef};
+use capstan_cluster::{Cluster, Connector, Request, Resource};
+use capstan_object::redact;
+use serde_json::{Value, json};
+
+use crate::{
+    disk::lock,
+    faults::{bad_request, hinted},
+    job::Job,
+};
+
+const GROUP: &str = "capstan.dev";
+const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+
+/// The cluster as the caller sees it, which most builds never need, and the answers that it gave in this call.
+pub(crate) struct Rights {
+    connector: Connector,
+    cluster: OnceLock<Result<Cluster>>,
+    reviewed: Mutex<HashMap<(&'static str, String), bool>>,
+}
+
+impl Rights {
+    pub fn new(connector: Connector) -> Self {
+        Self { connector, cluster: OnceLock::new(), reviewed: Mutex::default() }
+    }
+}
+
+impl Job {
+    /// Whether the caller is the account that runs this process.
+    pub fn is_owner(&self) -> bool {
+        self.settings.local || (matches!(self.call.caller, Caller::Local) && self.call.impersonation.is_none())
+    }
+
+    /// Fails unless the caller may read the entry `name` of the server's root, or all of it if that is empty.
+    pub fn may_read(&self, name: &str) -> Result<()> {
+        self.require("get", "sources", name)
+    }
+
+    /// Fails unless the caller may use the server's `age` keys or its `credentials`.
+    pub fn may_use(&self, name: &str) -> Result<()> {
+        self.require("use", "keys", name)
+    }
+
+    fn require(&self, verb: &str, resource: &'static str, name: &str) -> Result<()> {
+        if self.is_owner() {
+            return Ok(());
+        }
+        let key = (resource, name.to_owned());
+        let known = lock(&self.rights.reviewed).get(&key).copied();
+        let allowed = known.map_or_else(|| self.review(verb, resource, name), Ok)?;
+        lock(&self.rights.reviewed).insert(key, allowed);
+        if allowed {
+            return Ok(());
+        }
+        let named = if name.is_empty() { "all".into() } else { format!("{name:?} of") };
+        let message = format!("the caller may not {verb} {named} {resource}.{GROUP}");
+        let hint = format!("bind a ClusterRole with apiGroups [{GROUP}], resources [{resource}] and verbs [{verb}]");
+        Err(hinted(Reason::Forbidden, message, hint))
+    }
+
+    fn review(&self, verb: &str, resource: &str, name: &str) -> Result<bool> {
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": {"group": GROUP, "resource": resource, "verb": verb, "name": name}},
+        });
+        let (cluster, request) = (self.cluster()?, Request::post(REVIEWS, review.to_string().into_bytes()));
+        self.wait(async { Ok(cluster.send(request).await?.json::<Value>()?["status"]["allowed"] == true) })
+    }
+
+    fn cluster(&self) -> Result<&Cluster> {
+        let cluster = self.rights.cluster.get_or_init(|| self.wait(self.rights.connector.connect(&self.call)));
+        cluster.as_ref().map_err(Clone::clone)
+    }
+
+    /// The `data` of a ConfigMap or Secret, as text.
+    pub fn data(&self, kind: &str, namespace: &str, name: &str) -> Result<BTreeMap<String, String>> {
+        let resource = match kind {
+            _ if name.is_empty() => return Err(bad_request("a reference to a ConfigMap or Secret needs a name")),
+            "ConfigMap" => Resource::new("v1", kind, "configmaps", true),
+            "Secret" => Resource::new("v1", kind, "secrets", true),
+            _ => return Err(bad_request(format!("{kind:?} is neither \"ConfigMap\" nor \"Secret\""))),
+        };
+        let cluster = self.cluster()?;
+        let namespace = if namespace.is_empty() { cluster.default_namespace() } else { namespace };
+        let object = self.wait(async { Ok(cluster.get(&resource, namespace, name).await?) })?;
+        let object =
+            object.ok_or_else(|| Error::new(Reason::NotFound, format!("{kind} {namespace}/{name} does not exist")))?;
+        let text = |value: &Value| match (kind, value.as_str().unwrap_or_default()) {
+            ("Secret", encoded) => String::from_utf8_lossy(&redact::decode(encoded).unwrap_or_default()).into_owned(),
+            (_, text) => text.to_owned(),
+        };
+        Ok(object["data"].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value))).collect())
+    }
+
+    /// The keys of a Secret that `reference` means.
+    pub fn secret(&self, reference: &SecretRef) -> Result<BTreeMap<String, String>> {
+        let SecretRef { namespace, name, key } = reference;
+        let mut data = self.data("Secret", namespace, name)?;
+        data.retain(|known, _| key.is_empty() || known == key);
+        if data.is_empty() && !key.is_empty() {
+            return Err(Error::new(Reason::NotFound, format!("Secret {name} has no key {key:?}")));
+        }
+        Ok(data)
+    }
+}

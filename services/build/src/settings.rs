@@ -1,0 +1,83 @@
+//! What a build service may reach.
+
+use std::{env, path::PathBuf};
+
+use capstan_api::{Error, Reason, Result};
+
+use crate::fetch::Hosts;
+
+/// What a build service may read, fetch and run.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Whether the caller is the person who started this process, and so may use all that it can reach.
+    pub(crate) local: bool,
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) hosts: Hosts,
+    pub(crate) helm: Option<PathBuf>,
+    pub(crate) age_key_file: Option<PathBuf>,
+    cache: Option<PathBuf>,
+}
+
+impl Settings {
+    /// For the command line's own process: any path, any host, and the user's own keys and credentials.
+    pub fn local() -> Self {
+        Self { local: true, root: None, hosts: Hosts::any(), helm: None, age_key_file: None, cache: None }
+    }
+
+    /// Where git checkouts are kept, if this account has such a place.
+    pub(crate) fn cache(&self) -> Option<PathBuf> {
+        let usual = || Some(user_directory("XDG_CACHE_HOME", ".cache")?.join("capstan"));
+        self.cache.clone().or_else(|| variable("CAPSTAN_CACHE_DIR")).or_else(usual)
+    }
+}
+
+/// The path in an environment variable, unless that is empty.
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The directory that the variable `name` gives, or else `default` in the home directory.
+pub(crate) fn user_directory(name: &str, default: &str) -> Option<PathBuf> {
+    variable(name).or_else(|| Some(variable("HOME")?.join(default)))
+}
+
+/// The flags of a process that builds for others. By default it reads no file and fetches from no host.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Sources", about = None, long_about = None)]
+pub struct ServerArgs {
+    /// The directory that a source's `path` is under. Nothing outside it is read
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    /// A host that sources may be fetched from: HOST, HOST:PORT, *.DOMAIN or *
+    #[arg(long = "allow-host", value_name = "HOST", value_delimiter = ',')]
+    pub allowed_hosts: Vec<String>,
+    /// The helm program, for requests that enable helm
+    #[arg(long, value_name = "PROGRAM")]
+    pub helm_command: Option<PathBuf>,
+    /// The server's own age keys, for SOPS files [default: as sops finds them]
+    #[arg(long, value_name = "FILE")]
+    pub age_key_file: Option<PathBuf>,
+    /// Where git checkouts are kept [default: ~/.cache/capstan]
+    #[arg(long, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+}
+
+impl ServerArgs {
+    /// Checks the flags.
+    pub fn settings(&self) -> Result<Settings> {
+        let root = self.root.as_ref().map(|root| {
+            let real = root.canonicalize().ok().filter(|real| real.is_dir());
+            real.ok_or_else(|| {
+                Error::new(Reason::Misconfigured, format!("--root {}: no such directory", root.display()))
+            })
+        });
+        Ok(Settings {
+            local: false,
+            root: root.transpose()?,
+            hosts: Hosts::parse(&self.allowed_hosts)?,
+            helm: self.helm_command.clone(),
+            age_key_file: self.age_key_file.clone(),
+            cache: self.cache_dir.clone(),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! SOPS files in the dotenv and INI formats, whose `sops` section is flattened into keys.
+
+use capstan_api::Result;
+
+use super::{MARK, Plaintext, cipher::Cipher, keys::Keys};
+
+fn cipher<'a>(keys: &Keys, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Cipher> {
+    let settings: Vec<_> = settings.map(|(name, value)| (name, value.replace("\\n", "\n"))).collect();
+    let copies = settings.iter().filter(|(name, _)| name.starts_with("age__") && name.ends_with("__map_enc"));
+    let setting = |wanted: &str| settings.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.as_str());
+    Cipher::new(keys, setting, copies.map(|(_, value)| value.as_str()))
+}
+
+pub(super) fn dotenv(text: &str, keys: &Keys) -> Result<Plaintext> {
+    let mut cipher = cipher(keys, text.lines().filter_map(|line| line.strip_prefix("sops_")?.split_once('=')))?;
+    let (mut plaintext, mut values) = (String::new(), Vec::new());
+    for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with("sops_") && !line.starts_with('#')) {
+        let (key, written) = line.split_once('=').ok_or_else(super::cipher::tampered)?;
+        let clear = cipher.value(&[key], &written.replace("\\n", "\n"))?.map(|clear| clear.text().replace('\n', "\\n"));
+        plaintext += &format!("{key}={}\n", clear.as_deref().unwrap_or(written));
+        values.extend(clear);
+    }
+    cipher.finish().map(|()| Plaintext { bytes: plaintext.into_bytes(), values })
+}
+
+pub(super) fn ini(text: &str, keys: &Keys) -> Result<Plaintext> {
+    let mut section = "DEFAULT";
+    let lines = text.lines().map(|line| {
+        section = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).unwrap_or(section);
+        (section, line, line.split_once('=').filter(|_| !line.starts_with([';', '#', '['])))
+    });
+    let (settings, lines): (Vec<_>, Vec<_>) = lines.partition(|(section, ..)| *section == "sops");
+    let mut cipher =
+        cipher(keys, settings.iter().filter_map(|(.., pair)| pair.map(|(name, value)| (name.trim(), value.trim()))))?;
+    let (mut plaintext, mut values) = (String::new(), Vec::new());
+    for (section, line, pair) in lines {
+        let clear = pair
+            .map(|(key, value)| cipher.value(&[section, key.trim()], value.trim().trim_matches('`')))
+            .transpose()?;
+        match (pair, clear.flatten().map(|clear| clear.text())) {
+            (Some((key, _)), Some(value)) => {
+                let quote = if value.contains(['\n', '`']) {
+                    "\"\"\""
+                } else if value.contains(['#', ';']) {
+                    "`"
+                } else if value.trim() != value {
+                    "\""
+                } else {
+                    ""
+                };
+                plaintext += &format!("{key}= {quote}{value}{quote}\n");
+                values.push(value);
+            }
+            (None, _) if line.contains(MARK) => {}
+            _ => plaintext += &format!("{line}\n"),
+        }
+    }
+    // The blank line before the sops section goes with it.
+    plaintext.truncate(plaintext.len() - usize::from(plaintext.ends_with("\n\n")));
+    cipher.finish().map(|()| Plaintext { bytes: plaintext.into_bytes(), values })
+}

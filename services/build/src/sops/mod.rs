@@ -1,0 +1,132 @@
+//! Files that SOPS encrypted for age keys.
+//!
+//! A file is decrypted when it is read, before a kustomization changes anything. So its MAC can be checked, and it
+//! may be a resource, a patch, a generator's input or a chart's values alike.
+
+mod cipher;
+mod flat;
+mod keys;
+mod tree;
+
+use std::sync::{LazyLock, OnceLock};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use capstan_api::{Reason, Result, build::v1::Decryption};
+use capstan_object::redact;
+use capstan_yaml::{Content, Node};
+use memchr::memmem;
+use regex::bytes::Regex;
+
+use self::keys::Keys;
+use crate::{
+    faults::{from_yaml, gather, in_file},
+    job::Job,
+    object::Object,
+    secrets::Secrets,
+};
+
+const MARK: &str = "ENC[AES256_GCM,";
+const CIPHERTEXT: &str =
+    r"ENC\[AES256_GCM,data:([A-Za-z0-9+/=]*),iv:([A-Za-z0-9+/=]+),tag:([A-Za-z0-9+/=]+),type:([a-z]+)\]";
+
+/// A decrypted file.
+struct Plaintext {
+    bytes: Vec<u8>,
+    /// Each value that was encrypted.
+    values: Vec<String>,
+}
+
+/// Decrypts the files of one source.
+pub(crate) struct Vault<'a> {
+    job: &'a Job,
+    decryption: Option<&'a Decryption>,
+    enabled: bool,
+    /// Read when the first encrypted file is met.
+    keys: OnceLock<Result<Keys>>,
+    pub secrets: &'a Secrets,
+}
+
+impl<'a> Vault<'a> {
+    pub fn new(job: &'a Job, decryption: Option<&'a Decryption>, deployable: bool, secrets: &'a Secrets) -> Self {
+        Self { job, decryption, enabled: deployable || decryption.is_some(), keys: OnceLock::new(), secrets }
+    }
+
+    /// The plaintext of the file `name`. Any file but a SOPS file is its own plaintext.
+    pub fn open(&self, name: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        if !self.enabled || !holds_ciphertext(&bytes) {
+            return Ok(bytes);
+        }
+        let Some(plaintext) = self.decrypt(name, &bytes).map_err(in_file(name))? else { return Ok(bytes) };
+        self.secrets.add_file(name, &plaintext.bytes, plaintext.values);
+        Ok(plaintext.bytes)
+    }
+
+    #[tracing::instrument(name = "decrypt", skip_all)]
+    fn decrypt(&self, name: &str, bytes: &[u8]) -> Result<Option<Plaintext>> {
+        let text = capstan_yaml::decode(bytes).map_err(from_yaml(name))?;
+        let keys = || self.keys.get_or_init(|| Keys::load(self.job, self.decryption)).as_ref().map_err(Clone::clone);
+        let has_line = |start| text.lines().any(|line| line.starts_with(start));
+        Ok(Some(if text.trim_start().starts_with('{') && text.contains("\"sops\"") {
+            return tree::json(name, &text, keys);
+        } else if has_line("sops:") {
+            tree::yaml(name, &text, keys()?)?
+        } else if has_line("sops_mac=") {
+            flat::dotenv(&text, keys()?)?
+        } else if has_line("[sops]") {
+            flat::ini(&text, keys()?)?
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    /// Decrypts the SOPS files that are values of Secrets, as a generator left them in a tree that was built earlier.
+    pub fn open_embedded(&self, objects: &mut [Object]) -> Result<()> {
+        let opened = objects.iter_mut().filter(|object| self.enabled && object.is_secret()).map(|object| {
+            let sealed: Vec<_> = encoded(object)
+                .filter(|(_, bytes)| holds_ciphertext(bytes))
+                .map(|(key, bytes)| (key.to_owned(), bytes))
+                .collect();
+            for (key, bytes) in sealed {
+                let plaintext = self
+                    .open(&key, bytes)
+                    .map_err(|error| object.blame(error.map(|fault| fault.in_field(format!("data.{key}")))))?;
+                if let Some(data) = object.node.get_mut("data") {
+                    data.set(&key, Node::string(BASE64_STANDARD.encode(plaintext)));
+                }
+            }
+            Ok(())
+        });
+        gather(opened).map(drop)
+    }
+}
+
+/// Fails if anything in `object` is still encrypted.
+pub(crate) fn refuse_ciphertext(object: &Object) -> Result<()> {
+    fn within(node: &Node) -> bool {
+        match &node.content {
+            Content::Scalar(text) => holds_ciphertext(text.as_bytes()),
+            Content::Seq(items) => items.iter().any(within),
+            Content::Map(entries) => entries.iter().any(|entry| within(&entry.value)),
+        }
+    }
+    if !within(&object.node) && !encoded(object).any(|(_, bytes)| holds_ciphertext(&bytes)) {
+        return Ok(());
+    }
+    let fault = object.fault(Reason::InvalidSource, "the object holds SOPS ciphertext, which is never applied");
+    Err(fault.with_hint("keep each encrypted file whole, with its sops section, in a file of its own").into())
+}
+
+/// The values that are in base64.
+fn encoded(object: &Object) -> impl Iterator<Item = (&str, Vec<u8>)> {
+    let entries = object.node.get(if object.is_secret() { "data" } else { "binaryData" }).and_then(Node::as_map);
+    entries
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| Some((entry.key.as_str(), redact::decode(entry.value.as_text()?)?)))
+}
+
+fn holds_ciphertext(bytes: &[u8]) -> bool {
+    static START: LazyLock<memmem::Finder<'static>> = LazyLock::new(|| memmem::Finder::new(MARK));
+    static WHOLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(CIPHERTEXT).expect("the pattern is valid"));
+    bytes.len() > 2 * MARK.len() && START.find(bytes).is_some() && WHOLE.is_match(bytes)
+}

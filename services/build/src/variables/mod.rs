@@ -1,0 +1,160 @@
+//! Flux's substitution of `${name}`, done on values and not on text, so that a quoted string stays a string.
+
+mod expand;
+
+use std::collections::{BTreeSet, HashMap};
+
+use capstan_api::{Error, Fault, Reason, Result, build::v1::Source};
+use capstan_yaml::{Content, Dialect, Entry, Limits, Node, Style, Tag};
+
+use self::expand::{Expansion, Variable};
+use crate::{
+    faults::{bad_request, gather, hinted},
+    job::Job,
+    limits::{self, Budget},
+    object::{Object, Pointer},
+    secrets::Secrets,
+};
+
+const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
+
+pub(crate) struct Variables(HashMap<String, Variable>);
+
+impl Variables {
+    /// `None` if the source asks for no substitution.
+    pub fn of(job: &Job, source: &Source, secrets: &Secrets) -> Result<Option<Self>> {
+        if source.variables.is_empty() && source.variables_from.is_empty() {
+            return Ok(None);
+        }
+        let referenced =
+            gather(source.variables_from.iter().map(|from| match job.data(&from.kind, &from.namespace, &from.name) {
+                Err(error) if from.optional && error.reason() == Reason::NotFound => Ok(Vec::new()),
+                data => Ok(data?.into_iter().map(|(name, value)| (name, value, from.kind == "Secret")).collect()),
+            }))?;
+        let inline = source.variables.iter().map(|(name, value)| (name.clone(), value.clone(), false));
+        let mut variables = HashMap::new();
+        for (name, value, secret) in referenced.into_iter().flatten().chain(inline) {
+            if name.starts_with(|c: char| c.is_ascii_digit())
+                || name.is_empty()
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            {
+                return Err(bad_request(format!(
+                    "{name:?} cannot name a variable: use letters, digits and underscores"
+                )));
+            }
+            // Flux drops line breaks too, which mends a value made by `echo | base64`.
+            variables.insert(name, Variable { value: value.replace('\n', ""), secret });
+        }
+        secrets.add_variables(
+            variables.values().filter(|variable| variable.secret).map(|variable| variable.value.clone()),
+        );
+        Ok(Some(Self(variables)))
+    }
+
+    #[tracing::instrument(name = "substitute", skip_all)]
+    pub fn substitute(&self, job: &Job, objects: &mut [Object]) -> Result<()> {
+        let written = Budget::new(limits::OUTPUT_BYTES);
+        let wanted = |object: &&mut Object| {
+            ["labels", "annotations"].iter().all(|map| object.text(&["metadata", map, OPT_OUT]) != "disabled")
+        };
+        let results = objects.iter_mut().filter(wanted).map(|object| {
+            job.proceed()?;
+            let mut pass =
+                Pass { variables: self, written: &written, sensitive: &mut object.sensitive, faults: Vec::new() };
+            pass.visit(&mut object.node, &mut Pointer::default());
+            if object.generated_name.contains('$') {
+                object.generated_name =
+                    expand::expand(&object.generated_name, &self.0).map(|name| name.text).unwrap_or_default();
+            }
+            Error::check(pass.faults).map_err(|error| object.blame(error))
+        });
+        gather(results).map(drop)
+    }
+}
+
+/// The substitution of one object.
+struct Pass<'a> {
+    variables: &'a Variables,
+    written: &'a Budget,
+    sensitive: &'a mut BTreeSet<String>,
+    faults: Vec<Fault>,
+}
+
+impl Pass<'_> {
+    fn visit(&mut self, node: &mut Node, at: &mut Pointer) {
+        if let Content::Scalar(text) = &node.content {
+            if let Some(expanded) = self.expand(text, at) {
+                let line = node.line;
+                match value(node, &expanded) {
+                    Ok(value) => *node = Node { line, ..value },
+                    Err(error) => self.fail(error, at),
+                }
+            }
+        } else if let Some(items) = node.as_seq_mut() {
+            at.within("*", |at| items.iter_mut().for_each(|item| self.visit(item, at)));
+        } else if let Some(entries) = node.as_map_mut() {
+            for entry in entries {
+                if let Some(key) = self.expand(&entry.key, at) {
+                    // The marks that were made under the old key no longer match.
+                    if at.within(&entry.key, |at| self.sensitive.iter().any(|field| field.starts_with(at.as_str()))) {
+                        self.sensitive.insert(at.within(&key, |at| at.as_str().into()));
+                    }
+                    (entry.key, entry.tag) = (key.into(), Tag::Str);
+                }
+                at.within(&entry.key, |at| self.visit(&mut entry.value, at));
+            }
+        }
+    }
+
+    /// `text` with its variables filled in, if that changes it. If one is a Secret's, the value `at` is masked.
+    fn expand(&mut self, text: &str, at: &Pointer) -> Option<String> {
+        if !text.contains('$') || self.faults.last().is_some_and(|fault| fault.reason() == Reason::LimitExceeded) {
+            return None;
+        }
+        let checked = expand::expand(text, &self.variables.0).and_then(|Expansion { text, secret }| {
+            self.written.spend(text.len() as u64)?;
+            if secret && at.is_identity() {
+                let message =
+                    "a Secret's variable cannot be part of an object's name, namespace or type, which plans show";
+                return Err(hinted(Reason::InvalidSource, message, "take the variable from a ConfigMap"));
+            }
+            self.sensitive.extend(secret.then(|| at.as_str().into()));
+            Ok(text)
+        });
+        checked.map_err(|error| self.fail(error, at)).ok().filter(|expanded| expanded != text)
+    }
+
+    fn fail(&mut self, error: Error, at: &Pointer) {
+        // A key on the way may itself have come from a Secret.
+        let masked = self
+            .sensitive
+            .iter()
+            .filter(|field| at.as_str().starts_with(&format!("{field}/")))
+            .min_by_key(|field| field.len());
+        let field = masked.map_or(at.as_str(), String::as_str);
+        let field =
+            field.trim_start_matches('/').replace("/*", "[]").replace('/', ".").replace("~1", "/").replace("~0", "~");
+        self.faults.extend(error.into_faults().into_iter().map(|fault| fault.in_field(&field)));
+    }
+}
+
+/// What `text` means in the place of `original`. Flux reads it as YAML wherever kustomize prints no quotes.
+fn value(original: &Node, text: &str) -> Result<Node> {
+    let printed = || Node::map(vec![Entry::new("k", original.clone())]).to_yaml();
+    if original.style != Style::Plain || printed()["k: ".len()..].starts_with(['"', '\'', '|']) {
+        return Ok(Node::string(text));
+    }
+    let parsed = capstan_yaml::parse_first(
+        &format!("k: {text}\n"),
+        Dialect::Kubectl,
+        &Limits { alias_bytes: 0, ..Limits::default() },
+    );
+    let value = parsed.ok().filter(|document| document.as_map().is_some_and(|entries| entries.len() == 1));
+    value.and_then(|mut document| document.remove("k")).ok_or_else(|| {
+        hinted(
+            Reason::InvalidSource,
+            "after substitution the value is not YAML",
+            "put it in quotes to keep it a string",
+        )
+    })
+}
