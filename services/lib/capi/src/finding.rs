@@ -129,6 +129,9 @@ pub(crate) fn assess(object: &Object, kind: Option<Kind>, pauses_all: bool) -> O
         Some(first) => {
             Finding::of(if is_broken(object, kind, &off) { Verdict::Degraded } else { Verdict::Progressing }, first)
         }
+        None if kind == Some(Kind::MachineHealthCheck) => {
+            Finding::new(Verdict::Degraded, shortfall(object, kind)?, None)
+        }
         None => Finding::new(Verdict::Progressing, shortfall(object, kind)?, None),
     };
     Some(Finding { weight: weight(kind, &off), ..finding })

@@ -8,7 +8,7 @@ use crate::{
     time,
 };
 
-const LONGEST_SUMMARY: usize = 80;
+const LONGEST_SUMMARY: usize = 64;
 
 pub(super) fn render<'a>(clusters: impl IntoIterator<Item = &'a ClusterStatus>, with_namespace: bool) -> String {
     let row = |status: &ClusterStatus| {

@@ -59,11 +59,15 @@ impl<'a> Tree<'a> {
         // Under a group, each line stands for one object of every Machine.
         let many = group.len() > 1;
         let mut row = row(format!("{lead}{}/{}", first.kind, first.name), first);
-        if many {
+        if let [_, second, ..] = group {
             row[0].1 = format!("{lead}{} {}s", group.len(), first.kind);
-            let more = if group.len() > 2 { ", …" } else { "" };
-            let names = format!("{}, {}{more}", first.name, group[1].name);
-            row[5] = (DIM, first.why.as_ref().map_or(names.clone(), |why| format!("{names}: {}", summary(why))));
+            if row[5].1.is_empty() {
+                let more = if group.len() > 2 { ", …" } else { "" };
+                row[5] = (DIM, format!("{}, {}{more}", first.name, second.name));
+            }
+        }
+        if lead.is_empty() {
+            row[1] = verdict(self.status.verdict());
         }
         if self.is_root_cause(first) {
             row[0].0 = BOLD;
