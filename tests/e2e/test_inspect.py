@@ -1,14 +1,16 @@
 """Getting, listing, watching and waiting, on a real API server."""
 
 import json
+import re
 from contextlib import suppress
 
 import pytest
 
-from rig import Capstan, eventually
+from rig import Capstan, Proxy, eventually
 from rig.capi import GROUPS, LABEL, Workload, crd, install, load, reference, set_conditions, write_status
 from rig.process import json_stream
 from rig.proxy import Refuse
+from rig.tunnel import Tunnel
 
 SERVICE = "capstan.inspect.v1.InspectService"
 
@@ -145,6 +147,32 @@ def test_lists_are_filtered_and_paged(capstan, api, namespace):
         pages.append("".join(status["cluster"] for status in page["clusters"]))
         token = page.get("nextPageToken")
     assert pages == ["ab", "cd", "e"]
+
+
+def test_a_list_is_read_in_pages_and_starts_over_when_they_expire(capstan, plane, api, prod, namespace):
+    class SmallPages(Proxy):
+        def _relay(self, exchange):
+            exchange.path = re.sub(r"limit=\d+", "limit=2", exchange.path)
+            super()._relay(exchange)
+
+    load(api, prod.objects)
+    inspect, faults = ("inspect", "prod", "-n", namespace, "-o", "json"), [None, Refuse(410, reason="Expired"), None]
+    with SmallPages(plane) as proxy:
+        later_page = re.compile(r"/machines\?.*continue=")
+        proxy.intercept = lambda request: faults.pop() if faults and later_page.search(request.path) else None
+        assert capstan.using(proxy.kubeconfig)(*inspect).json == capstan(*inspect).json
+    assert not faults
+
+
+def test_beyond_loopback_lists_are_compressed_on_one_connection(capstan, plane, api, prod, namespace, tree):
+    set_conditions(prod.get("Machine", "md-0"), Ready=f"True/Ready/{'x' * 1_000_000}")
+    load(api, prod.objects)
+    inspect, config = ("inspect", "prod", "-n", namespace, "-o", "json"), json.loads(plane.kubeconfig.read_text())
+    with Tunnel(plane.port) as tunnel:
+        config["clusters"][0]["cluster"]["proxy-url"] = f"http://127.0.0.1:{tunnel.port}"
+        assert capstan.using(tree({"config": config}) / "config")(*inspect).json == capstan(*inspect).json
+    assert len(tunnel.opened) == 1
+    assert tunnel.received < 500_000
 
 
 def test_a_large_cluster_comes_in_pieces(capstan, api, namespace):

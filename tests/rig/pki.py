@@ -49,6 +49,18 @@ class Authority:
         self._sign(pair.cert, x509.Name(subject), key, [x509.SubjectAlternativeName(names)])
         return pair
 
+    def write_key(self, path: Path) -> Path:
+        """The authority's own key."""
+        path.write_bytes(self._key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()))
+        return path
+
+    def issue_self_signed(self) -> Pair:
+        """A certificate for a server on 127.0.0.1 that is an authority itself."""
+        pair = Pair(self.cert.with_name("self.crt"), self.write_key(self.cert.with_name("self.key")))
+        names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+        self._sign(pair.cert, self._name, self._key, [x509.BasicConstraints(ca=True, path_length=None), names])
+        return pair
+
     def _sign(
         self, path: Path, subject: x509.Name, key: ec.EllipticCurvePrivateKey, extensions: Sequence[x509.ExtensionType]
     ) -> None:

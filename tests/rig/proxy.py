@@ -10,6 +10,7 @@ from email.message import Message
 
 from rig.control_plane import ControlPlane
 from rig.loopback import Exchange, LoopbackServer
+from rig.pki import Pair
 
 HOP_HEADERS = ("connection", "content-length", "transfer-encoding", "date", "server")
 
@@ -51,8 +52,8 @@ class Proxy(LoopbackServer):
     `intercept` sees each request first, and returns a fault, or None to forward it. It may also block.
     """
 
-    def __init__(self, plane: ControlPlane) -> None:
-        super().__init__(self._relay, plane.serving)
+    def __init__(self, plane: ControlPlane, pair: Pair | None = None) -> None:
+        super().__init__(self._relay, pair or plane.serving)
         self.kubeconfig = plane.admin.write_kubeconfig(port=self.port)
         self.requests: list[Request] = []
         self.intercept: Callable[[Request], Refuse | Drop | None] = lambda _: None
