@@ -164,11 +164,14 @@ def test_a_certificate_may_be_of_version_1(config, whoami, plane, tmp_path):
     assert whoami(config({"client-certificate": str(cert), "client-key": str(key)})) == "victor"
 
 
-def test_a_server_may_be_its_own_authority(config, whoami, plane, tmp_path):
+def test_a_server_may_be_its_own_authority(config, whoami, refusal, plane, tmp_path):
     """As `openssl req -x509` makes it, for a proxy before the API server."""
     pair = Authority(tmp_path / "own").issue_self_signed()
     with Proxy(plane, pair) as proxy:
         assert whoami(config(server=proxy.url, certificate_authority=str(pair.cert))) == "admin"
+        misnamed = config(server=proxy.url, certificate_authority=str(pair.cert), tls_server_name="other.test")
+        assert "no secure connection" in refusal(misnamed)
+        assert "no secure connection" in refusal(config(server=proxy.url))
 
 
 def test_a_plugin_runs_once(config, plugin, whoami, plane):

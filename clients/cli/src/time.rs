@@ -1,15 +1,6 @@
-//! Lengths of time, as people type and read them.
-
-use std::time::Duration;
+//! Lengths of time, as people read them.
 
 use capstan_api::Timestamp;
-use jiff::SignedDuration;
-
-/// Parses a flag's value, such as `90s` or `1h30m`.
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse::<SignedDuration>().ok().filter(SignedDuration::is_positive);
-    duration.map(SignedDuration::unsigned_abs).ok_or("expected a length of time, such as 90s, 5m or 1h30m")
-}
 
 /// The seconds that have passed since `time`. They are negative if it lies ahead.
 pub fn seconds_since(time: Timestamp) -> i64 {

@@ -78,7 +78,7 @@ impl Connector {
         for (name, value) in impersonation(call.impersonation.as_ref(), user) {
             let invalid = || Error::new(Reason::InvalidRequest, "a user or group to act as has a control character");
             let name = HeaderName::try_from(name).map_err(|_| invalid())?;
-            headers.append(name, HeaderValue::try_from(value).map_err(|_| invalid())?);
+            headers.append(name, HeaderValue::from_bytes(value.as_bytes()).map_err(|_| invalid())?);
         }
         let session = Session {
             server: dial::shown(&config.cluster_url),

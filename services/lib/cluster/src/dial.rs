@@ -15,15 +15,16 @@ use hyper_util::{
     },
     rt::TokioIo,
 };
-use kube::{Config, client::ConfigExt, config::AuthInfo};
+use kube::Config;
 use percent_encoding::percent_decode_str;
-use rustls::{ClientConfig, pki_types::ServerName};
+use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tower::{BoxError, ServiceExt, timeout::Timeout, util::BoxCloneSyncService};
 
 use crate::{
     ApiError,
     error::{NoAnswer, root_cause},
+    tls,
 };
 
 const TCP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -37,7 +38,7 @@ pub(crate) type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<Route>, BoxEr
 
 /// Dialers that offer HTTP/2 and HTTP/1.1, and HTTP/1.1 alone.
 pub(crate) fn dialers(config: &Config) -> Result<(Dialer, Dialer), ApiError> {
-    let tls = if is_tls(&config.cluster_url) { tls(config)? } else { no_tls()? };
+    let tls = if is_tls(&config.cluster_url) { tls::as_user(config)? } else { tls::unused()? };
     let name = config.tls_server_name.clone().map(ServerName::try_from).transpose();
     let name = name.map_err(|_| NoAnswer::Untrusted.because("the kubeconfig's tls-server-name is not a host name"))?;
     let builder = || {
@@ -53,33 +54,6 @@ pub(crate) fn dialers(config: &Config) -> Result<(Dialer, Dialer), ApiError> {
         limited(builder().enable_all_versions().wrap_connector(router.clone())),
         limited(builder().enable_http1().wrap_connector(router)),
     ))
-}
-
-fn tls(config: &Config) -> Result<ClientConfig, ApiError> {
-    // With more than the certificate, kube would run the exec plugin.
-    let user = &config.auth_info;
-    let mut config = config.clone();
-    config.auth_info = AuthInfo {
-        client_certificate: user.client_certificate.clone(),
-        client_certificate_data: user.client_certificate_data.clone(),
-        client_key: user.client_key.clone(),
-        client_key_data: user.client_key_data.clone(),
-        ..AuthInfo::default()
-    };
-    if config.accept_invalid_certs {
-        // Spares loading the system's roots, which a small image may not have.
-        config.root_cert = Some(Vec::new());
-    }
-    config
-        .rustls_client_config()
-        .map_err(|error| NoAnswer::Untrusted.because(format!("the kubeconfig's certificates cannot be used: {error}")))
-}
-
-/// A connector needs TLS settings even where it will not use them.
-fn no_tls() -> Result<ClientConfig, ApiError> {
-    let mut config = Config::new(Uri::default());
-    config.root_cert = Some(Vec::new());
-    tls(&config)
 }
 
 fn router(config: &Config) -> Result<Router, ApiError> {
@@ -104,7 +78,8 @@ fn router(config: &Config) -> Result<Router, ApiError> {
             Ok(Router::new(socks.map_response(Route::Http).map_err(BoxError::from)))
         }
         Some("http" | "https") => {
-            let tls = if is_tls(proxy) { proxy_tls(config)? } else { no_tls()? };
+            // As in kubectl, a proxy is verified against the cluster's own roots.
+            let tls = if is_tls(proxy) { tls::anonymous(config)? } else { tls::unused()? };
             let mut tunnel = Tunnel::new(proxy.clone(), HttpsConnector::from((tcp, tls)));
             if let Some(header) = login
                 .and_then(|login| HeaderValue::try_from(format!("Basic {}", STANDARD.encode(login.join(":")))).ok())
@@ -115,13 +90,6 @@ fn router(config: &Config) -> Result<Router, ApiError> {
         }
         _ => Err(NoAnswer::Untrusted.because("the proxy's URL must start with http://, https:// or socks5://")),
     }
-}
-
-/// As in kubectl, a proxy is verified against the cluster's own roots.
-fn proxy_tls(config: &Config) -> Result<ClientConfig, ApiError> {
-    let mut config = config.clone();
-    config.auth_info = AuthInfo::default();
-    tls(&config)
 }
 
 /// The proxy that the environment names for a server. As in kubectl, loopback has none.

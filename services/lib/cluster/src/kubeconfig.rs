@@ -5,6 +5,7 @@ use std::{env, io::ErrorKind, path::PathBuf};
 use capstan_api::{Error, Fault, Location, Reason, Result};
 use http::Uri;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use secrecy::ExposeSecret;
 
 use crate::dial;
 
@@ -80,7 +81,7 @@ fn read(options: &KubeOptions) -> Result<Kubeconfig> {
             }
             next => next,
         };
-        merged = next.and_then(|next| merged.merge(without_blanks(next))).map_err(|error| match error {
+        merged = next.and_then(|next| merged.merge(tidy(next))).map_err(|error| match error {
             KubeconfigError::ReadConfig(error, _) => fault(format!("cannot read the kubeconfig: {error}"), 0),
             // The parser's message quotes the lines around the fault, which can hold credentials.
             KubeconfigError::Parse(error) => fault(
@@ -93,17 +94,19 @@ fn read(options: &KubeOptions) -> Result<Kubeconfig> {
     Ok(merged)
 }
 
-/// To kubectl an empty string is a field that is not set.
-fn without_blanks(mut file: Kubeconfig) -> Kubeconfig {
-    use secrecy::ExposeSecret;
-
+/// To kubectl an empty string is a field that is not set, and base64 may be wrapped into lines.
+fn tidy(mut file: Kubeconfig) -> Kubeconfig {
+    let unwrapped = |data: &str| data.replace(['\r', '\n'], "");
     let mut fields = vec![&mut file.current_context, &mut file.kind, &mut file.api_version];
     for cluster in file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {
+        cluster.certificate_authority_data = cluster.certificate_authority_data.as_deref().map(unwrapped);
         fields.extend([&mut cluster.server, &mut cluster.certificate_authority_data, &mut cluster.tls_server_name]);
         // An empty path has been resolved to the kubeconfig's own directory.
         cluster.certificate_authority.take_if(|path| path.is_empty() || path.ends_with('/'));
     }
     for user in file.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()) {
+        user.client_certificate_data = user.client_certificate_data.as_deref().map(unwrapped);
+        user.client_key_data = user.client_key_data.take().map(|data| unwrapped(data.expose_secret()).into());
         fields.extend([&mut user.username, &mut user.client_certificate_data]);
         fields.extend([&mut user.impersonate, &mut user.impersonate_uid]);
         for path in [&mut user.token_file, &mut user.client_certificate, &mut user.client_key] {

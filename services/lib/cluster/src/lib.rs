@@ -26,6 +26,7 @@ mod record;
 mod request;
 mod resource;
 mod retry;
+mod tls;
 mod transport;
 mod watch;
 pub mod write;

@@ -25,7 +25,6 @@ use crate::{
     backend::Backend,
     output::{self, Format},
     services::Service,
-    time,
 };
 
 type Client = InspectServiceClient<Channel>;
@@ -57,7 +56,7 @@ pub struct Args {
     #[arg(long)]
     wait: bool,
     /// How long to wait or watch [default: 30m with --wait]
-    #[arg(long, value_name = "DURATION", value_parser = time::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = capstan_runtime::parse_duration)]
     timeout: Option<Duration>,
     /// Judge the objects in this file, or in - for standard input, with no cluster
     #[arg(short, long, conflicts_with_all = ["all_namespaces", "selector", "verdict", "watch", "wait"])]
