@@ -40,6 +40,11 @@ impl Backend {
         }
     }
 
+    /// Lets the services in this process finish.
+    pub async fn wind_down(&self) {
+        self.services.wind_down().await;
+    }
+
     /// Who is calling. `call().request(message)` is what a generated client takes.
     pub fn call(&self) -> Call {
         Call { caller: self.caller.clone(), impersonation: self.flags.impersonation(), ..Call::default() }

@@ -7,6 +7,7 @@ mod backend;
 mod commands;
 mod faults;
 mod flags;
+mod health_checks;
 mod output;
 mod services;
 mod source;

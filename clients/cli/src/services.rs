@@ -1,12 +1,14 @@
 //! The four services, wired together for a command in this process and for `serve` alike.
 
 use capstan_api::{
-    Channel, build::v1::build_service_server::BuildServiceServer,
+    Channel, apply::v1::apply_service_server::ApplyServiceServer, build::v1::build_service_server::BuildServiceServer,
     inspect::v1::inspect_service_server::InspectServiceServer,
 };
+use capstan_apply::Apply;
 use capstan_build::{Build, Settings};
 use capstan_cluster::{Connector, KubeOptions};
 use capstan_inspect::Inspect;
+use tokio_util::task::TaskTracker;
 
 use crate::flags::Flags;
 
@@ -43,6 +45,8 @@ pub struct Services {
     pub remote: Vec<(Service, Channel)>,
     /// What the build service may reach.
     pub settings: Settings,
+    /// The applies that are under way.
+    pub runs: TaskTracker,
 }
 
 /// The channel to `$service`, behind its generated `$server`.
@@ -61,7 +65,22 @@ impl Services {
     /// The services of a command, with the rights of the user who runs it.
     pub fn local(flags: &Flags) -> Self {
         let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context: flags.context.clone() };
-        Self { connector: Connector::new(options), remote: Vec::new(), settings: Settings::local() }
+        Self {
+            connector: Connector::new(options),
+            remote: Vec::new(),
+            settings: Settings::local(),
+            runs: TaskTracker::new(),
+        }
+    }
+
+    /// Waits while cancelled applies store what they have done and free their sets, unless Ctrl-C comes again.
+    pub async fn wind_down(&self) {
+        self.runs.close();
+        tokio::select! {
+            biased;
+            () = self.runs.wait() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        }
     }
 
     /// Makes `service`, and those that it calls.
@@ -75,7 +94,10 @@ impl Services {
 
             Service::Plan => absent(),
 
-            Service::Apply => absent(),
+            Service::Apply => {
+                let (build, plan) = (self.channel(Service::Build), self.channel(Service::Plan));
+                serve!(ApplyServiceServer<_>, Apply::new(self.connector.clone(), build, plan, self.runs.clone()))
+            }
 
             Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),
         }

@@ -2,8 +2,11 @@
 
 pub mod build;
 mod completions;
+mod forget;
 mod inspect;
+mod lock;
 mod serve;
+mod status;
 
 use capstan_api::Result;
 use capstan_runtime::Telemetry;
@@ -25,6 +28,14 @@ pub enum Outcome {
 pub enum Command {
     /// Print the objects of kustomizations and manifests, as kustomize does
     Build(Box<build::Args>),
+    /// Delete a set, and none of its members
+    Forget(forget::Args),
+    /// Show the health of a set's members, or list the sets
+    Status(status::Args),
+    /// Stop all of Capstan's writes to the cluster
+    Lock(lock::Args),
+    /// Allow writes again
+    Unlock(lock::UnlockArgs),
     /// Show the state of Cluster API clusters, and the root cause of any trouble
     Inspect(inspect::Args),
     /// Run services for gRPC clients
@@ -38,6 +49,10 @@ impl Command {
     pub async fn run(self, backend: &Backend) -> Result<Outcome> {
         match self {
             Self::Build(args) => build::run(*args, backend).await,
+            Self::Forget(args) => forget::run(args, backend).await,
+            Self::Status(args) => status::run(args, backend).await,
+            Self::Lock(args) => lock::lock(args, backend).await,
+            Self::Unlock(args) => lock::unlock(args, backend).await,
             Self::Inspect(args) => inspect::run(args, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Completions(args) => completions::run(&args),

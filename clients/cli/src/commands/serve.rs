@@ -66,6 +66,7 @@ pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
         }
     }
     let served = args.describe().1.iter().map(|&service| (service.name(), services.channel(service))).collect();
-    capstan_runtime::serve(&args.options, served, services.connector).await?;
+    capstan_runtime::serve(&args.options, served, services.connector.clone()).await?;
+    services.wind_down().await;
     Ok(Outcome::Done)
 }
