@@ -15,6 +15,7 @@ mod monitor;
 mod planning;
 mod report;
 mod run;
+mod scale;
 mod schedule;
 mod service;
 mod sets;

@@ -16,7 +16,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
-use crate::{report::Report, run::Run, sets, status};
+use crate::{report::Report, run::Run, scale, sets, status};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -131,6 +131,11 @@ impl ApplyService for Apply {
             }
             out.send_all(sets, |sets| ListSetsResponse { sets, ..Default::default() }).await
         }))
+    }
+
+    async fn scale(&self, request: Request<ScaleRequest>) -> Result<Response<ScaleResponse>, Status> {
+        let cluster = self.connect(Call::of(&request)).await?;
+        Ok(Response::new(scale::scale(&cluster, request.into_inner()).await?))
     }
 
     async fn lock(&self, request: Request<LockRequest>) -> Result<Response<LockResponse>, Status> {

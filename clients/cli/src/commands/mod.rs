@@ -5,6 +5,7 @@ mod completions;
 mod forget;
 mod inspect;
 mod lock;
+mod scale;
 mod serve;
 mod status;
 
@@ -38,6 +39,8 @@ pub enum Command {
     Unlock(lock::UnlockArgs),
     /// Show the state of Cluster API clusters, and the root cause of any trouble
     Inspect(inspect::Args),
+    /// Set the replicas of a Cluster API control plane, deployment or pool
+    Scale(scale::Args),
     /// Run services for gRPC clients
     Serve(Box<serve::Args>),
     /// Print the script that completes commands in a shell
@@ -54,6 +57,7 @@ impl Command {
             Self::Lock(args) => lock::lock(args, backend).await,
             Self::Unlock(args) => lock::unlock(args, backend).await,
             Self::Inspect(args) => inspect::run(args, backend).await,
+            Self::Scale(args) => scale::run(args, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Completions(args) => completions::run(&args),
         }

@@ -25,6 +25,8 @@ mod record;
 mod scaling;
 mod settings;
 mod status;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use capstan_api::inspect::v1::Verdict;

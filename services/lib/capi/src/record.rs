@@ -173,6 +173,11 @@ impl Record {
         self.cluster.as_deref()
     }
 
+    /// Whether it is a Cluster with `spec.paused`, which pauses all its objects.
+    pub fn pauses_all(&self) -> bool {
+        self.pauses_all
+    }
+
     /// Whether and how far it can be scaled. What a topology made is the topology's, unless `cluster` says otherwise.
     pub fn scaling(&self, cluster: Option<&Self>) -> Option<Scaling> {
         let own = self.object.scaling?;

@@ -43,7 +43,8 @@ impl<'a> Entry<'a> {
 
     /// Whether the manager is a person's tool, and not a controller.
     pub fn is_by_hand(&self) -> bool {
-        self.manager.starts_with("kubectl") || ["before-first-apply", "k9s", "oc"].contains(&self.manager)
+        self.manager.starts_with("kubectl")
+            || ["before-first-apply", "k9s", "oc", meta::SCALE_MANAGER].contains(&self.manager)
     }
 
     /// The paths of the owned fields. An item that is owned as a whole comes before the fields in it.

@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 pub const MANAGER: &str = "capstan";
 /// The name under which Capstan notes a pending configuration, which leaves the ownership of other fields alone.
 pub const HOLD_MANAGER: &str = "capstan-hold";
+/// The field manager of `capstan scale`, which counts as a change by hand.
+pub const SCALE_MANAGER: &str = "capstan-scale";
 /// The annotation on a held object that says what is waiting to be applied.
 pub const PENDING: &str = "capstan.dev/pending";
 /// The annotation that lists the fields whose values are masked.
