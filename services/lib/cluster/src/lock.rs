@@ -72,6 +72,7 @@ pub async fn set(cluster: &Cluster, reason: &str) -> Result<Lock> {
     for (resource, mut body) in parts().into_iter().zip(bodies) {
         body["apiVersion"] = resource.api_version().into();
         body["kind"] = resource.kind.as_str().into();
+        body["metadata"] = json!({"name": NAME});
         let path = resource.path(NAMESPACE, NAME);
         let request = Request::patch(path, "application/apply-patch+yaml", body.to_string().into());
         last = cluster.send(request.query("fieldManager", "capstan").query("force", "true")).await?.json()?;
