@@ -71,6 +71,12 @@ def test_a_cluster_that_no_controller_has_seen_is_its_own_cause(prod, verdict, s
     assert find(status(), "MachineDeployment", "prod-md")["replicas"] == {"desired": 2}
 
 
+def test_of_new_objects_the_uppermost_is_the_cause(prod, verdict):
+    for kind in ("Machine", "KubeadmConfig", "MetalMachine"):
+        del prod.get(kind, "md-1")["status"]
+    assert verdict() == "progressing Machine/prod-md-1"
+
+
 def test_a_status_of_an_older_generation_is_not_believed(prod, verdict):
     prod.deployment["metadata"]["generation"] = 2
     assert verdict() == "progressing MachineDeployment/prod-md"

@@ -50,7 +50,8 @@ def whoami(offline, plane, saved):
         env = ({} if content is None else {"KUBECONFIG": str(saved(content))}) | (env or {})
         audit = plane.audit()
         result = offline("inspect", *flags, env=env, code=None)
-        events = [event.raw for event in audit.requests if event.raw["userAgent"].startswith("capstan/")]
+        discovery = [event.raw for event in audit.requests if event.uri == "/apis"]
+        events = [event for event in discovery if event["userAgent"].startswith("capstan/")]
         users = {event.get("impersonatedUser", event["user"]).get("username") for event in events}
         assert len(users) == 1, result.output
         if kubectl:

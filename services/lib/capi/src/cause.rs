@@ -89,6 +89,8 @@ fn explains(finding: &Finding, parent: &Node) -> bool {
         Verdict::Deleting => matches!(finding.verdict, Verdict::Deleting | Verdict::Paused),
         Verdict::Paused => severity(finding) > severity(own),
         _ if finding.weight == Weight::Symptom => own.weight == Weight::Symptom,
+        // An object is taken up only after the one above it.
+        _ if finding.weight == Weight::Unseen && own.weight == Weight::Unseen => false,
         _ if finding.weight == Weight::Detail && own.weight != Weight::Cause => false,
         // Other objects only sum up their children, but these have troubles of their own.
         Verdict::Failed => finding.verdict == Verdict::Failed,
@@ -127,7 +129,8 @@ fn stage_reached(tree: &Tree) -> Stage {
     let control_plane = tree.part(Role::ControlPlane).map(|node| &node.record.object);
     let down = match control_plane {
         Some(plane) => {
-            is_off(&plane.conditions, "Available") || plane.replicas.is_some_and(|replicas| replicas.ready == Some(0))
+            is_off(&plane.conditions, "Available")
+                || plane.replicas.is_some_and(|it| it.ready == Some(0) && it.desired() > 0)
         }
         None => off("ControlPlaneReady"),
     };

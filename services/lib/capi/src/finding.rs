@@ -63,6 +63,8 @@ pub(crate) struct Finding {
 pub(crate) enum Weight {
     /// The object itself holds things up.
     Cause,
+    /// It does, since no controller has seen it.
+    Unseen,
     /// It does, but only until its time is up.
     Ripening,
     /// It counts only if the object above it is unsettled too.
@@ -121,7 +123,10 @@ pub(crate) fn assess(object: &Object, kind: Option<Kind>, pauses_all: bool) -> O
     }
     if object.stale() {
         return Some(match object.conditions.is_empty() && object.legacy_conditions.is_empty() {
-            true => Finding::new(Verdict::Progressing, "no controller has seen it yet", object.create_time),
+            true => Finding {
+                weight: Weight::Unseen,
+                ..Finding::new(Verdict::Progressing, "no controller has seen it yet", object.create_time)
+            },
             false => Finding::new(Verdict::Progressing, "its controller has not seen its latest spec yet", None),
         });
     }

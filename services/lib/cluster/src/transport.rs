@@ -23,14 +23,15 @@ use tower::Service;
 use crate::{
     ApiError,
     dial::{self, Dialer},
-    error::NoAnswer,
+    error::{NoAnswer, root_cause},
 };
 
 /// The API server's limit of streams on a connection, unless it is configured otherwise.
 const STREAMS: usize = 100;
-/// Windows this large never stall a list, however far away the server is.
+/// A window this large never stalls a list, however far away the server is.
 const STREAM_WINDOW: u32 = 16 << 20;
-const CONNECTION_WINDOW: u32 = 256 << 20;
+/// Room for every stream, so that watches which nobody reads cannot stall the others.
+const CONNECTION_WINDOW: u32 = STREAM_WINDOW * STREAMS as u32;
 /// A connection that is silent for this long is pinged, and given up after as long again.
 const PING: Duration = Duration::from_secs(10);
 
@@ -103,7 +104,8 @@ impl Transport {
         let exchange = async {
             match sender {
                 Some(mut sender) => sender.try_send_request(request).await.map_err(|mut error| {
-                    dial::failure(kind(error.take_message().is_some()), &self.place, &error.into_error())
+                    let (unsent, error) = (error.take_message().is_some(), error.into_error());
+                    dial::failure(kind(unsent || is_turned_away(&error)), &self.place, &error)
                 }),
                 None => {
                     let response = self.http1.request(request).await;
@@ -177,6 +179,15 @@ impl Answer {
         }
         Ok(body.into())
     }
+}
+
+/// Whether the server has said that it did not start on the request, as it does when it sheds a connection.
+fn is_turned_away(error: &hyper::Error) -> bool {
+    root_cause(error).downcast_ref::<h2::Error>().is_some_and(|error| match error.reason() {
+        Some(h2::Reason::REFUSED_STREAM) => error.is_remote(),
+        Some(h2::Reason::NO_ERROR) => error.is_remote() && error.is_go_away(),
+        _ => false,
+    })
 }
 
 fn silent(place: &str, timeout: Duration) -> ApiError {
