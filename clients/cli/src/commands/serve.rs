@@ -45,7 +45,8 @@ impl Args {
         match self.role {
             Role::Build => ("capstan-build", &[Service::Build]),
             Role::Plan => ("capstan-plan", &[Service::Plan]),
-            Role::Apply => ("capstan-apply", &[Service::Apply]),
+            // The command line shows a plan before it applies, and has one endpoint for both.
+            Role::Apply => ("capstan-apply", &[Service::Apply, Service::Plan]),
             Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
             Role::All => ("capstan-all", &[Service::Build, Service::Plan, Service::Apply, Service::Inspect]),
         }

@@ -15,8 +15,11 @@ const UID: &str = "impersonate-uid";
 /// gRPC allows a timeout eight digits.
 const LARGEST_TIMEOUT: u128 = 99_999_999;
 
-/// Adds the headers that stand for `call`.
+/// Sets the headers that stand for `call`, in place of those that a forwarded request came with.
 pub(crate) fn write(call: &Call, headers: &mut HeaderMap) -> Result<()> {
+    for name in [AUTHORIZATION.as_str(), USER, GROUP, UID, TIMEOUT] {
+        headers.remove(name);
+    }
     let value = |text: &str| {
         let invalid = |_| Error::new(Reason::InvalidRequest, "a token, user or group has a control character");
         HeaderValue::from_bytes(text.as_bytes()).map_err(invalid)

@@ -17,15 +17,20 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const PING: Duration = Duration::from_secs(20);
 /// Clients are then asked to reconnect, so that they meet new replicas and show their certificate again.
 const LIFETIME: Duration = Duration::from_mins(5);
-/// Above any `--max-calls`: past this limit a client would queue its calls, where it should be refused.
-const STREAMS: u32 = 1 << 17;
+/// Streams beyond `--max-calls`. With none to spare, a client would queue its calls and never hear the refusal.
+const SPARE_STREAMS: u32 = 128;
 /// Room for the large tokens of identity providers.
 const HEADER_BYTES: u32 = 64 << 10;
 const STREAM_WINDOW: u32 = 4 << 20;
 const CONNECTION_WINDOW: u32 = 16 << 20;
 
 /// Serves calls until the client leaves. Once `closing` is cancelled it takes no new ones, and ends with the last.
-pub(super) async fn serve(incoming: Incoming, routes: Channel, closing: CancellationToken) -> Result<(), BoxError> {
+pub(super) async fn serve(
+    incoming: Incoming,
+    routes: Channel,
+    max_calls: u16,
+    closing: CancellationToken,
+) -> Result<(), BoxError> {
     let Some(accepted) = closing.run_until_cancelled(timeout(HANDSHAKE_TIMEOUT, incoming)).await else { return Ok(()) };
     let (stream, peer) = accepted??;
     let service = service_fn(move |mut request: http::Request<_>| {
@@ -35,7 +40,7 @@ pub(super) async fn serve(incoming: Incoming, routes: Channel, closing: Cancella
     let mut builder = http2::Builder::new(TokioExecutor::new());
     builder
         .timer(TokioTimer::new())
-        .max_concurrent_streams(STREAMS)
+        .max_concurrent_streams(u32::from(max_calls) + SPARE_STREAMS)
         .max_header_list_size(HEADER_BYTES)
         .initial_stream_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)

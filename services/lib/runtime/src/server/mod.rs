@@ -48,7 +48,7 @@ pub async fn serve(options: &Options, services: Vec<(&'static str, Channel)>, co
     let tasks = TaskTracker::new();
     for listener in bind(options).await? {
         tracing::info!(endpoint = listener.endpoint(), services = names.join(" "), "listening");
-        tasks.spawn(accept(listener, routes.clone(), tasks.clone(), closing.clone()));
+        tasks.spawn(accept(listener, routes.clone(), options.max_calls, tasks.clone(), closing.clone()));
     }
     tasks.close();
 
@@ -79,11 +79,11 @@ async fn bind(options: &Options) -> Result<Vec<Listener>> {
     futures::future::try_join_all(addresses.iter().map(|address| Listener::bind(address, tls.clone()))).await
 }
 
-async fn accept(listener: Listener, routes: Channel, tasks: TaskTracker, closing: CancellationToken) {
+async fn accept(listener: Listener, routes: Channel, max_calls: u16, tasks: TaskTracker, closing: CancellationToken) {
     while let Some(accepted) = closing.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok(incoming) => {
-                let connection = connection::serve(incoming, routes.clone(), closing.clone());
+                let connection = connection::serve(incoming, routes.clone(), max_calls, closing.clone());
                 tasks.spawn(async {
                     connection.await.inspect_err(|error| tracing::debug!(error, "a connection failed"))
                 });

@@ -18,6 +18,9 @@ use tower::{ServiceExt, service_fn};
 
 use crate::frames::{self, Request};
 
+/// Anyone can send these messages, and none has more to say than a name.
+const OPEN_MESSAGE_BYTES: usize = 16 << 10;
+
 /// Sends each call to the service that its path names, or else to `other`.
 pub(super) fn by_name(services: Vec<(&'static str, Channel)>, other: Channel) -> Channel {
     Channel::new(service_fn(move |request: Request| {
@@ -46,10 +49,12 @@ pub(super) fn open(
         names.iter().chain(&[HEALTH]).fold(builder, |builder, name| builder.with_service_name(*name))
     };
     let broken = |error| Error::new(Reason::Internal, format!("cannot describe the services: {error}"));
+    let health = HealthServer::new(HealthService::from_health_reporter(health));
+    let (new, old) = (reflection().build_v1().map_err(broken)?, reflection().build_v1alpha().map_err(broken)?);
     let services = [
-        (HEALTH, Channel::new(HealthServer::new(HealthService::from_health_reporter(health)))),
-        (v1::SERVICE_NAME, Channel::new(reflection().build_v1().map_err(broken)?)),
-        (v1alpha::SERVICE_NAME, Channel::new(reflection().build_v1alpha().map_err(broken)?)),
+        (HEALTH, Channel::new(health.max_decoding_message_size(OPEN_MESSAGE_BYTES))),
+        (v1::SERVICE_NAME, Channel::new(new.max_decoding_message_size(OPEN_MESSAGE_BYTES))),
+        (v1alpha::SERVICE_NAME, Channel::new(old.max_decoding_message_size(OPEN_MESSAGE_BYTES))),
     ];
     Ok(services.into_iter().map(|(name, service)| (name, until(closing.clone(), service))).collect())
 }
