@@ -80,9 +80,8 @@ def main() -> None:
             show_trace(jaeger, trace_id)
         if args.stay or jaeger and sys.stdin.isatty():
             path = f"{capstan.binary.parent}:{tool('kubectl').parent}"
-            print(
-                f"\nTo try more, in another shell:\n  cd {example}; export KUBECONFIG={plane.kubeconfig} PATH={path}:$PATH"
-            )
+            print(f"\nTo try more, in another shell:\n  cd {example}")
+            print(f"  export KUBECONFIG={plane.kubeconfig} PATH={path}:$PATH")
             with suppress(EOFError):
                 input("Press Enter to stop and clean up. ")
     print(f"\nStopped and cleaned up. The binary is {capstan.binary}")

@@ -3,10 +3,10 @@
 import json
 import os
 import shutil
-import urllib.request
 from pathlib import Path
 from typing import Any, Self
 
+from rig.loopback import fetch
 from rig.process import Process, free_port, run
 from rig.tools import provide, tool
 
@@ -57,10 +57,10 @@ class Jaeger:
 
     def _get(self, path: str) -> Any:
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.url + path) as response:
-                return json.load(response)
+            status, body = fetch(self.url + path)
         except OSError:
             return None
+        return json.loads(body) if status == 200 else None
 
 
 def _build(prefix: Path) -> None:

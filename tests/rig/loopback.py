@@ -1,14 +1,17 @@
-"""An HTTP server on loopback, for the rig's own servers to build on."""
+"""An HTTP server on loopback, for the rig's own servers to build on, and a client."""
 
 import socket
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import closing
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from rig.pki import Pair
-from rig.process import free_port
+from rig.process import PATIENCE_S, free_port
 
 
 class Exchange(BaseHTTPRequestHandler):
@@ -68,3 +71,12 @@ class LoopbackServer(ThreadingHTTPServer):
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # clients come and go
             super().handle_error(request, client_address)
+
+
+def fetch(url: str) -> tuple[int, str]:
+    """The status and the body of a GET over plain HTTP, through no proxy."""
+    parts = urlsplit(url)
+    with closing(HTTPConnection(parts.netloc, timeout=PATIENCE_S)) as connection:
+        connection.request("GET", parts.path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()

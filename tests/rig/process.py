@@ -132,6 +132,10 @@ class Process:
         return (self._logs / "stderr").read_text(errors="replace")
 
     @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+    @property
     def running(self) -> bool:
         return self._child.poll() is None
 
@@ -147,7 +151,7 @@ class Process:
         return eventually(check, f"{what} ({self._logs})")
 
     def until_printed(self, text: str) -> None:
-        self.until(lambda: text in self.stdout or text in self.stderr, f"printing {text!r}")
+        self.until(lambda: text in self.output, f"printing {text!r}")
 
     def signal(self, number: int) -> None:
         self._child.send_signal(number)
