@@ -1,5 +1,6 @@
 //! The commands, a file each.
 
+mod argocd;
 pub mod build;
 mod completions;
 mod forget;
@@ -43,6 +44,9 @@ pub enum Command {
     Scale(scale::Args),
     /// Run services for gRPC clients
     Serve(Box<serve::Args>),
+    /// Act as a Config Management Plugin of Argo CD
+    #[command(subcommand)]
+    Argocd(argocd::Args),
     /// Print the script that completes commands in a shell
     Completions(completions::Args),
 }
@@ -59,6 +63,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(args, backend).await,
             Self::Scale(args) => scale::run(args, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
+            Self::Argocd(args) => argocd::run(args, backend).await,
             Self::Completions(args) => completions::run(&args),
         }
     }
@@ -73,6 +78,6 @@ impl Command {
 
     /// Whether worker threads are worth their start-up time.
     pub fn needs_threads(&self) -> bool {
-        !matches!(self, Self::Build(_) | Self::Completions(_))
+        !matches!(self, Self::Argocd(_) | Self::Build(_) | Self::Completions(_))
     }
 }
