@@ -12,7 +12,7 @@ use crate::{faults::invalid, job::Job};
 /// Neither user nor host can start with a dash, so neither can become an option of ssh.
 static SSH: LazyLock<Regex> = LazyLock::new(|| {
     let host = r"(?:[[:word:]][[:word:].-]*@)?([[:word:]][[:word:].-]*)";
-    let path = r"[[:word:]~/][[:word:]~/.%+@ -]*";
+    let path = r"/?[[:word:]~][[:word:]~/.%+@ -]*";
     Regex::new(&format!(r"^(?:ssh://{host}(?::([0-9]+))?/{path}|{host}:{path})$")).expect("the pattern is valid")
 });
 
@@ -41,7 +41,7 @@ impl Remote {
             let refusal = || Error::new(Reason::Forbidden, "a server clones no file:// repository");
             return job.settings.local.then(|| Self::File(address.into())).ok_or_else(refusal);
         }
-        let found = SSH.captures(address).filter(|found| found.get(1).is_some() || !address.contains("://"));
+        let found = SSH.captures(address);
         let found =
             found.ok_or_else(|| invalid("a git remote is an https://, http://, ssh:// or user@host:path address"))?;
         let host = found.get(1).or(found.get(3)).map_or("", |host| host.as_str());
