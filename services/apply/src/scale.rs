@@ -43,7 +43,7 @@ pub(crate) async fn scale(cluster: &Cluster, request: ScaleRequest) -> Result<Sc
         let previous = record.object().replicas.and_then(|replicas| replicas.desired);
         // An earlier attempt may have been carried out, with its reply lost.
         let expected = request.current_replicas.filter(|_| attempt == 0 || previous != Some(replicas));
-        check(record.object(), record.scaling(owner.as_ref()), replicas, expected).map_err(|it| about(it.into()))?;
+        check(record.object(), record.scaling(owner.as_ref()), replicas, expected).map_err(about)?;
         if !request.dry_run {
             lock::check(cluster).await?;
         }
@@ -107,10 +107,10 @@ fn read(live: &Value) -> Result<Record> {
     Record::deserialize(live).map_err(|_| Error::new(Reason::Internal, "the server sent an object without metadata"))
 }
 
-fn check(object: &Object, scaling: Option<Scaling>, replicas: i32, expected: Option<i32>) -> Result<(), Fault> {
-    let scaling = scaling.ok_or_else(|| Fault::new(Reason::InvalidRequest, "has no replicas"))?;
-    let owned = |message: &str, hint| Err(Fault::new(Reason::OwnedElsewhere, message).with_hint(hint));
-    let invalid = |message: String| Err(Fault::new(Reason::InvalidRequest, message));
+fn check(object: &Object, scaling: Option<Scaling>, replicas: i32, expected: Option<i32>) -> Result<()> {
+    let scaling = scaling.ok_or_else(|| Error::new(Reason::InvalidRequest, "has no replicas"))?;
+    let owned = |message: &str, hint| Err(Fault::new(Reason::OwnedElsewhere, message).with_hint(hint).into());
+    let invalid = |message: String| Err(Error::new(Reason::InvalidRequest, message));
     let now = object.replicas.and_then(|replicas| replicas.desired);
     match scaling.scaled_by() {
         ScaledBy::Topology => {
@@ -128,7 +128,7 @@ fn check(object: &Object, scaling: Option<Scaling>, replicas: i32, expected: Opt
         ScaledBy::Unspecified => match expected {
             Some(expected) if now != Some(expected) => {
                 let now = now.map_or("not set".into(), |now| now.to_string());
-                Err(Fault::new(Reason::ChangedMeanwhile, format!("its replicas are {now}, not {expected}")))
+                Err(Error::new(Reason::ChangedMeanwhile, format!("its replicas are {now}, not {expected}")))
             }
             _ => Ok(()),
         },
