@@ -2,12 +2,13 @@
 
 use capstan_api::{
     Channel, apply::v1::apply_service_server::ApplyServiceServer, build::v1::build_service_server::BuildServiceServer,
-    inspect::v1::inspect_service_server::InspectServiceServer,
+    inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
 };
 use capstan_apply::Apply;
 use capstan_build::{Build, Settings};
 use capstan_cluster::{Connector, KubeOptions};
 use capstan_inspect::Inspect;
+use capstan_plan::Plan;
 use tokio_util::task::TaskTracker;
 
 use crate::flags::Flags;
@@ -88,11 +89,12 @@ impl Services {
         if let Some((_, channel)) = self.remote.iter().find(|(remote, _)| *remote == service) {
             return channel.clone();
         }
-        let absent = || Channel::new(tonic::service::Routes::default());
         match service {
             Service::Build => serve!(BuildServiceServer<_>, Build::new(self.settings.clone(), self.connector.clone())),
 
-            Service::Plan => absent(),
+            Service::Plan => {
+                serve!(PlanServiceServer<_>, Plan::new(self.connector.clone(), self.channel(Service::Build)))
+            }
 
             Service::Apply => {
                 let (build, plan) = (self.channel(Service::Build), self.channel(Service::Plan));

@@ -4,8 +4,11 @@ mod argocd;
 pub mod build;
 mod completions;
 mod forget;
+mod get;
+mod graph;
 mod inspect;
 mod lock;
+mod plan;
 mod scale;
 mod serve;
 mod status;
@@ -30,10 +33,16 @@ pub enum Outcome {
 pub enum Command {
     /// Print the objects of kustomizations and manifests, as kustomize does
     Build(Box<build::Args>),
+    /// Show what apply would do, and write nothing; exit status 1 means that there are changes
+    Plan(Box<plan::Args>),
     /// Delete a set, and none of its members
     Forget(forget::Args),
     /// Show the health of a set's members, or list the sets
     Status(status::Args),
+    /// Show the live objects that a source names
+    Get(Box<get::Args>),
+    /// Show the order in which a source is applied
+    Graph(Box<graph::Args>),
     /// Stop all of Capstan's writes to the cluster
     Lock(lock::Args),
     /// Allow writes again
@@ -56,6 +65,9 @@ impl Command {
     pub async fn run(self, backend: &Backend) -> Result<Outcome> {
         match self {
             Self::Build(args) => build::run(*args, backend).await,
+            Self::Plan(args) => plan::run(*args, backend).await,
+            Self::Get(args) => get::run(*args, backend).await,
+            Self::Graph(args) => graph::run(*args, backend).await,
             Self::Forget(args) => forget::run(args, backend).await,
             Self::Status(args) => status::run(args, backend).await,
             Self::Lock(args) => lock::lock(args, backend).await,

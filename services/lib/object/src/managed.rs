@@ -36,6 +36,11 @@ impl<'a> Entry<'a> {
         self.applied && self.manager == MANAGER && self.subresource.is_empty()
     }
 
+    /// Whether Capstan wrote the entry, in any mode or for any purpose.
+    pub fn is_capstan(&self) -> bool {
+        [MANAGER, meta::HOLD_MANAGER].contains(&self.manager)
+    }
+
     /// Whether the entry is ours, or becomes ours when these managers are taken over.
     pub fn becomes_ours(&self, take_over: &[String]) -> bool {
         self.is_ours() || (self.subresource.is_empty() && take_over.iter().any(|manager| manager == self.manager))

@@ -1,4 +1,4 @@
-//! Works out what a server-side apply would do, for when the server cannot be asked.
+//! Works out what a write would do, for when the server cannot be asked.
 //!
 //! The result lacks the defaults of new fields, and what admission would change.
 
@@ -39,6 +39,13 @@ pub fn applied(live: &Value, body: &Value, take_over: &[String], claimed: &[Path
         }
     }
     overlay(&mut result, body, Shape(Some(&managed::union(managed::entries(live)))), false);
+    result
+}
+
+/// The live object after a patch, in which null removes a field.
+pub fn patched(live: &Value, patch: &Value) -> Value {
+    let mut result = live.clone();
+    overlay(&mut result, patch, Shape(Some(&managed::union(managed::entries(live)))), false);
     result
 }
 

@@ -88,6 +88,11 @@ impl Path {
         self.0.starts_with(&other.0)
     }
 
+    /// Whether the path ends at an item of a list.
+    pub fn names_an_item(&self) -> bool {
+        !matches!(self.0.last(), Some(Segment::Field(_)))
+    }
+
     /// The value at this path.
     pub fn get<'a>(&self, object: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(object, |value, segment| segment.get(value))

@@ -32,6 +32,11 @@ impl io::Write for Digest {
 }
 
 impl Digest {
+    /// The digest of one value.
+    pub fn of(value: &(impl Serialize + ?Sized)) -> String {
+        Self::default().add(value).finish()
+    }
+
     /// Adds a value.
     pub fn add(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
         serde_json::to_writer(&mut *self, value).expect("JSON values serialize, and a digest takes any bytes");
@@ -48,10 +53,19 @@ impl Digest {
 /// The receipt for having applied `sent` with the result `live`: a digest of the uid, the manifest, and the values of
 /// the fields that we own. As long as it stays the same, applying `sent` again would change nothing.
 pub fn receipt(sent: &Value, live: &Value) -> Option<String> {
+    Some(join(&Digest::of(sent), &owned_state(live)?))
+}
+
+/// The receipt from its two halves, which can be worked out apart: the manifest's digest, and [`owned_state`].
+pub fn join(sent: &str, state: &str) -> String {
+    Digest::of(&[sent, state])
+}
+
+/// The live half of a receipt. `None` unless we have applied the object.
+pub fn owned_state(live: &Value) -> Option<String> {
     let fields = managed::ours(live)?.fields;
     let mut digest = Digest::default();
-    digest.add(meta::text(live, "uid")).add(sent).add(fields);
-    add_owned(&mut digest, fields, live);
+    add_owned(digest.add(meta::text(live, "uid")).add(fields), fields, live);
     Some(digest.finish())
 }
 

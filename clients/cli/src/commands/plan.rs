@@ -1,0 +1,98 @@
+//! `capstan plan`.
+
+use std::{fs, path::PathBuf};
+
+use capstan_api::{Fault, Location, Reason, Result, plan::v1::PlanRequest};
+use clap::{ValueEnum, builder::NonEmptyStringValueParser};
+
+use super::Outcome;
+use crate::{
+    backend::Backend,
+    options::OptionArgs,
+    output,
+    plan::{self, text::Detail},
+    source::SourceArgs,
+};
+
+/// The arguments of `capstan plan`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The set that remembers the objects, so that those which have left the source are pruned
+    #[arg(long, value_name = "[NAMESPACE/]NAME", value_parser = NonEmptyStringValueParser::new())]
+    set: Option<String>,
+    /// Save the plan, for `capstan apply --plan`
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Make no dry run, so that the right to read is enough; changes are then unconfirmed
+    #[arg(long, conflicts_with = "thorough")]
+    read_only: bool,
+    /// Print the Roles that --read-only needs for this source, in place of the plan
+    #[arg(long, conflicts_with_all = ["thorough", "save", "output"])]
+    print_roles: bool,
+    /// Plan `capstan destroy` of the set
+    #[arg(long, requires = "set", conflicts_with = "sources")]
+    destroy: bool,
+    /// Show each change as a unified diff
+    #[arg(long)]
+    diff: bool,
+    /// Show each change as one line
+    #[arg(long, conflicts_with = "diff")]
+    brief: bool,
+    /// The notation of the plan
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    options: OptionArgs,
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// For people
+    Text,
+    /// The protobuf JSON of the contract
+    Json,
+    /// The same as YAML
+    Yaml,
+    /// For a comment on a pull request
+    Markdown,
+}
+
+/// Runs the command.
+pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
+    let request = PlanRequest {
+        source: if args.destroy { None } else { Some(args.source.source(backend).await?) },
+        set: args.set.unwrap_or_default(),
+        options: Some(args.options.options(backend)),
+        read_only: args.read_only || args.print_roles,
+        save: args.save.is_some(),
+        markdown: args.output == Format::Markdown,
+        destroy: args.destroy,
+        roles: args.print_roles,
+    };
+    let (mut plan, end) = plan::fetch(request, backend).await?;
+    if args.print_roles {
+        return end.and_then(|()| output::raw(plan.roles.as_bytes())).map(|()| Outcome::Done);
+    }
+    let saved = std::mem::take(&mut plan.saved_plan);
+    if let Some(path) = args.save.filter(|_| end.is_ok()) {
+        fs::write(&path, saved).map_err(|error| {
+            let file = Location { file: path.display().to_string(), line: 0 };
+            Fault::new(Reason::InvalidRequest, format!("cannot save the plan: {error}")).at(file)
+        })?;
+    }
+    let detail = match (args.brief, args.diff) {
+        (true, _) => Detail::Brief,
+        (_, true) => Detail::Diff,
+        _ => Detail::Fields,
+    };
+    match args.output {
+        Format::Text => output::text(&plan::text::render(&plan, detail))?,
+        Format::Json => output::json(&plan)?,
+        Format::Yaml => output::yaml(&plan)?,
+        Format::Markdown => output::raw(plan.markdown.as_bytes())?,
+    }
+    end?;
+    Ok(if plan.summary.is_some_and(|summary| summary.has_changes) { Outcome::Pending } else { Outcome::Done })
+}

@@ -1,0 +1,94 @@
+//! The live objects that a source names.
+
+use std::collections::HashMap;
+
+use capstan_api::{
+    Error, Result,
+    plan::v1::{GetResponse, LiveObject},
+    reply::Sender,
+};
+use capstan_cluster::{Cluster, Discovery, Event, Query};
+use capstan_object::{Id, meta, redact::Secrecy};
+use futures::{StreamExt, stream};
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::{
+    live::{Live, LiveObjects, readable},
+    wanted::{Objects, Wanted},
+};
+
+fn named(objects: &Objects) -> impl Iterator<Item = &Wanted> {
+    objects.selected.iter().filter(|wanted| !wanted.desired.has_generate_name())
+}
+
+fn shown(wanted: &Wanted, live: Option<Value>) -> LiveObject {
+    let text = live.map(|mut live| {
+        live["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
+        Secrecy::of([&live, wanted.body()]).mask(&mut live);
+        live.to_string()
+    });
+    LiveObject { object: Some(wanted.desired.reference()), exists: text.is_some(), text: text.unwrap_or_default() }
+}
+
+async fn send(out: &Sender<GetResponse>, objects: Vec<LiveObject>) -> Result<()> {
+    out.send_all(objects, |objects| GetResponse { objects, ..GetResponse::default() }).await
+}
+
+/// Sends each object once.
+pub async fn once(
+    cluster: &Cluster,
+    discovery: &Discovery,
+    objects: &Objects,
+    out: &Sender<GetResponse>,
+) -> Result<()> {
+    let readers = named(objects)
+        .filter_map(|wanted| Some((wanted.id(), readable(discovery, wanted.desired.api_version(), wanted.id())?)));
+    let mut live = LiveObjects::default();
+    live.look_up(cluster, readers.collect::<Vec<_>>().into_iter()).await;
+    let (found, faults): (Vec<_>, Vec<_>) = named(objects)
+        .map(|wanted| match live.get(wanted.id()) {
+            Ok(live) => itertools::Either::Left(shown(wanted, live.map(Live::parse))),
+            Err(error) => itertools::Either::Right(wanted.desired.blame(error.into())),
+        })
+        .partition_map(|either| either);
+    send(out, found).await?;
+    Error::check(faults)
+}
+
+/// Sends each object, and again whenever it changes, until the caller leaves.
+pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetResponse>) -> Result<()> {
+    let (served, unserved): (Vec<_>, Vec<_>) = named(objects).partition(|wanted| wanted.served);
+    send(out, unserved.into_iter().map(|wanted| shown(wanted, None)).collect()).await?;
+
+    let groups = served.into_iter().into_group_map_by(|wanted| (&wanted.resource, &wanted.id().namespace));
+    let groups: Vec<Vec<&Wanted>> = groups.into_values().collect();
+    let mut watches = Vec::new();
+    for (number, group) in groups.iter().enumerate() {
+        let query = Query { namespace: group[0].id().namespace.clone(), ..Query::default() };
+        watches.push(cluster.watch(&group[0].resource, query).map(move |event| (number, event)));
+    }
+    let mut events = stream::select_all(watches);
+    let mut sent = HashMap::<Id, String>::new();
+    while let Some((number, event)) = events.next().await {
+        let states: Vec<(Id, Option<Value>)> = match event? {
+            Event::Changed(object) => vec![(Id::of(&object), Some(object))],
+            Event::Deleted(object) => vec![(Id::of(&object), None)],
+            Event::Listed(all) => {
+                let mut all: HashMap<_, _> = all.into_iter().map(|object| (Id::of(&object), object)).collect();
+                groups[number].iter().map(|wanted| (wanted.id().clone(), all.remove(wanted.id()))).collect()
+            }
+        };
+        let mut changed = Vec::new();
+        for (id, live) in states {
+            let version = live.as_ref().map(|live| meta::text(live, "resourceVersion")).unwrap_or_default().to_owned();
+            if let Some(wanted) = objects.get(&id)
+                && sent.insert(id, version.clone()) != Some(version)
+            {
+                changed.push(shown(wanted, live));
+            }
+        }
+        send(out, changed).await?;
+    }
+    Ok(())
+}

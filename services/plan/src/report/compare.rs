@@ -1,0 +1,170 @@
+//! Describes the difference between two states of an object.
+
+use std::time::Duration;
+
+use capstan_api::plan::v1::{Action, FieldChange};
+use capstan_object::{
+    Id, Path,
+    diff::{self, Difference},
+    managed::{self, Shape},
+    meta, pod_template,
+    redact::{MASK, Secrecy},
+};
+use serde_json::Value;
+use similar::TextDiff;
+
+use crate::planner::{Planned, Planner};
+
+const MAX_FIELDS: usize = 200;
+const MAX_VALUE_BYTES: usize = 4 << 10;
+const MAX_DIFF_BYTES: usize = 1 << 20;
+/// After this, a diff settles for more lines than it needs.
+const DIFF_PATIENCE: Duration = Duration::from_secs(2);
+const MADE_UP: &str = "(known after apply)";
+
+/// Where the server makes up values that differ in the real write.
+const ALLOCATED: &[&str] =
+    &["/spec/clusterIP", "/spec/clusterIPs/*", "/spec/healthCheckNodePort", "/spec/ports/*/nodePort"];
+
+/// A live value that a change replaces.
+pub struct Replaced {
+    pub path: String,
+    /// As it is shown.
+    pub masked: Option<Value>,
+    /// As it is.
+    pub real: Option<Value>,
+}
+
+/// Fills in the fields, the diff, and whether Pods restart.
+pub fn compare(
+    planner: &Planner,
+    planned: &mut Planned,
+    before: Option<&Value>,
+    after: Option<&Value>,
+    with_status: bool,
+) {
+    let action = planned.change().action();
+    planned.change_mut().restarts_pods =
+        before.zip(after).is_some_and(|(before, after)| restarts_pods(action, before, after));
+    if !planner.job.diffs && (before.is_none() || after.is_none()) {
+        return;
+    }
+
+    let secrecy = Secrecy::of(before.into_iter().chain(after));
+    let content = |state: Option<&Value>| state.map(|state| meta::content(state, with_status));
+    let (mut old, mut new) = (content(before), content(after));
+    match (&mut old, &mut new) {
+        (Some(old), Some(new)) => secrecy.mask_pair(old, new),
+        (old, new) => old.iter_mut().chain(new).for_each(|state| secrecy.mask(state)),
+    }
+    if let (Some(before), Some(old), Some(new)) = (before, &old, &new) {
+        let fields = managed::union(managed::entries(before).chain(after.into_iter().flat_map(managed::entries)));
+        let differences = diff::diff(old, new, Shape(Some(&fields)));
+        let replaced = |difference: &Difference<'_>| Replaced {
+            path: difference.path.to_string(),
+            masked: difference.before.cloned(),
+            real: difference.path.get(before).cloned(),
+        };
+        planned.replaced = differences.iter().map(replaced).collect();
+        let change = planned.change_mut();
+        change.fields = differences.iter().take(MAX_FIELDS).map(|found| field_change(found, before, &fields)).collect();
+        if differences.len() > MAX_FIELDS {
+            change.notes.push(format!("{} fields change in all.", differences.len()));
+        }
+    }
+    if planner.job.diffs {
+        planned.change_mut().diff = unified(old.as_ref(), new.as_ref());
+    }
+}
+
+fn field_change(difference: &Difference<'_>, live: &Value, fields: &Value) -> FieldChange {
+    let Difference { path, before, after, reordered } = difference;
+    let mut texts = [before, after].map(|value| value.map(Value::to_string));
+    if *reordered {
+        let owner = managed::Entry { manager: "", applied: false, subresource: "", fields };
+        let (old, new) = (before.map(meta::items).unwrap_or_default(), after.map(meta::items).unwrap_or_default());
+        if let Some((old, new)) = diff::item_names(old, new, Shape(owner.under(path, live))) {
+            let names = |names: Vec<_>| names.into_iter().map(|name| Path(vec![name]).to_string()).collect::<Value>();
+            texts = [Some(names(old).to_string()), Some(names(new).to_string())];
+        }
+    }
+    let masked = texts.iter().flatten().any(|text| text.contains(&format!("\"{MASK}")));
+    let [before, after] = texts.map(|text| text.map(|text| cut(text, MAX_VALUE_BYTES, "…")));
+    FieldChange { path: path.to_string(), before, after, masked }
+}
+
+fn cut(mut text: String, most: usize, sign: &str) -> String {
+    if text.len() > most {
+        text.truncate(text.floor_char_boundary(most));
+        text.push_str(sign);
+    }
+    text
+}
+
+fn unified(old: Option<&Value>, new: Option<&Value>) -> String {
+    let [old, new] = [old, new].map(|state| state.map(capstan_yaml::value_to_yaml).unwrap_or_default());
+    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&old, &new);
+    cut(
+        diff.unified_diff().header("live", "planned").to_string(),
+        MAX_DIFF_BYTES,
+        "\n\\ The rest of the diff is cut.\n",
+    )
+}
+
+fn restarts_pods(action: Action, before: &Value, after: &Value) -> bool {
+    let (Some(old), Some(new), spec) = (pod_template(before), pod_template(after), &after["spec"]) else {
+        return false;
+    };
+    let images =
+        |pod: &Value| meta::items(&pod["spec"]["containers"]).iter().map(|c| c["image"].clone()).collect::<Vec<_>>();
+    let running = before["spec"]["replicas"] != 0 && spec["replicas"] != 0;
+    match (action, after["kind"].as_str().unwrap_or_default()) {
+        (Action::Recreate, kind) => running && kind != "PodTemplate",
+        (Action::Update, "Pod") => images(old) != images(new),
+        (Action::Update, "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout") => {
+            running && old != new && spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete"
+        }
+        _ => false,
+    }
+}
+
+/// Replaces what the server made up in a dry run by words that say so.
+pub fn hide_made_up(result: &mut Value, body: &Value, live: Option<&Value>) {
+    if Id::of(body).is("", "Service") {
+        let patterns = ALLOCATED.iter().filter_map(|pattern| pattern.parse::<Path>().ok());
+        for path in patterns.flat_map(|pattern| pattern.expand(result)).collect::<Vec<_>>() {
+            let given =
+                |value: &Value| [Some(body), live].into_iter().flatten().any(|state| holds(&state["spec"], value));
+            if let Some(value) = path.get_mut(result).filter(|value| !given(value)) {
+                *value = MADE_UP.into();
+            }
+        }
+    }
+    if live.is_none() {
+        let name = meta::text(body, "name").is_empty().then(|| meta::text(result, "name"));
+        let words: Vec<_> = name
+            .into_iter()
+            .chain([meta::text(result, "uid")])
+            .filter(|word| !word.is_empty())
+            .map(String::from)
+            .collect();
+        replace_words(result, &words);
+    }
+}
+
+fn holds(tree: &Value, value: &Value) -> bool {
+    match tree {
+        Value::Array(items) => items.iter().any(|item| holds(item, value)),
+        Value::Object(map) => map.values().any(|child| holds(child, value)),
+        leaf => leaf == value,
+    }
+}
+
+fn replace_words(value: &mut Value, words: &[String]) {
+    match value {
+        Value::String(text) if words.contains(text) => *text = MADE_UP.into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_words(item, words)),
+        Value::Object(map) => map.values_mut().for_each(|child| replace_words(child, words)),
+        _ => {}
+    }
+}

@@ -1,0 +1,157 @@
+//! A plan as a comment on a pull request.
+
+use capstan_api::{
+    Fault,
+    plan::v1::{Action, Change, Check, HookPhase, Summary},
+};
+use itertools::Itertools;
+
+use super::{hashes::Hashes, saved::word};
+use crate::planner::Outcome;
+
+/// GitHub refuses a comment of more than 65,536 characters. Bytes are counted, of which there are at least as many.
+const MAX_BYTES: usize = 65_000;
+/// The most that the faults, the notes and the table of objects may each take.
+const MAX_SECTION_BYTES: usize = 12_000;
+/// No diff is cut shorter than this to make room for others.
+const MIN_DIFF_BYTES: usize = 3_000;
+/// Room for the words that say what was left out.
+const RESERVE: usize = 200;
+
+/// The actions, from the one that a reviewer most needs to see.
+const ORDER: [Action; 6] =
+    [Action::Delete, Action::Recreate, Action::Update, Action::Create, Action::Keep, Action::Hold];
+
+pub fn render(outcome: &Outcome) -> String {
+    let changes: Vec<_> = outcome.planned.iter().map(|planned| planned.change()).collect();
+    Hashes::of(&outcome.planner).mask(&report(&outcome.summary, &changes, &outcome.faults))
+}
+
+fn report(summary: &Summary, changes: &[&Change], faults: &[Fault]) -> String {
+    let Summary { create, update, recreate, delete, keep, hold, unchanged, unconfirmed, .. } = summary;
+    let verdict = match (faults.is_empty(), summary.has_changes) {
+        (false, _) => "cannot be applied",
+        (true, true) => "has changes",
+        (true, false) => "has no changes",
+    };
+    let subject = if summary.set.is_empty() { String::new() } else { format!(" for {}", code(&summary.set)) };
+    let mut out = format!(
+        "### The plan{subject} {verdict}\n\n\
+         | Create | Update | Recreate | Delete | Keep | Hold | Unchanged | Unconfirmed |\n\
+         |--:|--:|--:|--:|--:|--:|--:|--:|\n\
+         | {create} | {update} | {recreate} | {delete} | {keep} | {hold} | {unchanged} | {unconfirmed} |\n"
+    );
+    section(&mut out, "\n**Errors**\n\n", faults.iter().map(|fault| format!("- {}\n", code(&fault.to_string()))));
+    section(&mut out, "\n**Notes**\n\n", summary.notes.iter().map(|note| format!("- {}\n", code(note))));
+
+    let ranked = ORDER.iter().flat_map(|action| changes.iter().filter(move |change| change.action() == *action));
+    let ranked: Vec<&Change> = ranked.copied().collect();
+    section(&mut out, "\n| Action | Object | Why |\n|---|---|---|\n", ranked.iter().map(|change| row(change)));
+
+    let folded: Vec<_> = ranked.iter().filter(|change| !change.diff.is_empty()).collect();
+    for (done, change) in folded.iter().enumerate() {
+        let room = (MAX_BYTES - RESERVE).saturating_sub(out.len());
+        let block = details(change, (room / (folded.len() - done)).max(MIN_DIFF_BYTES));
+        if block.len() > room {
+            out += &format!(
+                "\n{} more diffs do not fit in a comment. `capstan plan` shows them all.\n",
+                folded.len() - done
+            );
+            break;
+        }
+        out += &block;
+    }
+    out
+}
+
+fn section(out: &mut String, heading: &str, lines: impl ExactSizeIterator<Item = String>) {
+    let (total, end) = (lines.len(), out.len() + MAX_SECTION_BYTES);
+    for (done, line) in lines.enumerate() {
+        *out += if done == 0 { heading } else { "" };
+        if out.len() + line.len() > end {
+            return *out += &format!("\n… and {} more.\n", total - done);
+        }
+        *out += &line;
+    }
+}
+
+fn action(change: &Change) -> String {
+    let hook =
+        (change.hook() != HookPhase::Unspecified).then(|| format!("hook: {}", word(change.hook().as_str_name())));
+    let marks = [
+        (change.restarts_pods, "restarts Pods"),
+        (change.deleted_first, "first"),
+        (matches!(change.check(), Check::Schema | Check::None), "unconfirmed"),
+    ];
+    let marks =
+        hook.into_iter().chain(marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| (*mark).into())).join(", ");
+    word(change.action().as_str_name()) + &if marks.is_empty() { marks } else { format!(" ({marks})") }
+}
+
+fn object(change: &Change) -> String {
+    code(&change.object.clone().unwrap_or_default().to_string())
+}
+
+fn row(change: &Change) -> String {
+    format!("| {} | {} | {} |\n", action(change), object(change), code(&change.reason))
+}
+
+fn details(change: &Change, room: usize) -> String {
+    let conflicts =
+        change.conflicts.iter().map(|conflict| format!("{} is owned by {}", conflict.path, conflict.manager));
+    let taken = change.takes_with_it.iter().map(|object| format!("takes {object} with it"));
+    let remarks = change.warnings.iter().chain(&change.notes).cloned().chain(conflicts).chain(taken);
+    let mut text: String = remarks.map(|remark| format!("# {}\n", remark.replace(char::is_control, " "))).collect();
+    text += &change.diff;
+    let room = room.saturating_sub(RESERVE + object(change).len());
+    if text.len() > room {
+        text.truncate(text.floor_char_boundary(room));
+        text += "\n# The rest is cut.\n";
+    }
+    // A block ends only at a fence that is at least as long as its first.
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
+    format!(
+        "\n<details><summary>{} {}</summary>\n\n{fence}diff\n{text}{fence}\n\n</details>\n",
+        action(change),
+        object(change)
+    )
+}
+
+/// Other people's text on one line, with every sign that means something to Markdown or HTML as a number.
+fn code(text: &str) -> String {
+    let escape = |c: char| match c {
+        _ if c.is_control() => " ".into(),
+        _ if c.is_ascii_punctuation() && !"-./,=".contains(c) => format!("&#{};", c as u32),
+        _ => c.to_string(),
+    };
+    format!("<code>{}</code>", text.chars().take(1000).map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use capstan_api::ObjectRef;
+
+    use super::*;
+
+    fn change(name: &str, diff: String) -> Change {
+        let object = Some(ObjectRef { kind: "Role".into(), name: name.into(), ..ObjectRef::default() });
+        Change { object, action: Action::Update.into(), diff, ..Change::default() }
+    }
+
+    #[test]
+    fn text_cannot_leave_its_block_or_cell() {
+        let text = report(&Summary::default(), &[&change("a|</code>\n# [b](c)", "+````\n".into())], &[]);
+        assert!(text.contains("| <code>Role a&#124;&#60;/code&#62; &#35; &#91;b&#93;&#40;c&#41;</code> |"), "{text}");
+        assert!(text.contains("`````diff\n+````\n`````\n"), "{text}");
+    }
+
+    #[test]
+    fn a_huge_plan_fits_and_says_what_is_missing() {
+        let changes: Vec<_> =
+            (0..2000).map(|n| change(&n.to_string(), "+é line\n".repeat(if n == 0 { 50_000 } else { 20 }))).collect();
+        let text = report(&Summary::default(), &changes.iter().collect::<Vec<_>>(), &[]);
+        assert!((60_000..=MAX_BYTES).contains(&text.len()));
+        assert!(text.contains("# The rest is cut.") && text.contains("more diffs do not fit"));
+        assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
+    }
+}

@@ -1,0 +1,75 @@
+//! The rules that the server has for every object's metadata, which no schema states.
+
+use capstan_api::{Fault, Reason};
+use capstan_object::{Desired, Path};
+
+/// The kinds whose names may be any segment of a path.
+const FREELY_NAMED_GROUPS: &[&str] = &["rbac.authorization.k8s.io", "certificates.k8s.io"];
+/// The core kinds whose names are a single DNS label.
+const LABEL_NAMED_KINDS: &[&str] = &["Namespace", "Service"];
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
+fn is_word(text: &str, longest: usize, letter: fn(&char) -> bool, inner: &str) -> bool {
+    let edge = |c: char| letter(&c) || c.is_ascii_digit();
+    text.len() <= longest
+        && text.starts_with(edge)
+        && text.ends_with(edge)
+        && text.chars().all(|c| edge(c) || inner.contains(c))
+}
+
+fn is_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(|label| is_word(label, 253, char::is_ascii_lowercase, "-"))
+}
+
+fn is_label_value(text: &str) -> bool {
+    text.is_empty() || is_word(text, 63, char::is_ascii_alphabetic, "-_.")
+}
+
+fn is_key(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
+}
+
+pub fn check(desired: &Desired) -> Vec<Fault> {
+    let (id, metadata, mut faults) = (&desired.id, &desired.body["metadata"], Vec::new());
+    let mut fault = |field: &[&str], message: &str| {
+        let field = Path::fields(["metadata"].iter().chain(field).copied());
+        faults.push(Fault::new(Reason::InvalidObject, message).in_field(field.to_string()));
+    };
+    if id.group.is_empty() && LABEL_NAMED_KINDS.contains(&id.kind.as_str()) {
+        if !desired.has_generate_name() && !is_word(&id.name, 63, char::is_ascii_lowercase, "-") {
+            fault(&["name"], "must be at most 63 lower-case letters, digits and '-', with no '-' at either end");
+        }
+    } else if !desired.has_generate_name()
+        && !FREELY_NAMED_GROUPS.contains(&id.group.as_str())
+        && !is_subdomain(&id.name)
+    {
+        fault(
+            &["name"],
+            "must be at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end",
+        );
+    }
+
+    let entries = |section: &'static str| {
+        metadata[section]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key, value.as_str().unwrap_or_default()))
+    };
+    let shape = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end";
+    for (key, value) in entries("labels") {
+        if !is_key(key) {
+            fault(&["labels", key], &format!("the key must be an optional DNS name and '/', then {shape}"));
+        } else if !is_label_value(value) {
+            fault(&["labels", key], &format!("must be {shape}"));
+        }
+    }
+    for (key, _) in entries("annotations").filter(|(key, _)| !is_key(&key.to_lowercase())) {
+        fault(&["annotations", key], &format!("the key must be an optional DNS name and '/', then {shape}"));
+    }
+    if entries("annotations").map(|(key, value)| key.len() + value.len()).sum::<usize>() > MAX_ANNOTATION_BYTES {
+        fault(&["annotations"], "must have at most 256 KiB together");
+    }
+    faults
+}

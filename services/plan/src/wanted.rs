@@ -1,0 +1,206 @@
+//! The built manifests, as objects that the cluster can place.
+
+use std::collections::{HashMap, hash_map::Entry};
+
+use capstan_api::{
+    Call, Channel, Error, Fault, Reason, Result,
+    build::v1::{BuildRequest, Format, Manifest, Source, build_service_client::BuildServiceClient},
+    reply::Reader,
+};
+use capstan_cluster::{Discovery, Resource};
+use capstan_object::{Desired, Id, group_of, meta, receipt::Digest};
+use serde_json::Value;
+
+use crate::job::{Job, invalid};
+
+/// What build made of a source.
+#[derive(Default)]
+pub struct Built {
+    pub manifests: Vec<Manifest>,
+    pub warnings: Vec<String>,
+}
+
+/// Asks the build service for a source's objects.
+pub async fn build(channel: Channel, call: Call, source: Option<Source>) -> Result<Built> {
+    let source = Some(source.ok_or_else(|| invalid("the request has no source"))?);
+    let request = BuildRequest { source, format: Format::Json.into(), ..BuildRequest::default() };
+    let mut replies = Reader::new(BuildServiceClient::new(channel).build(call.request(request)).await)?;
+    let mut built = Built::default();
+    while let Some(reply) = replies.next().await? {
+        built.manifests.extend(reply.manifests);
+        built.warnings.extend(reply.warnings);
+    }
+    Ok(built)
+}
+
+/// An object of the source.
+pub struct Wanted {
+    /// The position of its manifest.
+    pub position: usize,
+    pub desired: Desired,
+    /// Where it is written.
+    pub resource: Resource,
+    /// Whether the cluster serves that already. If not, a CRD in the source brings it.
+    pub served: bool,
+    /// The digest of its body.
+    pub digest: String,
+}
+
+impl Wanted {
+    pub fn id(&self) -> &Id {
+        &self.desired.id
+    }
+
+    pub fn body(&self) -> &Value {
+        &self.desired.body
+    }
+
+    pub fn is_hook(&self) -> bool {
+        self.desired.directives.hook.is_some()
+    }
+}
+
+/// The objects of a source.
+#[derive(Default)]
+pub struct Objects {
+    /// Those that the selector lets through, in order.
+    pub selected: Vec<Wanted>,
+    /// Every identity in the source, with its place in `selected` if it has one.
+    index: HashMap<Id, Option<usize>>,
+    /// Objects that cannot be planned. They are still in the source, so nothing prunes them.
+    pub faults: Vec<Fault>,
+}
+
+impl Objects {
+    #[tracing::instrument(name = "plan.resolve", skip_all, fields(manifests = manifests.len()))]
+    pub fn resolve(manifests: &[Manifest], job: &Job, discovery: &Discovery) -> Self {
+        let mut objects = Self::default();
+        let defined = defined_resources(manifests, discovery);
+        let mut first_seen = HashMap::new();
+        for (position, manifest) in manifests.iter().enumerate() {
+            let named = manifest.object.clone().unwrap_or_default();
+            let blame = |fault: Fault| fault.about(named.clone()).at(manifest.origin.clone());
+            let mut id = Id::from(&named);
+            let served = discovery.find(&named.api_version, &named.kind);
+            let resource = served.or_else(|| defined.find(&named.api_version, &named.kind));
+            let any_version = resource.or_else(|| discovery.preferred(&id.group, &id.kind));
+            if any_version.is_some_and(|resource| !resource.namespaced) {
+                id.namespace.clear();
+            } else if id.namespace.is_empty() {
+                id.namespace.clone_from(&job.namespace);
+            }
+
+            let desired = Desired::new(manifest, &id.namespace, job.set.as_ref());
+            if !id.name.is_empty() {
+                objects.index.entry(id.clone()).or_default();
+            }
+            let desired = match desired {
+                Ok(desired) if job.selects(&desired.body) => desired,
+                Ok(_) => continue,
+                Err(error) => {
+                    objects.faults.extend(error.into_faults());
+                    continue;
+                }
+            };
+            let Some(resource) = resource else {
+                objects.faults.push(blame(unknown_kind(&named.api_version, &named.kind, discovery)));
+                continue;
+            };
+            if let Some(fault) = misplaced(&id, job) {
+                objects.faults.push(blame(fault));
+                continue;
+            }
+            if !id.name.is_empty() {
+                match first_seen.entry(id.clone()) {
+                    Entry::Vacant(unseen) => drop(unseen.insert(manifest.origin.clone().unwrap_or_default())),
+                    Entry::Occupied(first) => {
+                        let message = format!("is in the source twice; the other is at {}", first.get());
+                        objects.faults.push(blame(Fault::new(Reason::InvalidSource, message)));
+                        continue;
+                    }
+                }
+                objects.index.insert(id, Some(objects.selected.len()));
+            }
+            let digest = Digest::of(&desired.body);
+            let (resource, served) = (resource.clone(), served.is_some());
+            objects.selected.push(Wanted { position, desired, resource, served, digest });
+        }
+        objects
+    }
+
+    /// Fails if any object cannot be placed.
+    pub fn checked(self) -> Result<Self> {
+        Error::check(self.faults.clone()).map(|()| self)
+    }
+
+    /// The selected object of this identity.
+    pub fn get(&self, id: &Id) -> Option<&Wanted> {
+        Some(&self.selected[(*self.index.get(id)?)?])
+    }
+
+    /// Whether the source has the object, selected or not.
+    pub fn contains(&self, id: &Id) -> bool {
+        self.index.contains_key(id)
+    }
+
+    /// Every identity in the source.
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.index.keys()
+    }
+
+    /// The CRD in the source that defines an object's kind.
+    pub fn definition(&self, resource: &Resource) -> Option<&Wanted> {
+        let name = format!("{}.{}", resource.plural, resource.group);
+        self.get(&Id::new("apiextensions.k8s.io", "CustomResourceDefinition", "", &name))
+    }
+}
+
+/// The resources that the source's CRDs bring. They are read only if the cluster lacks a kind of the source.
+fn defined_resources(manifests: &[Manifest], discovery: &Discovery) -> Discovery {
+    let named = || manifests.iter().filter_map(|manifest| Some((manifest, manifest.object.as_ref()?)));
+    if named().all(|(_, object)| discovery.find(&object.api_version, &object.kind).is_some()) {
+        return Discovery::default();
+    }
+    let definitions = named().filter(|(_, object)| Id::from(*object).is_crd());
+    let definitions = definitions.filter_map(|(manifest, _)| serde_json::from_str::<Value>(&manifest.text).ok());
+    let resources = |definition: Value| -> Vec<Resource> {
+        let (spec, text) = (&definition["spec"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+        let resource = |version: &Value| Resource {
+            group: text(&spec["group"]),
+            version: text(&version["name"]),
+            kind: text(&spec["names"]["kind"]),
+            plural: text(&spec["names"]["plural"]),
+            namespaced: spec["scope"] != "Cluster",
+            subresources: version["subresources"].as_object().into_iter().flat_map(|map| map.keys().cloned()).collect(),
+            verbs: None,
+        };
+        meta::items(&spec["versions"]).iter().filter(|version| version["served"] == true).map(resource).collect()
+    };
+    definitions.flat_map(resources).collect()
+}
+
+fn misplaced(id: &Id, job: &Job) -> Option<Fault> {
+    let asked = &job.options.namespace;
+    if !asked.is_empty() && !id.namespace.is_empty() && id.namespace != *asked {
+        let fault = Fault::new(Reason::InvalidObject, format!("is not in the namespace {asked:?} that was asked for"));
+        return Some(fault.in_field("metadata.namespace").with_hint("drop -n, or the object's own namespace"));
+    }
+    let set =
+        job.set.as_ref().filter(|set| id.is_secret() && id.namespace == set.namespace() && id.name == set.parent())?;
+    Some(Fault::new(Reason::InvalidObject, format!("has the name of the inventory of the set {set}")))
+}
+
+fn unknown_kind(api_version: &str, kind: &str, discovery: &Discovery) -> Fault {
+    let group = group_of(api_version);
+    if discovery.is_unavailable(group) {
+        let fault = Fault::new(Reason::Unavailable, format!("the API group {group} does not answer"));
+        return fault.with_hint("look at the backend of its APIService");
+    }
+    let fault = Fault::new(Reason::UnknownKind, format!("the cluster has no kind {kind} in {api_version}"));
+    let distance = |resource: &Resource| strsim::osa_distance(&resource.kind.to_lowercase(), &kind.to_lowercase());
+    let near = discovery.resources().filter(|resource| distance(resource) <= (kind.len() / 4).min(2));
+    match near.min_by_key(|resource| (distance(resource), resource.group != group, resource.api_version())) {
+        Some(near) => fault.with_hint(format!("it has {} in {}", near.kind, near.api_version())),
+        None => fault.with_hint("install its CRD first, or add the CRD to the source"),
+    }
+}
