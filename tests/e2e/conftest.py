@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
+from rig.hosting import Host
 from rig.kubelet import Kubelet
 from rig.sets import Set
 
@@ -108,3 +109,16 @@ def shared():
     if not (SHARED / "corpus").is_dir():
         pytest.skip(f"{SHARED} is absent")
     return SHARED
+
+
+@pytest.fixture
+def host(tmp_path):
+    """An HTTP server for files and git repositories."""
+    with Host(tmp_path / "host") as host:
+        yield host
+
+
+@pytest.fixture
+def other_host(tmp_path):
+    with Host(tmp_path / "other-host") as host:
+        yield host

@@ -25,19 +25,15 @@ impl Reader<'_> {
     #[tracing::instrument(name = "helm pull", skip_all)]
     pub fn pull_chart(&self, pull: &HelmPull) -> Result<PathBuf> {
         refuse_option(&pull.name)?;
-        // A repository's index and its redirects can send helm to any host.
-        if !self.job.settings.hosts.allow_any() {
-            let hint = "keep the chart beside the kustomization, or start the server with --allow-host '*'";
-            return Err(hinted(
-                Reason::Forbidden,
-                "this server pulls no charts, as helm cannot be held to its hosts",
-                hint,
-            ));
-        }
-        self.job.fetches.spend(1)?;
-        let charts = Tree { label: "charts/".into(), ..Tree::temporary().map_err(from_scratch)? };
-        self.helm(pull.arguments(&charts.top), pull.config_home.as_deref(), Reason::Unavailable)?;
-        Ok(self.disk.add(charts))
+        let charts = if self.job.settings.hosts.allow_any() {
+            self.job.fetches.spend(1)?;
+            let charts = Tree::temporary().map_err(from_scratch)?;
+            self.helm(pull.arguments(&charts.top), pull.config_home.as_deref(), Reason::Unavailable)?;
+            charts
+        } else {
+            self.fetcher.chart(pull)?
+        };
+        Ok(self.disk.add(Tree { label: "charts/".into(), ..charts }))
     }
 
     /// The manifests of a chart.
@@ -53,7 +49,10 @@ impl Reader<'_> {
             fs::write(&file, values).map(|()| file).map_err(from_scratch)
         };
         let files = template.values.iter().enumerate().map(write).collect::<Result<Vec<_>>>()?;
-        let output = self.helm(template.arguments(&files), template.config_home.as_deref(), Reason::InvalidSource)?;
+        let mut arguments = template.arguments(&files);
+        // helm would load whatever URL or file a chart's schema refers to.
+        arguments.extend((!self.job.settings.local).then(|| "--skip-schema-validation".into()));
+        let output = self.helm(arguments, template.config_home.as_deref(), Reason::InvalidSource)?;
         self.job.admit(output.len() as u64).map(|()| output)
     }
 

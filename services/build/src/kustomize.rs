@@ -1,12 +1,17 @@
 //! The kustomize engine's host, and the translation of what it returns.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock},
+};
 
 use capstan_api::{
     Error, Fault, Location, ObjectRef, Reason, Result,
     build::v1::{LoadRestrictor, Reorder},
 };
 use capstan_kustomize::{self as engine, ErrorKind, FileKind, GitUrl, HelmPull, HelmTemplate, Host, HostError};
+use tracing::Span;
 
 use crate::{
     disk::lock,
@@ -29,7 +34,8 @@ impl Reader<'_> {
             place(&self.name(&at.file), if replaced { 0 } else { at.line })
         };
         let target = engine::Target { kustomization: replacement, ..engine::Target::directory(directory) };
-        let output = match engine::build(self, target, &self.options()) {
+        let host = Hosting { reader: self, span: Span::current(), checkouts: Mutex::default() };
+        let output = match engine::build(&host, target, &self.options()) {
             Ok(output) => output,
             Err(errors) => {
                 let faults = errors.into_iter().map(|error| self.fault(error, locate)).collect();
@@ -111,32 +117,46 @@ impl Reader<'_> {
     }
 }
 
-impl Host for Reader<'_> {
+/// Answers the engine, which calls from threads of its own.
+struct Hosting<'a, 'b> {
+    reader: &'a Reader<'b>,
+    span: Span,
+    /// A ref is resolved once, so that one build sees one commit.
+    checkouts: Mutex<HashMap<GitUrl, Checkout>>,
+}
+
+type Checkout = Arc<OnceLock<Result<PathBuf>>>;
+
+impl Hosting<'_, '_> {
+    fn traced<T>(&self, work: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T, HostError> {
+        Ok(self.span.in_scope(|| work(self.reader))?)
+    }
+}
+
+impl Host for Hosting<'_, '_> {
     fn probe(&self, path: &Path) -> Result<Option<FileKind>, HostError> {
-        Ok(self.disk.probe(path)?)
+        self.traced(|reader| reader.disk.probe(path))
     }
 
     fn read(&self, path: &Path) -> Result<Vec<u8>, HostError> {
-        Ok(self.vault.open(&self.disk.name(path), self.disk.read(path)?)?)
+        self.traced(|reader| reader.vault.open(&reader.disk.name(path), reader.disk.read(path)?))
     }
 
     fn download(&self, url: &str) -> Result<Vec<u8>, HostError> {
-        Ok(self.vault.open(&redact::urls(url), self.fetcher.download(url)?)?)
+        self.traced(|reader| reader.vault.open(&redact::urls(url), reader.fetcher.download(url)?))
     }
 
     fn checkout(&self, repository: &GitUrl) -> Result<PathBuf, HostError> {
         let whole = GitUrl { subdirectory: String::new(), ..repository.clone() };
-        let mut checkouts = lock(&self.checkouts);
-        let top =
-            checkouts.entry(whole).or_insert_with(|| self.fetcher.checkout(repository).map(|tree| self.disk.add(tree)));
-        Ok(top.clone()?)
+        let checkout = lock(&self.checkouts).entry(whole).or_default().clone();
+        self.traced(|reader| checkout.get_or_init(|| Ok(reader.disk.add(reader.fetcher.checkout(repository)?))).clone())
     }
 
     fn helm_pull(&self, pull: &HelmPull) -> Result<PathBuf, HostError> {
-        Ok(self.pull_chart(pull)?)
+        self.traced(|reader| reader.pull_chart(pull))
     }
 
     fn helm_template(&self, template: &HelmTemplate) -> Result<Vec<u8>, HostError> {
-        Ok(self.render_chart(template)?)
+        self.traced(|reader| reader.render_chart(template))
     }
 }

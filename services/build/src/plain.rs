@@ -81,6 +81,22 @@ fn complaint(node: &Node) -> Option<Fault> {
     Some(fault("must be a string".into()).in_field(format!("metadata.{key}")).with_hint("put it in quotes"))
 }
 
+/// The settings of other tools, which Flux leaves out of an artifact.
+const NOT_FOR_FLUX: &[&str] = &[
+    ".circleci",
+    ".drone.yml",
+    ".flux.yaml",
+    ".github",
+    ".gitlab-ci.yml",
+    ".goreleaser.yml",
+    ".sops.yaml",
+    ".travis.yml",
+    "appveyor.yml",
+    "cloudbuild.yaml",
+    "codeship-services.yml",
+    "codeship-steps.yml",
+];
+
 /// Which entries of a directory are manifests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scan {
@@ -101,7 +117,9 @@ pub(crate) fn scan(disk: &Disk<'_>, directory: &Path, how: Scan) -> Result<Vec<P
     while let Some(entry) = pending.pop() {
         seen += 1;
         limits::TREE_FILES.check(seen)?;
-        if !entry.is_directory {
+        if how == Scan::Flux && NOT_FOR_FLUX.iter().any(|name| entry.path.ends_with(name)) {
+            continue;
+        } else if !entry.is_directory {
             found.extend(is_manifest(&entry.path, how).then_some(entry.path));
         } else if how != Scan::Flat && !entry.path.ends_with(".git") {
             let name = disk.name(&entry.path);

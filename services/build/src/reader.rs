@@ -1,13 +1,9 @@
 //! From a place in a source to its objects.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-    sync::Mutex,
-};
+use std::path::{Path, PathBuf};
 
 use capstan_api::{Fault, Result, build::v1::Source};
-use capstan_kustomize::{GitUrl, KUSTOMIZATION_FILES};
+use capstan_kustomize::KUSTOMIZATION_FILES;
 
 use crate::{
     disk::Disk,
@@ -34,15 +30,13 @@ impl From<Vec<Object>> for Loaded {
     }
 }
 
-/// Reads one source. It is also the engine's host.
+/// Reads one source.
 pub(crate) struct Reader<'a> {
     pub job: &'a Job,
     pub source: &'a Source,
     pub disk: Disk<'a>,
     pub fetcher: &'a Fetcher<'a>,
     pub vault: &'a Vault<'a>,
-    /// A ref is resolved once, so that one build sees one commit.
-    pub checkouts: Mutex<HashMap<GitUrl, Result<PathBuf>>>,
 }
 
 impl<'a> Reader<'a> {
@@ -53,7 +47,7 @@ impl<'a> Reader<'a> {
         fetcher: &'a Fetcher<'a>,
         vault: &'a Vault<'a>,
     ) -> Self {
-        Self { job, source, disk, fetcher, vault, checkouts: Mutex::default() }
+        Self { job, source, disk, fetcher, vault }
     }
 
     /// The objects of the kustomization, directory or file at `path`.

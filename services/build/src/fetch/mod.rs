@@ -1,6 +1,7 @@
 //! Remote sources: files and archives over HTTP, git repositories, and OCI artifacts.
 
 mod cache;
+mod chart;
 mod docker;
 mod git;
 mod hosts;
