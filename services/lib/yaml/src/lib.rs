@@ -22,10 +22,12 @@ mod settle;
 mod tests;
 mod text;
 mod timestamp;
+mod walk;
 
-pub use emit::value_to_yaml;
+pub use emit::{Document, string_style, value_to_yaml};
 pub use error::{Error, Problem};
 pub use node::{Content, Entry, Node, Style, Tag, Text};
 pub use parse::{Dialect, Limits, parse, parse_first};
 pub use scalar::{classify, format_float};
 pub use text::decode;
+pub use walk::Extent;

@@ -16,6 +16,8 @@ pub struct Node {
     pub style: Style,
     /// The type of a scalar; [`Tag::Unset`] on a collection.
     pub tag: Tag,
+    /// Free for a program to mark nodes of one tree that stand for the same value; 0 for none.
+    pub link: u16,
 }
 
 /// What a [`Node`] holds.
@@ -36,6 +38,8 @@ pub struct Entry {
     pub key: Text,
     /// The key's type. JSON allows only [`Tag::Str`].
     pub tag: Tag,
+    /// How the key was written.
+    pub style: Style,
     /// The line of the key.
     pub line: u32,
     /// The value.
@@ -47,8 +51,10 @@ pub struct Entry {
 pub enum Style {
     /// A bare scalar, or a collection laid out by indentation.
     Plain,
-    /// In single or double quotes.
-    Quoted,
+    /// In single quotes.
+    Single,
+    /// In double quotes.
+    Double,
     /// After `|`.
     Literal,
     /// After `>`.
@@ -81,14 +87,14 @@ pub enum Tag {
 impl Entry {
     /// An entry with a string key.
     pub fn new(key: impl Into<Text>, value: Node) -> Self {
-        Self { key: key.into(), tag: Tag::Str, line: value.line, value }
+        Self { key: key.into(), tag: Tag::Str, style: Style::Plain, line: value.line, value }
     }
 }
 
 impl Node {
     /// A plain scalar of the given type.
     pub fn scalar(text: impl Into<Text>, tag: Tag) -> Self {
-        Self { content: Content::Scalar(text.into()), line: 0, style: Style::Plain, tag }
+        Self { content: Content::Scalar(text.into()), line: 0, style: Style::Plain, tag, link: 0 }
     }
 
     /// A string.
@@ -103,12 +109,12 @@ impl Node {
 
     /// A sequence.
     pub fn seq(items: Vec<Node>) -> Self {
-        Self { content: Content::Seq(Arc::new(items)), line: 0, style: Style::Plain, tag: Tag::Unset }
+        Self { content: Content::Seq(Arc::new(items)), line: 0, style: Style::Plain, tag: Tag::Unset, link: 0 }
     }
 
     /// A mapping.
     pub fn map(entries: Vec<Entry>) -> Self {
-        Self { content: Content::Map(Arc::new(entries)), line: 0, style: Style::Plain, tag: Tag::Unset }
+        Self { content: Content::Map(Arc::new(entries)), line: 0, style: Style::Plain, tag: Tag::Unset, link: 0 }
     }
 
     /// Whether this is null, however it was spelt.
@@ -151,6 +157,20 @@ impl Node {
     #[inline]
     pub fn as_map_mut(&mut self) -> Option<&mut Vec<Entry>> {
         if let Content::Map(entries) = &mut self.content { Some(Arc::make_mut(entries)) } else { None }
+    }
+
+    /// The item of a sequence, or the value of a mapping, at `place`.
+    pub fn child(&self, place: usize) -> Option<&Node> {
+        self.as_seq().map_or_else(|| Some(&self.as_map()?.get(place)?.value), |items| items.get(place))
+    }
+
+    /// [`Node::child`], for writing.
+    pub fn child_mut(&mut self, place: usize) -> Option<&mut Node> {
+        match &mut self.content {
+            Content::Scalar(_) => None,
+            Content::Seq(items) => Arc::make_mut(items).get_mut(place),
+            Content::Map(entries) => Arc::make_mut(entries).get_mut(place).map(|entry| &mut entry.value),
+        }
     }
 
     /// The place of `key` among a mapping's entries.

@@ -9,7 +9,7 @@ use foldhash::{HashSet, HashSetExt};
 
 use crate::{
     Content, Dialect, Entry, Error, Node, Problem, Style, Tag, Text, classify,
-    emit::is_printable,
+    emit::fits_block,
     scalar::{boolean, float, integer, json_number},
     text::{any_byte, is_unreadable},
     timestamp::Timestamp,
@@ -130,9 +130,7 @@ fn string(text: &str, folded: bool) -> Result<Option<Text>, Problem> {
             return Ok(Some(fold_next_lines(text)));
         }
     }
-    let stays_block =
-        || !text.ends_with(' ') && !text.contains(" \n") && text.chars().all(|c| c == '\t' || is_printable(c));
-    Ok((folded && stays_block()).then(|| refold(text)).filter(|new| new != text))
+    Ok((folded && fits_block(text)).then(|| refold(text)).filter(|new| new != text))
 }
 
 /// JSON leaves U+0085 unescaped, and YAML then reads it as a line break inside quotes.

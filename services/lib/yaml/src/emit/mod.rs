@@ -1,9 +1,12 @@
 //! Prints a tree as kustomize does: block style, keys in natural order, lines folded past column 80.
 
+mod document;
 mod order;
 mod string;
 
-pub(crate) use string::is_printable;
+pub use document::Document;
+pub(crate) use string::fits_block;
+pub use string::string_style;
 
 use crate::{Content, Entry, Node, Tag};
 

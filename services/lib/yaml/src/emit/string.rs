@@ -3,21 +3,13 @@
 use std::fmt::Write;
 
 use super::pad;
-use crate::{Dialect, Tag, classify, scalar::is_sexagesimal, text::any_byte};
+use crate::{Dialect, Style, Tag, classify, scalar::is_sexagesimal, text::any_byte};
 
 /// A line is folded at the first space past this column.
 const WIDTH: usize = 80;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Bare,
-    Single,
-    Double,
-    Block,
-}
-
 /// Whether `c` may be printed without an escape.
-pub(crate) fn is_printable(c: char) -> bool {
+fn is_printable(c: char) -> bool {
     matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
 }
 
@@ -27,50 +19,53 @@ fn is_break(c: char) -> bool {
 
 /// Prints `key` if it fits on one line, and says whether it did.
 pub(super) fn write_key(out: &mut String, key: &str) -> bool {
-    match form(key) {
-        Form::Bare => out.push_str(key),
+    match string_style(key) {
+        Style::Plain => out.push_str(key),
         _ if key.contains(is_break) => return false,
-        Form::Single => Line::new(out, None).single_quoted(key),
-        Form::Double | Form::Block => Line::new(out, None).double_quoted(key),
+        Style::Single => Line::new(out, None).single_quoted(key),
+        _ => Line::new(out, None).double_quoted(key),
     }
     true
 }
 
 /// Prints `text` and ends the line. Further lines start at `indent`.
 pub(super) fn write_value(out: &mut String, text: &str, indent: usize) {
-    match form(text) {
-        Form::Bare if !any_byte(text, |byte| byte == b' ') => out.push_str(text),
-        Form::Bare => Line::new(out, Some(indent)).bare(text),
-        Form::Single => Line::new(out, Some(indent)).single_quoted(text),
-        Form::Double => Line::new(out, Some(indent)).double_quoted(text),
-        Form::Block => return block(out, text, indent),
+    match string_style(text) {
+        Style::Plain if !any_byte(text, |byte| byte == b' ') => out.push_str(text),
+        Style::Plain => Line::new(out, Some(indent)).bare(text),
+        Style::Single => Line::new(out, Some(indent)).single_quoted(text),
+        Style::Double => Line::new(out, Some(indent)).double_quoted(text),
+        _ => return block(out, text, indent, "|", ""),
     }
     out.push('\n');
 }
 
-fn form(text: &str) -> Form {
-    if classify(text, Dialect::Kubectl) != Tag::Str || is_sexagesimal(text) {
-        return Form::Double;
-    }
+/// The style in which go-yaml prints a string that has none yet.
+pub fn string_style(text: &str) -> Style {
+    if classify(text, Dialect::Kubectl) != Tag::Str || is_sexagesimal(text) { Style::Double } else { safe_style(text) }
+}
+
+/// The plainest style that keeps the characters of `text`, whatever type they would be read as.
+pub(super) fn safe_style(text: &str) -> Style {
     if !any_byte(text, |byte| !(b' '..=b'~').contains(&byte) | (byte == b':') | (byte == b'#')) {
-        return if has_awkward_ends(text) { Form::Single } else { Form::Bare };
+        return if has_awkward_ends(text) { Style::Single } else { Style::Plain };
     }
     let unusual = any_byte(text, |byte| !(b' '..=b'~').contains(&byte) & (byte != b'\n'));
     if unusual && !text.chars().all(is_printable) {
-        return Form::Double;
+        return Style::Double;
     }
     let separators = unusual && text.contains(['\u{2028}', '\u{2029}']);
     let space_then_separator = separators && (text.contains(" \u{2028}") || text.contains(" \u{2029}"));
     if text.contains('\n') {
         let trailing_space = text.ends_with(' ') || text.contains(" \n") || space_then_separator;
-        if trailing_space { Form::Double } else { Form::Block }
+        if trailing_space { Style::Double } else { Style::Literal }
     } else if separators {
         let spaced = space_then_separator || text.contains("\u{2028} ") || text.contains("\u{2029} ");
-        if spaced { Form::Double } else { Form::Single }
+        if spaced { Style::Double } else { Style::Single }
     } else if has_awkward_ends(text) || text.ends_with(':') || text.contains(": ") || text.contains(" #") {
-        Form::Single
+        Style::Single
     } else {
-        Form::Bare
+        Style::Plain
     }
 }
 
@@ -83,18 +78,29 @@ fn has_awkward_ends(text: &str) -> bool {
     }
 }
 
-fn block(out: &mut String, text: &str, indent: usize) {
-    out.push('|');
+/// Whether `text` can be printed after `|` or `>`, once it has that style.
+pub(crate) fn fits_block(text: &str) -> bool {
+    !text.is_empty()
+        && !text.ends_with(' ')
+        && !text.contains(" \n")
+        && text.chars().all(|c| c == '\t' || is_printable(c))
+}
+
+/// Prints `text` below `indicator`, with `remark` at the end of that line.
+pub(super) fn block(out: &mut String, text: &str, indent: usize, indicator: &str, remark: &str) {
+    out.push_str(indicator);
     if text.starts_with(|c| c == ' ' || is_break(c)) {
         out.push('2');
     }
     let mut from_end = text.chars().rev().map(is_break);
     let ends_line = from_end.next() == Some(true);
     out.push_str(match (ends_line, from_end.next()) {
-        (false, _) => "-\n",
-        (true, Some(false)) => "\n",
-        (true, _) => "+\n",
+        (false, _) => "-",
+        (true, Some(false)) => "",
+        (true, _) => "+",
     });
+    out.push_str(remark);
+    out.push('\n');
     let mut write = |line: &str| {
         if !line.starts_with(is_break) {
             pad(out, indent);
@@ -112,7 +118,7 @@ fn block(out: &mut String, text: &str, indent: usize) {
 }
 
 /// The line being printed, which knows its column and can fold.
-struct Line<'a> {
+pub(super) struct Line<'a> {
     out: &'a mut String,
     column: usize,
     /// Where a folded line goes on; `None` in a key, which never folds.
@@ -120,7 +126,7 @@ struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn new(out: &'a mut String, indent: Option<usize>) -> Self {
+    pub(super) fn new(out: &'a mut String, indent: Option<usize>) -> Self {
         let start = memchr::memrchr(b'\n', out.as_bytes()).map_or(0, |end| end + 1);
         let line = &out[start..];
         let column =
@@ -168,7 +174,7 @@ impl<'a> Line<'a> {
         self.out.push_str(&text[written..]);
     }
 
-    fn single_quoted(mut self, text: &str) {
+    pub(super) fn single_quoted(mut self, text: &str) {
         self.push('\'');
         for (index, line) in text.replace('\'', "''").split_inclusive(is_break).enumerate() {
             if index > 0 && !line.starts_with(is_break) {
@@ -180,7 +186,7 @@ impl<'a> Line<'a> {
         self.push('\'');
     }
 
-    fn double_quoted(mut self, text: &str) {
+    pub(super) fn double_quoted(mut self, text: &str) {
         // go-yaml looks for a byte-order mark at the start of the string, whichever character it is about to print.
         let escape_all = text.starts_with('\u{feff}');
         let bytes = text.as_bytes();

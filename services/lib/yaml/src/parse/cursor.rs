@@ -1,6 +1,6 @@
 //! Moving through the text. Its only line break is `\n`, and it has no NUL, so 0 stands for its end.
 
-use super::Parser;
+use super::{Comment, Parser};
 use crate::Error;
 
 pub(super) const TAB_INDENT: &str = "a tab cannot be used for indentation";
@@ -77,6 +77,22 @@ impl<'a> Parser<'a> {
         self.begin_line();
     }
 
+    pub(super) fn skip_comment(&mut self) {
+        let start = self.offset;
+        self.skip_line();
+        if let Some(comments) = &mut self.comments
+            && start < self.offset
+        {
+            let (before, after) = (&self.text[self.line_start..start], &self.text[self.offset..]);
+            let mut below = after.lines().skip(1);
+            let spaced = below.clone().next().is_some_and(|line| line.trim().is_empty());
+            let next = below.find(|line| !line.trim().is_empty());
+            let closes = next.map_or(0, |line| line.len() - line.trim_start().len()) < before.len();
+            let (text, trailing) = (self.text[start..self.offset].into(), !before.trim().is_empty());
+            comments.push(Comment { text, line: self.line, column: before.len(), trailing, spaced, closes });
+        }
+    }
+
     /// Moves to the end of the line.
     pub(super) fn skip_line(&mut self) {
         let rest = &self.text.as_bytes()[self.offset..];
@@ -97,7 +113,7 @@ impl<'a> Parser<'a> {
             match self.peek() {
                 b' ' => self.offset += 1,
                 b'\n' => self.next_line(),
-                b'#' => self.skip_line(),
+                b'#' => self.skip_comment(),
                 b'\t' => {
                     let indenting = indenting || self.first_on_line();
                     self.skip_blanks();
@@ -116,7 +132,7 @@ impl<'a> Parser<'a> {
             match self.peek() {
                 b' ' | b'\t' => self.offset += 1,
                 b'\n' => self.next_line(),
-                b'#' => self.skip_line(),
+                b'#' => self.skip_comment(),
                 _ => return,
             }
         }

@@ -67,15 +67,41 @@ pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>,
 
 /// Parses the first document of `text` and ignores the rest. An empty text gives null.
 pub fn parse_first(text: &str, dialect: Dialect, limits: &Limits) -> Result<Node, Error> {
+    first(text, dialect, limits, None).map(|(node, _)| node)
+}
+
+/// A comment, and what a printer needs to put it back.
+#[derive(Clone)]
+pub(crate) struct Comment {
+    pub text: String,
+    pub line: u32,
+    pub column: usize,
+    /// Whether it follows a value on its line.
+    pub trailing: bool,
+    /// Whether a blank line follows it.
+    pub spaced: bool,
+    /// Whether the next line is indented less.
+    pub closes: bool,
+}
+
+/// The first document, and its comments if given a list for them.
+pub(crate) fn first(
+    text: &str,
+    dialect: Dialect,
+    limits: &Limits,
+    comments: Option<Vec<Comment>>,
+) -> Result<(Node, Vec<Comment>), Error> {
     let text = normalize(text, false)?;
-    let mut parser = Parser::new(dialect, limits);
+    let mut parser = Parser { comments, ..Parser::new(dialect, limits) };
     parser.start(&text, 1);
     parser.skip_space(true)?;
     while parser.column() == 0 && parser.rest().starts_with("%YAML") {
         parser.skip_line();
         parser.skip_space(true)?;
     }
-    parser.document()
+    let node = parser.document()?;
+    parser.skip_space(false)?;
+    Ok((node, parser.comments.unwrap_or_default()))
 }
 
 struct Parser<'a> {
@@ -90,6 +116,7 @@ struct Parser<'a> {
     depth: usize,
     anchors: HashMap<&'a str, tree::Anchored>,
     alias_bytes: usize,
+    comments: Option<Vec<Comment>>,
     /// The children of every open collection, so that each is allocated once, at its final size.
     items: Vec<Node>,
     entries: Vec<Entry>,
@@ -108,6 +135,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             anchors: HashMap::default(),
             alias_bytes: 0,
+            comments: None,
             items: Vec::new(),
             entries: Vec::new(),
         }

@@ -4,7 +4,7 @@ use super::{
     Dialect, Parser,
     cursor::{TAB_INDENT, is_gap},
 };
-use crate::{Content, Error, Node, Problem, Style, Tag, Text};
+use crate::{Error, Node, Problem, Style, Text};
 
 /// The escapes of one letter that are both read and printed.
 pub(crate) const ESCAPES: [(u8, char); 15] = [
@@ -50,7 +50,7 @@ fn push_folded(text: &mut String, breaks: usize) {
 }
 
 fn styled(text: Text, line: u32, style: Style) -> Node {
-    Node { content: Content::Scalar(text), line, style, tag: Tag::Str }
+    Node { line, style, ..Node::string(text) }
 }
 
 impl<'a> Parser<'a> {
@@ -141,7 +141,7 @@ impl<'a> Parser<'a> {
                 _ => {
                     self.offset += 1;
                     let text = if text.is_empty() { run.into() } else { (text + run).into() };
-                    return Ok(styled(text, line, Style::Quoted));
+                    return Ok(styled(text, line, if quote == b'"' { Style::Double } else { Style::Single }));
                 }
             }
         }
@@ -202,7 +202,7 @@ impl<'a> Parser<'a> {
         if !matches!(self.peek(), b'#' | b'\n' | 0) {
             return self.fail("the text after `|` or `>` must start on the next line");
         }
-        self.skip_line();
+        self.skip_comment();
         Ok((chomp, indent))
     }
 

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Dialect, Parser, cursor::is_gap};
 use crate::{
-    Content, Entry, Error, Node, Problem, Style, Tag, classify, format_float,
+    Content, Entry, Error, Extent, Node, Problem, Style, Tag, classify, format_float,
     scalar::float,
     settle::{canonical, first_duplicate},
 };
@@ -25,27 +25,7 @@ impl Properties<'_> {
 /// A node that aliases may name, and its size once one has.
 pub(super) struct Anchored {
     node: Node,
-    size: Option<Size>,
-}
-
-#[derive(Clone, Copy)]
-struct Size {
-    nodes: usize,
-    bytes: usize,
-    height: usize,
-}
-
-impl Size {
-    fn of(node: &Node) -> Self {
-        let leaf = Self { nodes: 1, bytes: node.as_text().map_or(0, str::len), height: 0 };
-        let items = node.as_seq().unwrap_or_default().iter().map(|item| (0, item));
-        let values = node.as_map().unwrap_or_default().iter().map(|entry| (entry.key.len(), &entry.value));
-        items.chain(values).fold(leaf, |sum, (key, child)| {
-            let child = Self::of(child);
-            let height = sum.height.max(child.height + 1);
-            Self { nodes: sum.nodes + child.nodes, bytes: sum.bytes + child.bytes + key, height }
-        })
-    }
+    size: Option<Extent>,
 }
 
 /// A collection whose children are being read.
@@ -113,7 +93,7 @@ impl<'a> Parser<'a> {
         let Some(Anchored { node, size }) = self.anchors.get_mut(name) else {
             return self.fail("no anchor above has the name of this alias; if it is a value, put it in quotes");
         };
-        let size = *size.get_or_insert_with(|| Size::of(node));
+        let size = *size.get_or_insert_with(|| node.extent());
         let depth = self.depth + size.height;
         self.alias_bytes += size.bytes + size.nodes * (2 * depth + 16);
         if depth > self.limits.depth {
@@ -127,7 +107,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub(super) fn bare(&self, text: &str, line: u32) -> Node {
-        Node { content: Content::Scalar(text.into()), line, style: Style::Plain, tag: classify(text, self.dialect) }
+        Node { line, ..Node::scalar(text, classify(text, self.dialect)) }
     }
 
     pub(super) fn empty(&mut self, properties: Properties<'a>, line: u32) -> Result<Node, Error> {
@@ -168,7 +148,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub(super) fn add_entry(&mut self, open: &mut Open, key: Node, value: Node) -> Result<(), Error> {
-        let Node { content: Content::Scalar(mut text), line, mut tag, style } = key else {
+        let Node { content: Content::Scalar(mut text), line, mut tag, style, .. } = key else {
             return Err(Problem::Value("a key must be a string; is this an unrendered template?").at(key.line));
         };
         if style == Style::Plain && text == "<<" {
@@ -186,7 +166,7 @@ impl<'a> Parser<'a> {
                 _ => {}
             }
         }
-        self.entries.push(Entry { key: text, tag, line, value });
+        self.entries.push(Entry { key: text, tag, style, line, value });
         Ok(())
     }
 
