@@ -14,6 +14,30 @@ pub fn manifest_excerpt(text: &str, line: u32) -> Option<String> {
     (plain && !document.iter().any(secretive)).then_some(shown)
 }
 
+/// Line `line` of a kustomization, unless its top-level field is one that may hold a Secret's value.
+pub(crate) fn kustomization_excerpt(text: &str, line: u32) -> Option<String> {
+    const HARMLESS: [&str; 14] = [
+        "apiversion",
+        "bases",
+        "buildmetadata",
+        "common",
+        "components",
+        "configurations",
+        "crds",
+        "image",
+        "kind",
+        "labels",
+        "name",
+        "replicas",
+        "resource",
+        "sortoptions",
+    ];
+    let (shown, field) = section(text, line, |line| line.starts_with(|c: char| c.is_ascii_alphabetic()))?;
+    let name = field.first()?.to_ascii_lowercase();
+    let risky = |line: &&str| line.contains(['=', '@', '|', '>']) || line.to_ascii_lowercase().contains("secretgen");
+    (HARMLESS.iter().any(|start| name.starts_with(start)) && !field.iter().any(risky)).then_some(shown)
+}
+
 /// The line, cut short, and the lines around it from one that `starts` a section up to the next.
 fn section(text: &str, line: u32, starts: impl Fn(&str) -> bool) -> Option<(String, Vec<&str>)> {
     let lines: Vec<&str> = text.lines().collect();

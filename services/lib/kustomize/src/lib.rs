@@ -2,14 +2,41 @@
 //!
 //! [`build`] renders a [`Target`] into an [`Output`], or gives every [`Error`] that it met. The engine itself opens no
 //! file, socket or process: it asks a [`Host`].
+//!
+//! Inside, `layer` evaluates one kustomization at a `site`: it gathers `resource`s, runs what is in `generate`, and then
+//! the steps of `transform`, `patch` and `replacement`. `finish` does what is done once, at the top: hashes, name
+//! references, vars and order.
 
+mod config;
+mod decode;
+mod edit;
 mod error;
 mod excerpt;
+mod field_spec;
+mod files;
+mod finish;
+mod generate;
 mod git_url;
+mod go_json;
 mod host;
+mod kustomization;
 mod label_selector;
+mod layer;
+mod manifests;
 mod options;
+mod origin;
 mod output;
+mod patch;
+mod pattern;
+mod plugin;
+mod replacement;
+mod resource;
+mod schema;
+mod selector;
+mod session;
+mod set;
+mod site;
+mod transform;
 
 pub use error::{Error, ErrorKind, Location, ObjectName};
 pub use excerpt::manifest_excerpt;
@@ -18,11 +45,7 @@ pub use host::{FileKind, HelmPull, HelmTemplate, Host, HostError};
 pub use label_selector::{LabelSelector, SelectorError};
 pub use options::{Limits, LoadRestrictor, Options, Reorder, Target};
 pub use output::{Object, Output, Warning, file_names};
+pub use session::build;
 
 /// The names that a kustomization file may have.
 pub const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-
-/// Renders a kustomization. It blocks, and works on threads of its own.
-pub fn build(_host: &dyn Host, _target: Target<'_>, _options: &Options) -> Result<Output, Vec<Error>> {
-    Err(vec![*Error::new(ErrorKind::Unsupported, "kustomizations cannot be built yet")])
-}
