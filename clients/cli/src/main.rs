@@ -3,6 +3,7 @@
 //! Each of the [`commands`] turns its arguments into a gRPC call and prints the reply. The [`backend`] carries that
 //! call to a running Capstan, or to the [`services`] in this process.
 
+mod approval;
 mod backend;
 mod commands;
 mod faults;
@@ -11,6 +12,7 @@ mod health_checks;
 mod options;
 mod output;
 mod plan;
+mod progress;
 mod services;
 mod source;
 mod table;

@@ -111,7 +111,7 @@ impl<'a> Executor<'a> {
         for (index, task) in self.work.tasks.iter().enumerate() {
             let mark = locked(&self.marks[index]).clone();
             match mark {
-                Mark::Pending if task.is_hook() && !task.acts() => {}
+                Mark::Pending if task.is_void() || task.is_hook() && !task.acts() => {}
                 Mark::Pending => self.pass_over(index, why),
                 Mark::Made(applied) if !task.is_hook() && applied.task.action() != Action::Delete => {
                     self.report(index, Outcome::Done, "its health was not waited for");

@@ -37,7 +37,8 @@ impl Ledger {
         for task in staying {
             let id = task.id();
             leaving.remove(&id);
-            if task.step.member && (task.instruction().is_none() || !inventory.members.contains_key(&id)) {
+            let settled = |known: &Member| task.instruction().is_none() && known.receipt != HOOK;
+            if task.step.member && inventory.members.get(&id).is_none_or(settled) {
                 inventory.members.insert(id, member(task, task.step.receipt.clone()));
             }
         }

@@ -66,6 +66,11 @@ impl Task {
         matches!(self.change.hook(), HookPhase::BeforeDestroy | HookPhase::AfterDestroy)
     }
 
+    /// Whether it only drops from the inventory a member that is gone already.
+    pub fn is_void(&self) -> bool {
+        self.action() == Action::Unchanged && self.step.manifest.is_none()
+    }
+
     /// Whether it has a request to make in a run that goes well.
     pub fn acts(&self) -> bool {
         self.instruction().is_some() && self.change.hook() != HookPhase::OnFailure
@@ -83,13 +88,14 @@ impl Work {
                 && matches!(task.action(), Action::Create | Action::Delete)
         };
         let read = |task: &Task| {
-            let idle_hook = task.is_hook() && task.instruction().is_none();
-            let wanted = !idle_hook && !matches!(task.action(), Action::Delete | Action::Keep);
+            let wanted = !matches!(task.action(), Action::Delete | Action::Keep);
             let Some(position) = task.step.manifest.filter(|_| wanted) else { return Ok(None) };
             let manifest = manifests.get(position as usize);
             let manifest =
                 manifest.ok_or_else(|| Error::new(Reason::Internal, "the plan names an unknown manifest"))?;
-            Desired::new(manifest, &task.object.namespace, set).map(Some)
+            let desired = Desired::new(manifest, &task.object.namespace, set)?;
+            // A hook that does not run is neither waited for nor waits.
+            Ok(Some(desired).filter(|desired| desired.directives.hook.is_none() || task.instruction().is_some()))
         };
         let desired = tasks.iter().map(read).collect::<Result<_>>()?;
         let mut work = Self { home: tasks.iter().position(is_home), tasks, desired, ..Self::default() };

@@ -1,8 +1,10 @@
 //! The commands, a file each.
 
+mod apply;
 mod argocd;
 pub mod build;
 mod completions;
+mod destroy;
 mod forget;
 mod get;
 mod graph;
@@ -35,6 +37,10 @@ pub enum Command {
     Build(Box<build::Args>),
     /// Show what apply would do, and write nothing; exit status 1 means that there are changes
     Plan(Box<plan::Args>),
+    /// Write a source to the cluster in order, and prune what has left its set
+    Apply(Box<apply::Args>),
+    /// Delete the members of a set, and the set
+    Destroy(destroy::Args),
     /// Delete a set, and none of its members
     Forget(forget::Args),
     /// Show the health of a set's members, or list the sets
@@ -68,6 +74,8 @@ impl Command {
             Self::Plan(args) => plan::run(*args, backend).await,
             Self::Get(args) => get::run(*args, backend).await,
             Self::Graph(args) => graph::run(*args, backend).await,
+            Self::Apply(args) => apply::run(*args, backend).await,
+            Self::Destroy(args) => destroy::run(args, backend).await,
             Self::Forget(args) => forget::run(args, backend).await,
             Self::Status(args) => status::run(args, backend).await,
             Self::Lock(args) => lock::lock(args, backend).await,
