@@ -35,7 +35,9 @@ pub(crate) fn kustomization_excerpt(text: &str, line: u32) -> Option<String> {
     let (shown, field) = section(text, line, |line| line.starts_with(|c: char| c.is_ascii_alphabetic()))?;
     let name = field.first()?.to_ascii_lowercase();
     let risky = |line: &&str| line.contains(['=', '@', '|', '>']) || line.to_ascii_lowercase().contains("secretgen");
-    (HARMLESS.iter().any(|start| name.starts_with(start)) && !field.iter().any(risky)).then_some(shown)
+    let bare_key =
+        shown == field[0] && shown.trim_end().strip_suffix(':').is_some_and(|key| key.chars().all(char::is_alphabetic));
+    (bare_key || (HARMLESS.iter().any(|start| name.starts_with(start)) && !field.iter().any(risky))).then_some(shown)
 }
 
 /// The line, cut short, and the lines around it from one that `starts` a section up to the next.

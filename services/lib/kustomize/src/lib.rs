@@ -45,6 +45,7 @@ pub use host::{FileKind, HelmPull, HelmTemplate, Host, HostError};
 pub use label_selector::{LabelSelector, SelectorError};
 pub use options::{Limits, LoadRestrictor, Options, Reorder, Target};
 pub use output::{Object, Output, Warning, file_names};
+pub use schema::is_cluster_scoped;
 pub use session::build;
 
 /// The names that a kustomization file may have.

@@ -206,3 +206,8 @@ impl Schemas {
         Ok(())
     }
 }
+
+/// Whether a kind is one of Kubernetes' own that have no namespace, as far as kustomize knows them.
+pub fn is_cluster_scoped(api_version: &str, kind: &str) -> bool {
+    builtin::is_cluster_scoped(api_version, kind) == Some(true)
+}
