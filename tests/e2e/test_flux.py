@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import textwrap
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
@@ -144,6 +145,35 @@ def test_a_quoted_string_stays_a_string(offline, tree, how):
     [result] = documents(offline("build", source, *how, *flags(variables)))
     assert list(result["data"].values()) == list(variables.values())
     assert result["metadata"]["annotations"] == {"d": "yes"}
+
+
+def test_patches_and_generators_keep_quotes_and_their_absence(offline, tree):
+    kustomization = """
+        resources: [web.yaml]
+        labels: [{pairs: {label: "${n}"}, includeSelectors: true}]
+        configMapGenerator: [{name: a, literals: ["n=${n}"]}]
+        patches:
+        - target: {kind: Deployment}
+          patch: |
+            - op: add
+              path: /spec/replicas
+              value: ${n}
+            - op: add
+              path: /spec/template/spec/hostname
+              value: "${n}"
+        - patch: |
+            apiVersion: apps/v1
+            kind: Deployment
+            metadata: {name: web}
+            spec:
+              minReadySeconds: ${n}
+              template: {spec: {subdomain: "${n}"}}
+    """
+    source = tree({"web.yaml": deployment("web"), "kustomization.yaml": textwrap.dedent(kustomization)})
+    generated, web = documents(offline("build", source, "--var=n=004"))
+    spec, pod = web["spec"], web["spec"]["template"]["spec"]
+    assert [spec["replicas"], spec["minReadySeconds"]] == [4, 4]
+    assert [pod["hostname"], pod["subdomain"], spec["selector"]["matchLabels"]["label"], generated["data"]["n"]] == ["004"] * 4
 
 
 def test_an_undefined_variable_is_an_error_but_only_if_there_are_variables(offline):
@@ -308,7 +338,7 @@ def test_decrypted_values_are_followed_into_any_object(offline, sops):
     web = deployment("web")
     web["spec"]["template"]["spec"]["containers"][0]["args"] = ["pin=x", "y"]
     copy = {
-        "source": {"kind": "ConfigMap", "fieldPath": "data.PIN"},
+        "source": {"name": "pin", "fieldPath": "data.PIN"},
         "targets": [{"select": {"kind": "Deployment"}, "fieldPaths": ["spec.template.spec.containers.0.args.0"]}],
     }
     copy["targets"][0]["options"] = {"delimiter": "=", "index": 1}

@@ -156,7 +156,7 @@ def test_eight_builds_of_nested_overlays_at_once(offline, tree):
 
 
 def test_a_long_reply_suits_a_default_client(offline):
-    large = {f"{n}.yaml": text(f"m{n}", "x" * 700_000) for n in range(8)}
+    large = {f"{n}.yaml": text(f"m{n}", "FILL").replace("FILL", "x" * 700_000) for n in range(8)}
     messages = offline.serve("build").grpcurl(BUILD, {"source": {"files": large}}).messages
     assert sum(len(message["manifests"]) for message in messages) == 8
 
@@ -168,7 +168,7 @@ def capped(offline, *arguments):
 @pytest.mark.parametrize("limit", OVERSIZED)
 def test_input_past_a_limit_is_refused_under_a_memory_cap(offline, tmp_path, limit):
     error = capped(offline, "build", OVERSIZED[limit](tmp_path))
-    assert re.search("^error: .*(past the limit|more than|cycle)", error), error
+    assert re.search("^error: .*(past the limit|more than|includes this one)", error), error
 
 
 def test_an_endless_stream_is_refused_under_a_memory_cap(offline, host):

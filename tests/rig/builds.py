@@ -18,7 +18,7 @@ def text(name: str, value: str = "1") -> str:
 
 def documents(result: Result) -> list[Any]:
     """The objects that a command printed."""
-    return list(yaml.safe_load_all(result.stdout))
+    return [document for document in yaml.safe_load_all(result.stdout) if document]
 
 
 def names(result: Result) -> list[str]:

@@ -49,14 +49,19 @@ pub(crate) fn from_scratch(error: io::Error) -> Error {
     hinted(Reason::Misconfigured, message, "set TMPDIR to a writable directory")
 }
 
-/// Every value, or every fault. A limit or a cancellation ends the pass, since all that follows would repeat it.
+/// A limit or a cancellation ends a pass, since all that follows would repeat it.
+pub(crate) fn is_final(error: &Error) -> bool {
+    matches!(error.reason(), Reason::LimitExceeded | Reason::Cancelled)
+}
+
+/// Every value, or every fault.
 pub(crate) fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
     let (mut values, mut faults) = (Vec::new(), Vec::new());
     for result in results {
         match result {
             Ok(value) => values.push(value),
             Err(error) => {
-                let last = matches!(error.reason(), Reason::LimitExceeded | Reason::Cancelled);
+                let last = is_final(&error);
                 faults.extend(error.into_faults());
                 if last {
                     break;

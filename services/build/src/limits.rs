@@ -17,7 +17,7 @@ pub(crate) struct Limit {
 }
 
 pub(crate) const FILE_BYTES: Limit = Limit { most: MAX_FILE_BYTES, unit: "bytes in one file or download" };
-pub(crate) const READ_BYTES: Limit = Limit { most: 256 * MIB, unit: "bytes read by one build" };
+pub(crate) const READ_BYTES: Limit = Limit { most: 128 * MIB, unit: "bytes read by one build" };
 pub(crate) const READ_FILES: Limit = Limit { most: 200_000, unit: "files read by one build" };
 pub(crate) const ARCHIVE_BYTES: Limit = Limit { most: 256 * MIB, unit: "bytes in an unpacked archive" };
 pub(crate) const REPOSITORY_BYTES: Limit = Limit { most: 1024 * MIB, unit: "bytes in a git checkout" };
@@ -27,7 +27,7 @@ pub(crate) const SUBMODULE_DEPTH: Limit = Limit { most: 8, unit: "levels of subm
 pub(crate) const OBJECTS: Limit = Limit { most: 100_000, unit: "objects from one build" };
 /// Leaves room for the rest of a reply under the 4 MiB that default clients accept.
 pub(crate) const OBJECT_BYTES: Limit = Limit { most: 4_000_000, unit: "bytes in one rendered object" };
-pub(crate) const OUTPUT_BYTES: Limit = Limit { most: 256 * MIB, unit: "bytes of output from one build" };
+pub(crate) const OUTPUT_BYTES: Limit = Limit { most: 128 * MIB, unit: "bytes of output from one build" };
 
 impl Limit {
     pub fn check(self, amount: u64) -> Result<()> {

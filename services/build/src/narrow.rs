@@ -39,7 +39,7 @@ impl<'a> Narrowing<'a> {
         let placed = objects.iter_mut().map(|object| {
             let (version, kind) = (object.text(&["apiVersion"]), object.text(&["kind"]));
             let group = version.rsplit_once('/').unwrap_or_default().0;
-            if kind == "Namespace" || global.contains(&(group.into(), kind.into())) {
+            if capstan_kustomize::is_cluster_scoped(version, kind) || global.contains(&(group.into(), kind.into())) {
                 return Ok(());
             }
             self.place(object)

@@ -7,7 +7,7 @@ use capstan_kustomize::KUSTOMIZATION_FILES;
 
 use crate::{
     disk::Disk,
-    faults::{bad_request, gather, in_file},
+    faults::{bad_request, gather, in_file, is_final},
     fetch::Fetcher,
     job::Job,
     object::Object,
@@ -101,12 +101,17 @@ impl<'a> Reader<'a> {
     /// Reads files whose parents are real.
     #[tracing::instrument(name = "read", skip_all, fields(files = paths.len()))]
     fn files(&self, paths: &[PathBuf]) -> Result<Loaded> {
-        let objects = gather(paths.iter().map(|path| {
-            let name = self.disk.name(path);
-            let parent = path.parent().unwrap_or(path);
+        // All are read before any is parsed, so that too many bytes are refused at once.
+        let mut contents = Vec::with_capacity(paths.len());
+        for path in paths {
+            let (name, parent) = (self.disk.name(path), path.parent().unwrap_or(path));
             let found = self.disk.find(parent, path.strip_prefix(parent).unwrap_or(path));
-            self.parse(&name, found.and_then(|found| self.disk.read(&found.path)).map_err(in_file(&name))?)
-        }))?;
+            match found.and_then(|found| self.disk.read(&found.path)).map_err(in_file(&name)) {
+                Err(error) if is_final(&error) => return Err(error),
+                bytes => contents.push((name, bytes)),
+            }
+        }
+        let objects = gather(contents.into_iter().map(|(name, bytes)| self.parse(&name, bytes?)))?;
         Ok(objects.into_iter().flatten().collect::<Vec<_>>().into())
     }
 
@@ -120,6 +125,7 @@ impl<'a> Reader<'a> {
     }
 
     fn parse(&self, name: &str, bytes: Vec<u8>) -> Result<Vec<Object>> {
+        self.job.proceed()?;
         let bytes = self.vault.open(name, bytes)?;
         let secrets = self.vault.secrets;
         let mut objects = plain::objects(self.job, name, &bytes).map_err(|error| {

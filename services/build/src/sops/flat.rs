@@ -1,8 +1,19 @@
 //! SOPS files in the dotenv and INI formats, whose `sops` section is flattened into keys.
 
+use std::sync::LazyLock;
+
 use capstan_api::Result;
+use regex::Regex;
 
 use super::{MARK, Plaintext, cipher::Cipher, keys::Keys};
+
+/// A line of an INI file, or the several that a value in triple quotes takes.
+static INI_LINE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"[^=\n]*= *"""(?s:.*?)""".*\n?|.*\n|.+"#).expect("the pattern is valid"));
+
+fn unquote(value: &str) -> &str {
+    ["\"\"\"", "`"].iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value)
+}
 
 fn cipher<'a>(keys: &Keys, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Cipher> {
     let settings: Vec<_> = settings.map(|(name, value)| (name, value.replace("\\n", "\n"))).collect();
@@ -25,17 +36,18 @@ pub(super) fn dotenv(text: &str, keys: &Keys) -> Result<Plaintext> {
 
 pub(super) fn ini(text: &str, keys: &Keys) -> Result<Plaintext> {
     let mut section = "DEFAULT";
-    let lines = text.lines().map(|line| {
+    let lines = INI_LINE.find_iter(text).map(|line| line.as_str().trim_end_matches(['\r', '\n'])).map(|line| {
         section = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).unwrap_or(section);
-        (section, line, line.split_once('=').filter(|_| !line.starts_with([';', '#', '['])))
+        let pair = line.split_once('=').filter(|_| !line.starts_with([';', '#', '[']));
+        (section, line, pair.map(|(key, value)| (key, unquote(value.trim()))))
     });
     let (settings, lines): (Vec<_>, Vec<_>) = lines.partition(|(section, ..)| *section == "sops");
     let mut cipher =
-        cipher(keys, settings.iter().filter_map(|(.., pair)| pair.map(|(name, value)| (name.trim(), value.trim()))))?;
+        cipher(keys, settings.iter().filter_map(|(.., pair)| pair.map(|(name, value)| (name.trim(), value))))?;
     let (mut plaintext, mut values) = (String::new(), Vec::new());
     for (section, line, pair) in lines {
         let clear = pair
-            .map(|(key, value)| cipher.value(&[section, key.trim()], value.trim().trim_matches('`')))
+            .map(|(key, value)| cipher.value(&[section, key.trim()], value))
             .transpose()?;
         match (pair, clear.flatten().map(|clear| clear.text())) {
             (Some((key, _)), Some(value)) => {

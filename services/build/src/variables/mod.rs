@@ -17,6 +17,7 @@ use crate::{
 };
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
+const STRING_MAPS: [&str; 5] = ["annotations", "data", "labels", "matchLabels", "selector"];
 
 pub(crate) struct Variables(HashMap<String, Variable>);
 
@@ -85,7 +86,7 @@ impl Pass<'_> {
         if let Content::Scalar(text) = &node.content {
             if let Some(expanded) = self.expand(text, at) {
                 let line = node.line;
-                match value(node, &expanded) {
+                match value(node, &expanded, at) {
                     Ok(value) => *node = Node { line, ..value },
                     Err(error) => self.fail(error, at),
                 }
@@ -139,9 +140,15 @@ impl Pass<'_> {
 }
 
 /// What `text` means in the place of `original`. Flux reads it as YAML wherever kustomize prints no quotes.
-fn value(original: &Node, text: &str) -> Result<Node> {
+fn value(original: &Node, text: &str, at: &Pointer) -> Result<Node> {
     let printed = || Node::map(vec![Entry::new("k", original.clone())]).to_yaml();
     if original.style != Style::Plain || printed()["k: ".len()..].starts_with(['"', '\'', '|']) {
+        return Ok(Node::string(text));
+    }
+    // What the engine wrote anew has lost its quotes. Where only a string will do, it stays one.
+    let parent = at.as_str().rsplit('/').nth(1).unwrap_or_default();
+    let in_quotes = text.len() > 1 && ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    if original.line == 0 && STRING_MAPS.contains(&parent) && !in_quotes {
         return Ok(Node::string(text));
     }
     let parsed = capstan_yaml::parse_first(
