@@ -76,6 +76,7 @@ impl Reader<'_> {
                 bytes: limits::OUTPUT_BYTES.most as usize,
                 ..Default::default()
             },
+            keep_quotes: !source.variables.is_empty() || !source.variables_from.is_empty(),
             cancel: self.job.stopped.clone(),
         }
     }

@@ -36,6 +36,8 @@ pub struct Options {
     pub helm_kube_version: Option<String>,
     /// `--helm-api-versions`, for charts that name none.
     pub helm_api_versions: Vec<String>,
+    /// A JSON patch leaves the quotes on strings with `${`, which kustomize drops, for a later substitution to see.
+    pub keep_quotes: bool,
     /// Bounds on the work.
     pub limits: Limits,
     /// Set it to end the build at its next step.

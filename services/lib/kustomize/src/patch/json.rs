@@ -49,7 +49,14 @@ pub(super) fn apply(operations: &[Operation], resource: &mut Resource, session: 
     if resource.node.as_map().is_none() {
         return Err(Error::transform("the patch leaves something that is not an object"));
     }
-    resource.node.rewrite(reprinted);
+    let kept = |node: &Node| {
+        session.options.keep_quotes
+            && node.style != Style::Plain
+            && node.as_str().is_some_and(|text| text.contains("${"))
+    };
+    resource
+        .node
+        .rewrite(|node| reprinted(node).map(|new| if kept(node) { Node { style: node.style, ..new } } else { new }));
     Ok(())
 }
 
