@@ -18,7 +18,7 @@ use crate::{
     object::{Object, Pointer},
 };
 
-/// A shorter text is in too many others by chance, so it counts only when it is a whole value.
+/// A field can hold a piece of a value. A shorter piece is there by chance, and tells nothing.
 const SHORTEST_PART: usize = 4;
 
 /// What one file gave.
@@ -34,7 +34,7 @@ impl Revealed {
     fn shows_in(&self, text: &str) -> bool {
         let unwrapped = text.replace('\n', "");
         let overlaps = |value: &String| {
-            (value.len() >= SHORTEST_PART && text.contains(value.as_str()))
+            (!value.is_empty() && text.contains(value.as_str()))
                 || (unwrapped.len() >= SHORTEST_PART && value.contains(&unwrapped))
         };
         !text.is_empty()

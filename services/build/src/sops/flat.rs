@@ -46,9 +46,7 @@ pub(super) fn ini(text: &str, keys: &Keys) -> Result<Plaintext> {
         cipher(keys, settings.iter().filter_map(|(.., pair)| pair.map(|(name, value)| (name.trim(), value))))?;
     let (mut plaintext, mut values) = (String::new(), Vec::new());
     for (section, line, pair) in lines {
-        let clear = pair
-            .map(|(key, value)| cipher.value(&[section, key.trim()], value))
-            .transpose()?;
+        let clear = pair.map(|(key, value)| cipher.value(&[section, key.trim()], value)).transpose()?;
         match (pair, clear.flatten().map(|clear| clear.text())) {
             (Some((key, _)), Some(value)) => {
                 let quote = if value.contains(['\n', '`']) {

@@ -147,7 +147,8 @@ fn value(original: &Node, text: &str, at: &Pointer) -> Result<Node> {
     }
     // What the engine wrote anew has lost its quotes. Where only a string will do, it stays one.
     let parent = at.as_str().rsplit('/').nth(1).unwrap_or_default();
-    let in_quotes = text.len() > 1 && ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    let in_quotes =
+        text.len() > 1 && ['"', '\''].iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
     if original.line == 0 && STRING_MAPS.contains(&parent) && !in_quotes {
         return Ok(Node::string(text));
     }
