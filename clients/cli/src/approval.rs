@@ -1,16 +1,22 @@
 //! What `apply` and `destroy` have in common: consent to a plan, and the time allowed.
 
 use std::{
+    collections::HashMap,
     fs,
     io::{self, IsTerminal},
     path::PathBuf,
     time::Duration,
 };
 
-use capstan_api::{Error, Fault, Location, Reason, Result, plan::v1::PlanRequest};
+use capstan_api::{
+    Error, Fault, Location, Reason, Result,
+    apply::v1::{Fleet, rollout_request::Work},
+    plan::v1::PlanRequest,
+};
 
 use crate::{
     backend::Backend,
+    fleet::{self, View},
     output::{self, Format},
 };
 
@@ -40,21 +46,54 @@ impl ApprovalArgs {
 
     /// The saved plan that binds the change: that of `--plan`, the one shown on a terminal, or none.
     pub async fn approve(&self, request: PlanRequest, backend: &Backend) -> Result<String> {
-        let saved = self.saved_plan()?;
+        let show = async |request| {
+            let (summary, shown) = crate::plan::show(request, backend).await?;
+            Ok((summary.has_changes, shown))
+        };
+        Ok(self.consent(self.saved_plan()?, request, show).await?.unwrap_or_default())
+    }
+
+    /// The same for each cluster of a fleet.
+    pub async fn approve_each(
+        &self,
+        fleet: &Fleet,
+        request: PlanRequest,
+        backend: &Backend,
+    ) -> Result<HashMap<String, String>> {
+        let show = async |request| {
+            let tally =
+                fleet::roll_out(fleet.clone(), Work::Plan(request), HashMap::new(), View::Preview, backend).await?;
+            Ok((tally.has_changes, tally.plans))
+        };
+        let saved = self.saved_plan()?.as_deref().map(fleet::saved::parse).transpose()?;
+        match self.consent(saved, request, show).await? {
+            // To the service, no plans mean that none is needed.
+            Some(plans) if plans.is_empty() => Err(Error::new(Reason::Unhealthy, "no cluster has a plan to approve")),
+            plans => Ok(plans.unwrap_or_default()),
+        }
+    }
+
+    /// Asks, where that is due. `show` gives whether there are changes, and what it has shown.
+    async fn consent<T>(
+        &self,
+        saved: Option<T>,
+        request: PlanRequest,
+        show: impl AsyncFnOnce(PlanRequest) -> Result<(bool, T)>,
+    ) -> Result<Option<T>> {
         if self.yes || saved.is_some() && !request.destroy {
-            return Ok(saved.unwrap_or_default());
+            return Ok(saved);
         }
         if !io::stdin().is_terminal() {
             let unanswered = Fault::new(Reason::ConsentRequired, "destroy needs an answer, and there is no terminal");
-            return if request.destroy { Err(unanswered.with_hint("Pass --yes.").into()) } else { Ok(String::new()) };
+            return if request.destroy { Err(unanswered.with_hint("Pass --yes.").into()) } else { Ok(None) };
         }
         let verb = if request.destroy { "Destroy the set" } else { "Apply this plan" };
         let asks = request.destroy;
-        let (summary, shown) = crate::plan::show(PlanRequest { save: true, ..request }, backend).await?;
-        if asks || summary.has_changes {
+        let (has_changes, shown) = show(PlanRequest { save: true, ..request }).await?;
+        if asks || has_changes {
             ask(verb).await?;
         }
-        Ok(saved.unwrap_or(shown))
+        Ok(saved.or(Some(shown)))
     }
 
     fn saved_plan(&self) -> Result<Option<String>> {

@@ -8,6 +8,7 @@ mod backend;
 mod commands;
 mod faults;
 mod flags;
+mod fleet;
 mod health_checks;
 mod options;
 mod output;

@@ -3,7 +3,7 @@
 use capstan_api::plan::v1::{IgnoreRule, Mode, Options};
 use clap::ValueEnum;
 
-use crate::backend::Backend;
+use crate::{backend::Backend, fleet::TargetArgs};
 
 const CONSENT: &str = "Consent";
 
@@ -42,6 +42,10 @@ pub struct OptionArgs {
     /// Delete Namespaces, CRDs, volumes, claims, Cluster API Clusters, and what takes a claim with it
     #[arg(long, help_heading = CONSENT)]
     allow_data_loss: bool,
+
+    /// The clusters to act on.
+    #[command(flatten)]
+    pub target: TargetArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -78,6 +82,8 @@ impl OptionArgs {
             allow_data_loss: self.allow_data_loss,
             thorough: self.thorough,
             mode: mode.into(),
+            cluster: self.target.cluster(),
+            default_namespace: String::new(),
             ignore: self
                 .ignore
                 .iter()

@@ -37,9 +37,6 @@ pub async fn follow<T: Reply>(
     format: Format,
     backend: &Backend,
 ) -> Result<()> {
-    let unwatched = |error| Error::new(Reason::Internal, format!("cannot watch for signals: {error}"));
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(unwatched)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(unwatched)?;
     let mut screen = Screen::new(format);
     let reading = async {
         let (mut reply, mut ticks) = (Reader::new(call.await)?, interval(TICK));
@@ -53,12 +50,7 @@ pub async fn follow<T: Reply>(
             }
         }
     };
-    let interrupted = || Fault::new(Reason::Cancelled, "interrupted").with_hint("Run the command again to finish.");
-    let outcome: Result<()> = tokio::select! {
-        outcome = reading => outcome,
-        _ = interrupt.recv() => Err(interrupted().into()),
-        _ = terminate.recv() => Err(interrupted().into()),
-    };
+    let outcome = unless_interrupted(reading).await;
     screen.bar.finish_and_clear();
     backend.wind_down().await;
     if format != Format::Text {
@@ -67,6 +59,26 @@ pub async fn follow<T: Reply>(
         format.print(&ApplyResponse { events: screen.kept, faults }, |_| String::new())?;
     }
     outcome
+}
+
+/// Gives `work` up at Ctrl-C or SIGTERM.
+pub async fn unless_interrupted(work: impl Future<Output = Result<()>>) -> Result<()> {
+    let unwatched = |error| Error::new(Reason::Internal, format!("cannot watch for signals: {error}"));
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(unwatched)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(unwatched)?;
+    let interrupted = || Fault::new(Reason::Cancelled, "interrupted").with_hint("Run the command again to finish.");
+    tokio::select! {
+        outcome = work => outcome,
+        _ = interrupt.recv() => Err(interrupted().into()),
+        _ = terminate.recv() => Err(interrupted().into()),
+    }
+}
+
+/// Prints the events of a run that is over.
+pub fn replay(events: Vec<Event>) -> Result<()> {
+    let mut screen = Screen::new(Format::Text);
+    screen.bar = ProgressBar::hidden();
+    screen.show(events)
 }
 
 struct Screen {

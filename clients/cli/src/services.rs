@@ -98,7 +98,11 @@ impl Services {
 
             Service::Apply => {
                 let (build, plan) = (self.channel(Service::Build), self.channel(Service::Plan));
-                serve!(ApplyServiceServer<_>, Apply::new(self.connector.clone(), build, plan, self.runs.clone()))
+                let inspect = self.channel(Service::Inspect);
+                serve!(
+                    ApplyServiceServer<_>,
+                    Apply::new(self.connector.clone(), build, plan, inspect, self.runs.clone())
+                )
             }
 
             Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),

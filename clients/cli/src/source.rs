@@ -248,7 +248,7 @@ pub async fn portable(source: Source, format: Format, backend: &Backend) -> Resu
     }
     let request = BuildRequest { source: Some(source), format: format.into(), ..BuildRequest::default() };
     let manifests = manifests(Services::local(&backend.flags).channel(Service::Build), backend, request).await?;
-    Ok(Source { text: if manifests.is_empty() { "\n" } else { "" }.into(), manifests, ..Source::default() })
+    Ok(manifests.into())
 }
 
 fn read(name: &str, opened: io::Result<impl Read>) -> Result<Vec<u8>> {

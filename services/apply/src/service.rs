@@ -3,8 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use capstan_api::{
-    Call, Channel, Error, Reason, Result,
-    apply::v1::{apply_service_server::ApplyService, *},
+    Call, Channel, Channels, Error, MAX_REQUEST_BYTES, Reason, Result,
+    apply::v1::{
+        apply_service_server::{ApplyService, ApplyServiceServer},
+        *,
+    },
     build::v1::Source,
     plan::v1::Job,
     reply::{self, Reply, Sender, Stream},
@@ -16,7 +19,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
-use crate::{report::Report, run::Run, scale, sets, status};
+use crate::{report::Report, rollout, run::Run, scale, sets, status};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -30,6 +33,7 @@ pub struct Apply {
     connector: Connector,
     build: Channel,
     plan: Channel,
+    inspect: Channel,
     runs: TaskTracker,
 }
 
@@ -44,12 +48,12 @@ struct Order {
 }
 
 impl Apply {
-    /// A service that calls `build` and `plan`.
+    /// A service that calls `build` and `plan`, and for a rollout `inspect`.
     ///
     /// A run outlives a cancelled call for a moment, to store what it has done and to free its set. It does so in
     /// `runs`, which a process waits for before it exits.
-    pub fn new(connector: Connector, build: Channel, plan: Channel, runs: TaskTracker) -> Self {
-        Self { connector, build, plan, runs }
+    pub fn new(connector: Connector, build: Channel, plan: Channel, inspect: Channel, runs: TaskTracker) -> Self {
+        Self { connector, build, plan, inspect, runs }
     }
 
     fn stream<T: Reply>(&self, order: Order, wrap: fn(Vec<Event>) -> T) -> Response<Stream<T>> {
@@ -69,16 +73,17 @@ impl Apply {
     async fn run(self, order: Order, report: Report, cancel: CancellationToken) -> Result<()> {
         let Order { call, job, source, wait, deadline, checks } = order;
         let checks = Arc::new(Checks::compile(&checks)?);
-        let cluster = self.connector.connect(&call).await?.with_deadline(Some(deadline));
+        let call = Call { deadline: Some(deadline), ..call };
+        let cluster =
+            self.connector.connect_to(&call, job.options.as_ref().map_or("", |options| &options.cluster)).await?;
         let namespace = job.options.as_ref().map_or("", |options| &options.namespace);
         let set = (!job.set.is_empty()).then(|| sets::name(&cluster, &job.set, namespace)).transpose()?;
-        let call = Call { deadline: Some(deadline), ..call };
         let run = Run { call, cluster, job, set, wait, deadline, checks, report, cancel };
         run.perform((self.build, self.plan), source).await
     }
 
-    async fn connect(&self, call: Call) -> Result<Cluster> {
-        self.connector.connect(&Call { deadline: Some(deadline(&call, None)?), ..call }).await
+    async fn connect(&self, call: Call, cluster: &str) -> Result<Cluster> {
+        self.connector.connect_to(&Call { deadline: Some(deadline(&call, None)?), ..call }, cluster).await
     }
 }
 
@@ -87,6 +92,7 @@ impl ApplyService for Apply {
     type ApplyStream = Stream<ApplyResponse>;
     type DestroyStream = Stream<DestroyResponse>;
     type ListSetsStream = Stream<ListSetsResponse>;
+    type RolloutStream = Stream<RolloutResponse>;
     type StatusStream = Stream<StatusResponse>;
 
     async fn apply(&self, request: Request<ApplyRequest>) -> Result<Response<Self::ApplyStream>, Status> {
@@ -108,21 +114,21 @@ impl ApplyService for Apply {
     }
 
     async fn forget(&self, request: Request<ForgetRequest>) -> Result<Response<ForgetResponse>, Status> {
-        let cluster = self.connect(Call::of(&request)).await?;
-        let ForgetRequest { set, namespace } = request.into_inner();
+        let cluster = self.connect(Call::of(&request), &request.get_ref().cluster).await?;
+        let ForgetRequest { set, namespace, .. } = request.into_inner();
         let set = sets::name(&cluster, &required(set)?, &namespace)?;
         Ok(Response::new(ForgetResponse { set: Some(sets::forget(&cluster, &set).await?) }))
     }
 
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<Self::StatusStream>, Status> {
-        let cluster = self.connector.connect(&Call::of(&request)).await?;
-        let StatusRequest { set, namespace, watch, health_checks } = request.into_inner();
+        let cluster = self.connector.connect_to(&Call::of(&request), &request.get_ref().cluster).await?;
+        let StatusRequest { set, namespace, watch, health_checks, .. } = request.into_inner();
         let (set, checks) = (sets::name(&cluster, &required(set)?, &namespace)?, Checks::compile(&health_checks)?);
         Ok(reply::stream(move |out| status::report(cluster, set, checks, watch, out)))
     }
 
     async fn list_sets(&self, request: Request<ListSetsRequest>) -> Result<Response<Self::ListSetsStream>, Status> {
-        let cluster = self.connect(Call::of(&request)).await?;
+        let cluster = self.connect(Call::of(&request), &request.get_ref().cluster).await?;
         Ok(reply::stream(|out| async move {
             let (sets, lock) =
                 tokio::try_join!(sets::list(&cluster, request.into_inner().namespace), lock::read(&cluster))?;
@@ -133,8 +139,15 @@ impl ApplyService for Apply {
         }))
     }
 
+    async fn rollout(&self, request: Request<RolloutRequest>) -> Result<Response<Self::RolloutStream>, Status> {
+        let apply = Channel::new(ApplyServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES));
+        let Self { build, plan, inspect, .. } = self.clone();
+        let (channels, call) = (Channels { build, plan, apply, inspect }, Call::of(&request));
+        Ok(reply::stream(|out| rollout::run(channels, call, request.into_inner(), out)))
+    }
+
     async fn scale(&self, request: Request<ScaleRequest>) -> Result<Response<ScaleResponse>, Status> {
-        let cluster = self.connect(Call::of(&request)).await?;
+        let cluster = self.connect(Call::of(&request), "").await?;
         Ok(Response::new(scale::scale(&cluster, request.into_inner()).await?))
     }
 
@@ -143,12 +156,13 @@ impl ApplyService for Apply {
         if reason.is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
             return Err(invalid(&format!("the reason is longer than {MAX_REASON_BYTES} bytes")).into());
         }
-        let lock = lock::set(&self.connect(Call::of(&request)).await?, reason.unwrap_or("no reason was given")).await?;
+        let lock =
+            lock::set(&self.connect(Call::of(&request), "").await?, reason.unwrap_or("no reason was given")).await?;
         Ok(Response::new(LockResponse { lock: Some(to_message(lock)) }))
     }
 
     async fn unlock(&self, request: Request<UnlockRequest>) -> Result<Response<UnlockResponse>, Status> {
-        let lock = lock::clear(&self.connect(Call::of(&request)).await?).await?;
+        let lock = lock::clear(&self.connect(Call::of(&request), "").await?).await?;
         Ok(Response::new(UnlockResponse { lock: lock.map(to_message) }))
     }
 }
@@ -166,7 +180,7 @@ fn required(set: String) -> Result<String> {
     if set.is_empty() { Err(invalid("set is required")) } else { Ok(set) }
 }
 
-fn invalid(message: &str) -> Error {
+pub fn invalid(message: &str) -> Error {
     Error::new(Reason::InvalidRequest, message)
 }
 

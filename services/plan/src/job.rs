@@ -62,7 +62,10 @@ impl Job {
             set: (!set.is_empty()).then(|| SetName::parse(set, &namespace)).transpose()?,
             rules: options.ignore.iter().map(rule).collect::<Result<_>>()?,
             selector: selector.transpose().map_err(invalid)?,
-            namespace,
+            namespace: match (options.namespace.as_str(), options.default_namespace.as_str()) {
+                ("", default) if !default.is_empty() => default.into(),
+                _ => namespace,
+            },
             options,
             destroy: false,
             read_only: false,

@@ -52,7 +52,7 @@ impl Plan {
         if request.destroy && request.source.is_some() {
             return Err(invalid("the plan of a destroy takes no source"));
         }
-        let cluster = self.connector.connect(&call).await?;
+        let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let built = async {
             if request.destroy { Ok(Built::default()) } else { wanted::build(self.build, call, request.source).await }
         };
@@ -95,8 +95,8 @@ impl Plan {
         let mut first = input.message().await?.unwrap_or_default();
         let asked = first.job.take().ok_or_else(|| invalid("the first message has no job"))?;
         let approved = (!asked.approved_plan.is_empty()).then(|| SavedPlan::parse(&asked.approved_plan)).transpose()?;
-        let cluster = self.connector.connect(&call).await?;
         let options = asked.options.unwrap_or_default();
+        let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let mut job = Job::new(&asked.set, options, cluster.default_namespace())?.destroying(asked.destroy)?;
         (job.diffs, job.only) = (!asked.brief, asked.only.iter().map(Id::from).collect());
 

@@ -2,14 +2,14 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{ApplyRequest, apply_service_client::ApplyServiceClient},
+    apply::v1::{ApplyRequest, apply_service_client::ApplyServiceClient, rollout_request::Work},
     plan::v1::PlanRequest,
 };
 
 use super::Outcome;
 use crate::{
-    approval::ApprovalArgs, backend::Backend, health_checks::HealthCheckArgs, options::OptionArgs, progress,
-    services::Service, source::SourceArgs,
+    approval::ApprovalArgs, backend::Backend, fleet::roll_out, health_checks::HealthCheckArgs, options::OptionArgs,
+    progress, services::Service, source::SourceArgs,
 };
 
 /// The arguments of `capstan apply`.
@@ -38,10 +38,14 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let (source, options) = (Some(args.source.source(backend).await?), Some(args.options.options(backend)));
     let to_plan =
         PlanRequest { source: source.clone(), set: set.clone(), options: options.clone(), ..Default::default() };
+    let (wait, timeout) = (args.wait, args.approval.timeout());
+    let request = ApplyRequest { source, set, options, plan: String::new(), wait, timeout, health_checks };
+    if let Some(fleet) = args.options.target.fleet() {
+        let plans = args.approval.approve_each(&fleet, to_plan, backend).await?;
+        return Ok(roll_out(fleet, Work::Apply(request), plans, args.approval.output.into(), backend).await?.outcome());
+    }
     let plan = args.approval.approve(to_plan, backend).await?;
-    let request =
-        ApplyRequest { source, set, options, plan, wait: args.wait, timeout: args.approval.timeout(), health_checks };
-    let call = client.apply(backend.call().request(request));
+    let call = client.apply(backend.call().request(ApplyRequest { plan, ..request }));
     progress::follow(call, |message| message.events, args.approval.output, backend).await?;
     Ok(Outcome::Done)
 }

@@ -2,12 +2,14 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{DestroyRequest, apply_service_client::ApplyServiceClient},
+    apply::v1::{DestroyRequest, apply_service_client::ApplyServiceClient, rollout_request::Work},
     plan::v1::PlanRequest,
 };
 
 use super::Outcome;
-use crate::{approval::ApprovalArgs, backend::Backend, options::OptionArgs, progress, services::Service};
+use crate::{
+    approval::ApprovalArgs, backend::Backend, fleet::roll_out, options::OptionArgs, progress, services::Service,
+};
 
 /// The arguments of `capstan destroy`.
 #[derive(clap::Args)]
@@ -24,11 +26,15 @@ pub struct Args {
 /// Runs the command.
 pub async fn run(Args { set, approval, options }: Args, backend: &Backend) -> Result<Outcome> {
     let mut client = ApplyServiceClient::new(backend.channel(Service::Apply)?);
-    let options = Some(options.options(backend));
+    let (fleet, options) = (options.target.fleet(), Some(options.options(backend)));
     let to_plan = PlanRequest { set: set.clone(), options: options.clone(), destroy: true, ..Default::default() };
+    let request = DestroyRequest { set, options, plan: String::new(), timeout: approval.timeout() };
+    if let Some(fleet) = fleet {
+        let plans = approval.approve_each(&fleet, to_plan, backend).await?;
+        return Ok(roll_out(fleet, Work::Destroy(request), plans, approval.output.into(), backend).await?.outcome());
+    }
     let plan = approval.approve(to_plan, backend).await?;
-    let call =
-        client.destroy(backend.call().request(DestroyRequest { set, options, plan, timeout: approval.timeout() }));
+    let call = client.destroy(backend.call().request(DestroyRequest { plan, ..request }));
     progress::follow(call, |message| message.events, approval.output, backend).await?;
     Ok(Outcome::Done)
 }

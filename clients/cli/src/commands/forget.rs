@@ -2,11 +2,17 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{ForgetRequest, SetInfo, apply_service_client::ApplyServiceClient},
+    apply::v1::{ForgetRequest, SetInfo, apply_service_client::ApplyServiceClient, rollout_request::Work},
 };
 
 use super::Outcome;
-use crate::{backend::Backend, output::Format, services::Service, terminal::plain};
+use crate::{
+    backend::Backend,
+    fleet::{TargetArgs, roll_out},
+    output::Format,
+    services::Service,
+    terminal::plain,
+};
 
 /// The arguments of `capstan forget`.
 #[derive(clap::Args)]
@@ -17,11 +23,19 @@ pub struct Args {
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    #[command(flatten)]
+    target: TargetArgs,
 }
 
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
-    let request = backend.call().request(ForgetRequest { set: args.set, namespace: backend.namespace() });
+    let request = ForgetRequest { set: args.set, namespace: backend.namespace(), cluster: args.target.cluster() };
+    if let Some(fleet) = args.target.fleet() {
+        return Ok(roll_out(fleet, Work::Forget(request), Default::default(), args.output.into(), backend)
+            .await?
+            .outcome());
+    }
+    let request = backend.call().request(request);
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).forget(request).await?;
     args.output.print(response.get_ref(), |response| {
         let SetInfo { namespace, name, members } = response.set.clone().unwrap_or_default();

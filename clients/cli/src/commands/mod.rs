@@ -13,7 +13,7 @@ mod lock;
 mod plan;
 mod scale;
 mod serve;
-mod status;
+pub mod status;
 
 use capstan_api::Result;
 use capstan_runtime::Telemetry;

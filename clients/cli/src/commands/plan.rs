@@ -1,13 +1,17 @@
 //! `capstan plan`.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use capstan_api::{Fault, Location, Reason, Result, plan::v1::PlanRequest};
+use capstan_api::{Error, Fault, Location, Reason, Result, apply::v1::rollout_request::Work, plan::v1::PlanRequest};
 use clap::{ValueEnum, builder::NonEmptyStringValueParser};
 
 use super::Outcome;
 use crate::{
     backend::Backend,
+    fleet::{self, View},
     options::OptionArgs,
     output,
     plan::{self, text::Detail},
@@ -71,22 +75,39 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
         destroy: args.destroy,
         roles: args.print_roles,
     };
+    let detail = match (args.brief, args.diff) {
+        (true, _) => Detail::Brief,
+        (_, true) => Detail::Diff,
+        _ => Detail::Fields,
+    };
+    if let Some(fleet) = args.options.target.fleet() {
+        let format = match args.output {
+            Format::Text if !args.print_roles => output::Format::Text,
+            Format::Json => output::Format::Json,
+            Format::Yaml => output::Format::Yaml,
+            _ => {
+                return Err(Error::new(
+                    Reason::InvalidRequest,
+                    "Markdown and Roles are for one cluster: use --cluster",
+                ));
+            }
+        };
+        let tally =
+            fleet::roll_out(fleet, Work::Plan(request), Default::default(), View::Result(format, detail), backend)
+                .await?;
+        if let Some(path) = &args.save {
+            save(path, fleet::saved::to_text(&tally.plans)?)?;
+        }
+        return Ok(tally.outcome());
+    }
     let (mut plan, end) = plan::fetch(request, backend).await?;
     if args.print_roles {
         return end.and_then(|()| output::raw(plan.roles.as_bytes())).map(|()| Outcome::Done);
     }
     let saved = std::mem::take(&mut plan.saved_plan);
     if let Some(path) = args.save.filter(|_| end.is_ok()) {
-        fs::write(&path, saved).map_err(|error| {
-            let file = Location { file: path.display().to_string(), line: 0 };
-            Fault::new(Reason::InvalidRequest, format!("cannot save the plan: {error}")).at(file)
-        })?;
+        save(&path, saved)?;
     }
-    let detail = match (args.brief, args.diff) {
-        (true, _) => Detail::Brief,
-        (_, true) => Detail::Diff,
-        _ => Detail::Fields,
-    };
     match args.output {
         Format::Text => output::text(&plan::text::render(&plan, detail))?,
         Format::Json => output::json(&plan)?,
@@ -95,4 +116,11 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     }
     end?;
     Ok(if plan.summary.is_some_and(|summary| summary.has_changes) { Outcome::Pending } else { Outcome::Done })
+}
+
+fn save(path: &Path, text: String) -> Result<()> {
+    fs::write(path, text).map_err(|error| {
+        let file = Location { file: path.display().to_string(), line: 0 };
+        Fault::new(Reason::InvalidRequest, format!("cannot save the plan: {error}")).at(file).into()
+    })
 }

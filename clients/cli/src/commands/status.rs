@@ -1,10 +1,10 @@
 //! `capstan status`.
 
 use capstan_api::{
-    Channel, Result,
+    Channel, Error, Reason, Result,
     apply::v1::{
         Health, ListSetsRequest, ListSetsResponse, MemberStatus, StatusRequest, StatusResponse,
-        apply_service_client::ApplyServiceClient,
+        apply_service_client::ApplyServiceClient, rollout_request::Work,
     },
     reply::Reader,
 };
@@ -12,6 +12,7 @@ use capstan_api::{
 use super::{Outcome, lock};
 use crate::{
     backend::Backend,
+    fleet::{TargetArgs, roll_out},
     health_checks::HealthCheckArgs,
     output::Format,
     services::Service,
@@ -35,21 +36,32 @@ pub struct Args {
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
+    #[command(flatten)]
+    target: TargetArgs,
 }
 
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let client = ApplyServiceClient::new(backend.channel(Service::Apply)?);
-    match args.set.clone() {
-        Some(set) => members(set, &args, client, backend).await?,
-        None => sets(args.output, client, backend).await?,
+    let request = StatusRequest {
+        set: args.set.clone().unwrap_or_default(),
+        namespace: backend.namespace(),
+        watch: args.watch,
+        health_checks: args.checks.read()?,
+        cluster: args.target.cluster(),
+    };
+    match (&args.set, args.target.fleet()) {
+        (Some(_), None) => members(request, &args, client, backend).await?,
+        (None, None) => sets(request.cluster, args.output, client, backend).await?,
+        (Some(_), Some(fleet)) => {
+            roll_out(fleet, Work::Status(request), Default::default(), args.output.into(), backend).await?;
+        }
+        (None, Some(_)) => return Err(Error::new(Reason::InvalidRequest, "--cluster-selector needs --set")),
     }
     Ok(Outcome::Done)
 }
 
-async fn members(set: String, args: &Args, mut client: Client, backend: &Backend) -> Result<()> {
-    let request =
-        StatusRequest { set, namespace: backend.namespace(), watch: args.watch, health_checks: args.checks.read()? };
+async fn members(request: StatusRequest, args: &Args, mut client: Client, backend: &Backend) -> Result<()> {
     let mut reply = Reader::new(client.status(backend.call().request(request)).await)?;
     let mut all = StatusResponse::default();
     while all.set.is_none()
@@ -58,11 +70,7 @@ async fn members(set: String, args: &Args, mut client: Client, backend: &Backend
         all.members.extend(part.members);
         all.set = part.set;
     }
-    args.output.print(&all, |all| {
-        let rows: Vec<_> = all.members.iter().map(row).collect();
-        let current = all.members.iter().filter(|member| member.health() == Health::Current).count();
-        format!("{}{current} of {} members are current\n", table(["HEALTH", "OBJECT", "CAUSE"], &rows), rows.len())
-    })?;
+    args.output.print(&all, render)?;
     while let Some(part) = reply.next().await? {
         let line = |[(style, health), (_, object), (_, cause)]: [Cell; 3]| {
             format!(
@@ -78,6 +86,13 @@ async fn members(set: String, args: &Args, mut client: Client, backend: &Backend
     Ok(())
 }
 
+/// The members of a set, as a table.
+pub fn render(all: &StatusResponse) -> String {
+    let rows: Vec<_> = all.members.iter().map(row).collect();
+    let current = all.members.iter().filter(|member| member.health() == Health::Current).count();
+    format!("{}{current} of {} members are current\n", table(["HEALTH", "OBJECT", "CAUSE"], &rows), rows.len())
+}
+
 fn row(member: &MemberStatus) -> [Cell; 3] {
     let (style, word) = match member.health() {
         Health::Current => (GREEN, "Current"),
@@ -90,8 +105,8 @@ fn row(member: &MemberStatus) -> [Cell; 3] {
     [(style, word.into()), cell(member.object.clone().unwrap_or_default()), cell(&member.message)]
 }
 
-async fn sets(format: Format, mut client: Client, backend: &Backend) -> Result<()> {
-    let request = backend.call().request(ListSetsRequest { namespace: backend.namespace() });
+async fn sets(cluster: String, format: Format, mut client: Client, backend: &Backend) -> Result<()> {
+    let request = backend.call().request(ListSetsRequest { namespace: backend.namespace(), cluster });
     let (mut reply, mut all) = (Reader::new(client.list_sets(request).await)?, ListSetsResponse::default());
     while let Some(part) = reply.next().await? {
         all.sets.extend(part.sets);

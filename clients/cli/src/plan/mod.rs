@@ -17,17 +17,22 @@ pub async fn fetch(request: PlanRequest, backend: &Backend) -> Result<(PlanRespo
     let mut replies = Reader::new(client.plan(backend.call().request(request)).await)?;
     let mut plan = PlanResponse::default();
     loop {
-        let PlanResponse { changes, summary, saved_plan, markdown, roles, faults: _ } = match replies.next().await {
-            Ok(Some(part)) => part,
+        match replies.next().await {
+            Ok(Some(part)) => gather(&mut plan, part),
             Ok(None) => return Ok((plan, Ok(()))),
             Err(error) => return Ok((PlanResponse { faults: error.faults().to_vec(), ..plan }, Err(error))),
-        };
-        plan.changes.extend(changes);
-        plan.summary = summary.or(plan.summary);
-        plan.saved_plan += &saved_plan;
-        plan.markdown += &markdown;
-        plan.roles += &roles;
+        }
     }
+}
+
+/// Adds the next part of a reply to `plan`.
+pub fn gather(plan: &mut PlanResponse, part: PlanResponse) {
+    let PlanResponse { changes, summary, saved_plan, markdown, roles, faults: _ } = part;
+    plan.changes.extend(changes);
+    plan.summary = summary.or(plan.summary.take());
+    plan.saved_plan += &saved_plan;
+    plan.markdown += &markdown;
+    plan.roles += &roles;
 }
 
 /// Shows a plan that is about to be approved. Gives its summary and its saved form.

@@ -5,7 +5,7 @@
 //! - [`Error`] is a list of [`Fault`]s, and the one place where errors become statuses and back.
 //! - [`Channel`] carries calls, to a service in this process or to a remote one.
 //! - [`Call`] says who is calling and until when, and passes that on to the next service.
-//! - [`reply`] writes and reads streamed replies.
+//! - [`reply`] writes and reads streamed replies, and [`source`] builds a source for later calls.
 
 mod call;
 mod channel;
@@ -13,13 +13,16 @@ mod display;
 mod error;
 mod opaque;
 pub mod reply;
+pub mod source;
 mod timestamp;
+mod work;
 
 pub use call::{Call, Caller, Impersonation};
 pub use channel::{Channel, MAX_REQUEST_BYTES};
 pub use common::v1::{Fault, Location, ObjectRef, Reason};
 pub use error::{Error, Result};
 pub use timestamp::Timestamp;
+pub use work::Channels;
 
 /// The encoded `FileDescriptorSet` of all contracts, with their comments, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -38,6 +38,7 @@ replies!(
     crate::apply::v1::ApplyResponse,
     crate::apply::v1::DestroyResponse,
     crate::apply::v1::ListSetsResponse,
+    crate::apply::v1::RolloutResponse,
     crate::apply::v1::StatusResponse,
     crate::build::v1::BuildResponse,
     crate::inspect::v1::GetClusterResponse,

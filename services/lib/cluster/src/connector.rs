@@ -21,6 +21,7 @@ use crate::{
     record::Asker,
     resource::escape,
     transport::Transport,
+    workload::Workloads,
 };
 
 /// Gives each call its [`Cluster`]. Nothing is read or dialled until the first call needs it.
@@ -34,18 +35,38 @@ struct Shared {
     own_limit: Arc<Limit>,
     /// Connections without a client certificate, for callers who bring a token.
     anonymous: OnceCell<Arc<Transport>>,
+    workloads: Workloads,
 }
 
 impl Connector {
     /// A connector for the cluster that `options` name.
     pub fn new(options: KubeOptions) -> Self {
+        Self::with(options, None)
+    }
+
+    /// A connector whose kubeconfig may be read already.
+    pub(crate) fn with(options: KubeOptions, config: Option<Config>) -> Self {
         Self(Arc::new(Shared {
             options,
-            config: OnceCell::new(),
+            config: OnceCell::new_with(config),
+            workloads: Workloads::default(),
             own: OnceCell::new(),
             own_limit: Arc::new(Limit::new()),
             anonymous: OnceCell::new(),
         }))
+    }
+
+    /// The Cluster API cluster `[NAMESPACE/]NAME`, through its kubeconfig Secret, which is read as the caller. With an
+    /// empty name, this is [`Self::connect`].
+    pub async fn connect_to(&self, call: &Call, cluster: &str) -> Result<Cluster> {
+        let management = self.connect(call).await?;
+        if cluster.is_empty() {
+            return Ok(management);
+        }
+        // The caller's token and impersonation mean nothing there, and must not be shown to it.
+        let user = call.impersonation.as_ref().map(|other| other.user.clone()).or_else(|| call.user.clone());
+        let call = Call { user, deadline: call.deadline, ..Call::default() };
+        self.0.workloads.connector(&management, cluster).await?.connect(&call).await
     }
 
     /// The cluster as the caller may see it. It makes no request.

@@ -23,11 +23,16 @@ pub(crate) fn misconfigured(message: impl Into<String>) -> Fault {
 }
 
 pub(crate) async fn load(options: &KubeOptions) -> Result<Config> {
-    let mut merged = read(options)?;
+    let merged = read(options)?;
     let context = options.context.clone().filter(|name| !name.is_empty()).or(merged.current_context.clone());
     let Some(context) = context else {
         return Config::incluster().map_err(|_| no_context(&merged));
     };
+    choose(merged, context).await
+}
+
+/// The settings of one context.
+pub(crate) async fn choose(mut merged: Kubeconfig, context: String) -> Result<Config> {
     let Some(chosen) = merged.contexts.iter().find(|named| named.name == context) else {
         let fault = misconfigured(format!("the kubeconfig has no context {context:?}"));
         return Err(fault.with_hint(list_contexts(&merged)).into());
@@ -95,7 +100,7 @@ fn read(options: &KubeOptions) -> Result<Kubeconfig> {
 }
 
 /// To kubectl an empty string is a field that is not set, and base64 may be wrapped into lines.
-fn tidy(mut file: Kubeconfig) -> Kubeconfig {
+pub(crate) fn tidy(mut file: Kubeconfig) -> Kubeconfig {
     let unwrapped = |data: &str| data.replace(['\r', '\n'], "");
     let mut fields = vec![&mut file.current_context, &mut file.kind, &mut file.api_version];
     for cluster in file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut()) {

@@ -29,6 +29,7 @@ mod retry;
 mod tls;
 mod transport;
 mod watch;
+mod workload;
 pub mod write;
 
 pub use cluster::Cluster;
