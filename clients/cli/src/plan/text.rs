@@ -27,9 +27,7 @@ pub enum Detail {
 pub fn render(plan: &PlanResponse, detail: Detail) -> String {
     let mut out = String::new();
     let is_shown = |change: &&Change| {
-        change.action() != Action::Unchanged
-            || !change.warnings.is_empty()
-            || change.notes.iter().any(|note| !note.starts_with(UNCONFIRMED))
+        change.action() != Action::Unchanged || !change.warnings.is_empty() || !change.notes.is_empty()
     };
     for change in plan.changes.iter().filter(is_shown) {
         write_change(&mut out, change, detail).ok();
@@ -39,8 +37,6 @@ pub fn render(plan: &PlanResponse, detail: Detail) -> String {
     }
     out
 }
-
-const UNCONFIRMED: &str = "Not confirmed";
 
 fn write_change(out: &mut String, change: &Change, detail: Detail) -> Result {
     let (sign, verb, style) = match change.action() {

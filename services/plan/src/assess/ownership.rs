@@ -54,10 +54,10 @@ impl Planner {
     }
 }
 
-/// The managers whose fields a server-side apply takes over, and the peers' bookkeeping that it removes.
+/// The managers whose fields a server-side apply takes over, and the peers' bookkeeping that any write removes.
 pub fn inherited(live: &Value, body: &Value) -> (Vec<String>, Vec<String>) {
     // Once the object is ours, a client-side apply is one more edit by hand.
-    let moving_in = managed::ours(live).is_none() || peers::claims(live).next().is_some();
+    let moving_in = !managed::written_by_us(live) || peers::claims(live).next().is_some();
     let mut managers = if moving_in { peers::predecessors(live) } else { Vec::new() };
     let our_others =
         managed::entries(live).filter(|entry| entry.is_capstan() && !entry.applied && entry.subresource.is_empty());

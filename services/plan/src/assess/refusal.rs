@@ -259,6 +259,9 @@ pub fn faults_of(error: ApiError) -> Vec<Fault> {
             .chain(std::iter::once(whole.clone()).filter(|_| error.message.ends_with("): ")))
             .collect();
     }
+    if error.is_forbidden() && error.message.contains("\" cannot ") {
+        return vec![whole.with_hint("a dry run needs the right to write; `plan --read-only` does not")];
+    }
     if !error.is_invalid() || error.causes.iter().all(|cause| cause.field.is_empty()) {
         return vec![whole];
     }

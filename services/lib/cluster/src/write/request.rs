@@ -28,7 +28,20 @@ pub struct Write<'a> {
 /// The server-side apply of a complete object.
 pub(crate) fn apply_request(resource: &Resource, body: &Value) -> Request {
     let path = resource.path(meta::text(body, "namespace"), meta::text(body, "name"));
-    as_ours(Request::patch(path, "application/apply-patch+yaml", bytes(body))).query("force", "true")
+    let request = Request::patch(path, "application/apply-patch+yaml", as_yaml(body)).query("force", "true");
+    // An apply refuses unknown fields in any case. Validation would parse the body again, only to look for a key twice.
+    request.query("fieldManager", meta::MANAGER).query("fieldValidation", "Ignore")
+}
+
+/// JSON that means the same as YAML, which refuses some characters and takes others for line breaks.
+fn as_yaml(body: &Value) -> Vec<u8> {
+    let json = body.to_string();
+    let differs =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if !json.contains(differs) {
+        return json.into();
+    }
+    json.chars().map(|c| if differs(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect::<String>().into()
 }
 
 fn as_ours(request: Request) -> Request {
