@@ -20,8 +20,11 @@ def main(bench: Bench) -> None:
         links = {"loopback": plane.kubeconfig, "20 ms": slow.kubeconfig}
         source = write_fleet(bench.folder / "fleet", APPS, seed=1)
         bench.capstan.using(plane.kubeconfig)("apply", source, "--set", "fleet")
-        cases = {"no change": (source, [], 0), f"{CHANGED} changes": (_changed(source), [], 1)}
-        cases["--thorough"] = (source, ["--thorough"], 0)
+        cases: dict[str, tuple[Path, list[str], int]] = {
+            "no change": (source, [], 0),
+            f"{CHANGED} changes": (_changed(source), [], 1),
+            "--thorough": (source, ["--thorough"], 0),
+        }
         rows = []
         for link, kubeconfig in links.items():
             env = bench.capstan.using(kubeconfig).environment()
@@ -63,7 +66,18 @@ def _flux(bench: Bench, plane: ControlPlane, links: Mapping[str, Path]) -> list[
     spec = {"interval": "1h", "path": "./", "prune": False, "sourceRef": {"kind": "GitRepository", "name": "fleet"}}
     plane.api.create(crd(FLUX_GROUP, kind="Kustomization"))
     plane.api.create(manifest(f"{FLUX_GROUP}/v1", "Kustomization", "fleet", {"spec": spec}))
-    diff = [tool("flux"), "diff", "kustomization", "fleet", "-n", "default", "--path", source, "--timeout", "10m"]
+    diff = [
+        str(tool("flux")),
+        "diff",
+        "kustomization",
+        "fleet",
+        "-n",
+        "default",
+        "--path",
+        str(source),
+        "--timeout",
+        "10m",
+    ]
     commands = {link: Command(diff, bench.capstan.using(config).environment()) for link, config in links.items()}
     return [[link, timing.time] for link, timing in bench.compare(commands, runs=1).items()]
 
@@ -73,7 +87,7 @@ def _sizes(bench: Bench) -> list[list[object]]:
     with ControlPlane(bench.folder / "sizes") as plane:
         capstan = bench.capstan.using(plane.kubeconfig)
         for apps in (1, APPS, 10 * APPS):
-            arguments = [write_fleet(bench.folder / f"fleet-{apps}", apps, seed=apps), "--set", f"fleet-{apps}"]
+            arguments = [str(write_fleet(bench.folder / f"fleet-{apps}", apps, seed=apps)), "--set", f"fleet-{apps}"]
             capstan("apply", *arguments)
             audit = plane.audit()
             capstan("plan", *arguments)
