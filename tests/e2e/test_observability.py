@@ -110,7 +110,7 @@ def test_each_write_is_logged_with_who_asked_and_its_trace(capstan, plane, tree,
     user, admin = plane.user(), f"127.0.0.1:{free_port()}"
     plane.grant(user, namespace=namespace)
     server, audit = capstan.serve("all", "--metrics-listen", admin), plane.audit()
-    flags = ["--set", f"{namespace}/shop", "--endpoint", server.endpoint, "--token", user.token]
+    flags = ["--set=shop", "-n", namespace, "--endpoint", server.endpoint, "--token", user.token]
     capstan("apply", tree({"a.yaml": OBJECTS}), *flags)
     capstan("destroy", "--yes", *flags, "--as", "admin", code=2)
     capstan("destroy", "--yes", *flags)

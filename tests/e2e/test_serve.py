@@ -171,9 +171,11 @@ def test_calls_go_to_every_replica_and_round_a_dead_one(capstan, namespace):
     plan_four_times()
     eventually(lambda: [calls(build) for build in builds] == [2, 2], "two calls each")
     builds[0].process.kill()
+    for _ in builds:  # a call can be sent before the loss is noticed
+        plan.grpcurl(PLAN, INLINE, status=None)
     plan_four_times()
 
     builds[1].process.kill()
-    assert "cannot connect to unix://" in plan.grpcurl(PLAN, INLINE, "UNAVAILABLE").stderr
+    eventually(lambda: "cannot connect to unix://" in plan.grpcurl(PLAN, INLINE, "UNAVAILABLE").stderr)
     capstan.serve("build", listen=builds[0].endpoint)
     plan_four_times()
