@@ -247,7 +247,7 @@ def test_values_that_the_server_makes_up_are_not_shown_as_facts(shop):
 def test_all_faults_are_reported_together_with_their_places(capstan, namespace, tree):
     files = {
         "a.yaml": [config_map("fine"), manifest("apps/v1", "Deploymnet", "web")],
-        "b.yaml": [config_map("fine"), config_map("there", namespace="other")],
+        "b.yaml": [config_map("fine", "2"), config_map("there", namespace="other")],
         "c.yaml": [deployment("api", replicas=-1), manifest("extensions/v1beta1", "Ingress", "old")],
     }
     result = capstan("plan", tree(files), "-n", namespace, "-o", "json", code=2)
@@ -269,6 +269,10 @@ def test_every_character_arrives_as_it_was_written(shop):
     text = "a\x7f \x85b \u2028 \u2029\ufeff\x00\t\U0001f600 é\\u0041"
     shop.apply([config_map("a", text)])
     assert shop.get("ConfigMap", "a")["data"]["key"] == text
+
+
+def test_the_same_manifest_twice_is_one_object(shop):
+    assert len(Plan.of(shop, [config_map("a"), config_map("a")]).changes) == 1
 
 
 def test_a_cycle_and_a_missing_dependency_are_faults(shop):

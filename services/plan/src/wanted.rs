@@ -113,8 +113,13 @@ impl Objects {
             if !id.name.is_empty() {
                 match first_seen.entry(id.clone()) {
                     Entry::Vacant(unseen) => drop(unseen.insert(manifest.origin.clone().unwrap_or_default())),
+                    // Files that each bring the same Namespace are common, and leave no doubt.
+                    Entry::Occupied(_) if objects.get(&id).is_some_and(|first| *first.body() == desired.body) => {
+                        continue;
+                    }
                     Entry::Occupied(first) => {
-                        let message = format!("is in the source twice; the other is at {}", first.get());
+                        let message =
+                            format!("is in the source twice, with different content; the other is at {}", first.get());
                         objects.faults.push(blame(Fault::new(Reason::InvalidSource, message)));
                         continue;
                     }

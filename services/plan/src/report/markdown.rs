@@ -23,11 +23,15 @@ const ORDER: [Action; 6] =
     [Action::Delete, Action::Recreate, Action::Update, Action::Create, Action::Keep, Action::Hold];
 
 pub fn render(outcome: &Outcome) -> String {
-    let changes: Vec<_> = outcome.planned.iter().map(|planned| planned.change()).collect();
-    Hashes::of(&outcome.planner).mask(&report(&outcome.summary, &changes, &outcome.faults))
+    let hashes = Hashes::of(&outcome.planner);
+    // Diffs are masked before they are cut, since half a suffix would not be recognized.
+    let changes =
+        outcome.planned.iter().map(|planned| planned.change()).filter(|change| ORDER.contains(&change.action()));
+    let changes: Vec<_> = changes.map(|change| Change { diff: hashes.mask(&change.diff), ..change.clone() }).collect();
+    hashes.mask(&report(&outcome.summary, &changes, &outcome.faults))
 }
 
-fn report(summary: &Summary, changes: &[&Change], faults: &[Fault]) -> String {
+fn report(summary: &Summary, changes: &[Change], faults: &[Fault]) -> String {
     let Summary { create, update, recreate, delete, keep, hold, unchanged, unconfirmed, .. } = summary;
     let verdict = match (faults.is_empty(), summary.has_changes) {
         (false, _) => "cannot be applied",
@@ -45,7 +49,7 @@ fn report(summary: &Summary, changes: &[&Change], faults: &[Fault]) -> String {
     section(&mut out, "\n**Notes**\n\n", summary.notes.iter().map(|note| format!("- {}\n", code(note))));
 
     let ranked = ORDER.iter().flat_map(|action| changes.iter().filter(move |change| change.action() == *action));
-    let ranked: Vec<&Change> = ranked.copied().collect();
+    let ranked: Vec<_> = ranked.collect();
     section(&mut out, "\n| Action | Object | Why |\n|---|---|---|\n", ranked.iter().map(|change| row(change)));
 
     let folded: Vec<_> = ranked.iter().filter(|change| !change.diff.is_empty()).collect();
@@ -140,7 +144,7 @@ mod tests {
 
     #[test]
     fn text_cannot_leave_its_block_or_cell() {
-        let text = report(&Summary::default(), &[&change("a|</code>\n# [b](c)", "+````\n".into())], &[]);
+        let text = report(&Summary::default(), &[change("a|</code>\n# [b](c)", "+````\n".into())], &[]);
         assert!(text.contains("| <code>Role a&#124;&#60;/code&#62; &#35; &#91;b&#93;&#40;c&#41;</code> |"), "{text}");
         assert!(text.contains("`````diff\n+````\n`````\n"), "{text}");
     }
@@ -149,7 +153,7 @@ mod tests {
     fn a_huge_plan_fits_and_says_what_is_missing() {
         let changes: Vec<_> =
             (0..2000).map(|n| change(&n.to_string(), "+é line\n".repeat(if n == 0 { 50_000 } else { 20 }))).collect();
-        let text = report(&Summary::default(), &changes.iter().collect::<Vec<_>>(), &[]);
+        let text = report(&Summary::default(), &changes, &[]);
         assert!((60_000..=MAX_BYTES).contains(&text.len()));
         assert!(text.contains("# The rest is cut.") && text.contains("more diffs do not fit"));
         assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
