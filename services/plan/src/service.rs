@@ -100,7 +100,7 @@ impl Plan {
         let mut job = Job::new(&asked.set, options, cluster.default_namespace())?.destroying(asked.destroy)?;
         (job.diffs, job.only) = (!asked.brief, asked.only.iter().map(Id::from).collect());
 
-        let built = receive(first, input, asked.destroy);
+        let built = async { if asked.destroy { Ok(Built::default()) } else { receive(first, input).await } };
         let uid = OptionFuture::from(approved.as_ref().map(|_| saved::cluster_uid(&cluster)));
         let (outcome, uid) = tokio::try_join!(planner::plan(cluster.clone(), job, built), async { Ok(uid.await) })?;
         Error::check(outcome.faults.clone())?;
@@ -140,21 +140,20 @@ fn discard(planner: planner::Planner) {
     tokio::task::spawn_blocking(move || drop(planner));
 }
 
-/// The manifests of a Prepare call. A destroy has none.
-async fn receive(mut message: PrepareRequest, mut input: Streaming<PrepareRequest>, destroy: bool) -> Result<Built> {
+/// The manifests of a Prepare call.
+async fn receive(mut message: PrepareRequest, mut input: Streaming<PrepareRequest>) -> Result<Built> {
     let (mut built, mut bytes) = (Built::default(), 0);
-    while !destroy {
+    loop {
         bytes += message.manifests.iter().map(|manifest| manifest.text.len()).sum::<usize>();
         if bytes > MAX_PREPARE_BYTES {
             return Err(Error::new(capstan_api::Reason::LimitExceeded, "the manifests have more than 1 GiB"));
         }
         built.manifests.append(&mut message.manifests);
         if message.complete {
-            break;
+            return Ok(built);
         }
         message = input.message().await?.ok_or_else(|| invalid("the manifests ended before they were complete"))?;
     }
-    Ok(built)
 }
 
 #[tonic::async_trait]

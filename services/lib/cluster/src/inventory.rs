@@ -60,11 +60,13 @@ pub struct Inventory {
     version: String,
 }
 
+type By<T> = BTreeMap<String, T>;
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Packed {
     /// Receipts by `apiVersion`, kind, namespace and name.
-    members: BTreeMap<String, BTreeMap<String, BTreeMap<String, BTreeMap<String, String>>>>,
+    members: By<By<By<By<String>>>>,
     source_digest: String,
     destroy_hooks: Vec<Manifest>,
 }

@@ -138,11 +138,8 @@ impl<'a> Validator<'a> {
             (expected, _) => self.fault(format!("must be a {expected}")),
         }
         // To a built-in kind, an empty string means the default.
-        if !schema.r#enum.is_empty()
-            && !value.is_null()
-            && !schema.r#enum.contains(value)
-            && !(self.built_in && value == "")
-        {
+        let unset = value.is_null() || (self.built_in && value == "");
+        if !unset && !schema.r#enum.is_empty() && !schema.r#enum.contains(value) {
             self.fault(format!("must be one of {}", schema.r#enum.iter().join(", ")));
         }
     }
