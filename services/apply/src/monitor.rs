@@ -107,6 +107,18 @@ impl Monitor {
         }
     }
 
+    /// The Pods and ReplicaSets that are named after a workload.
+    async fn near(&self, workload: &Value) -> Vec<Arc<Value>> {
+        let (namespace, name) = (meta::text(workload, "namespace"), meta::text(workload, "name"));
+        let prefix = &name[..name.floor_char_boundary(NAME_PREFIX)];
+        let mut near = self.watches.named(&Resource::new("v1", "Pod", "pods", true), namespace, prefix, false).await;
+        if workload["kind"] == "Deployment" && !near.is_empty() {
+            let sets = Resource::new("apps/v1", "ReplicaSet", "replicasets", true);
+            near.extend(self.watches.named(&sets, namespace, prefix, true).await);
+        }
+        near
+    }
+
     fn predates_changes(&self, pod: &Value) -> bool {
         let created = pod["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
         created.zip(self.changes_since).is_some_and(|(created, since)| created.as_second() < since.as_second())
@@ -175,10 +187,8 @@ impl Observer<'_> {
         let mut verdict = judge(&object, &facts, &self.monitor.checks);
         self.culprit = None;
         if matches!(verdict.health, Health::InProgress | Health::Failed) && pod_template(&object).is_some() {
-            let field = |name: &str| meta::text(&object, name);
-            let prefix = &field("name")[..field("name").floor_char_boundary(NAME_PREFIX)];
-            let pods = self.monitor.watches.pods(field("namespace"), prefix).await;
-            if let Some(trouble) = trouble(&object, pods.iter().map(AsRef::as_ref)) {
+            let near = self.monitor.near(&object).await;
+            if let Some(trouble) = trouble(&object, &near.iter().map(AsRef::as_ref).collect::<Vec<_>>()) {
                 verdict.message = format!("{}; {}", verdict.message, trouble.message);
                 if trouble.certain && !self.monitor.predates_changes(trouble.pod) {
                     verdict.health = Health::Failed;

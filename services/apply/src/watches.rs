@@ -92,10 +92,15 @@ impl Watches {
         stream::unfold(follower, |mut follower| async { Some((follower.next().await, follower)) }).boxed()
     }
 
-    /// The Pods of a namespace whose names begin with `prefix`. None if the caller may not watch them.
-    pub async fn pods(&self, namespace: &str, prefix: &str) -> Vec<Arc<Value>> {
-        let pods = Resource::new("v1", "Pod", "pods", true);
-        let Some(feed) = self.first_feed(&pods, &mut self.queries(namespace, false, false)).await else {
+    /// The objects in a namespace whose names begin with `prefix`. None if the caller may not watch their kind.
+    pub async fn named(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        prefix: &str,
+        metadata_only: bool,
+    ) -> Vec<Arc<Value>> {
+        let Some(feed) = self.first_feed(resource, &mut self.queries(namespace, false, metadata_only)).await else {
             return Vec::new();
         };
         let objects = locked(&feed.objects);

@@ -18,7 +18,6 @@ use petgraph::{
     visit::EdgeRef,
 };
 use serde_json::Value;
-pub(crate) use webhook::selects;
 pub use webhook::{Admission, intercepts, is_webhook_configuration};
 
 use self::edges::Builder;

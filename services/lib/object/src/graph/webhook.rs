@@ -65,7 +65,7 @@ fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
 }
 
 /// Whether a `LabelSelector` matches the labels that `label` looks up.
-pub(crate) fn selects<'a>(selector: &Value, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+fn selects<'a>(selector: &Value, label: impl Fn(&str) -> Option<&'a str>) -> bool {
     let holds = |expression: &Value| {
         let value = label(text(&expression["key"]));
         let listed = || items(&expression["values"]).iter().any(|item| item.as_str() == value);

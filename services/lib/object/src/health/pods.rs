@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::{condition, explain, is_behind};
 use crate::{
-    graph::selects,
-    meta::items,
+    meta::{annotation, is_terminating, items, label},
     references::{kind_of, text},
 };
 
@@ -25,8 +24,8 @@ const PASSING_PULL_FAULTS: &[&str] = &[
     "eof",
 ];
 
-/// The labels that tell the revisions of a workload's Pods apart.
-const REVISIONS: [&str; 2] = ["pod-template-hash", "controller-revision-hash"];
+const REVISION: &str = "deployment.kubernetes.io/revision";
+const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 /// A Pod that is not well.
 #[derive(Clone, Debug)]
@@ -39,36 +38,34 @@ pub struct Trouble<'a> {
     pub certain: bool,
 }
 
-/// The worst trouble among the Pods of `workload`'s latest revision. `pods` are those of its namespace.
-pub fn trouble<'a>(workload: &Value, pods: impl IntoIterator<Item = &'a Value>) -> Option<Trouble<'a>> {
-    let own: Vec<&Value> = pods.into_iter().filter(|pod| belongs(pod, workload)).collect();
-    let revision = |pod: &'a Value| REVISIONS.map(|label| &pod["metadata"]["labels"][label]);
-    let latest = revision(own.iter().max_by_key(|pod| text(&pod["metadata"]["creationTimestamp"]))?);
-    // A Job has a limit of its own on retries.
-    let retried = kind_of(workload) == ("batch", "Job");
-    let troubles = own.into_iter().filter(|pod| revision(pod) == latest).filter_map(|pod| of_pod(pod, retried));
-    let worst = troubles.min_by_key(|trouble| (!trouble.certain, text(&trouble.pod["metadata"]["name"])))?;
-    Some(Trouble { certain: worst.certain && has_begun(workload), ..worst })
-}
-
-/// Whether the revision that the workload asks for has a Pod. Until then, the latest Pods are of the one before.
-fn has_begun(workload: &Value) -> bool {
-    let updated = ["updatedReplicas", "updatedNumberScheduled"].map(|field| workload["status"][field].as_i64());
-    let has_revisions = matches!(kind_of(workload), ("apps", "DaemonSet" | "Deployment" | "StatefulSet"));
-    !has_revisions || !is_behind(workload, &workload["status"]) && updated.into_iter().any(|count| count > Some(0))
-}
-
-fn belongs(pod: &Value, workload: &Value) -> bool {
-    let (metadata, uid) = (&pod["metadata"], &workload["metadata"]["uid"]);
-    // A Deployment owns its Pods through ReplicaSets, which are named after it.
-    let owns = |owner: &Value| {
-        owner["uid"] == *uid
-            || workload["kind"] == "Deployment"
-                && text(&owner["name"]).rsplit_once('-').is_some_and(|(name, _)| workload["metadata"]["name"] == name)
-                && selects(&workload["spec"]["selector"], |key| metadata["labels"][key].as_str())
+/// The worst trouble among the Pods of the revision that `workload` asks for. `near` has the Pods that may be its own
+/// and, for a Deployment, such ReplicaSets.
+pub fn trouble<'a>(workload: &Value, near: &[&'a Value]) -> Option<Trouble<'a>> {
+    if is_behind(workload, &workload["status"]) {
+        return None;
+    }
+    let kind = kind_of(workload);
+    let is_current = |set: &&&Value| owns(workload, set) && annotation(set, REVISION) == annotation(workload, REVISION);
+    let owner = if kind == ("apps", "Deployment") { near.iter().find(is_current)? } else { workload };
+    let is_latest = |pod: &Value| match kind {
+        ("apps", "StatefulSet") => {
+            label(pod, "controller-revision-hash") == workload["status"]["updateRevision"].as_str()
+        }
+        ("apps", "DaemonSet") => label(pod, "pod-template-generation") == annotation(workload, TEMPLATE_GENERATION),
+        _ => true,
     };
-    metadata["deletionTimestamp"].is_null()
-        && (metadata["uid"] == *uid || items(&metadata["ownerReferences"]).iter().any(owns))
+    let is_own = |pod: &&&Value| owns(owner, pod) || pod["metadata"]["uid"] == owner["metadata"]["uid"];
+    let pods = near.iter().filter(is_own).filter(|pod| pod["kind"] == "Pod" && !is_terminating(pod) && is_latest(pod));
+    // A Job has a limit of its own on retries.
+    let troubles = pods.filter_map(|pod| of_pod(pod, kind == ("batch", "Job")));
+    let worst = troubles.min_by_key(|trouble| (!trouble.certain, text(&trouble.pod["metadata"]["name"])))?;
+    // With the Recreate strategy, a Deployment names the old revision until that has no Pod left.
+    let begun = kind != ("apps", "Deployment") || workload["status"]["updatedReplicas"].as_i64() > Some(0);
+    Some(Trouble { certain: worst.certain && begun, ..worst })
+}
+
+fn owns(owner: &Value, object: &Value) -> bool {
+    items(&object["metadata"]["ownerReferences"]).iter().any(|reference| reference["uid"] == owner["metadata"]["uid"])
 }
 
 fn of_pod(pod: &Value, retried: bool) -> Option<Trouble<'_>> {
