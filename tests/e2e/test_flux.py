@@ -173,7 +173,9 @@ def test_patches_and_generators_keep_quotes_and_their_absence(offline, tree):
     generated, web = documents(offline("build", source, "--var=n=004"))
     spec, pod = web["spec"], web["spec"]["template"]["spec"]
     assert [spec["replicas"], spec["minReadySeconds"]] == [4, 4]
-    assert [pod["hostname"], pod["subdomain"], spec["selector"]["matchLabels"]["label"], generated["data"]["n"]] == ["004"] * 4
+    assert [pod["hostname"], pod["subdomain"], spec["selector"]["matchLabels"]["label"], generated["data"]["n"]] == [
+        "004"
+    ] * 4
 
 
 def test_an_undefined_variable_is_an_error_but_only_if_there_are_variables(offline):

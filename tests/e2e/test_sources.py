@@ -134,7 +134,9 @@ def test_errors_come_together_with_their_lines_but_never_a_secrets(offline, tree
 
 
 def test_a_kustomization_error_has_its_chain_and_a_suggestion(offline, tree):
-    source = tree({"prod/kustomization.yaml": "resources:\n- ../base\n", "base/kustomization.yaml": "resourcs:\n- a.yaml\n"})
+    source = tree(
+        {"prod/kustomization.yaml": "resources:\n- ../base\n", "base/kustomization.yaml": "resourcs:\n- a.yaml\n"}
+    )
     error = offline("build", "prod", cwd=source, code=2).stderr
     for part in ["at base/kustomization.yaml:1", "1 | resourcs:", "from prod/kustomization.yaml:2", '"resources"']:
         assert part in error

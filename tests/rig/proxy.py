@@ -26,7 +26,7 @@ class Request:
 
     @property
     def is_write(self) -> bool:
-        return self.method != "GET" and "dryRun" not in self.path and b'"dryRun"' not in self.body
+        return self.method != "GET" and "dryRun" not in self.path and b'"dryRun":["All"]' not in self.body
 
 
 @dataclass(frozen=True)
