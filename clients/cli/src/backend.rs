@@ -20,7 +20,7 @@ impl Backend {
     /// Reads no kubeconfig, and connects to nothing yet.
     pub fn new(flags: Flags) -> Result<Self> {
         let credentials = flags.credentials();
-        let remote = flags.endpoint().map(|endpoint| capstan_runtime::connect(endpoint, &credentials)).transpose()?;
+        let remote = flags.endpoint().map(|endpoint| capstan_client::connect(endpoint, &credentials)).transpose()?;
         // A remote channel adds the token itself, read anew for each call.
         let caller = if remote.is_some() { Caller::Local } else { credentials.caller()? };
         Ok(Self { services: Services::local(&flags), flags, remote, caller })

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use capstan_api::Impersonation;
-use capstan_runtime::Credentials;
+use capstan_client::Credentials;
 use clap::{ArgAction, Args, ValueEnum};
 use secrecy::{ExposeSecret, SecretString};
 

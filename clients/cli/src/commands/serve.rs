@@ -63,7 +63,7 @@ pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
     let mut services = Services { settings: args.sources.settings()?, ..Services::local(flags) };
     for (service, endpoint) in [(Service::Build, &args.build_endpoint), (Service::Plan, &args.plan_endpoint)] {
         if let Some(endpoint) = endpoint {
-            services.remote.push((service, capstan_runtime::connect(endpoint, &flags.credentials())?));
+            services.remote.push((service, capstan_client::connect(endpoint, &flags.credentials())?));
         }
     }
     let served = args.describe().1.iter().map(|&service| (service.name(), services.channel(service))).collect();

@@ -8,13 +8,14 @@ use std::{
 };
 
 use capstan_api::{Fault, Reason, Result};
+use capstan_wire::{misconfigured, socket_path};
 use futures::{FutureExt, future::BoxFuture};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream, UnixListener, UnixSocket, UnixStream, lookup_host},
 };
 
-use crate::{misconfigured, socket_path, stack::Peer, tls};
+use crate::{stack::Peer, tls};
 
 const BACKLOG: u32 = 1024;
 

@@ -10,6 +10,7 @@ use std::{sync::Arc, time::Duration};
 
 use capstan_api::{Channel, Result};
 use capstan_cluster::Connector;
+use capstan_wire::misconfigured;
 pub use options::{Options, parse_duration};
 use tokio::{
     net::TcpListener,
@@ -20,7 +21,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use self::listener::Listener;
-use crate::{misconfigured, stack, tls};
+use crate::{stack, tls};
 
 /// Accepting fails while the process is out of file descriptors, and would spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use capstan_api::{Channel, DESCRIPTORS, Error, Reason, Result};
+use capstan_wire::frames::{self, Request};
 use futures::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -15,8 +16,6 @@ use tonic_reflection::{
     server::Builder,
 };
 use tower::{ServiceExt, service_fn};
-
-use crate::frames::{self, Request};
 
 /// Anyone can send these messages, and none has more to say than a name.
 const OPEN_MESSAGE_BYTES: usize = 16 << 10;

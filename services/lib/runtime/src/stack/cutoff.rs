@@ -3,6 +3,10 @@
 use std::{future::pending, time::Duration};
 
 use capstan_api::{Channel, Error, Reason};
+use capstan_wire::{
+    frames::{self, Request, Response},
+    headers, unavailable,
+};
 use futures::StreamExt;
 use tokio::{sync::mpsc, time::Instant};
 use tokio_stream::wrappers::ReceiverStream;
@@ -11,17 +15,12 @@ use tonic::Status;
 use tower::ServiceExt;
 use tracing::Instrument;
 
-use crate::{
-    frames::{self, Request, Response},
-    unavailable, wire,
-};
-
 /// A service knows its deadline, and can say what it was waiting for. It is given this long to do so.
 const GRACE: Duration = Duration::from_millis(500);
 const FRAMES_AHEAD: usize = 4;
 
 pub(super) async fn cut_off(abort: CancellationToken, request: Request, next: Channel) -> Result<Response, Status> {
-    let mut end = Box::pin(end(wire::deadline(request.headers()), abort));
+    let mut end = Box::pin(end(headers::deadline(request.headers()), abort));
     let response = tokio::select! {
         response = next.oneshot(request) => response?,
         error = &mut end => return Err(error.into()),

@@ -2,16 +2,15 @@
 
 use capstan_api::{Call, Caller, Channel, Error, Fault, Impersonation, Reason, Result};
 use capstan_cluster::Connector;
+use capstan_wire::{
+    frames::{Request, Response},
+    headers,
+};
 use futures::future::OptionFuture;
 use serde_json::Value;
 use tonic::Status;
 use tower::ServiceExt;
 use tracing::Span;
-
-use crate::{
-    frames::{Request, Response},
-    wire,
-};
 
 const REVIEWS: &str = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
 const REVIEW: &str = r#"{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}"#;
@@ -34,7 +33,7 @@ pub(super) struct Asker(pub Option<String>);
 /// Gives the request its [`Call`], once the API server has vouched for the token and the impersonation.
 pub(super) async fn identify(connector: Connector, mut request: Request, next: Channel) -> Result<Response, Status> {
     let peer = request.extensions_mut().remove().unwrap_or(Peer::Unknown);
-    let mut call = admit(wire::read(request.headers())?, peer)?;
+    let mut call = admit(headers::read(request.headers())?, peer)?;
     if let Caller::Token(_) = call.caller {
         // The caller asks who they are, so the server needs no right of its own, and keeps no answer to go stale.
         let themselves = Call { impersonation: None, ..call.clone() };

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use capstan_api::{Channel, Error, Fault, MAX_REQUEST_BYTES, Reason};
+use capstan_wire::frames::{self, Request, Response};
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 use tonic::{Code, Status};
 use tower::ServiceExt;
-
-use crate::frames::{self, Request, Response};
 
 /// Gives each call a place until its reply ends. Nothing queues: the caller can try another replica.
 pub(super) async fn limit_calls(places: Arc<Semaphore>, request: Request, next: Channel) -> Result<Response, Status> {

@@ -10,13 +10,12 @@ use std::sync::Arc;
 
 use capstan_api::Channel;
 use capstan_cluster::Connector;
+use capstan_wire::frames::{Request, Response};
 pub(crate) use identity::Peer;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tower::{Layer, ServiceBuilder, layer::layer_fn, service_fn};
-
-use crate::frames::{Request, Response};
 
 /// Puts `services` behind the layers. Running calls are ended when `abort` is cancelled.
 pub(crate) fn around(services: Channel, connector: Connector, max_calls: usize, abort: CancellationToken) -> Channel {

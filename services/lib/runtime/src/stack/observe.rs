@@ -8,6 +8,7 @@ use std::{
 };
 
 use capstan_api::{Channel, DESCRIPTORS};
+use capstan_wire::frames::{self, Request, Response};
 use futures::{StreamExt, stream};
 use http::HeaderMap;
 use opentelemetry_http::HeaderExtractor;
@@ -20,7 +21,6 @@ use tracing::{Instrument, Span, field::Empty};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use super::identity::Asker;
-use crate::frames::{self, Request, Response};
 
 struct Metrics {
     calls: IntCounterVec,

@@ -3,11 +3,10 @@
 use std::panic::AssertUnwindSafe;
 
 use capstan_api::{Channel, Error, Reason};
+use capstan_wire::frames::{self, Request, Response};
 use futures::{FutureExt, StreamExt};
 use tonic::Status;
 use tower::ServiceExt;
-
-use crate::frames::{self, Request, Response};
 
 pub(super) async fn contain((): (), request: Request, next: Channel) -> Result<Response, Status> {
     let broken = || Error::new(Reason::Internal, "a fault in Capstan ended this call; the server's log says where");

@@ -51,7 +51,7 @@ pub(super) struct Exporter {
 impl Exporter {
     /// A command is not `patient`: it would have to wait out the retries before it exits.
     pub fn new(patient: bool) -> Result<Self, BoxError> {
-        crate::tls::provider().install_default().ok();
+        capstan_wire::tls::provider().install_default().ok();
         let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("otlp").enable_all().build()?;
         let retries = if patient { RetryPolicy::default() } else { RetryPolicy::disabled() };
         let _entered = runtime.enter();

@@ -16,7 +16,7 @@ const UID: &str = "impersonate-uid";
 const LARGEST_TIMEOUT: u128 = 99_999_999;
 
 /// Sets the headers that stand for `call`, in place of those that a forwarded request came with.
-pub(crate) fn write(call: &Call, headers: &mut HeaderMap) -> Result<()> {
+pub fn write(call: &Call, headers: &mut HeaderMap) -> Result<()> {
     for name in [AUTHORIZATION.as_str(), USER, GROUP, UID, TIMEOUT] {
         headers.remove(name);
     }
@@ -47,7 +47,7 @@ pub(crate) fn write(call: &Call, headers: &mut HeaderMap) -> Result<()> {
 }
 
 /// The call that `headers` claim to be. Nothing in it is verified yet.
-pub(crate) fn read(headers: &HeaderMap) -> Result<Call> {
+pub fn read(headers: &HeaderMap) -> Result<Call> {
     Ok(Call {
         caller: caller(headers)?,
         impersonation: impersonation(headers)?,
@@ -57,7 +57,7 @@ pub(crate) fn read(headers: &HeaderMap) -> Result<Call> {
 }
 
 /// When the caller stops waiting. A timeout that cannot be read is none.
-pub(crate) fn deadline(headers: &HeaderMap) -> Option<Instant> {
+pub fn deadline(headers: &HeaderMap) -> Option<Instant> {
     let timeout = headers.get(TIMEOUT)?.to_str().ok()?;
     let (count, unit) = timeout.split_at(timeout.len().checked_sub(1)?);
     let unit = match unit {

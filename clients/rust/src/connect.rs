@@ -1,21 +1,18 @@
 //! Calling a server in another process.
 
-mod dial;
-mod replicas;
-
 use std::{path::PathBuf, sync::Arc};
 
 use capstan_api::{Call, Caller, Channel, Result};
+use capstan_wire::{
+    frames::{self, Request, Response},
+    headers, misconfigured, tls, unavailable,
+};
 use futures::TryStreamExt;
 use opentelemetry_http::HeaderInjector;
 use secrecy::SecretString;
 use tonic::Status;
 
-use self::{dial::Target, replicas::Replicas};
-use crate::{
-    frames::{self, Request, Response},
-    misconfigured, tls, unavailable, wire,
-};
+use crate::{dial::Target, replicas::Replicas};
 
 /// How a process proves who it is to a server, and which servers it believes.
 #[derive(Clone, Debug, Default)]
@@ -63,11 +60,13 @@ struct Client {
 
 impl Client {
     async fn send(&self, mut request: Request) -> Result<Response> {
-        let mut call = request.extensions_mut().remove::<Call>().unwrap_or_default();
+        // A request that was made without a `Call` has its timeout and its identity in its metadata.
+        let mut call =
+            request.extensions_mut().remove::<Call>().map_or_else(|| headers::read(request.headers()), Ok)?;
         if let Caller::Local = call.caller {
             call.caller = self.own.caller()?;
         }
-        wire::write(&call, request.headers_mut())?;
+        headers::write(&call, request.headers_mut())?;
         opentelemetry::global::get_text_map_propagator(|trace| {
             trace.inject(&mut HeaderInjector(request.headers_mut()))
         });

@@ -6,6 +6,10 @@ use std::{
 };
 
 use capstan_api::{Error, Result};
+use capstan_wire::{
+    frames::{Request, Response},
+    unavailable,
+};
 use futures::{
     FutureExt,
     future::{BoxFuture, Shared, join_all},
@@ -14,13 +18,9 @@ use hyper::client::conn::http2::SendRequest;
 use tokio::time::Instant;
 use tonic::body::Body;
 
-use super::{
+use crate::{
     Credentials,
     dial::{Address, Target},
-};
-use crate::{
-    frames::{Request, Response},
-    unavailable,
 };
 
 /// Names are resolved again, and a replica that failed takes its turn again, after this long.
@@ -29,7 +29,7 @@ const REFRESH: Duration = Duration::from_secs(5);
 /// A connection from the moment that dialling starts, so that calls which start together share it.
 type Link = Shared<BoxFuture<'static, Result<SendRequest<Body>>>>;
 
-pub(super) struct Replicas {
+pub(crate) struct Replicas {
     targets: Vec<Target>,
     state: Mutex<State>,
 }

@@ -8,12 +8,15 @@ use http_body::Body as _;
 use http_body_util::{BodyStream, StreamBody};
 use tonic::{Status, body::Body};
 
-pub(crate) type Request = http::Request<Body>;
-pub(crate) type Response = http::Response<Body>;
-pub(crate) type Frame = Result<http_body::Frame<Bytes>, Status>;
+/// A call, as HTTP.
+pub type Request = http::Request<Body>;
+/// Its reply.
+pub type Response = http::Response<Body>;
+/// A piece of a reply, or its trailers.
+pub type Frame = Result<http_body::Frame<Bytes>, Status>;
 
 /// Replaces the frames of `response`. A reply that is complete with its head stays so, and `change` is dropped.
-pub(crate) fn rewrite<S>(response: Response, change: impl FnOnce(BoxStream<'static, Frame>) -> S) -> Response
+pub fn rewrite<S>(response: Response, change: impl FnOnce(BoxStream<'static, Frame>) -> S) -> Response
 where
     S: Stream<Item = Frame> + Send + 'static,
 {
@@ -24,7 +27,7 @@ where
 }
 
 /// The frame that ends a reply with `status`. An error in its place would reset the stream, and lose the status.
-pub(crate) fn ending(status: impl Into<Status>) -> Frame {
+pub fn ending(status: impl Into<Status>) -> Frame {
     let mut trailers = http::HeaderMap::new();
     status.into().add_header(&mut trailers)?;
     Ok(http_body::Frame::trailers(trailers))

@@ -3,6 +3,7 @@
 use std::{fmt, net::SocketAddr, path::PathBuf, time::Duration};
 
 use capstan_api::{Error, Fault, Reason, Result};
+use capstan_wire::{misconfigured, socket_path, tls, unavailable};
 use http::{Uri, uri::Authority};
 use hyper::client::conn::http2::{self, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -14,8 +15,7 @@ use tokio::{
 };
 use tonic::body::Body;
 
-use super::Credentials;
-use crate::{misconfigured, socket_path, tls, unavailable};
+use crate::Credentials;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A server that is silent for this long is pinged, and given up after as long again.
@@ -26,14 +26,14 @@ const CONNECTION_WINDOW: u32 = 1 << 30;
 
 /// One part of an endpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Target {
+pub(crate) enum Target {
     Unix(PathBuf),
     Tcp { authority: Authority, tls: bool },
 }
 
 /// One of the places that a [`Target`] resolves to.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Address {
+pub(crate) enum Address {
     Unix(PathBuf),
     Tcp { authority: Authority, tls: bool, socket: SocketAddr },
 }
