@@ -230,6 +230,7 @@ def test_a_servers_token_is_renewed_without_a_restart(world, tmp_path):
     downstream = ["--build-endpoint", world.services.endpoint("build"), "--ca-file", world.services.authority.cert]
     grpcurl = world.capstan.serve("plan", *downstream, "--token-file", token).grpcurl
     grpcurl(PLAN, PRIVATE, "UNAUTHENTICATED")
-    token.write_text(world.plane.admin.token + "\n")
-    grpcurl(PLAN, PRIVATE)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        token.write_text(world.plane.admin.token + "\r\n", encoding)
+        grpcurl(PLAN, PRIVATE)
     grpcurl.with_token(world.tenant.token)(PLAN, {"source": PRIVATE["source"]}, "PERMISSION_DENIED")

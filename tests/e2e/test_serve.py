@@ -3,8 +3,10 @@
 import json
 import signal
 import stat
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import grpc
 import pytest
@@ -179,3 +181,21 @@ def test_calls_go_to_every_replica_and_round_a_dead_one(capstan, namespace):
     eventually(lambda: "cannot connect to unix://" in plan.grpcurl(PLAN, INLINE, "UNAVAILABLE").stderr)
     capstan.serve("build", listen=builds[0].endpoint)
     plan_four_times()
+
+
+def test_calls_follow_the_addresses_of_a_name(capstan, plane, tree):
+    if sys.platform != "linux" or run("unshare", "-rm", "mount", "--bind", "/dev/null", "/etc/hosts", code=None).code:
+        pytest.skip("needs a mount namespace")
+    port, script = free_port(), f'mount --bind "${{0%/*}}/hosts" /etc/hosts && exec {capstan.binary} "$@"'
+    folder = tree({"hosts": "127.0.0.2 localhost\n", "capstan": f"#!/bin/sh\nexec unshare -rm sh -c '{script}' $0 $@"})
+    (folder / "capstan").chmod(0o700)
+    first, second = (capstan.serve("build", listen=f"127.0.0.{host}:{port}") for host in (2, 3))
+    plan = replace(capstan, binary=folder / "capstan").serve("plan", "--build-endpoint", f"localhost:{port}")
+
+    def reaches(build):
+        plan.grpcurl.with_token(plane.admin.token)(PLAN, INLINE)
+        return BUILD in build.process.stderr
+
+    eventually(lambda: reaches(first), "the first address")
+    tree({"hosts": "127.0.0.3 localhost\n"})
+    eventually(lambda: reaches(second), "the new address")

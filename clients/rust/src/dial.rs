@@ -66,6 +66,7 @@ impl Target {
                 let port = authority.port_u16().unwrap_or(if *tls { 443 } else { 80 });
                 let sockets = lookup_host((host(authority), port)).await;
                 let sockets = sockets.map_err(|error| unavailable(format!("cannot resolve {authority}: {error}")))?;
+                let sockets = sockets.filter(|socket| *tls || socket.ip().is_loopback());
                 Ok(sockets.map(|socket| Address::Tcp { authority: authority.clone(), tls: *tls, socket }).collect())
             }
         }

@@ -11,6 +11,7 @@ use crate::{
 
 /// The arguments of `capstan serve`.
 #[derive(clap::Args)]
+#[command(after_help = "A server's tokens, --ca-file and --client-cert are for its calls to other services.")]
 pub struct Args {
     /// What to serve
     role: Role,
