@@ -1,0 +1,16 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../server
+nameSuffix: -build
+labels:
+  - pairs:
+      app.kubernetes.io/component: build
+    includeSelectors: true
+patches:
+  - target:
+      kind: Deployment
+    patch: |
+      - op: replace
+        path: /spec/template/spec/containers/0/args/1
+        value: build
