@@ -170,6 +170,7 @@ fn load_base(site: &Site<'_>) -> Result<Layer, Errors> {
     if let Some(Some(layer)) = &known
         && !layer.reached.iter().any(|directory| site.parent.is_some_and(|parent| parent.is_inside(directory)))
     {
+        session.count_written(layer.set.weight())?;
         return Ok(Layer::clone(layer));
     }
     let kustomization = site.kustomization(None)?;

@@ -164,6 +164,7 @@ impl Resource {
         let now = self.id.alias();
         if self.former().last() != Some(now) {
             self.past.ids.push([now.kind, now.scope, now.name].map(Text::from));
+            self.weight += 2 * size_of::<[Text; 3]>();
         }
     }
 
