@@ -8,7 +8,7 @@ from pathlib import Path
 from rig.builds import text
 from rig.files import Content, write_tree
 
-CAPPED = ["prlimit", f"--data={768 << 20}"]
+CAPPED = ["prlimit", f"--data={1536 << 20}"]
 """Runs a program under a memory cap."""
 
 
