@@ -88,3 +88,13 @@ def test_cluster_api_installs_in_one_call_and_leaves_nothing(controlled_shop, sh
     assert [event.resource for event in audit.writes if event.resource not in ("secrets", "leases")][-1] == "namespaces"
     assert api.get("Namespace", shop.namespace) is None
     eventually(lambda: not [one for one in api.list("CustomResourceDefinition") if "x-k8s.io" in one["spec"]["group"]])
+
+
+def test_a_set_whose_own_namespace_is_going_can_be_destroyed_or_applied_again(controlled_shop):
+    api, shop = controlled_shop.plane.api, replace(controlled_shop, namespace=f"{controlled_shop.namespace}-own")
+    objects = [manifest("v1", "Namespace", shop.namespace), config_map("a")]
+    for command in (["apply", shop.source(objects)], ["destroy", "--yes", "--allow-data-loss"]):
+        shop.apply(objects)
+        api.delete("Namespace", shop.namespace)
+        shop.run(*command)
+        assert bool(shop.get("ConfigMap", "a")) == bool(api.get("Namespace", shop.namespace)) == (command[0] == "apply")

@@ -12,10 +12,11 @@ use capstan_api::{
     plan::v1::{Action, Check, Instruction},
 };
 use capstan_cluster::{
-    ApiError, Cluster,
-    write::{Deleted, WriteError, Writer, Written},
+    ApiError,
+    write::{Deleted, WriteError, Writer},
 };
 use capstan_object::{Desired, Id, group_of, meta};
+use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
@@ -27,6 +28,7 @@ use crate::{
     monitor::Monitor,
     planning::Planner,
     run::Run,
+    watches::Watches,
     work::{Task, Work},
 };
 
@@ -48,10 +50,8 @@ pub struct Actor<'a> {
     pub monitor: Monitor,
     planner: &'a Planner,
     turns: Semaphore,
-    /// The set's own Namespace, which was made before the Lease could be.
-    home: Mutex<Option<Written>>,
-    /// How to delete what each hook has last made.
-    hooks: Mutex<HashMap<Id, (ObjectRef, Instruction)>>,
+    /// How to delete what each hook has made, run by run.
+    hooks: Mutex<HashMap<Id, Vec<(ObjectRef, Instruction)>>>,
 }
 
 /// What a task's requests came to.
@@ -77,21 +77,12 @@ impl From<WriteError> for Setback {
     }
 }
 
-/// Creates the set's own Namespace, if the source brings it. If another was quicker, the task will find that out.
-pub async fn create_home(cluster: &Cluster, work: &Work) -> Result<Option<Written>> {
-    let parts = |home: usize| work.desired[home].as_ref().zip(work.tasks[home].instruction());
-    let Some((desired, instruction)) = work.home.and_then(parts) else { return Ok(None) };
-    match Writer::new(cluster).create(desired, instruction).await {
-        Ok(written) => Ok(Some(written)),
-        Err(WriteError::Changed) => Ok(None),
-        Err(error) => Err(desired.blame(error.into()).into()),
-    }
-}
-
 impl<'a> Actor<'a> {
-    pub fn new(run: &'a Run, planner: &'a Planner, monitor: Monitor, home: Option<Written>) -> Self {
-        let turns = Semaphore::new(WRITES_AT_ONCE);
-        Self { run, monitor, planner, turns, home: Mutex::new(home), hooks: Mutex::default() }
+    pub fn new(run: &'a Run, planner: &'a Planner, work: &Work) -> Self {
+        let watches =
+            Watches::new(&run.cluster, run.set.as_ref(), work.tasks.iter().map(|task| &*task.object.namespace));
+        let monitor = Monitor::new(&run.cluster, watches, run.checks.clone(), work.acts().then(Timestamp::now));
+        Self { run, monitor, planner, turns: Semaphore::new(WRITES_AT_ONCE), hooks: Mutex::default() }
     }
 
     pub async fn turn(&self) -> Turn<'_> {
@@ -136,11 +127,13 @@ impl<'a> Actor<'a> {
 
     /// Deletes what a hook has made. If that fails, the hook's next run deletes it.
     pub async fn clear_hook(&self, task: &Task) {
-        let Some((object, instruction)) = locked(&self.hooks).remove(&task.id()) else { return };
+        let made = locked(&self.hooks).remove(&task.id());
         let writer = Writer::new(&self.run.cluster.with_deadline(Some(Instant::now() + HOOK_CLEAN_UP)));
-        if let Err(error) = writer.delete(&object, &instruction).await {
-            let message = format!("the hook could not be deleted: {}", Fault::from(error).message);
-            self.run.report.progress(Some(&object), Activity::Warning, message);
+        for (object, instruction) in made.unwrap_or_default() {
+            if let Err(error) = writer.delete(&object, &instruction).await {
+                let message = format!("the hook could not be deleted: {}", Fault::from(error).message);
+                self.run.report.progress(Some(&object), Activity::Warning, message);
+            }
         }
     }
 
@@ -166,12 +159,9 @@ impl<'a> Actor<'a> {
             return Ok(applied);
         }
 
-        let early =
-            locked(&self.home).take_if(|home| task.action() == Action::Create && Id::of(&home.object) == desired.id);
-        let written = match (early, self.in_the_way(task, desired, instruction)) {
-            (Some(written), _) => written,
-            (None, None) => writer.write(desired, instruction).await?,
-            (None, Some(old)) => {
+        let written = match self.in_the_way(task, desired, instruction) {
+            None => writer.write(desired, instruction).await?,
+            Some(old) => {
                 if writer.delete(&task.object, &old).await? == Deleted::Terminating {
                     turn.take();
                     self.wait_gone(&task.object, &old, deadline).await.map_err(Setback::Wait)?;
@@ -187,7 +177,7 @@ impl<'a> Actor<'a> {
             let uid = meta::text(&written.object, "uid").into();
             let made =
                 Instruction { uid, resource_version: String::new(), fingerprint: String::new(), ..instruction.clone() };
-            locked(&self.hooks).insert(task.id(), (applied.task.object.clone(), made));
+            locked(&self.hooks).entry(task.id()).or_default().push((applied.task.object.clone(), made));
         }
         let has_health = self.monitor.has_health(group_of(&task.object.api_version), &task.object.kind);
         Ok(Applied { object: has_health.then(|| Arc::new(written.object)), receipt: written.receipt, ..applied })
@@ -195,12 +185,9 @@ impl<'a> Actor<'a> {
 
     /// The object that must go before this one can be made: the one to recreate, or a hook's earlier run.
     fn in_the_way(&self, task: &Task, desired: &Desired, instruction: &Instruction) -> Option<Instruction> {
-        let earlier =
-            (task.is_hook() && !desired.has_generate_name()).then(|| locked(&self.hooks).get(&task.id()).cloned());
-        earlier
-            .flatten()
-            .map(|(_, made)| made)
-            .or_else(|| (task.action() == Action::Recreate).then(|| instruction.clone()))
+        let earlier = locked(&self.hooks).get(&task.id()).and_then(|runs| runs.last()).map(|(_, made)| made.clone());
+        let planned = (task.action() == Action::Recreate).then(|| instruction.clone());
+        earlier.filter(|_| !desired.has_generate_name()).or(planned)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Runs the passes, each as wide as its graph allows, and reports how each task ends.
 
 use std::{
-    collections::HashSet,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -11,10 +10,10 @@ use capstan_api::{
     apply::v1::{ObjectResult, Outcome},
     plan::v1::Action,
 };
-use capstan_cluster::write::Written;
+
 use capstan_object::graph::{Subject, Why};
 use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
-use jiff::Timestamp;
+
 use tokio::time::Instant;
 use tracing::{Instrument, info_span};
 
@@ -22,11 +21,9 @@ use crate::{
     action::{Actor, Applied},
     ledger::Ledger,
     locked,
-    monitor::Monitor,
     planning::Planner,
     run::{Run, timed_out},
     schedule::{Move, Role, Schedule, Stage},
-    watches::Watches,
     work::{Pass, Work},
 };
 
@@ -54,14 +51,13 @@ enum Mark {
 }
 
 impl<'a> Executor<'a> {
-    /// `home` is the set's own Namespace, if this run has made it already.
-    pub fn new(run: &'a Run, planner: &'a Planner, work: &'a Work, ledger: &'a Ledger, home: Option<Written>) -> Self {
-        let namespaces: HashSet<&str> = work.tasks.iter().map(|task| task.object.namespace.as_str()).collect();
-        let watches =
-            Watches::new(&run.cluster, run.set.as_ref(), namespaces.iter().filter(|name| !name.is_empty()).count());
-        let monitor = Monitor::new(&run.cluster, watches, run.checks.clone(), work.acts().then(Timestamp::now));
-        let actor = Actor::new(run, planner, monitor, home);
-        Self { run, work, ledger, actor, marks: work.tasks.iter().map(|_| Mutex::default()).collect() }
+    /// `home` is how the set's own Namespace was made, if this run has done that already.
+    pub fn new(run: &'a Run, planner: &'a Planner, work: &'a Work, ledger: &'a Ledger, home: Option<Applied>) -> Self {
+        let marks: Vec<Mutex<Mark>> = work.tasks.iter().map(|_| Mutex::default()).collect();
+        if let Some((index, applied)) = work.home.zip(home) {
+            *locked(&marks[index]) = Mark::Made(Arc::new(applied));
+        }
+        Self { run, work, ledger, actor: Actor::new(run, planner, work), marks }
     }
 
     /// Runs the passes until one fails. Faults go to the report.
@@ -182,9 +178,7 @@ impl<'a> Executor<'a> {
             Move::Settle(node) => match pass.graph.subject(node) {
                 Subject::Entry(_) => {
                     let (index, applied) = (pass.tasks[node], self.applied(pass.tasks[node]));
-                    let desired = self.work.desired[index].as_ref();
-                    let waiting =
-                        self.actor.wait_healthy(&self.work.tasks[index], applied.as_deref(), desired, deadline);
+                    let waiting = self.actor.wait_healthy(&self.work.tasks[index], applied.as_deref(), deadline);
                     self.check(index, Box::pin(waiting).await).is_some()
                 }
                 Subject::Outside(id) => {
@@ -196,8 +190,11 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Makes a task's request, unless the time is over.
+    /// Makes a task's request, unless it has been made or the time is over.
     async fn request(&self, index: usize, new_kind: bool, deadline: Instant) -> bool {
+        if self.applied(index).is_some() {
+            return true;
+        }
         let turn = self.actor.turn().await;
         if Instant::now() >= deadline {
             return false;
@@ -243,7 +240,7 @@ impl<'a> Executor<'a> {
         let fail = |error: Error| {
             let task = &self.work.tasks[index];
             self.report(index, Outcome::Failed, &error.faults()[0].message);
-            self.record(error.map(|fault| fault.about(task.object.clone()).at(task.change.origin.clone())));
+            self.record(error.map(|fault| task.blame(fault)));
         };
         outcome.map_err(fail).ok()
     }

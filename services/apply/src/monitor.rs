@@ -10,6 +10,7 @@ use capstan_cluster::{ApiError, Cluster, Query, Request, Resource};
 use capstan_object::{
     health::{Checks, Facts, Health, Promise, Verdict, judge, trouble},
     is_built_in, meta, pod_template,
+    redact::Scrubber,
 };
 use futures::{StreamExt, stream::BoxStream};
 use jiff::Timestamp;
@@ -160,10 +161,15 @@ impl Observer<'_> {
         let message = self.verdict.as_ref().map_or("it has not been read yet", |verdict| &verdict.message);
         for object in self.culprit.iter().chain(self.state.iter().flatten().map(AsRef::as_ref)) {
             if let Some(warning) = self.monitor.last_warning(object).await {
-                return format!("{message}; last warning: {warning}");
+                return format!("{message}; last warning: {}", self.scrub(&warning));
             }
         }
         message.into()
+    }
+
+    /// A controller's message may repeat the secret values that it was given.
+    fn scrub(&self, message: &str) -> String {
+        Scrubber::of(self.object().filter(|_| !message.is_empty())).scrub(message)
     }
 
     fn object(&self) -> Option<&Value> {
@@ -196,6 +202,6 @@ impl Observer<'_> {
                 self.culprit = Some(trouble.pod.clone());
             }
         }
-        Ok(verdict)
+        Ok(Verdict { message: self.scrub(&verdict.message), ..verdict })
     }
 }

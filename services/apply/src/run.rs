@@ -8,14 +8,14 @@ use capstan_api::{
     build::v1::Source,
     plan::v1::{Basis, Job, Summary},
 };
-use capstan_cluster::{Cluster, Lease, inventory::Inventory, lock, write::Written};
-use capstan_object::{SetName, health::Checks};
+use capstan_cluster::{Cluster, Lease, Resource, inventory::Inventory, lock};
+use capstan_object::{SetName, health::Checks, meta};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};
 
 use crate::{
-    action::create_home,
+    action::{Actor, Applied},
     executor::Executor,
     guard::{revoked, take_lease},
     ledger::Ledger,
@@ -66,8 +66,15 @@ impl Run {
             return self.execute(&planner, prepared, None, None).await;
         };
 
-        let home = self.bounded(create_home(&self.cluster, &prepared.work)).await?;
-        let lease = self.bounded(take_lease(&self.cluster, set, &self.report)).await?;
+        let home = self.bounded(self.make_home(&planner, &prepared.work)).await?;
+        let lease = match self.bounded(take_lease(&self.cluster, set, &self.report)).await {
+            Ok(lease) => lease,
+            // Nobody can hold a Lease in a Namespace that is being deleted, as after a destroy was killed at its end.
+            Err(_) if self.job.destroy && self.is_homeless(set).await => {
+                return self.execute(&planner, prepared, None, None).await;
+            }
+            Err(error) => return Err(error),
+        };
         match self.bounded(self.confirm(&planner, prepared, &lease)).await {
             Ok(prepared) => self.execute(&planner, prepared, Some(lease), home).await,
             Err(error) => {
@@ -84,6 +91,19 @@ impl Run {
             Some(Err(_)) => Err(timed_out().into()),
             None => Err(cancelled()),
         }
+    }
+
+    /// Makes the Namespace that is to hold the Lease, if the source brings it.
+    async fn make_home(&self, planner: &Planner, work: &Work) -> Result<Option<Applied>> {
+        let Some(home) = work.home.filter(|&home| work.desired[home].is_some()) else { return Ok(None) };
+        let (task, actor) = (&work.tasks[home], Actor::new(self, planner, work));
+        let made = actor.carry_out(task, work.desired[home].as_ref(), false, None, self.deadline).await;
+        made.map(Some).map_err(|error| error.map(|fault| task.blame(fault)))
+    }
+
+    async fn is_homeless(&self, set: &SetName) -> bool {
+        let home = self.cluster.get(&Resource::new("v1", "Namespace", "namespaces", false), "", set.namespace()).await;
+        home.is_ok_and(|home| home.is_none_or(|home| meta::is_terminating(&home)))
     }
 
     async fn read_inventory(&self) -> Result<Inventory> {
@@ -136,7 +156,7 @@ impl Run {
         planner: &Planner,
         Prepared { work, summary, basis, ledger }: Prepared,
         lease: Option<Lease>,
-        home: Option<Written>,
+        home: Option<Applied>,
     ) -> Result<()> {
         self.report.plan(summary);
         let set = self.set.as_ref().filter(|_| lease.is_some());
@@ -157,7 +177,8 @@ impl Run {
 
         if let Some(set) = set.filter(|_| may_write) {
             let succeeded = outcome.is_ok() && !self.report.has_faults();
-            let cluster = self.cluster.with_deadline(Some(Instant::now() + WIND_DOWN));
+            let soon = Instant::now() + WIND_DOWN;
+            let cluster = self.cluster.with_deadline(Some(if succeeded { soon.max(self.deadline) } else { soon }));
             if succeeded && !self.job.destroy {
                 ledger.inventory().source_digest = basis.source_digest;
             }

@@ -41,12 +41,8 @@ pub async fn report(
     let (mut inventory, mut discovery) = tokio::try_join!(existing(&cluster, &set), cluster.discover())?;
     loop {
         let members: Vec<_> = inventory.members.iter().filter(|(_, member)| member.receipt != HOOK).collect();
-        let mut namespaces: Vec<_> =
-            members.iter().map(|(id, _)| &id.namespace).filter(|name| !name.is_empty()).collect();
-        namespaces.sort();
-        namespaces.dedup();
-        let monitor =
-            Monitor::new(&cluster, Watches::new(&cluster, Some(&set), namespaces.len()), checks.clone(), None);
+        let watches = Watches::new(&cluster, Some(&set), inventory.members.keys().map(|id| &*id.namespace));
+        let monitor = Monitor::new(&cluster, watches, checks.clone(), None);
         told.retain(|id, _| inventory.members.contains_key(id));
         let mut tell = |statuses: Vec<MemberStatus>| {
             let is_news = |status: &MemberStatus| {
@@ -100,7 +96,7 @@ fn statuses<'a>(monitor: &'a Monitor, discovery: &Discovery, id: &Id, member: &M
 
 /// Completes when the stored inventory is no longer `known`.
 async fn inventory_changes(cluster: &Cluster, set: &SetName, known: &Inventory) -> Result<()> {
-    let watches = Watches::new(cluster, None, 1);
+    let watches = Watches::new(cluster, None, [set.namespace()]);
     let parent = Target::new(&secrets(), &Id::new("", "Secret", set.namespace(), &set.parent()));
     let mut states = watches.follow(parent, None, true);
     while states

@@ -7,10 +7,9 @@ use capstan_api::{
 };
 use capstan_cluster::Resource;
 use capstan_object::{
-    Desired, Id, group_of,
+    Id, group_of,
     health::{Health, holding},
     meta,
-    redact::Scrubber,
 };
 use futures::TryStreamExt;
 use tokio::time::{Instant, timeout_at};
@@ -26,13 +25,7 @@ use crate::{
 
 impl Actor<'_> {
     /// Waits for the health of a task's object, from the answer to its write if there was one.
-    pub async fn wait_healthy(
-        &self,
-        task: &Task,
-        applied: Option<&Applied>,
-        desired: Option<&Desired>,
-        deadline: Instant,
-    ) -> Result<()> {
+    pub async fn wait_healthy(&self, task: &Task, applied: Option<&Applied>, deadline: Instant) -> Result<()> {
         let task = applied.map_or(task, |applied| &applied.task);
         let ObjectRef { api_version, kind, .. } = &task.object;
         if matches!(task.action(), Action::Delete | Action::Keep | Action::Hold)
@@ -48,9 +41,7 @@ impl Actor<'_> {
             }
         };
         let observer = self.monitor.observe(target, applied.and_then(|applied| applied.object.clone()), task.is_hook());
-        // A controller's message may repeat what it was given.
-        let scrubber = Scrubber::of(desired.map(|desired| &desired.body));
-        self.until_current(&task.object, observer, |message| scrubber.scrub(message), deadline).await
+        self.until_current(&task.object, observer, deadline).await
     }
 
     /// Waits for the health of an object that `depends-on` names and the source lacks.
@@ -59,7 +50,7 @@ impl Actor<'_> {
             let discovery = self.run.cluster.discover().await?;
             let resource = discovery.preferred(&id.group, &id.kind).ok_or_else(unknown_kind)?;
             let observer = self.monitor.observe(Target::new(resource, id), None, false);
-            self.until_current(&id.reference(&resource.api_version()), observer, str::to_owned, deadline).await
+            self.until_current(&id.reference(&resource.api_version()), observer, deadline).await
         };
         let hint = "A depends-on annotation names this object, which is not in the source.";
         waiting.await.map_err(|error| error.map(|fault| fault.about(id.reference("")).with_hint(hint)))
@@ -98,20 +89,14 @@ impl Actor<'_> {
     }
 
     #[instrument(name = "wait for health", skip_all, fields(%object))]
-    async fn until_current(
-        &self,
-        object: &ObjectRef,
-        mut observer: Observer<'_>,
-        scrub: impl Fn(&str) -> String,
-        deadline: Instant,
-    ) -> Result<()> {
+    async fn until_current(&self, object: &ObjectRef, mut observer: Observer<'_>, deadline: Instant) -> Result<()> {
         let settled = async {
             loop {
                 let verdict = observer.next().await;
                 if verdict.health != Health::InProgress {
                     return verdict.health;
                 }
-                self.run.report.progress(Some(object), Activity::Waiting, scrub(&verdict.message));
+                self.run.report.progress(Some(object), Activity::Waiting, verdict.message);
             }
         };
         let (fault, start) = match timeout_at(deadline, settled).await {
@@ -120,7 +105,7 @@ impl Actor<'_> {
             Ok(_) => (Fault::new(Reason::Unhealthy, ""), "not healthy"),
             Err(_) => (timed_out(), "not healthy when the time ran out"),
         };
-        Err(Fault { message: format!("{start}: {}", scrub(&observer.cause().await)), ..fault }.into())
+        Err(Fault { message: format!("{start}: {}", observer.cause().await), ..fault }.into())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Follows many objects through few watches.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -73,8 +73,9 @@ enum Phase {
 }
 
 impl Watches {
-    /// Watches for objects in so many `namespaces`, most of which are members of `set`.
-    pub fn new(cluster: &Cluster, set: Option<&SetName>, namespaces: usize) -> Self {
+    /// Watches for objects in these `namespaces`, most of which are members of `set`.
+    pub fn new<'a>(cluster: &Cluster, set: Option<&SetName>, namespaces: impl IntoIterator<Item = &'a str>) -> Self {
+        let namespaces = namespaces.into_iter().filter(|name| !name.is_empty()).collect::<HashSet<_>>().len();
         let cluster = cluster.with_deadline(None);
         Self { cluster, set: set.cloned(), namespaces, feeds: Mutex::default(), tasks: Mutex::default() }
     }

@@ -1,7 +1,7 @@
 //! A plan's steps, sorted into passes that run one after the other.
 
 use capstan_api::{
-    Error, ObjectRef, Reason, Result,
+    Error, Fault, ObjectRef, Reason, Result,
     build::v1::Manifest,
     plan::v1::{Action, Change, HookPhase, Instruction, Step},
 };
@@ -66,6 +66,11 @@ impl Task {
         matches!(self.change.hook(), HookPhase::BeforeDestroy | HookPhase::AfterDestroy)
     }
 
+    /// Makes a fault about the object, at its place in the source.
+    pub fn blame(&self, fault: Fault) -> Fault {
+        fault.about(self.object.clone()).at(self.change.origin.clone())
+    }
+
     /// Whether it only drops from the inventory a member that is gone already.
     pub fn is_void(&self) -> bool {
         self.action() == Action::Unchanged && self.step.manifest.is_none()
@@ -85,7 +90,7 @@ impl Work {
         }
         let is_home = |task: &Task| {
             set.is_some_and(|set| task.id() == Id::new("", "Namespace", "", set.namespace()))
-                && matches!(task.action(), Action::Create | Action::Delete)
+                && matches!(task.action(), Action::Create | Action::Recreate | Action::Delete)
         };
         let read = |task: &Task| {
             let wanted = !matches!(task.action(), Action::Delete | Action::Keep);
