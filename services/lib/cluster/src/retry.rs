@@ -56,6 +56,7 @@ fn patience(error: &ApiError, history: History) -> Option<Duration> {
         429 => 90,
         _ if !error.is_passing() || history.once && !error.is(NoAnswer::Unreachable) => return None,
         0 if history.reached => 30,
+        0 if error.is(NoAnswer::Lost) => 5,
         0 => 1,
         _ if error.is_webhook_down() => 30,
         _ => 8,
