@@ -36,6 +36,21 @@ pub(crate) fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
     text.as_bytes().chunks(256).any(|chunk| chunk.iter().fold(false, |found, &byte| found | test(byte)))
 }
 
+/// Names the cause of a syntax error where that is something that copying from a page or a chat leaves behind.
+pub(crate) fn diagnose(text: &str, error: Error) -> Error {
+    let Problem::Syntax(_) = error.problem else { return error };
+    let cause = |line: &str| match line.trim_start_matches(' ') {
+        rest if rest.starts_with("```") => Some("this is a Markdown code fence: remove it"),
+        rest if rest.starts_with("//") => Some("`//` starts no comment: remove the line"),
+        rest if rest.starts_with('\u{a0}') || rest.contains(":\u{a0}") || rest.starts_with("-\u{a0}") => {
+            Some("this line has a no-break space (U+00A0) where a space is needed")
+        }
+        _ => None,
+    };
+    let mut near = (1..).zip(text.lines()).take(error.line as usize).skip((error.line as usize).saturating_sub(3));
+    near.find_map(|(number, line)| Some(Problem::Syntax(cause(line)?).at(number))).unwrap_or(error)
+}
+
 fn line_at(text: &str, offset: usize) -> u32 {
     memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u32 + 1
 }

@@ -12,7 +12,10 @@ mod tree;
 use foldhash::HashMap;
 pub(crate) use scalars::ESCAPES;
 
-use crate::{Entry, Error, Node, Problem, text::normalize};
+use crate::{
+    Entry, Error, Node, Problem,
+    text::{diagnose, normalize},
+};
 
 /// Whose reading of YAML to follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +56,7 @@ pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>,
         });
         let piece = cut.map_or(rest, |(piece, ..)| piece);
         parser.start(piece, line);
-        parser.documents(&mut documents)?;
+        parser.documents(&mut documents).map_err(|error| diagnose(&text, error))?;
         let Some((_, remark, after)) = cut else { break };
         line += memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u32;
         if !remark.is_empty() && !remark.starts_with('#') {
@@ -99,7 +102,7 @@ pub(crate) fn first(
         parser.skip_line();
         parser.skip_space(true)?;
     }
-    let node = parser.document()?;
+    let node = parser.document().map_err(|error| diagnose(&text, error))?;
     parser.skip_space(false)?;
     Ok((node, parser.comments.unwrap_or_default()))
 }
