@@ -95,6 +95,23 @@ def test_a_kustomization_among_plain_manifests_is_not_read_as_one(offline, tree)
     assert "--flux" in offline("build", "-R", source, code=2).stderr
 
 
+def test_a_misnamed_kustomization_is_not_a_manifest(offline, tree):
+    source = tree({"Kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"})
+    assert "name the file kustomization.yaml" in offline("build", source, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("pasted", "cause"),
+    [
+        (f"```yaml\n{text('a')}```\n", "code fence"),
+        (text("a").replace(" v1", "\u00a0v1"), "no-break space"),
+        ("// exported\n" + json.dumps(config_map("a"), indent=2), "starts no comment"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(offline, pasted, cause):
+    assert cause in offline("build", "-", stdin=pasted, code=2).stderr
+
+
 def test_selector_and_namespace(offline, tree):
     crd = {"spec": {"group": "x.test", "scope": "Cluster", "names": {"kind": "Planet"}}}
     objects = [

@@ -72,6 +72,14 @@ fn complaint(node: &Node) -> Option<Fault> {
             .map(|entry| format!("did you mean {key:?} for {:?}?", entry.key));
         return Some(fault(format!("the object has no {key}")).with_hint(hint.unwrap_or_default()));
     }
+    if node
+        .get("apiVersion")
+        .and_then(Node::as_str)
+        .is_some_and(|version| version.starts_with("kustomize.config.k8s.io/"))
+    {
+        let hint = "name the file kustomization.yaml, and give its directory as the source";
+        return Some(fault("this is a kustomization, not a manifest".into()).with_hint(hint));
+    }
     let metadata = node.get("metadata").filter(|metadata| !metadata.is_null())?;
     if metadata.as_map().is_none() {
         return Some(fault("must be a mapping".into()).in_field("metadata"));
