@@ -35,3 +35,11 @@ use_capstan() {
     export CAPSTAN_BIN="${CARGO_TARGET_DIR:-$PWD/target}/release/capstan"
   fi
 }
+
+# Puts the pinned Go and Node, and the plugins that generate the clients, first on PATH.
+use_toolchains() {
+  local folders
+  folders=$(python -c 'from rig import toolchains; print(toolchains.path())')
+  export PATH="$folders:$PATH" CGO_ENABLED=0
+  unset GOROOT
+}

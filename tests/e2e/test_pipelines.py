@@ -33,9 +33,11 @@ def test_a_pipeline_applies_the_plan_that_was_approved_and_no_other(system, caps
         plane.grant(reader, role["rules"], role["metadata"].get("namespace"))
     plane.grant(writer, namespace=namespace)
 
+    (offline.home / "capstan").symlink_to(capstan.binary)
+
     def job(which, code=0):
         script, env = system(which, reader if which == "plan" else writer, offline.home)
-        env |= {"SOURCE": "prod", "SET": name, "PATH": f"{capstan.binary.parent}:/usr/bin:/bin"}
+        env |= {"SOURCE": "prod", "SET": name, "PATH": f"{offline.home}:/usr/bin:/bin"}
         return run("sh", "-ec", script, env=offline.environment(env), cwd=checkout, code=code)
 
     def pull_request():

@@ -13,6 +13,7 @@ from pathlib import Path
 from rig.files import ROOT
 
 PACKAGES = {
+    "actionlint": ("actionlint", "1.7.12"),
     "age": ("age", "1.3.1"),
     "age-keygen": ("age", "1.3.1"),
     "buf": ("buf", "1.66.0"),
@@ -26,6 +27,7 @@ PACKAGES = {
     "kube-controller-manager": ("kubernetes-server", "1.34.3"),
     "kubectl": ("kubernetes-client", "1.34.3"),
     "kustomize": ("kustomize", "5.8.1"),
+    "node": ("nodejs", "24.16.0"),
     "sops": ("go-sops", "3.13.1"),
 }
 

@@ -1,0 +1,97 @@
+from capstan.build.v1 import build_pb2 as _build_pb2
+from capstan.common.v1 import common_pb2 as _common_pb2
+from capstan.plan.v1 import change_pb2 as _change_pb2
+from capstan.plan.v1 import options_pb2 as _options_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Job(_message.Message):
+    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief")
+    SET_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    DESTROY_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_PLAN_FIELD_NUMBER: _ClassVar[int]
+    ONLY_FIELD_NUMBER: _ClassVar[int]
+    BRIEF_FIELD_NUMBER: _ClassVar[int]
+    set: str
+    options: _options_pb2.Options
+    destroy: bool
+    approved_plan: str
+    only: _containers.RepeatedCompositeFieldContainer[_common_pb2.ObjectRef]
+    brief: bool
+    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ...) -> None: ...
+
+class PrepareRequest(_message.Message):
+    __slots__ = ("job", "manifests", "complete")
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    MANIFESTS_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    job: Job
+    manifests: _containers.RepeatedCompositeFieldContainer[_build_pb2.Manifest]
+    complete: bool
+    def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ..., manifests: _Optional[_Iterable[_Union[_build_pb2.Manifest, _Mapping]]] = ..., complete: _Optional[bool] = ...) -> None: ...
+
+class Instruction(_message.Message):
+    __slots__ = ("plural", "mode", "uid", "resource_version", "fingerprint", "ignored", "take_over", "claimed", "with_status")
+    PLURAL_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    IGNORED_FIELD_NUMBER: _ClassVar[int]
+    TAKE_OVER_FIELD_NUMBER: _ClassVar[int]
+    CLAIMED_FIELD_NUMBER: _ClassVar[int]
+    WITH_STATUS_FIELD_NUMBER: _ClassVar[int]
+    plural: str
+    mode: _options_pb2.Mode
+    uid: str
+    resource_version: str
+    fingerprint: str
+    ignored: _containers.RepeatedScalarFieldContainer[str]
+    take_over: _containers.RepeatedScalarFieldContainer[str]
+    claimed: _containers.RepeatedScalarFieldContainer[str]
+    with_status: bool
+    def __init__(self, plural: _Optional[str] = ..., mode: _Optional[_Union[_options_pb2.Mode, str]] = ..., uid: _Optional[str] = ..., resource_version: _Optional[str] = ..., fingerprint: _Optional[str] = ..., ignored: _Optional[_Iterable[str]] = ..., take_over: _Optional[_Iterable[str]] = ..., claimed: _Optional[_Iterable[str]] = ..., with_status: _Optional[bool] = ...) -> None: ...
+
+class Step(_message.Message):
+    __slots__ = ("change", "manifest", "instruction", "member", "receipt", "live", "pending")
+    CHANGE_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
+    MEMBER_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    LIVE_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
+    change: _change_pb2.Change
+    manifest: int
+    instruction: Instruction
+    member: bool
+    receipt: str
+    live: str
+    pending: str
+    def __init__(self, change: _Optional[_Union[_change_pb2.Change, _Mapping]] = ..., manifest: _Optional[int] = ..., instruction: _Optional[_Union[Instruction, _Mapping]] = ..., member: _Optional[bool] = ..., receipt: _Optional[str] = ..., live: _Optional[str] = ..., pending: _Optional[str] = ...) -> None: ...
+
+class Basis(_message.Message):
+    __slots__ = ("inventory_version", "source_digest")
+    INVENTORY_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    inventory_version: str
+    source_digest: str
+    def __init__(self, inventory_version: _Optional[str] = ..., source_digest: _Optional[str] = ...) -> None: ...
+
+class PrepareResponse(_message.Message):
+    __slots__ = ("steps", "summary", "basis", "faults")
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    BASIS_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
+    steps: _containers.RepeatedCompositeFieldContainer[Step]
+    summary: _change_pb2.Summary
+    basis: Basis
+    faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
+    def __init__(self, steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
