@@ -48,6 +48,10 @@ CALLS = [
         "capstan.apply.v1.ApplyService/Scale",
         {"kind": "MachineDeployment", "namespace": "private", "name": "prod-md", "replicas": 2},
     ),
+    (
+        "capstan.apply.v1.ApplyService/Rollout",
+        {"fleet": {"namespace": "private", "selector": "!none"}, "forget": {"set": "private/shop"}},
+    ),
     ("capstan.apply.v1.ApplyService/Lock", {"reason": "audit"}),
     ("capstan.apply.v1.ApplyService/Unlock", {}),
     ("capstan.inspect.v1.InspectService/GetCluster", {"namespace": "private", "name": "prod"}),

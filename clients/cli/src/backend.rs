@@ -40,6 +40,11 @@ impl Backend {
         }
     }
 
+    /// The channel to the server that `--endpoint` names, for a command that also has a cluster connection of its own.
+    pub fn remote(&self) -> Option<Channel> {
+        self.remote.clone()
+    }
+
     /// Lets the services in this process finish.
     pub async fn wind_down(&self) {
         self.services.wind_down().await;

@@ -13,11 +13,9 @@ use capstan_api::{
     plan::v1::{Action, HookPhase, Summary},
     reply::{Reader, Reply},
 };
+use capstan_runtime::Signals;
 use indicatif::{ProgressBar, ProgressStyle};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    time::{Instant, interval},
-};
+use tokio::time::{Instant, interval};
 use tonic::{Response, Status, Streaming};
 
 use crate::{
@@ -63,14 +61,11 @@ pub async fn follow<T: Reply>(
 
 /// Gives `work` up at Ctrl-C or SIGTERM.
 pub async fn unless_interrupted(work: impl Future<Output = Result<()>>) -> Result<()> {
-    let unwatched = |error| Error::new(Reason::Internal, format!("cannot watch for signals: {error}"));
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(unwatched)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(unwatched)?;
+    let mut signals = Signals::new()?;
     let interrupted = || Fault::new(Reason::Cancelled, "interrupted").with_hint("Run the command again to finish.");
     tokio::select! {
         outcome = work => outcome,
-        _ = interrupt.recv() => Err(interrupted().into()),
-        _ = terminate.recv() => Err(interrupted().into()),
+        () = signals.next() => Err(interrupted().into()),
     }
 }
 

@@ -42,7 +42,7 @@ pub(crate) fn user_directory(name: &str, default: &str) -> Option<PathBuf> {
 }
 
 /// The flags of a process that builds for others. By default it reads no file and fetches from no host.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
 #[command(next_help_heading = "Sources", about = None, long_about = None)]
 pub struct ServerArgs {
     /// The directory that a source's `path` is under. Nothing outside it is read

@@ -4,6 +4,7 @@ mod apply;
 mod argocd;
 pub mod build;
 mod completions;
+mod controller;
 mod destroy;
 mod forget;
 mod get;
@@ -59,6 +60,8 @@ pub enum Command {
     Scale(scale::Args),
     /// Run services for gRPC clients
     Serve(Box<serve::Args>),
+    /// Keep the ManifestSets of a cluster applied, or with -n those of one namespace
+    Controller(Box<controller::Args>),
     /// Act as a Config Management Plugin of Argo CD
     #[command(subcommand)]
     Argocd(argocd::Args),
@@ -83,6 +86,7 @@ impl Command {
             Self::Inspect(args) => inspect::run(args, backend).await,
             Self::Scale(args) => scale::run(args, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
+            Self::Controller(args) => controller::run(*args, backend).await,
             Self::Argocd(args) => argocd::run(args, backend).await,
             Self::Completions(args) => completions::run(&args),
         }
@@ -92,6 +96,7 @@ impl Command {
     pub fn telemetry(&self, verbosity: u8) -> Telemetry {
         match self {
             Self::Serve(args) => Telemetry::for_server(args.name(), verbosity),
+            Self::Controller(_) => Telemetry::for_server("capstan-controller", verbosity),
             _ => Telemetry::for_command(verbosity),
         }
     }

@@ -9,5 +9,5 @@ mod stack;
 mod telemetry;
 mod tls;
 
-pub use server::{Options, parse_duration, serve};
+pub use server::{Options, Signals, parse_duration, serve, serve_probes};
 pub use telemetry::Telemetry;

@@ -6,7 +6,7 @@ mod listener;
 mod options;
 mod routes;
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use capstan_api::{Channel, Result};
 use capstan_cluster::Connector;
@@ -32,7 +32,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 ///
 /// On the signal, health turns first. Then no new call is taken, and running calls drain. A second signal ends them.
 pub async fn serve(options: &Options, services: Vec<(&'static str, Channel)>, connector: Connector) -> Result<()> {
-    let mut signals = Signals::new().map_err(|error| misconfigured(format!("cannot watch for signals: {error}")))?;
+    let mut signals = Signals::new()?;
     let [draining, closing, abort] = std::array::from_fn(|_| CancellationToken::new());
     let names: Vec<_> = services.iter().map(|(name, _)| *name).collect();
     let health = HealthReporter::new();
@@ -43,8 +43,7 @@ pub async fn serve(options: &Options, services: Vec<(&'static str, Channel)>, co
     let routes = routes::by_name(routes::open(&names, health.clone(), &closing)?, guarded);
 
     if let Some(address) = options.metrics_listen {
-        let failed = |error| misconfigured(format!("cannot listen on {address}: {error}"));
-        tokio::spawn(admin::serve(TcpListener::bind(address).await.map_err(failed)?, draining.clone()));
+        serve_probes(address, draining.clone()).await?;
     }
     let tasks = TaskTracker::new();
     for listener in bind(options).await? {
@@ -69,6 +68,13 @@ pub async fn serve(options: &Options, services: Vec<(&'static str, Channel)>, co
     abort.cancel();
     timeout(LAST_WORDS, tasks.wait()).await.ok();
     tracing::info!("stopped");
+    Ok(())
+}
+
+/// Starts to serve `/metrics`, `/healthz` and `/readyz`. The last fails once `draining` is cancelled.
+pub async fn serve_probes(address: SocketAddr, draining: CancellationToken) -> Result<()> {
+    let failed = |error| misconfigured(format!("cannot listen on {address}: {error}"));
+    tokio::spawn(admin::serve(TcpListener::bind(address).await.map_err(failed)?, draining));
     Ok(())
 }
 
@@ -104,17 +110,22 @@ async fn report(health: &HealthReporter, names: &[&str], status: ServingStatus) 
     }
 }
 
-struct Signals {
+/// SIGTERM and SIGINT.
+#[derive(Debug)]
+pub struct Signals {
     terminate: Signal,
     interrupt: Signal,
 }
 
 impl Signals {
-    fn new() -> std::io::Result<Self> {
-        Ok(Self { terminate: signal(SignalKind::terminate())?, interrupt: signal(SignalKind::interrupt())? })
+    /// From now on, neither ends the process.
+    pub fn new() -> Result<Self> {
+        let watch = |kind| signal(kind).map_err(|error| misconfigured(format!("cannot watch for signals: {error}")));
+        Ok(Self { terminate: watch(SignalKind::terminate())?, interrupt: watch(SignalKind::interrupt())? })
     }
 
-    async fn next(&mut self) {
+    /// Waits for either.
+    pub async fn next(&mut self) {
         tokio::select! {
             _ = self.terminate.recv() => {}
             _ = self.interrupt.recv() => {}

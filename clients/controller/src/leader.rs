@@ -1,0 +1,107 @@
+//! The election, and a keeper for each ManifestSet of the shard.
+
+use std::{
+    collections::{HashMap, HashSet, hash_map::Entry},
+    pin::pin,
+    sync::Arc,
+};
+
+use capstan_api::{Error, Fault, Reason, Result};
+use capstan_cluster::{ApiError, Cluster, Event, Lease, Query};
+use futures::TryStreamExt;
+use tokio::{sync::watch, task::JoinSet};
+
+use crate::{
+    Context,
+    keeper::Keeper,
+    resource::{ManifestSet, manifest_sets},
+};
+
+const LEASE: &str = "capstan-controller";
+const SHARD_LABEL: &str = "capstan.dev/shard";
+
+/// Checks that a shard's name can be in a label and in the name of a Lease.
+pub fn shard_name(text: &str) -> Result<String, &'static str> {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let valid = text.len() <= 63 && text.split('-').all(is_word);
+    valid.then(|| text.into()).ok_or("write up to 63 lower-case letters and digits, with '-' between them")
+}
+
+/// Waits to be elected, and then works until `stop` completes or the Lease is lost.
+pub async fn lead(
+    context: Arc<Context>,
+    own: Cluster,
+    namespace: String,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
+    let mut stop = pin!(stop);
+    let (mut name, labels) = match &context.options.shard {
+        Some(shard) => (format!("{LEASE}-{shard}"), format!("{SHARD_LABEL}={shard}")),
+        None => (LEASE.into(), format!("!{SHARD_LABEL}")),
+    };
+    if !namespace.is_empty() {
+        name = format!("{name}.{namespace}");
+    }
+    let home = context.options.lease_namespace.as_deref().unwrap_or(own.default_namespace());
+    let lease = tokio::select! {
+        lease = Lease::acquire(&own, home, &name, |leader| tracing::info!(leader, "standing by")) => lease?,
+        () = &mut stop => return Ok(()),
+    };
+    tracing::info!(lease = format!("{home}/{name}"), "leading");
+
+    let mut keepers = JoinSet::new();
+    let end = tokio::select! {
+        biased;
+        _ = lease.lost() => Err(Error::new(Reason::ChangedMeanwhile, format!("the Lease {home}/{name} was lost"))),
+        () = stop => Ok(()),
+        end = follow(&context, &own, Query { namespace, labels, ..Query::default() }, &mut keepers) => end,
+    };
+    keepers.shutdown().await;
+    lease.release().await;
+    end
+}
+
+/// Hands each version of a ManifestSet to its keeper.
+async fn follow(context: &Arc<Context>, own: &Cluster, query: Query, keepers: &mut JoinSet<()>) -> Result<()> {
+    let mut events = own.watch_as::<ManifestSet>(&manifest_sets(), query);
+    let mut known: HashMap<String, watch::Sender<Arc<ManifestSet>>> = HashMap::new();
+    loop {
+        let event = tokio::select! {
+            event = events.try_next() => event.map_err(unwatched)?,
+            // Better to start again than to go on with a set that nobody keeps.
+            Some(end) = keepers.join_next() => match end {
+                Ok(()) => continue,
+                Err(_) => return Err(Error::new(Reason::Internal, "the task of a ManifestSet crashed")),
+            },
+        };
+        let sets = match event {
+            Some(Event::Listed(sets)) => {
+                let listed: HashSet<_> = sets.iter().map(|set| &set.metadata.uid).collect();
+                known.retain(|uid, _| listed.contains(uid));
+                sets
+            }
+            Some(Event::Changed(set)) => vec![set],
+            Some(Event::Deleted(set)) => {
+                known.remove(&set.metadata.uid);
+                continue;
+            }
+            None => return Ok(()),
+        };
+        for set in sets {
+            match known.entry(set.metadata.uid.clone()) {
+                Entry::Occupied(sender) => _ = sender.get().send_replace(Arc::new(set)),
+                Entry::Vacant(slot) => {
+                    let latest = slot.insert(watch::Sender::new(Arc::new(set))).subscribe();
+                    keepers.spawn(Keeper::run(context.clone(), latest));
+                }
+            }
+        }
+    }
+}
+
+fn unwatched(error: ApiError) -> Fault {
+    let hint = if error.is_not_found() { "Install the CRD from deploy/controller." } else { "" };
+    let fault = Fault::from(error);
+    Fault { message: format!("cannot watch ManifestSets: {}", fault.message), ..fault }.with_hint(hint)
+}

@@ -1,0 +1,219 @@
+//! Watches that wake sets.
+//!
+//! A watch is of one kind in one namespace, reads only metadata, and is made as an account. All sets of that account
+//! share it, and it ends with the last of them. So the controller needs no right of its own to read members, and no
+//! tenant learns of another's objects.
+
+mod feed;
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::Duration,
+};
+
+use capstan_api::{Error, Reason, Result};
+use capstan_cluster::{Connector, Resource};
+use futures::future::join_all;
+use tokio::{sync::Notify, time::Instant};
+
+use self::feed::{Feed, State};
+use crate::order::{Order, call_as};
+
+/// A watch that has broken is not started again sooner, since that wakes its sets.
+const BROKEN: Duration = Duration::from_secs(10);
+
+/// The objects of a kind in a namespace, or all of a cluster-scoped kind.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Collection {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+}
+
+/// What a set is made from: one object of a collection, or any.
+pub struct Input(Collection, Option<String>);
+
+impl Input {
+    pub fn named(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self(Self::any(group, kind, namespace).0, Some(name.into()))
+    }
+
+    pub fn any(group: &str, kind: &str, namespace: &str) -> Self {
+        Self(Collection { group: group.into(), kind: kind.into(), namespace: namespace.into() }, None)
+    }
+
+    fn role(&self) -> Role {
+        if self.1.is_some() { Role::Named } else { Role::Any }
+    }
+}
+
+/// What the objects of a watch are to the sets.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    Members,
+    Named,
+    Any,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    account: String,
+    /// Empty for the controller's own.
+    cluster: String,
+    collection: Collection,
+    role: Role,
+}
+
+/// What a set listens for.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Topic {
+    /// The members of the set with this ApplySet id.
+    Members(String),
+    Input(Collection, Option<String>),
+}
+
+pub struct Watches {
+    connector: Connector,
+    feeds: Mutex<HashMap<Key, Weak<Feed>>>,
+    /// By account and topic.
+    alarms: Mutex<HashMap<(String, Topic), Vec<Arc<Notify>>>>,
+}
+
+/// Has an alarm rung, until it is dropped.
+pub struct Listener {
+    watches: Arc<Watches>,
+    topics: Vec<(String, Topic)>,
+    alarm: Arc<Notify>,
+}
+
+/// Keeps watches going, until it is dropped.
+#[derive(Default)]
+pub struct Subscription {
+    feeds: Vec<Arc<Feed>>,
+    /// The watches that could not be started.
+    refused: Vec<(Key, Error)>,
+}
+
+impl Watches {
+    pub fn new(connector: Connector) -> Self {
+        Self { connector, feeds: Mutex::default(), alarms: Mutex::default() }
+    }
+
+    /// Rings `alarm` whenever a watch sees a change to a member or an input of `order`.
+    pub fn listen(self: &Arc<Self>, order: &Order, alarm: &Arc<Notify>) -> Listener {
+        let inputs = order.inputs().into_iter().map(|Input(collection, name)| Topic::Input(collection, name));
+        let topics = inputs.chain([Topic::Members(order.set.id().into())]);
+        let topics: Vec<_> = topics.map(|topic| (order.account.clone(), topic)).collect();
+        let mut alarms = locked(&self.alarms);
+        topics.iter().for_each(|topic| alarms.entry(topic.clone()).or_default().push(alarm.clone()));
+        Listener { watches: self.clone(), topics, alarm: alarm.clone() }
+    }
+
+    /// Makes sure of the watches for the inputs of `order` and for `members`, and waits until each has listed.
+    pub async fn subscribe(self: &Arc<Self>, order: &Order, members: &BTreeSet<(String, Collection)>) -> Subscription {
+        let key = |cluster, collection, role| Key { account: order.account.clone(), cluster, collection, role };
+        let inputs = order.inputs().into_iter().map(|input| key(String::new(), input.0.clone(), input.role()));
+        let members =
+            members.iter().map(|(cluster, collection)| key(cluster.clone(), collection.clone(), Role::Members));
+        let (mut subscription, mut missing) = (Subscription::default(), HashMap::<_, Vec<_>>::new());
+        for key in inputs.chain(members) {
+            match usable(&locked(&self.feeds), &key) {
+                Some(feed) => subscription.feeds.push(feed),
+                None => missing.entry(key.cluster.clone()).or_default().push(key),
+            }
+        }
+        let starts: Vec<_> = missing.iter().map(|(cluster, keys)| self.start(&order.account, cluster, keys)).collect();
+        for (keys, started) in missing.values().zip(join_all(starts).await) {
+            match started {
+                Ok(feeds) => subscription.feeds.extend(feeds),
+                Err(error) => subscription.refused.extend(keys.iter().map(|key| (key.clone(), error.clone()))),
+            }
+        }
+        for feed in &subscription.feeds {
+            feed.started().await;
+        }
+        subscription
+    }
+
+    async fn start(self: &Arc<Self>, account: &str, cluster: &str, keys: &[Key]) -> Result<Vec<Arc<Feed>>> {
+        let call = call_as(account);
+        let discovery = self.connector.connect_to(&call, cluster).await?.discover().await?;
+        // Another value, since the first would hold on to all that it has discovered.
+        let cluster = self.connector.connect_to(&call, cluster).await?;
+        let start = |key: &Key| {
+            let Collection { group, kind, .. } = &key.collection;
+            let resource: Result<Resource> = discovery
+                .preferred(group, kind)
+                .cloned()
+                .ok_or_else(|| Error::new(Reason::UnknownKind, "the kind is not served"));
+            let mut feeds = locked(&self.feeds);
+            usable(&feeds, key).unwrap_or_else(|| {
+                let feed = Arc::new(Feed::start(self.clone(), key.clone(), cluster.clone(), resource));
+                feeds.insert(key.clone(), Arc::downgrade(&feed));
+                feed
+            })
+        };
+        Ok(keys.iter().map(start).collect())
+    }
+
+    fn ring(&self, account: &str, topic: Topic) {
+        locked(&self.alarms).get(&(account.into(), topic)).into_iter().flatten().for_each(|alarm| alarm.notify_one());
+    }
+
+    /// Forgets a watch that has ended, unless another has taken its place.
+    fn forget(&self, key: &Key) {
+        let mut feeds = locked(&self.feeds);
+        if feeds.get(key).is_some_and(|feed| feed.strong_count() == 0) {
+            feeds.remove(key);
+        }
+    }
+}
+
+fn usable(feeds: &HashMap<Key, Weak<Feed>>, key: &Key) -> Option<Arc<Feed>> {
+    feeds.get(key)?.upgrade().filter(|feed| match feed.state() {
+        State::Starting | State::Live(_) => true,
+        State::Broken(since, _) => since.elapsed() < BROKEN,
+        State::Refused(_) => false,
+    })
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let mut alarms = locked(&self.watches.alarms);
+        for topic in &self.topics {
+            let Some(listening) = alarms.get_mut(topic) else { continue };
+            if let Some(position) = listening.iter().position(|alarm| Arc::ptr_eq(alarm, &self.alarm)) {
+                listening.swap_remove(position);
+            }
+            if listening.is_empty() {
+                alarms.remove(topic);
+            }
+        }
+    }
+}
+
+impl Subscription {
+    pub fn has_started_since(&self, moment: Instant) -> bool {
+        self.feeds.iter().any(|feed| matches!(feed.state(), State::Live(since) if since > moment))
+    }
+
+    /// A warning for each watch that does not work.
+    pub fn troubles(&self) -> impl Iterator<Item = String> {
+        let ended = self.feeds.iter().filter_map(|feed| match feed.state() {
+            State::Broken(_, error) | State::Refused(error) => Some((feed.key.clone(), error)),
+            State::Starting | State::Live(_) => None,
+        });
+        ended.chain(self.refused.iter().cloned()).map(|(key, error)| {
+            format!(
+                "A change to a {} is noticed only at the interval, since it cannot be watched: {error}",
+                key.collection.kind
+            )
+        })
+    }
+}
+
+/// No state here is left half changed by a panic, so a poisoned lock is as good as any.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
