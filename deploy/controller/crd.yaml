@@ -250,6 +250,10 @@ spec:
                       name: {type: string}
                       outcome: {type: string, description: "Done, Planned, Failed or Skipped."}
                       message: {type: string}
+                haltedBy:
+                  description: The clusters that a change has failed in. They go first, until it succeeds there.
+                  type: array
+                  items: {type: string}
                 plan:
                   description: The plan that waits for approval.
                   type: object

@@ -223,6 +223,25 @@ def test_a_manifest_set_rolls_out_mends_halts_and_is_destroyed(fleet, offline, c
     assert fleet.values() == [None, None]
 
 
+def test_a_change_that_made_a_cluster_unwell_goes_no_further(fleet, offline, controller_kubeconfig):
+    tenant = fleet.tenant
+    tenant.grant()
+    offline.using(controller_kubeconfig).start("controller", "-n", tenant.namespace)
+    first, _ = fleet.add("a"), fleet.add("b")
+    check = {"apiVersion": "v1", "kind": "ConfigMap", "failed": "data.key == 'bad'", "current": "true"}
+    spec = {"target": {"clusterSelector": "env=prod", "setNamespace": tenant.namespace}, "healthChecks": [check]}
+    tenant.declare(inline(config_map("web", "bad")), wait=True, **spec)
+    assert tenant.until("Unhealthy")["haltedBy"] == [f"{tenant.namespace}/a"]
+
+    capi.set_conditions(first, Available="False")
+    capi.write_status(tenant.plane.api, first)
+    tenant.patch({"spec": {"timeout": "4m"}})
+    tenant.until("Unhealthy")
+    assert fleet.values() == ["bad", None]
+    tenant.declare(inline(config_map("web", "good")), wait=True, **spec)
+    eventually(lambda: fleet.values() == ["good", "good"] and "haltedBy" not in tenant.get()["status"])
+
+
 def test_a_manifest_set_reads_one_clusters_kubeconfig_as_its_account(fleet, offline, controller_kubeconfig):
     tenant = fleet.tenant
     offline.using(controller_kubeconfig).start("controller", "-n", tenant.namespace)

@@ -50,7 +50,7 @@ CALLS = [
     ),
     (
         "capstan.apply.v1.ApplyService/Rollout",
-        {"fleet": {"namespace": "private", "selector": "!none"}, "forget": {"set": "private/shop"}},
+        {"fleet": {"namespace": "private", "selector": "env=prod"}, "forget": {"set": "private/shop"}},
     ),
     ("capstan.apply.v1.ApplyService/Lock", {"reason": "audit"}),
     ("capstan.apply.v1.ApplyService/Unlock", {}),

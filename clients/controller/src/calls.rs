@@ -28,7 +28,8 @@ pub type Reports = BTreeMap<String, Report>;
 pub struct Report {
     pub result: ClusterResult,
     pub summary: Summary,
-    pub totals: Totals,
+    /// Of an apply or a destroy that got as far as being carried out.
+    pub totals: Option<Totals>,
     pub saved_plan: String,
     pub warnings: BTreeSet<String>,
     /// Where the members are.
@@ -36,6 +37,15 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn totals(&self) -> Totals {
+        self.totals.unwrap_or_default()
+    }
+
+    /// Whether anything may have been written.
+    pub fn has_written(&self) -> bool {
+        self.totals.is_some() && self.summary.has_changes
+    }
+
     fn take(&mut self, news: News, waiting: &Notify) {
         match news {
             News::Plan(plan) => {
@@ -67,7 +77,7 @@ impl Report {
                 }
                 self.place(result.action(), result.object);
             }
-            Kind::Totals(totals) => self.totals = totals,
+            Kind::Totals(totals) => self.totals = Some(totals),
         }
     }
 

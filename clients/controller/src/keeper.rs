@@ -93,7 +93,7 @@ impl Keeper {
         self.alarm.notified().now_or_never();
         let spec = Spec::of(set);
         let orphans = spec.as_ref().is_ok_and(|spec| spec.deletion_policy == DeletionPolicy::Orphan);
-        let order = spec.and_then(|spec| Order::new(metadata, spec, &self.context.options));
+        let order = spec.and_then(|spec| Order::new(metadata, spec, &self.status, &self.context.options));
         let mut findings = match &order {
             Ok(order) => self.work(set, order, &mut turn).await,
             Err(error) => error.clone().into(),

@@ -44,8 +44,9 @@ pub async fn lead(
         name = format!("{name}.{namespace}");
     }
     let home = context.options.lease_namespace.as_deref().unwrap_or(own.default_namespace());
+    let quiet = own.unobserved();
     let lease = tokio::select! {
-        lease = Lease::acquire(&own, home, &name, |leader| tracing::info!(leader, "standing by")) => lease?,
+        lease = Lease::acquire(&quiet, home, &name, |leader| tracing::info!(leader, "standing by")) => lease?,
         () = &mut stop => return Ok(()),
     };
     tracing::info!(lease = format!("{home}/{name}"), "leading");

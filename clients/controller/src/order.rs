@@ -13,6 +13,7 @@ use capstan_object::SetName;
 use crate::{
     resource::Metadata,
     spec::{self, FluxSource, SecretKey, Spec},
+    status::Status,
     watches::Input,
 };
 
@@ -46,7 +47,7 @@ pub fn call_as(account: &str) -> Call {
 }
 
 impl Order {
-    pub fn new(metadata: &Metadata, spec: Spec, options: &crate::Options) -> Result<Self> {
+    pub fn new(metadata: &Metadata, spec: Spec, status: &Status, options: &crate::Options) -> Result<Self> {
         let namespace = metadata.namespace.clone();
         let (target, home) = match &spec.target {
             None => (Target::One(String::new()), &namespace),
@@ -60,6 +61,7 @@ impl Order {
                     all_namespaces: false,
                     parallel: target.parallel,
                     include_unwell: target.include_unwell,
+                    first: status.halted_by.clone(),
                 };
                 (Target::Fleet(fleet), &target.set_namespace)
             }

@@ -14,7 +14,7 @@ use tokio::{sync::Notify, time::timeout};
 use crate::{
     Context,
     approval::Plan,
-    calls::{self, Reports},
+    calls::{self, Report, Reports},
     flux,
     order::Order,
     resource::{APPROVE, ManifestSet},
@@ -145,7 +145,7 @@ impl Round<'_> {
             self.context.store.add_finalizer(metadata).await?;
         }
         self.call(self.order.change(source), plans, findings).await?;
-        findings.approved = approved.filter(|_| !findings.has_failed());
+        findings.approved = approved.filter(|_| findings.reports.values().any(Report::has_written));
         Ok(())
     }
 

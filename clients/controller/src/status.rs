@@ -38,6 +38,9 @@ pub struct Status {
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     clusters: Vec<ClusterState>,
+    /// The clusters that a change has failed in. No rollout goes past them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub halted_by: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     plan: Option<Plan>,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -147,9 +150,28 @@ impl Status {
                 .take(MOST_CLUSTERS)
                 .map(|(name, report)| ClusterState::new(name, report, findings))
                 .collect(),
+            halted_by: self.halted_after(findings),
             plan: findings.plan.clone(),
             last_approved_plan: findings.approved.clone().unwrap_or_else(|| self.last_approved_plan.clone()),
         }
+    }
+
+    fn halted_after(&self, findings: &Findings) -> Vec<String> {
+        // Without reports, nothing is known of any cluster.
+        if findings.reports.is_empty() && findings.has_failed() {
+            return self.halted_by.clone();
+        }
+        let halts = |cluster: &String, report: &Report| match report.result.outcome() {
+            Outcome::Failed if report.has_written() => !cluster.is_empty(),
+            Outcome::Done if report.totals.is_some() => false,
+            _ => self.halted_by.contains(cluster),
+        };
+        findings
+            .reports
+            .iter()
+            .filter(|(cluster, report)| halts(cluster, report))
+            .map(|(cluster, _)| cluster.clone())
+            .collect()
     }
 
     /// This status without what only the last round can say.
@@ -244,9 +266,9 @@ impl Counts {
                 let Summary { create, update, recreate, hold, unchanged, .. } = report.summary;
                 create + update + recreate + hold + unchanged
             }),
-            changed: sum(|report| report.totals.changed),
-            failed: sum(|report| report.totals.failed),
-            skipped: sum(|report| report.totals.skipped),
+            changed: sum(|report| report.totals().changed),
+            failed: sum(|report| report.totals().failed),
+            skipped: sum(|report| report.totals().skipped),
         }
     }
 }

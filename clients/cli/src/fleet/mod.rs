@@ -65,6 +65,7 @@ impl TargetArgs {
             namespace: if namespace == "*" { String::new() } else { namespace },
             parallel: self.parallel.unwrap_or_default(),
             include_unwell: self.include_unwell,
+            first: Vec::new(),
         })
     }
 }

@@ -73,17 +73,19 @@ enum Topic {
     Input(Collection, Option<String>),
 }
 
+/// An account and a topic. One account's watches never wake another's sets.
+type Interest = (String, Topic);
+
 pub struct Watches {
     connector: Connector,
     feeds: Mutex<HashMap<Key, Weak<Feed>>>,
-    /// By account and topic.
-    alarms: Mutex<HashMap<(String, Topic), Vec<Arc<Notify>>>>,
+    alarms: Mutex<HashMap<Interest, Vec<Arc<Notify>>>>,
 }
 
 /// Has an alarm rung, until it is dropped.
 pub struct Listener {
     watches: Arc<Watches>,
-    topics: Vec<(String, Topic)>,
+    topics: Vec<Interest>,
     alarm: Arc<Notify>,
 }
 

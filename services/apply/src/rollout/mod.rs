@@ -1,20 +1,21 @@
 //! One request, made of many clusters.
 
-mod pace;
+mod batches;
 mod work;
-
-use std::collections::HashMap;
 
 use capstan_api::{
     Call, Channels, Error, Fault, Result,
     apply::v1::{ClusterResult, Fleet, Outcome, RolloutRequest, RolloutResponse, rollout_response::News},
-    inspect::v1::{ClusterStatus, ListClustersRequest, Verdict, inspect_service_client::InspectServiceClient},
+    inspect::v1::{ClusterStatus, ListClustersRequest, inspect_service_client::InspectServiceClient},
     reply::{Reader, Sender},
 };
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{StreamExt, stream};
 use tracing::{Instrument, info_span};
 
-use self::{pace::Pace, work::Work};
+use self::{
+    batches::{unapproved, unwell},
+    work::Work,
+};
 use crate::service::invalid;
 
 const DEFAULT_PARALLEL: u32 = 3;
@@ -36,7 +37,7 @@ pub async fn run(channels: Channels, call: Call, request: RolloutRequest, out: S
 
     let mut queue = Vec::new();
     for status in clusters {
-        let cluster = format!("{}/{}", status.namespace, status.cluster);
+        let cluster = batches::name(&status);
         let unwell = unwell(&status, &fleet).filter(|_| !work.takes_unwell());
         match unwell.or_else(|| unapproved(&cluster, &approved_plans)) {
             Some(why) => skip(&out, cluster, why).await?,
@@ -44,30 +45,31 @@ pub async fn run(channels: Channels, call: Call, request: RolloutRequest, out: S
         }
     }
 
-    let parallel = if fleet.parallel == 0 { DEFAULT_PARALLEL } else { fleet.parallel };
-    let mut pace = Pace::new(queue, parallel as usize, work.writes());
-    let (mut running, mut failures) = (FuturesUnordered::new(), Vec::new());
-    loop {
-        while let Some(cluster) = pace.start() {
+    let parallel = if fleet.parallel == 0 { DEFAULT_PARALLEL } else { fleet.parallel } as usize;
+    let batches = if work.writes() { batches::of_change(queue, &fleet.first, parallel) } else { vec![queue] };
+    let (mut batches, mut failures) = (batches.into_iter(), Vec::new());
+    while failures.is_empty()
+        && let Some(batch) = batches.next()
+    {
+        let visit = |cluster: String| {
             let (work, channels, call, out) = (&work, &channels, &call, &out);
-            let approved = approved_plans.get(&cluster).cloned().unwrap_or_default();
-            let span = info_span!("cluster", cluster);
-            running.push(
-                async move { (work.perform(channels, call, &cluster, approved, out).await, cluster) }.instrument(span),
-            );
+            let (approved, span) =
+                (approved_plans.get(&cluster).cloned().unwrap_or_default(), info_span!("cluster", cluster));
+            async move { (work.perform(channels, call, &cluster, approved, out).instrument(span).await, cluster) }
+        };
+        let mut running = stream::iter(batch).map(visit).buffer_unordered(parallel);
+        while let Some((outcome, cluster)) = running.next().await {
+            let mut faults = outcome.err().map(Error::into_faults).unwrap_or_default();
+            faults.truncate(MOST_FAULTS);
+            failures.extend(faults.first().map(|first| (cluster.clone(), first.clone())));
+            let outcome = if faults.is_empty() { Outcome::Done } else { Outcome::Failed };
+            let result = ClusterResult { outcome: outcome.into(), faults, ..Default::default() };
+            tell(&out, &cluster, News::Result(result)).await?;
         }
-        let Some((outcome, cluster)) = running.next().await else { break };
-        pace.finish(outcome.is_ok());
-        let mut faults = outcome.err().map(Error::into_faults).unwrap_or_default();
-        faults.truncate(MOST_FAULTS);
-        failures.extend(faults.first().map(|first| (cluster.clone(), first.clone())));
-        let outcome = if faults.is_empty() { Outcome::Done } else { Outcome::Failed };
-        let result = ClusterResult { outcome: outcome.into(), faults, ..Default::default() };
-        tell(&out, &cluster, News::Result(result)).await?;
     }
 
     if let Some((failed, _)) = failures.first() {
-        for cluster in pace.rest() {
+        for cluster in batches.flatten() {
             skip(&out, cluster, format!("the rollout halted, since {failed} failed")).await?;
         }
     }
@@ -87,22 +89,6 @@ async fn list(channels: &Channels, call: &Call, fleet: &Fleet) -> Result<Vec<Clu
         clusters.extend(part.clusters);
     }
     Ok(clusters)
-}
-
-/// Why a cluster is not fit for a change.
-fn unwell(status: &ClusterStatus, fleet: &Fleet) -> Option<String> {
-    let word = match status.verdict() {
-        Verdict::Well => return None,
-        Verdict::Progressing | Verdict::Degraded if fleet.include_unwell => return None,
-        verdict => verdict.as_str_name().trim_start_matches("VERDICT_").to_lowercase(),
-    };
-    let cause = status.root_cause.as_ref().map(|cause| format!(": {} {}: {}", cause.kind, cause.name, cause.why));
-    Some(format!("the cluster is {word}{}", cause.unwrap_or_default()))
-}
-
-fn unapproved(cluster: &str, plans: &HashMap<String, String>) -> Option<String> {
-    let approved = plans.is_empty() || plans.get(cluster).is_some_and(|plan| !plan.is_empty());
-    (!approved).then(|| "no plan was approved for it".into())
 }
 
 async fn skip(out: &Sender<RolloutResponse>, cluster: String, message: String) -> Result<()> {

@@ -38,6 +38,8 @@ use crate::{
 pub struct Cluster {
     pub(crate) session: Arc<Session>,
     deadline: Option<Instant>,
+    /// Whether requests get spans and audit lines.
+    observed: bool,
 }
 
 pub(crate) struct Session {
@@ -62,7 +64,7 @@ pub(crate) enum Identity {
 
 impl Cluster {
     pub(crate) fn new(session: Session, deadline: Option<Instant>) -> Self {
-        Self { session: Arc::new(session), deadline }
+        Self { session: Arc::new(session), deadline, observed: true }
     }
 
     /// The namespace of the kubeconfig's context, or `default`.
@@ -77,13 +79,19 @@ impl Cluster {
 
     /// The same cluster with another deadline, such as for cleaning up after the call's has passed.
     pub fn with_deadline(&self, deadline: Option<Instant>) -> Self {
-        Self { session: self.session.clone(), deadline }
+        Self { deadline, ..self.clone() }
+    }
+
+    /// The same cluster without spans, audit lines and counts, for a heartbeat that would drown all else.
+    pub fn unobserved(&self) -> Self {
+        Self { observed: false, ..self.clone() }
     }
 
     /// Makes a request, repeating it after failures that pass. Any status but 2xx is an error.
     pub async fn send(&self, request: Request) -> Result<Response, ApiError> {
         request.check_path()?;
-        self.in_time(self.persist(&request)).instrument(span(&request)).await
+        let span = if self.observed { span(&request) } else { Span::none() };
+        self.in_time(self.persist(&request)).instrument(span).await
     }
 
     /// Reads one object. `None` if it does not exist.
@@ -207,8 +215,12 @@ impl Cluster {
         }
         headers.extend(access.authorization.clone().map(|value| (AUTHORIZATION, value)));
         opentelemetry::global::get_text_map_propagator(|trace| trace.inject(&mut HeaderInjector(headers)));
-        let mut record = Record::new(request, &self.session.asker);
-        access.transport.send(message, request.timeout).await.inspect(|answer| record.answered(answer.head.status))
+        let mut record = self.observed.then(|| Record::new(request, &self.session.asker));
+        access
+            .transport
+            .send(message, request.timeout)
+            .await
+            .inspect(|answer| record.iter_mut().for_each(|record| record.answered(answer.head.status)))
     }
 }
 

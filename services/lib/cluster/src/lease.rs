@@ -27,6 +27,8 @@ const DURATION: Duration = Duration::from_secs(14);
 const TRUSTED: Duration = Duration::from_secs(12);
 const RENEWAL: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(250);
+/// After a wait this long, such as a standby's, the Lease is looked at less often.
+const LONG_WAIT: Duration = Duration::from_secs(30);
 const RELEASE: Duration = Duration::from_secs(5);
 
 /// A Lease that this process holds, and renews until it is released or dropped.
@@ -119,7 +121,7 @@ async fn wait_out(
     holder: &str,
     waiting: impl Fn(&str),
 ) -> Result<Option<Value>, ApiError> {
-    let (mut seen, mut seen_at) = (Value::Null, Instant::now());
+    let (mut seen, mut seen_at, started) = (Value::Null, Instant::now(), Instant::now());
     loop {
         let response = match cluster.send(Request::get(path)).await {
             Err(error) if error.is_not_found() => return Ok(None),
@@ -145,7 +147,7 @@ async fn wait_out(
             if seen["spec"]["holderIdentity"] != other {
                 waiting(other);
             }
-            sleep(POLL).await;
+            sleep(if started.elapsed() < LONG_WAIT { POLL } else { 4 * POLL }).await;
         }
         seen = lease;
     }

@@ -829,8 +829,8 @@ type RolloutRequest struct {
 	//	*RolloutRequest_Forget
 	//	*RolloutRequest_Status
 	Work isRolloutRequest_Work `protobuf_oneof:"work"`
-	// Saved plans for an apply or a destroy, by the cluster's NAMESPACE/NAME. If there are any, a cluster that has none is
-	// skipped.
+	// Saved plans for an apply or a destroy, by the cluster's NAMESPACE/NAME. If there are any, a cluster that has none
+	// is skipped.
 	ApprovedPlans map[string]string `protobuf:"bytes,7,rep,name=approved_plans,json=approvedPlans,proto3" json:"approved_plans,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

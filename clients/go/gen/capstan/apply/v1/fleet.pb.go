@@ -31,10 +31,13 @@ type Fleet struct {
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// Takes the clusters of every namespace.
 	AllNamespaces bool `protobuf:"varint,3,opt,name=all_namespaces,json=allNamespaces,proto3" json:"all_namespaces,omitempty"`
-	// How many clusters are worked on at once, after the first. Three by default, and at most 64.
+	// The size of each batch of clusters, after the first. Three by default, and at most 64.
 	Parallel uint32 `protobuf:"varint,4,opt,name=parallel,proto3" json:"parallel,omitempty"`
 	// Also takes clusters that are progressing or degraded, as for an add-on without which they cannot become well.
 	IncludeUnwell bool `protobuf:"varint,5,opt,name=include_unwell,json=includeUnwell,proto3" json:"include_unwell,omitempty"`
+	// Clusters, as NAMESPACE/NAME, that go before the others if they match, and are skipped only if paused or being
+	// deleted. Name those where an earlier rollout failed: a change that made one unwell must not go on to the rest.
+	First         []string `protobuf:"bytes,6,rep,name=first,proto3" json:"first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,6 +105,13 @@ func (x *Fleet) GetIncludeUnwell() bool {
 		return x.IncludeUnwell
 	}
 	return false
+}
+
+func (x *Fleet) GetFirst() []string {
+	if x != nil {
+		return x.First
+	}
+	return nil
 }
 
 // The end of the work on one cluster.
@@ -172,13 +182,14 @@ var File_capstan_apply_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_capstan_apply_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/apply/v1/fleet.proto\x12\x10capstan.apply.v1\x1a\x1ccapstan/apply/v1/event.proto\x1a\x1ecapstan/common/v1/common.proto\"\xab\x01\n" +
+	"\x1ccapstan/apply/v1/fleet.proto\x12\x10capstan.apply.v1\x1a\x1ccapstan/apply/v1/event.proto\x1a\x1ecapstan/common/v1/common.proto\"\xc1\x01\n" +
 	"\x05Fleet\x12\x1a\n" +
 	"\bselector\x18\x01 \x01(\tR\bselector\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12%\n" +
 	"\x0eall_namespaces\x18\x03 \x01(\bR\rallNamespaces\x12\x1a\n" +
 	"\bparallel\x18\x04 \x01(\rR\bparallel\x12%\n" +
-	"\x0einclude_unwell\x18\x05 \x01(\bR\rincludeUnwell\"\x90\x01\n" +
+	"\x0einclude_unwell\x18\x05 \x01(\bR\rincludeUnwell\x12\x14\n" +
+	"\x05first\x18\x06 \x03(\tR\x05first\"\x90\x01\n" +
 	"\rClusterResult\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.capstan.apply.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +

@@ -9,18 +9,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Fleet(_message.Message):
-    __slots__ = ("selector", "namespace", "all_namespaces", "parallel", "include_unwell")
+    __slots__ = ("selector", "namespace", "all_namespaces", "parallel", "include_unwell", "first")
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     ALL_NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     PARALLEL_FIELD_NUMBER: _ClassVar[int]
     INCLUDE_UNWELL_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
     selector: str
     namespace: str
     all_namespaces: bool
     parallel: int
     include_unwell: bool
-    def __init__(self, selector: _Optional[str] = ..., namespace: _Optional[str] = ..., all_namespaces: _Optional[bool] = ..., parallel: _Optional[int] = ..., include_unwell: _Optional[bool] = ...) -> None: ...
+    first: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, selector: _Optional[str] = ..., namespace: _Optional[str] = ..., all_namespaces: _Optional[bool] = ..., parallel: _Optional[int] = ..., include_unwell: _Optional[bool] = ..., first: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ClusterResult(_message.Message):
     __slots__ = ("outcome", "message", "faults")

@@ -527,8 +527,8 @@ export type RolloutRequest = Message<"capstan.apply.v1.RolloutRequest"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * Saved plans for an apply or a destroy, by the cluster's NAMESPACE/NAME. If there are any, a cluster that has none is
-   * skipped.
+   * Saved plans for an apply or a destroy, by the cluster's NAMESPACE/NAME. If there are any, a cluster that has none
+   * is skipped.
    *
    * @generated from field: map<string, string> approved_plans = 7;
    */

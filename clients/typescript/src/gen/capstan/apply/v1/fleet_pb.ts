@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/fleet.proto.
  */
 export const file_capstan_apply_v1_fleet: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2ZsZWV0LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIm4KBUZsZWV0EhAKCHNlbGVjdG9yGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIWCg5hbGxfbmFtZXNwYWNlcxgDIAEoCBIQCghwYXJhbGxlbBgEIAEoDRIWCg5pbmNsdWRlX3Vud2VsbBgFIAEoCCJ2Cg1DbHVzdGVyUmVzdWx0EioKB291dGNvbWUYASABKA4yGS5jYXBzdGFuLmFwcGx5LnYxLk91dGNvbWUSDwoHbWVzc2FnZRgCIAEoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdEIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z", [file_capstan_apply_v1_event, file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2ZsZWV0LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIn0KBUZsZWV0EhAKCHNlbGVjdG9yGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIWCg5hbGxfbmFtZXNwYWNlcxgDIAEoCBIQCghwYXJhbGxlbBgEIAEoDRIWCg5pbmNsdWRlX3Vud2VsbBgFIAEoCBINCgVmaXJzdBgGIAMoCSJ2Cg1DbHVzdGVyUmVzdWx0EioKB291dGNvbWUYASABKA4yGS5jYXBzdGFuLmFwcGx5LnYxLk91dGNvbWUSDwoHbWVzc2FnZRgCIAEoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdEIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z", [file_capstan_apply_v1_event, file_capstan_common_v1_common]);
 
 /**
  * The Cluster API clusters of a rollout. They are taken in the order of their namespaces and names.
@@ -44,7 +44,7 @@ export type Fleet = Message<"capstan.apply.v1.Fleet"> & {
   allNamespaces: boolean;
 
   /**
-   * How many clusters are worked on at once, after the first. Three by default, and at most 64.
+   * The size of each batch of clusters, after the first. Three by default, and at most 64.
    *
    * @generated from field: uint32 parallel = 4;
    */
@@ -56,6 +56,14 @@ export type Fleet = Message<"capstan.apply.v1.Fleet"> & {
    * @generated from field: bool include_unwell = 5;
    */
   includeUnwell: boolean;
+
+  /**
+   * Clusters, as NAMESPACE/NAME, that go before the others if they match, and are skipped only if paused or being
+   * deleted. Name those where an earlier rollout failed: a change that made one unwell must not go on to the rest.
+   *
+   * @generated from field: repeated string first = 6;
+   */
+  first: string[];
 };
 
 /**
