@@ -3,10 +3,12 @@
 import hashlib
 import json
 import signal
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
-from rig import ApiError, eventually, free_port, run
+from rig import ApiError, eventually, free_port
 from rig.controller import HOME, Tenant, conditions, inline, install
 from rig.hosting import basic, tar_gz
 from rig.objects import config_map, crd, deployment, manifest
@@ -50,7 +52,9 @@ def kill(controller, tenant):
 
 
 def rounds(port):
-    metrics = run("curl", "--silent", f"http://127.0.0.1:{port}/metrics").stdout.splitlines()
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/metrics")
+        metrics = connection.getresponse().read().decode().splitlines()
     return sum(int(line.split()[-1]) for line in metrics if line.startswith("capstan_controller_round_seconds_count"))
 
 
@@ -288,6 +292,20 @@ def test_sets_share_their_watches_and_do_not_wake_themselves(tenant, start, plan
     tenant.until(name="s0", also=lambda status: status["counts"]["changed"] == 0)
     eventually(lambda: rounds(port) == 2 + 5 + 1)
     assert len([event for event in audit.requests if (event.verb, event.resource) == ("watch", "configmaps")]) == 1
+
+
+@pytest.mark.parametrize(("everywhere", "watches"), [(True, 1), (False, 5)])
+def test_a_widespread_kind_has_one_watch_if_the_account_may(tenant, start, plane, everywhere, watches):
+    places = [tenant, *(Tenant(plane, plane.namespace()) for _ in range(4))]
+    for namespace in [None] if everywhere else [place.namespace for place in places]:
+        plane.grant(tenant.account, namespace=namespace)
+    audit = plane.audit()
+    start()
+    tenant.declare(inline(*(config_map("a", namespace=place.namespace) for place in places)))
+    assert "warnings" not in tenant.until(also=lambda status: status["counts"]["changed"] == 0)
+    places[2].delete("ConfigMap", "a")
+    eventually(lambda: places[2].value("a"))
+    eventually(lambda: sum((it.verb, it.resource) == ("watch", "configmaps") for it in audit.requests) == watches)
 
 
 def test_a_new_spec_ends_a_wait_and_a_wait_holds_up_nobody(tenant, start):

@@ -103,7 +103,8 @@ impl ApprovalArgs {
                 Fault::new(Reason::InvalidRequest, problem).at(Location { file: path.display().to_string(), line: 0 }),
             )
         };
-        let plan = fs::read_to_string(path).map_err(|error| invalid(format!("cannot read the saved plan: {error}")))?;
+        let plan = fs::read(path).map_err(|error| invalid(format!("cannot read the saved plan: {error}")))?;
+        let plan = capstan_yaml::decode(&plan).map_err(|error| invalid(error.problem.to_string()))?.into_owned();
         // To the service, no text means no plan, and it would apply whatever it finds.
         if plan.is_empty() { Err(invalid("the saved plan is empty".into())) } else { Ok(Some(plan)) }
     }

@@ -95,7 +95,7 @@ impl Feed {
     }
 }
 
-/// The topic of each object and a digest of it, by name.
+/// The topic of each object and a digest of it, by its place.
 struct Seen<'a> {
     key: &'a Key,
     objects: HashMap<String, (Topic, u64)>,
@@ -110,16 +110,16 @@ impl<'a> Seen<'a> {
     fn take(&mut self, event: Event<Object>) -> Vec<Topic> {
         match event {
             Event::Changed(object) => {
-                let before = self.objects.remove(&object.metadata.name);
+                let before = self.objects.remove(&place(&object.metadata));
                 self.note(object.metadata, before)
             }
             Event::Deleted(object) => {
-                self.objects.remove(&object.metadata.name).into_iter().map(|(topic, _)| topic).collect()
+                self.objects.remove(&place(&object.metadata)).into_iter().map(|(topic, _)| topic).collect()
             }
             Event::Listed(objects) => {
                 let (mut gone, mut topics) = (std::mem::take(&mut self.objects), Vec::new());
                 for Object { metadata } in objects {
-                    let before = gone.remove(&metadata.name);
+                    let before = gone.remove(&place(&metadata));
                     topics.extend(self.note(metadata, before));
                 }
                 topics.extend(gone.into_values().map(|(topic, _)| topic));
@@ -147,7 +147,7 @@ impl<'a> Seen<'a> {
             annotations,
             deletion_timestamp,
         ));
-        self.objects.insert(metadata.name, (topic.clone(), digest));
+        self.objects.insert(place(&metadata), (topic.clone(), digest));
         match before {
             Some((_, old)) if old == digest => Vec::new(),
             Some((old, _)) if old != topic => vec![old, topic],
@@ -156,6 +156,10 @@ impl<'a> Seen<'a> {
             _ => vec![topic],
         }
     }
+}
+
+fn place(metadata: &Metadata) -> String {
+    format!("{}/{}", metadata.namespace, metadata.name)
 }
 
 #[cfg(test)]

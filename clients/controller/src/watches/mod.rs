@@ -1,8 +1,8 @@
 //! Watches that wake sets.
 //!
-//! A watch is of one kind in one namespace, reads only metadata, and is made as an account. All sets of that account
-//! share it, and it ends with the last of them. So the controller needs no right of its own to read members, and no
-//! tenant learns of another's objects.
+//! A watch is of one kind, mostly in one namespace. It reads only metadata, and is made as an account.
+//! All sets of that account share it, and it ends with the last of them. So the controller needs no right of its own to
+//! read members, and no tenant learns of another's objects.
 
 mod feed;
 
@@ -22,8 +22,10 @@ use crate::order::{Order, call_as};
 
 /// A watch that has broken is not started again sooner, since that wakes its sets.
 const BROKEN: Duration = Duration::from_secs(10);
+/// A kind that a set has in more namespaces is watched in all at once, if its account may do that.
+const FEW_NAMESPACES: usize = 4;
 
-/// The objects of a kind in a namespace, or all of a cluster-scoped kind.
+/// The objects of a kind in a namespace, or in all if that is empty.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Collection {
     pub group: String,
@@ -116,16 +118,30 @@ impl Watches {
     pub async fn subscribe(self: &Arc<Self>, order: &Order, members: &BTreeSet<(String, Collection)>) -> Subscription {
         let key = |cluster, collection, role| Key { account: order.account.clone(), cluster, collection, role };
         let inputs = order.inputs().into_iter().map(|input| key(String::new(), input.0.clone(), input.role()));
-        let members =
-            members.iter().map(|(cluster, collection)| key(cluster.clone(), collection.clone(), Role::Members));
+        let mut kinds = HashMap::<_, Vec<_>>::new();
+        for (cluster, collection) in members {
+            let everywhere =
+                key(cluster.clone(), Collection { namespace: String::new(), ..collection.clone() }, Role::Members);
+            kinds.entry(everywhere).or_default().push(key(cluster.clone(), collection.clone(), Role::Members));
+        }
+        let widespread = kinds.iter().filter(|(_, places)| places.len() > FEW_NAMESPACES).map(|(kind, _)| kind.clone());
+        let mut wide = self.open(&order.account, widespread.collect()).await.feeds;
+        wide.retain(|feed| matches!(feed.state(), State::Live(_)) && kinds.remove(&feed.key).is_some());
+
+        let mut subscription = self.open(&order.account, inputs.chain(kinds.into_values().flatten()).collect()).await;
+        subscription.feeds.extend(wide);
+        subscription
+    }
+
+    async fn open(self: &Arc<Self>, account: &str, keys: Vec<Key>) -> Subscription {
         let (mut subscription, mut missing) = (Subscription::default(), HashMap::<_, Vec<_>>::new());
-        for key in inputs.chain(members) {
+        for key in keys {
             match usable(&locked(&self.feeds), &key) {
                 Some(feed) => subscription.feeds.push(feed),
                 None => missing.entry(key.cluster.clone()).or_default().push(key),
             }
         }
-        let starts: Vec<_> = missing.iter().map(|(cluster, keys)| self.start(&order.account, cluster, keys)).collect();
+        let starts: Vec<_> = missing.iter().map(|(cluster, keys)| self.start(account, cluster, keys)).collect();
         for (keys, started) in missing.values().zip(join_all(starts).await) {
             match started {
                 Ok(feeds) => subscription.feeds.extend(feeds),

@@ -55,7 +55,7 @@ impl Workloads {
 
 async fn read(text: &[u8]) -> Result<Config> {
     // The parser's message can quote credentials.
-    let file = str::from_utf8(text).ok().and_then(|text| Kubeconfig::from_yaml(text).ok());
+    let file = capstan_yaml::decode(text).ok().and_then(|text| Kubeconfig::from_yaml(&text).ok());
     let file =
         tidy(file.ok_or_else(|| misconfigured("the kubeconfig is not valid YAML, or a field has the wrong type"))?);
     if let Some(field) = reaches_outside(&file) {
