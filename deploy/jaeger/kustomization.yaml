@@ -9,8 +9,15 @@ patches:
       kind: Deployment
       labelSelector: app.kubernetes.io/name=capstan
     patch: |
-      - op: add
-        path: /spec/template/spec/containers/0/env/-
-        value:
-          name: OTEL_EXPORTER_OTLP_ENDPOINT
-          value: http://jaeger:4318
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: any
+      spec:
+        template:
+          spec:
+            containers:
+              - name: capstan
+                env:
+                  - name: OTEL_EXPORTER_OTLP_ENDPOINT
+                    value: http://jaeger:4318

@@ -23,9 +23,14 @@ metadata:
   name: capstan-to-jaeger
   namespace: capstan
 spec:
+  # Only Pods that have a policy already: for any other, this would become the only way out.
   podSelector:
     matchLabels:
       app.kubernetes.io/name: capstan
+    matchExpressions:
+      - key: app.kubernetes.io/component
+        operator: In
+        values: [all, apply, build, inspect, plan]
   policyTypes: [Egress]
   egress:
     - ports:
