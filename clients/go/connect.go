@@ -3,7 +3,8 @@ package client
 
 import (
 	"context"
-	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -35,12 +36,12 @@ func Connect(endpoint string, options Options, more ...grpc.DialOption) (*grpc.C
 		return nil, err
 	}
 	transport := insecure.NewCredentials()
-	if secure && options.CAFile == "" {
-		transport = credentials.NewTLS(&tls.Config{})
-	} else if secure {
-		if transport, err = credentials.NewClientTLSFromFile(options.CAFile, ""); err != nil {
-			return nil, fmt.Errorf("cannot use %s: %w", options.CAFile, err)
+	if secure {
+		roots, err := authorities(options.CAFile)
+		if err != nil {
+			return nil, err
 		}
+		transport = credentials.NewClientTLSFromCert(roots, "")
 	}
 	return grpc.NewClient(target, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
@@ -70,17 +71,38 @@ func parse(endpoint string, hasCA bool) (target string, secure bool, err error) 
 	return "dns:///" + address, scheme == "https" || scheme == "" && (hasCA || !loopback), nil
 }
 
+// authorities gives the CAs in a file. With no file it gives nil, which stands for the system's.
+func authorities(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	text, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(text)) {
+		return nil, fmt.Errorf("%s holds no PEM certificate in UTF-8", file)
+	}
+	return roots, nil
+}
+
+func readText(file string) (string, error) {
+	content, err := os.ReadFile(file)
+	return strings.TrimPrefix(string(content), "\ufeff"), err
+}
+
 type bearer Options
 
 func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
 	token := strings.TrimSpace(b.Token)
 	if b.TokenFile != "" {
-		text, err := os.ReadFile(b.TokenFile)
+		text, err := readText(b.TokenFile)
 		if err != nil {
 			return nil, err
 		}
 		// On a socket, a call with no token would have the server's own rights.
-		if token = strings.Trim(string(text), "\ufeff \t\r\n"); token == "" {
+		if token = strings.TrimSpace(text); token == "" {
 			return nil, fmt.Errorf("the token file %s is empty", b.TokenFile)
 		}
 	}
@@ -88,7 +110,7 @@ func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]strin
 		return nil, nil
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r < '!' || r > '~' }) {
-		return nil, fmt.Errorf("the token is not one word of ASCII")
+		return nil, errors.New("the token is not one word of ASCII")
 	}
 	return map[string]string{"authorization": "Bearer " + token}, nil
 }

@@ -92,7 +92,8 @@ def test_a_token_file_wins_and_is_never_taken_for_no_token(deploy, server, plane
     file.write_text(stranger.token)
     assert stranger.name in deploy(server["socket"], token_file=file, fails=True)
     file.write_text(f"\ufeff{plane.admin.token}\r\n")
-    assert deploy(server["tls"], token="wrong", token_file=file).splitlines() == FIRST_RUN
+    (ca := tmp_path / "ca.crt").write_text(server["tls"]["ca_file"].read_text(), "utf-8-sig", newline="\r\n")
+    assert deploy(server["tls"], token="wrong", token_file=file, ca_file=ca).splitlines() == FIRST_RUN
 
 
 def test_a_token_goes_only_to_a_server_that_is_trusted(deploy, server, plane, tmp_path):

@@ -43,9 +43,16 @@ def _open(endpoint: str, ca_file: str | PathLike[str] | None) -> grpc.Channel:
     options = [("grpc.lb_policy_name", "round_robin"), ("grpc.enable_http_proxy", int(not loopback))]
     if parts["scheme"] == "http" or (not parts["scheme"] and loopback and not ca_file):
         return grpc.insecure_channel(target, options)
-    return grpc.secure_channel(
-        target, grpc.ssl_channel_credentials(Path(ca_file).read_bytes() if ca_file else None), options
-    )
+    authorities = _read_text(ca_file).encode() if ca_file else None
+    return grpc.secure_channel(target, grpc.ssl_channel_credentials(authorities), options)
+
+
+def _read_text(file: str | PathLike[str]) -> str:
+    text = Path(file).read_text("utf-8-sig", "replace").strip()
+    if not text:
+        # It must not pass for no file: on a socket, a call with no token has the server's own rights.
+        raise ValueError(f"{file} is empty")
+    return text
 
 
 def _is_loopback(host: str) -> bool:
@@ -62,10 +69,7 @@ class _Bearer(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientIntercepto
         self._token, self._file = token or "", token_file
 
     def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
-        token = (Path(self._file).read_text("utf-8-sig", "replace") if self._file else self._token).strip()
-        if self._file and not token:
-            # On a socket, a call with no token would have the server's own rights.
-            raise ValueError(f"the token file {self._file} is empty")
+        token = _read_text(self._file) if self._file else self._token.strip()
         if not re.fullmatch("[!-~]*", token):
             # gRPC's own error would quote it.
             raise ValueError("the token is not one word of ASCII")
