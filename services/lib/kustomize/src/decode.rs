@@ -88,14 +88,12 @@ pub(crate) struct Fields<'a, 'b> {
 impl Fields<'_, '_> {
     pub(crate) fn get<T: Decode>(&mut self, name: &'static str) -> T {
         self.known.push(name);
-        let spellings = self.entries.iter().filter(|entry| entry.key.eq_ignore_ascii_case(name));
-        let Some(entry) = spellings.inspect(|_| self.matched += 1).max_by_key(|entry| &entry.key) else {
-            return T::default();
-        };
         let outer = std::mem::replace(&mut self.reader.field, name);
-        let value = self.reader.value(&entry.value);
+        let spellings =
+            self.entries.iter().filter(|entry| entry.key.eq_ignore_ascii_case(name)).inspect(|_| self.matched += 1);
+        let last = spellings.map(|entry| (&entry.key, self.reader.value(&entry.value))).max_by_key(|(key, _)| *key);
         self.reader.field = outer;
-        value
+        last.map(|(_, value)| value).unwrap_or_default()
     }
 }
 

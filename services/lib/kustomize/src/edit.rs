@@ -64,7 +64,10 @@ pub(crate) fn move_to_line(node: &mut Node, line: u32) {
 
 /// A mapping of strings, sorted. Of two equal keys the later wins.
 pub(crate) fn string_map(pairs: impl IntoIterator<Item = (Text, Text)>) -> Node {
-    let mut entries: Vec<Entry> = pairs.into_iter().map(|(key, value)| new_entry(key, Node::string(value))).collect();
+    sorted_map(pairs.into_iter().map(|(key, value)| new_entry(key, Node::string(value))).collect())
+}
+
+fn sorted_map(mut entries: Vec<Entry>) -> Node {
     entries.reverse();
     entries.sort_by(|a, b| a.key.cmp(&b.key));
     entries.dedup_by(|a, b| a.key == b.key);
@@ -78,7 +81,10 @@ pub(crate) fn string_pairs(node: Option<&Node>) -> impl Iterator<Item = (Text, T
 
 /// Sets `key` of `parent` to the mapping of `pairs`, or removes it if there are none.
 pub(crate) fn set_string_map(parent: &mut Node, key: &str, pairs: impl IntoIterator<Item = (Text, Text)>) {
-    let map = string_map(pairs);
+    set_or_remove(parent, key, string_map(pairs));
+}
+
+fn set_or_remove(parent: &mut Node, key: &str, map: Node) {
     if is_blank(&map) { drop(parent.remove(key)) } else { parent.set(key, map) }
 }
 
@@ -87,7 +93,15 @@ pub(crate) fn flatten(object: &mut Node, field: &str) {
     if let Some(old) = object.at(&["metadata", field]).cloned()
         && let Some(metadata) = object.get_mut("metadata")
     {
-        set_string_map(metadata, field, string_pairs(Some(&old)));
+        // Quotes stay, for hosts that substitute variables in the result.
+        let flat = |Entry { key, value, .. }: &Entry| {
+            let quoted = matches!(value.style, Style::Single | Style::Double);
+            new_entry(
+                key.clone(),
+                Node { style: if quoted { value.style } else { Style::Plain }, ..Node::string(text_of(value)) },
+            )
+        };
+        set_or_remove(metadata, field, sorted_map(old.as_map().unwrap_or_default().iter().map(flat).collect()));
     }
 }
 

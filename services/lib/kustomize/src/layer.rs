@@ -200,6 +200,7 @@ fn apply_component(
     }
     let reached = std::mem::take(&mut layer.reached);
     let mut layer = evaluate(&inner, &component, layer)?;
+    layer.set.check_unique()?;
     layer.reach(reached.into_iter().chain([inner.directory.clone()]));
     if let Some(config) = layer.config.take() {
         site.session.configs.merge(&mut layer.config, &config)?;

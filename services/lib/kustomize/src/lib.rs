@@ -26,6 +26,7 @@ mod manifests;
 mod options;
 mod origin;
 mod output;
+mod past;
 mod patch;
 mod pattern;
 mod plugin;

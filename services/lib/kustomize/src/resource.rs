@@ -12,15 +12,15 @@ use crate::{
     error::Result,
     field_spec::{FieldSpec, Make},
     manifests::Manifest,
+    past::Past,
     schema::Schemas,
     session::Session,
 };
 
 /// The scope of objects that are in no namespace, spelt as kustomize's selectors see it.
 pub(crate) const CLUSTER: &str = "_non_namespaceable_";
-const NEEDS_HASH: &str = "internal.config.kubernetes.io/needsHashSuffix";
 /// Stands in a tree for the annotations in which kustomize keeps what [`Past`] holds.
-const PAST_MARK: &str = "internal.config.kubernetes.io/previousNames";
+const PAST_MARK: &str = "internal.config.kubernetes.io/refBy";
 
 record! {
     /// A group, version and kind. As a filter, an empty part matches anything.
@@ -102,19 +102,6 @@ pub(crate) struct Alias<'a> {
     pub name: &'a str,
 }
 
-/// What the build has done to an object, so that patches and references can still find it.
-#[derive(Clone, Default)]
-pub(crate) struct Past {
-    /// Kind, scope and name before each step that could change them, oldest first.
-    ids: Vec<[Text; 3]>,
-    /// Innermost first.
-    pub prefixes: Vec<Text>,
-    pub suffixes: Vec<Text>,
-    pub generated: bool,
-    pub needs_hash: bool,
-    pub from_helm: bool,
-}
-
 #[derive(Clone)]
 pub(crate) struct Resource {
     /// Null once a patch has deleted the object.
@@ -133,10 +120,7 @@ pub(crate) struct Resource {
 
 impl Resource {
     pub(crate) fn new(Manifest { node, location, weight }: Manifest, schemas: &Schemas) -> Self {
-        let past = Past {
-            needs_hash: text_at(&node, &["metadata", "annotations", NEEDS_HASH]) == "enabled",
-            ..Past::default()
-        };
+        let past = Past::of(&node);
         let id = Id::of(&node, schemas);
         Self { node, id, past, vars: vec![], location, inputs: vec![], unhashed_name: None, weight, links: 0 }
     }
@@ -162,10 +146,8 @@ impl Resource {
     /// Records the present name, before a step that may change it.
     pub(crate) fn remember(&mut self) {
         let now = self.id.alias();
-        if self.former().last() != Some(now) {
-            self.past.ids.push([now.kind, now.scope, now.name].map(Text::from));
-            self.weight += 2 * size_of::<[Text; 3]>();
-        }
+        self.past.ids.push([now.kind, now.scope, now.name].map(Text::from));
+        self.weight += 2 * size_of::<[Text; 3]>();
     }
 
     /// A mark for nodes that are to change together; 0 when they have run out.
@@ -220,7 +202,7 @@ impl Resource {
     }
 
     /// The object's annotations, made a mapping if they are none.
-    fn annotations_mut(&mut self) -> Option<&mut Node> {
+    pub(crate) fn annotations_mut(&mut self) -> Option<&mut Node> {
         let empty = || Node::map(Vec::new());
         let annotations = self.node.get_or_insert("metadata", empty)?.get_or_insert("annotations", empty)?;
         if annotations.as_text().is_some() || is_blank(annotations) {
@@ -241,19 +223,18 @@ impl Resource {
         flatten(&mut self.node, "annotations");
     }
 
-    /// Runs an edit that can see `metadata.annotations`.
-    ///
-    /// kustomize keeps an object's past there, so an object with a past always has annotations. The result says whether
-    /// the edit threw them away.
-    pub(crate) fn edit_with_annotations(&mut self, edit: impl FnOnce(&mut Self) -> Result) -> Result<bool> {
-        let Past { ids, generated, from_helm, .. } = &self.past;
-        if ids.is_empty() && !generated && !from_helm {
-            return edit(self).map(|()| false);
+    /// Runs an edit that can reach `metadata.annotations`. If it throws them away, the past goes with them.
+    pub(crate) fn edit_with_annotations(&mut self, edit: impl FnOnce(&mut Self) -> Result) -> Result {
+        if self.past.is_empty() {
+            return edit(self);
         }
         self.annotate(PAST_MARK, "");
         edit(self)?;
         let annotations = self.node.get_mut("metadata").and_then(|metadata| metadata.get_mut("annotations"));
-        Ok(annotations.and_then(|annotations| annotations.remove(PAST_MARK)).is_none())
+        if annotations.and_then(|annotations| annotations.remove(PAST_MARK)).is_none() {
+            self.past = Past::default();
+        }
+        Ok(())
     }
 }
 

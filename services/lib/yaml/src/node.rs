@@ -59,6 +59,8 @@ pub enum Style {
     Literal,
     /// After `>`.
     Folded,
+    /// After a tag such as `!!int`, which decides its type whatever the quotes.
+    Tagged,
     /// A collection in brackets or braces.
     Flow,
 }

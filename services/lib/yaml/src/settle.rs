@@ -86,7 +86,10 @@ fn scalar(node: &Node, text: &str, in_flow: bool) -> Result<Option<(Text, Tag)>,
     if !matches!(tag, Tag::Str | Tag::Binary) {
         let bare = classify(text, Dialect::Kustomize);
         if tag == Tag::Unset || tag == bare {
-            let quoted = node.style != Style::Plain || (in_flow && (text.is_empty() || text.contains([':', ','])));
+            let quoted = match node.style {
+                Style::Plain => in_flow && (text.is_empty() || text.contains([':', ','])),
+                style => style != Style::Tagged,
+            };
             tag = if quoted { Tag::Str } else { bare };
         } else if tag == Tag::Bool {
             return Err(MISMATCH);

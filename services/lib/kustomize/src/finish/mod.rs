@@ -23,6 +23,7 @@ use crate::{
     layer::Layer,
     manifests,
     origin::{ORIGIN, TRANSFORMATIONS},
+    past::is_internal,
     resource::{Gvk, Resource},
     session::Session,
     set::{BATCH, Set},
@@ -30,14 +31,6 @@ use crate::{
 };
 
 const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "kustomize-v5.8.1");
-
-/// The annotations that kustomize keeps for itself, after `internal.config.kubernetes.io/`.
-#[rustfmt::skip]
-const INTERNAL: &[&str] = &[
-    "previousKinds", "previousNames", "previousNamespaces", "prefixes", "suffixes", "allowNameChange", "allowKindChange",
-    "refBy", "generatorBehavior", "needsHashSuffix", "helm-generated", "path", "index", "seqindent", "id",
-    "annotations-migration-resource-id",
-];
 
 pub(crate) fn finish(
     layer: Layer,
@@ -63,8 +56,7 @@ pub(crate) fn finish(
     let unwanted = |key: &str| match key {
         ORIGIN => !asked("originAnnotations"),
         TRANSFORMATIONS => !asked("transformerAnnotations"),
-        "config.kubernetes.io/path" | "config.kubernetes.io/index" | "config.k8s.io/id" => true,
-        _ => key.strip_prefix("internal.config.kubernetes.io/").is_some_and(|name| INTERNAL.contains(&name)),
+        _ => is_internal(key),
     };
     let mut objects: Vec<_> =
         resources.into_par_iter().with_min_len(BATCH / 16).map(|resource| Some(release(resource, &unwanted))).collect();

@@ -17,7 +17,7 @@ use crate::{
     files::File,
     manifests::{self, Manifest, inline_errors},
     plugin::looks_inline,
-    resource::{Id, Past, Resource, set_identity},
+    resource::{Id, Resource, set_identity},
     selector::{Selector, SelectorArgs},
     session::Session,
     set::Set,
@@ -173,6 +173,9 @@ impl Patch {
                         errors.keep(merged.map_err(|error| error.at(&patch.location)));
                     }
                 }
+                if self.target.is_some() && (self.allowed.name || self.allowed.kind) {
+                    errors.keep(set.check_unique());
+                }
             }
         }
         errors.or(())
@@ -184,7 +187,10 @@ impl Patch {
             resource.remember();
         }
         resource.add_inputs([&self.file]);
-        resource.edit_with_annotations(|resource| json::apply(operations, resource, session))?;
+        if !resource.past.is_empty() {
+            resource.annotations_mut();
+        }
+        json::apply(operations, resource, session)?;
         flatten(&mut resource.node, "annotations");
         Ok(())
     }
@@ -209,9 +215,11 @@ impl Patch {
             resource.remember();
         }
         let schema = session.schemas.for_merge();
-        if resource.edit_with_annotations(|resource| merge(&mut resource.node, &patch, schema))? {
-            resource.past = Past::default();
+        if text_at(&patch, &[merge::DIRECTIVE]) == "replace" {
+            // kustomize works out the replacement of a whole object, and then keeps the old one.
+            return merge(&mut resource.node.clone(), &patch, schema);
         }
+        resource.edit_with_annotations(|resource| merge(&mut resource.node, &patch, schema))?;
         if resource.is_deleted() {
             return Ok(());
         }

@@ -11,7 +11,7 @@ use crate::{
     decode::{Lined, Rules, decode, record},
     edit::{Editor, expect_scalar, is_blank, move_to_line, text_at, text_of, untyped, weight},
     error::{Errors, Result},
-    resource::{Alias, Past, Resource, or_default},
+    resource::{Alias, Resource, or_default},
     selector::{IdArgs, Selector, SelectorArgs},
     session::Session,
     set::Set,
@@ -140,8 +140,13 @@ impl Source {
     fn read(&self, resource: &Resource) -> Result<Node> {
         let field = if self.field.is_empty() { DEFAULT_FIELD } else { &self.field };
         let about = |error: Box<Error>| error.during(format_args!("at the source's {field}")).about(&resource.id);
-        let found = find(&resource.node, &split_dotted(field)).map_err(about)?.filter(|node| !is_blank(node));
-        let mut value = found.ok_or_else(|| about(Error::transform("there is no value")))?.clone();
+        let path = split_dotted(field);
+        let internal = match &path[..] {
+            [a, b, key] if a == "metadata" && b == "annotations" => resource.past.annotation(key),
+            _ => None,
+        };
+        let found = find(&resource.node, &path).map_err(about)?.filter(|node| !is_blank(node));
+        let mut value = internal.or(found.cloned()).ok_or_else(|| about(Error::transform("there is no value")))?;
         let FieldOptions { delimiter, index, .. } = &self.options;
         if !delimiter.is_empty() {
             let mut parts = expect_scalar(&value).map_err(about)?.split(delimiter.as_str());
@@ -214,10 +219,7 @@ fn write(resource: &mut Resource, field: &str, value: &Node, options: &FieldOpti
     if path[0] != "metadata" || path.get(1).is_some_and(|key| key != "annotations") {
         return edit(resource);
     }
-    if resource.edit_with_annotations(edit)? {
-        resource.past = Past::default();
-    }
-    Ok(())
+    resource.edit_with_annotations(edit)
 }
 
 /// `text` with `value` as one of its parts, or before or after them if the index is out of range.

@@ -168,7 +168,7 @@ impl Printer<'_> {
     fn scalar(&mut self, text: &str, tag: Tag, style: Style, in_flow: bool) {
         let bare = classify(text, Dialect::Kustomize);
         self.out.push_str(match tag {
-            _ if tag == bare => "",
+            _ if tag == bare && style != Style::Tagged => "",
             Tag::Str | Tag::Unset => "",
             Tag::Int => "!!int ",
             Tag::Float => "!!float ",
@@ -179,7 +179,7 @@ impl Printer<'_> {
         });
         let clashes = in_flow && (text.is_empty() || text.contains([',', '?', '[', ']', '{', '}', ':']));
         let safe = if text.is_empty() { Style::Plain } else { safe_style(text) };
-        match (style, safe) {
+        match (if style == Style::Tagged { Style::Plain } else { style }, safe) {
             (Style::Plain, _) if tag == Tag::Str && bare != Tag::Str => {
                 Line::new(&mut self.out, None).double_quoted(text)
             }

@@ -1,6 +1,6 @@
 //! Collections in brackets and braces, JSON among them.
 
-use super::{Parser, tree::Properties};
+use super::{Dialect, Parser, tree::Properties};
 use crate::{Error, Node, Problem, Style};
 
 impl<'a> Parser<'a> {
@@ -39,8 +39,12 @@ impl<'a> Parser<'a> {
     fn flow_pair(&mut self) -> Result<(Node, Option<Node>), Error> {
         let explicit = self.peek() == b'?';
         self.offset += usize::from(explicit);
+        let line = self.line;
         let key = self.flow_node(explicit)?;
         let value = if self.peek() == b':' {
+            if !explicit && self.line != line && self.dialect == Dialect::Kustomize {
+                return self.fail("a key must be on the line of its colon; is a comma missing?");
+            }
             self.offset += 1;
             Some(self.flow_node(true)?)
         } else if explicit {

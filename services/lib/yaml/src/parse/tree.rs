@@ -120,7 +120,10 @@ impl<'a> Parser<'a> {
         if let Content::Scalar(text) = &mut node.content {
             if let Some(name) = properties.tag.filter(|&name| name != "!") {
                 node.tag = named_tag(name);
-                node.style = if node.tag == Tag::Str { node.style } else { Style::Plain };
+                if standard_name(name) == Some("merge") {
+                    node.style = Style::Plain;
+                }
+                node.style = if node.tag == Tag::Str { node.style } else { Style::Tagged };
             }
             if self.dialect == Dialect::Kubectl && node.tag != Tag::Str {
                 let tag = if node.tag == Tag::Timestamp { Tag::Str } else { node.tag };
@@ -195,9 +198,12 @@ impl<'a> Parser<'a> {
     }
 }
 
+fn standard_name(tag: &str) -> Option<&str> {
+    tag.strip_prefix("!!").or_else(|| tag.strip_prefix("!<tag:yaml.org,2002:")?.strip_suffix('>'))
+}
+
 fn named_tag(tag: &str) -> Tag {
-    let long = || tag.strip_prefix("!<tag:yaml.org,2002:")?.strip_suffix('>');
-    match tag.strip_prefix("!!").or_else(long) {
+    match standard_name(tag) {
         Some("int") => Tag::Int,
         Some("float") => Tag::Float,
         Some("bool") => Tag::Bool,
