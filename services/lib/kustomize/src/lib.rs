@@ -37,6 +37,8 @@ mod selector;
 mod session;
 mod set;
 mod site;
+#[cfg(test)]
+mod tests;
 mod transform;
 
 pub use error::{Error, ErrorKind, Location, ObjectName};

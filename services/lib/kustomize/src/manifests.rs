@@ -8,6 +8,7 @@ use crate::{
     Error, Location,
     edit::{is_blank, move_to_line, text_at, weight},
     error::{Errors, Result},
+    schema::{Comments, Hints},
 };
 
 /// An object as it was read.
@@ -16,6 +17,13 @@ pub(crate) struct Manifest {
     pub node: Node,
     pub location: Location,
     pub weight: usize,
+    pub hints: Hints,
+}
+
+impl Manifest {
+    pub(crate) fn new(node: Node, location: Location) -> Self {
+        Self { weight: weight(&node), node, location, hints: Hints::default() }
+    }
 }
 
 /// The objects in the text of `file`.
@@ -31,13 +39,14 @@ pub(crate) fn read(text: &str, file: &Arc<Path>, limits: &Limits) -> Result<Vec<
         documents = items.as_seq().map_or_else(|| vec![items.clone()], <[Node]>::to_vec);
     }
     let (mut queue, mut manifests, mut errors) = (VecDeque::from(documents), Vec::new(), Errors::default());
+    let comments = Comments::of(text);
     while let Some(mut node) = queue.pop_front() {
         let location = Location { file: file.clone(), line: node.line };
         if is_blank(&node) || errors.keep(check(&node).map_err(|error| error.at(&location))).is_none() {
             continue;
         }
         if !text_at(&node, &["kind"]).ends_with("List") || node.get("items").is_none() {
-            manifests.push(Manifest { weight: weight(&node), node, location });
+            manifests.push(Manifest { hints: comments.hints(&node), ..Manifest::new(node, location) });
         } else if errors.keep(through_json(&mut node).map_err(|error| Error::yaml(error, file))).is_some() {
             match node.get("items").filter(|items| !items.is_null()).map(Node::as_seq) {
                 Some(Some(items)) => queue.extend(items.iter().cloned()),

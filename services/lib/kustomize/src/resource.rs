@@ -13,7 +13,7 @@ use crate::{
     field_spec::{FieldSpec, Make},
     manifests::Manifest,
     past::Past,
-    schema::Schemas,
+    schema::{Hints, Schemas},
     session::Session,
 };
 
@@ -115,14 +115,15 @@ pub(crate) struct Resource {
     pub inputs: Vec<Arc<Path>>,
     pub unhashed_name: Option<String>,
     pub weight: usize,
+    pub hints: Hints,
     links: u16,
 }
 
 impl Resource {
-    pub(crate) fn new(Manifest { node, location, weight }: Manifest, schemas: &Schemas) -> Self {
+    pub(crate) fn new(Manifest { node, location, weight, hints }: Manifest, schemas: &Schemas) -> Self {
         let past = Past::of(&node);
         let id = Id::of(&node, schemas);
-        Self { node, id, past, vars: vec![], location, inputs: vec![], unhashed_name: None, weight, links: 0 }
+        Self { node, id, past, vars: vec![], location, inputs: vec![], unhashed_name: None, weight, hints, links: 0 }
     }
 
     pub(crate) fn is_deleted(&self) -> bool {
@@ -180,7 +181,7 @@ impl Resource {
 
     pub(crate) fn add_inputs<'a>(&mut self, files: impl IntoIterator<Item = &'a Arc<Path>>) {
         for file in files {
-            if !self.inputs.contains(file) && *file != self.location.file {
+            if !self.sources().any(|known| Arc::ptr_eq(known, file)) {
                 self.inputs.push(file.clone());
             }
         }

@@ -20,7 +20,7 @@ use crate::{
 
 const MOST_THREADS: usize = 8;
 /// Room for the deepest kustomizations and trees that the default limits allow, many times over.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 16 << 20;
 
 /// Renders a kustomization. It blocks, and works on threads of its own, so a slow [`Host`] holds up no other build.
 pub fn build(host: &dyn Host, target: Target<'_>, options: &Options) -> Result<Output, Vec<Error>> {

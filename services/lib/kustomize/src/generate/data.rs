@@ -9,7 +9,7 @@ use super::{Behavior, Generated, new_object};
 use crate::{
     Error, ErrorKind, Location,
     decode::{Lined, Pairs, record},
-    edit::{new_entry, set_string_map, weight},
+    edit::{new_entry, set_string_map},
     error::{Errors, Result},
     manifests::Manifest,
     resource::Resource,
@@ -99,9 +99,8 @@ pub(super) fn generate(
     if shared.immutable || own.immutable {
         node.set("immutable", Node::scalar("true", Tag::Bool));
     }
-    let size = weight(&node);
-    let mut resource = Resource::new(Manifest { node, location: location.clone(), weight: 0 }, &site.session.schemas);
-    resource.grow(size, site.session)?;
+    let mut resource = Resource::new(Manifest::new(node, location.clone()), &site.session.schemas);
+    site.session.count_written(resource.weight)?;
     resource.add_inputs(&data.inputs);
     (resource.past.generated, resource.past.needs_hash) = (true, !shared.no_hash && !own.no_hash);
     let behavior = match args.behavior.as_str() {

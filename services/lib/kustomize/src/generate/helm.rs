@@ -174,7 +174,7 @@ fn combine_values(site: &Site<'_>, chart: &HelmChart, file: &File) -> Result<Vec
         _ => (written()?, inline),
     };
     if !stronger.is_null() {
-        merge(&mut values, &stronger, site.session.schemas.for_merge())?;
+        merge(&mut values, &stronger, site.session.schemas.for_merge(), None)?;
     }
     settle_unstyled(&mut values).map_err(in_file)?;
     Ok(Node::to_yaml(&values).into())

@@ -10,7 +10,7 @@ pub(crate) use helm::{HelmChart, HelmGlobals, OldHelmChart};
 use crate::{
     Error, ErrorKind, Location,
     decode::record,
-    edit::{new_entry, set_string_map, string_map, string_pairs, text_at, untyped, weight},
+    edit::{new_entry, set_string_map, string_map, string_pairs, text_at, untyped},
     error::{Errors, Result},
     kustomization::{Kustomization, Metadata},
     manifests::Manifest,
@@ -103,7 +103,7 @@ fn run_plugin(site: &Site<'_>, config: &Resource) -> Result<Generated, Errors> {
         }
         "IAMPolicyGenerator" => {
             let node = service_account(plugin::settings(config)?)?;
-            let manifest = Manifest { weight: weight(&node), node, location: config.location.clone() };
+            let manifest = Manifest::new(node, config.location.clone());
             Ok(vec![(Resource::new(manifest, &site.session.schemas), Behavior::Create)])
         }
         _ => Err(plugin::unknown(config, "generator")),

@@ -42,9 +42,10 @@ pub(super) fn directive(node: &Node) -> Result<Option<Directive>> {
     })
 }
 
-/// Merges `patch` into `object`, which becomes null if the patch deletes it.
-pub(crate) fn merge(object: &mut Node, patch: &Node, schema: &Schema) -> Result {
-    let kept = Editor::on(object, |object, editor| Merger { schema, editor }.value(object, Change::With(patch), None))?;
+/// Merges `patch` into `object`, which becomes null if the patch deletes it. Without a `shape`, its kind gives one.
+pub(crate) fn merge(object: &mut Node, patch: &Node, schema: &Schema, shape: Option<&Shape>) -> Result {
+    let kept =
+        Editor::on(object, |object, editor| Merger { schema, editor }.value(object, Change::With(patch), shape))?;
     if !kept {
         *object = Node::null();
     }

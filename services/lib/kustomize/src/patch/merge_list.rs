@@ -7,10 +7,14 @@ use capstan_yaml::{Node, Text};
 
 use super::merge::{Change, DIRECTIVE, Directive, Merger, directive, vacancy};
 use crate::{
+    Error, ErrorKind,
     edit::{expect_scalar, is_blank, mismatch, new_entry, text_at, text_of, untyped},
     error::Result,
     schema::Shape,
 };
+
+/// The work grows with the square of this.
+const MOST_ITEMS: usize = 2_000;
 
 /// The value of each key of an item; empty where it has none. The key `""` stands for the item itself.
 type Identity = Vec<Text>;
@@ -44,6 +48,12 @@ impl<'a> Merger<'a> {
         let Some(old) = node.as_seq_mut() else { return Ok(()) };
         let mut patches =
             if let Change::With(patch) = change { patch.as_seq().unwrap_or_default().to_vec() } else { Vec::new() };
+        if old.len().max(patches.len()) > MOST_ITEMS {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("a list that is merged has more than {MOST_ITEMS} items"),
+            ));
+        }
         let declared = shape.merge_keys.as_deref().unwrap_or_default();
         let (keys, identities) = identify(declared, patches.iter().chain(&*old));
         let mut merged = Vec::with_capacity(identities.len());

@@ -18,6 +18,7 @@ use crate::{
     manifests::{self, Manifest, inline_errors},
     plugin::looks_inline,
     resource::{Id, Resource, set_identity},
+    schema::Hints,
     selector::{Selector, SelectorArgs},
     session::Session,
     set::Set,
@@ -191,6 +192,7 @@ impl Patch {
             resource.annotations_mut();
         }
         json::apply(operations, resource, session)?;
+        resource.hints = Hints::default();
         flatten(&mut resource.node, "annotations");
         Ok(())
     }
@@ -199,6 +201,8 @@ impl Patch {
         session.checkpoint()?;
         resource.grow(patch.weight, session)?;
         resource.add_inputs([&self.file]);
+        let schema = session.schemas.for_merge();
+        let shape = schema.hinted(&resource.node, [&patch.hints, &resource.hints]);
         let mut patch = patch.node.clone();
         let renames = self.allowed.name || self.allowed.kind;
         if self.target.is_some() || self.old {
@@ -214,12 +218,12 @@ impl Patch {
         if renames {
             resource.remember();
         }
-        let schema = session.schemas.for_merge();
+
         if text_at(&patch, &[merge::DIRECTIVE]) == "replace" {
             // kustomize works out the replacement of a whole object, and then keeps the old one.
-            return merge(&mut resource.node.clone(), &patch, schema);
+            return merge(&mut resource.node.clone(), &patch, schema, shape.as_ref());
         }
-        resource.edit_with_annotations(|resource| merge(&mut resource.node, &patch, schema))?;
+        resource.edit_with_annotations(|resource| merge(&mut resource.node, &patch, schema, shape.as_ref()))?;
         if resource.is_deleted() {
             return Ok(());
         }

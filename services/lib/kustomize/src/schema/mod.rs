@@ -1,6 +1,7 @@
 //! The schema that decides each kind's scope and how patches merge its lists.
 
 mod builtin;
+mod hints;
 
 use std::sync::{
     LazyLock, OnceLock,
@@ -9,6 +10,7 @@ use std::sync::{
 
 use capstan_yaml::{Node, Text};
 use foldhash::HashMap;
+pub(crate) use hints::{Comments, Hints};
 
 use crate::{
     Error,
