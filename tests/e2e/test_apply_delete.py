@@ -60,6 +60,7 @@ def test_destroy_needs_an_answer_and_spares_what_is_kept(shop):
     assert shop.get("ConfigMap", "a")
     shop.run("destroy", "--yes")
     assert (shop.names("ConfigMap"), shop.inventory, shop.lease) == ({"kept"}, None, None)
+    assert "no set" in shop.run("destroy", "--yes").stderr
 
 
 def test_forget_deletes_no_member_and_frees_them(shop):

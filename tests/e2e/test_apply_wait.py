@@ -95,6 +95,8 @@ def test_a_custom_check_decides(shop, api, tmp_path):
     assert "failed expression is true" in run.wait(2).stderr
     api.set_status(f"{group}/v1/Widget", "a", shop.namespace, {"code": 0})
     assert outcomes(shop.apply(objects, "--wait", "--health-checks", checks, "-o", "json"))["a"] == "done"
+    checks.write_text(yaml.dump([check | {"kind": "widget"}]))
+    assert "matches no object" in shop.apply(objects, "--health-checks", checks).stderr
     checks.write_text(yaml.dump([check | {"current": "status.("}]))
     assert "not valid CEL" in shop.apply(objects, "--health-checks", checks, code=2).stderr
 

@@ -27,6 +27,9 @@ impl HealthCheckArgs {
         let unreadable = |error: capstan_yaml::Error| invalid(error.line, error.problem.to_string());
         let text = capstan_yaml::decode(&bytes).map_err(unreadable)?;
         let documents = capstan_yaml::parse(&text, Dialect::Kubectl, &Limits::default()).map_err(unreadable)?;
+        if documents.is_empty() {
+            return Err(invalid(0, "the file has no health checks".into()));
+        }
         let checks = documents.iter().flat_map(|document| document.as_seq().unwrap_or(std::slice::from_ref(document)));
         checks
             .map(|check| {

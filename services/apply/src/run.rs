@@ -9,7 +9,7 @@ use capstan_api::{
     plan::v1::{Basis, Job, Summary},
 };
 use capstan_cluster::{Cluster, Lease, Resource, inventory::Inventory, lock};
-use capstan_object::{SetName, health::Checks, meta};
+use capstan_object::{SetName, group_of, health::Checks, meta};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};
@@ -55,6 +55,8 @@ impl Run {
         let reading = async { tokio::try_join!(lock::read(&self.cluster), self.read_inventory()) };
         let ((planner, planned), (lock, stored)) = self.bounded(async { tokio::try_join!(planning, reading) }).await?;
         let prepared = self.prepare(&planner, planned, stored).await?;
+
+        self.warn_of_slips(&prepared);
 
         let writes = prepared.work.acts() || self.changes_inventory(&prepared);
         match lock.map(Fault::from) {
@@ -127,6 +129,19 @@ impl Run {
         let work = tokio::task::spawn_blocking(sort).await;
         let work = work.map_err(|error| Error::new(Reason::Internal, error.to_string()))??;
         Ok(Prepared { work, summary, basis, ledger })
+    }
+
+    /// Points out what is no error, but most likely a misspelt name.
+    fn warn_of_slips(&self, Prepared { work, ledger, .. }: &Prepared) {
+        let warn = |message| self.report.progress(None, Activity::Warning, message);
+        if let Some(set) = self.set.as_ref().filter(|_| self.job.destroy && ledger.version().is_empty()) {
+            warn(format!("there is no set {set}, so there is nothing to destroy"));
+        }
+        for (group, kind) in self.checks.kinds() {
+            if !work.tasks.iter().any(|task| task.object.kind == kind && group_of(&task.object.api_version) == group) {
+                warn(format!("the health check for {kind:?} in the group {group:?} matches no object"));
+            }
+        }
     }
 
     fn changes_inventory(&self, Prepared { basis, ledger, .. }: &Prepared) -> bool {

@@ -65,10 +65,16 @@ impl Checks {
         Error::check(faults).map(|()| Self(compiled))
     }
 
+    /// The group and kind of each check.
+    pub fn kinds(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|check| (check.group.as_str(), check.kind.as_str()))
+    }
+
     /// Whether a check or a rule can find fault with an object of this kind that exists.
     pub fn judges(&self, group: &str, kind: &str) -> bool {
-        let checked = self.0.iter().any(|check| check.group == group && check.kind == kind);
-        checked || !is_built_in(group) || built_in::rule((group, kind)).is_some()
+        self.kinds().any(|checked| checked == (group, kind))
+            || !is_built_in(group)
+            || built_in::rule((group, kind)).is_some()
     }
 
     /// The verdict of the check for the object's kind, if there is one.
