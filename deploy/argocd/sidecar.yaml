@@ -7,7 +7,7 @@ spec:
     spec:
       containers:
         - name: capstan
-          image: capstan
+          image: capstan:0.1.0
           command: [/var/run/argocd/argocd-cmp-server]
           env:
             - name: CAPSTAN_CACHE_DIR

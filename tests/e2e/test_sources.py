@@ -56,6 +56,8 @@ def test_files_directories_and_stdin_come_in_the_order_given(offline, tree):
         "b",
     ]
     assert names(offline("build", "-R", source / "dir")) == ["a1", "a2", "b", "c"]
+    assert names(offline("build", "--recursive=false", source / "dir")) == ["a1", "a2", "b"]
+    assert "no kustomization" in offline("build", source / "dir", code=2).stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -36,8 +36,8 @@ pub struct SourceArgs {
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<String>,
     /// Also read the subdirectories of a directory that has no kustomization
-    #[arg(short = 'R', long)]
-    recursive: bool,
+    #[arg(short = 'R', long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    recursive: Option<bool>,
 
     #[command(flatten)]
     kustomize: KustomizeArgs,
@@ -168,6 +168,24 @@ impl SourceArgs {
         Ok(if sources.len() == 1 { sources.remove(0) } else { Source { sources, ..Source::default() } })
     }
 
+    /// For a script that was written for `kustomize build DIR`, a lost kustomization must not become a partial result.
+    pub fn refuse_partial_tree(&self) -> Result<()> {
+        let ([directory], None, false, None) = (&self.sources[..], self.recursive, self.flux, &self.path) else {
+            return Ok(());
+        };
+        if directory == "-" || !capstan_build::has_deeper_manifests(Path::new(directory)) {
+            return Ok(());
+        }
+        let fault = Fault::new(
+            Reason::InvalidSource,
+            "the directory has no kustomization, and its subdirectories have manifests",
+        );
+        Err(fault
+            .at(whole(directory))
+            .with_hint("take them with --recursive, or leave them out with --recursive=false")
+            .into())
+    }
+
     fn locate(&self, argument: &str, options: Source) -> Result<Source> {
         let inner = self.path.clone().unwrap_or_default();
         let metadata = fs::metadata(argument).ok();
@@ -215,7 +233,7 @@ impl SourceArgs {
             ..Overrides::default()
         };
         Ok(Source {
-            recursive: self.recursive,
+            recursive: self.recursive.unwrap_or_default(),
             digest: self.digest.clone().unwrap_or_default(),
             plain_http: self.plain_http,
             credentials: Some(credentials).filter(|given| *given != Credentials::default()),

@@ -43,6 +43,7 @@ use capstan_api::{
 use capstan_cluster::Connector;
 pub use fetch::is_url;
 pub use limits::MAX_FILE_BYTES;
+pub use plain::has_deeper_manifests;
 pub use settings::{ServerArgs, Settings};
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};

@@ -1,6 +1,9 @@
 //! Manifests that no kustomization lists, read as kubectl reads them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use capstan_api::{Fault, Reason, Result};
 use capstan_yaml::{Dialect, Limits, Node};
@@ -148,6 +151,20 @@ pub(crate) fn scan(disk: &Disk<'_>, directory: &Path, how: Scan) -> Result<Vec<P
         return Err(hinted(Reason::InvalidSource, "the directory has no kustomization and no manifest", hint));
     }
     Ok(found)
+}
+
+/// Whether a local directory has no kustomization, and has manifests that only a recursive read would take.
+pub fn has_deeper_manifests(directory: &Path) -> bool {
+    fn search(directory: &Path, deeper: bool) -> bool {
+        let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+        entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")).any(|entry| {
+            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                true => search(&entry.path(), true),
+                false => deeper && is_manifest(&entry.path(), Scan::Recursive),
+            }
+        })
+    }
+    !capstan_kustomize::KUSTOMIZATION_FILES.iter().any(|name| directory.join(name).exists()) && search(directory, false)
 }
 
 fn is_manifest(path: &Path, how: Scan) -> bool {

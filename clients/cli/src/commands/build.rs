@@ -34,6 +34,7 @@ pub async fn run(mut args: Args, backend: &Backend) -> Result<Outcome> {
     if args.source.sources.is_empty() {
         args.source.sources.push(".".into());
     }
+    args.source.refuse_partial_tree()?;
     let request = BuildRequest {
         source: Some(args.source.source_in(Format::Yaml, backend).await?),
         namespace: backend.namespace(),
