@@ -1,14 +1,16 @@
 """The life of a ManifestSet, under a controller that has only the rights of `deploy/controller`."""
 
+import base64
 import hashlib
 import json
+import re
 import signal
 from contextlib import closing
 from http.client import HTTPConnection
 
 import pytest
 
-from rig import ApiError, eventually, free_port
+from rig import ApiError, eventually, free_port, run, tool
 from rig.controller import HOME, Tenant, conditions, inline, install
 from rig.hosting import basic, tar_gz
 from rig.objects import config_map, crd, deployment, manifest
@@ -236,6 +238,29 @@ def test_another_account_needs_the_switch_and_the_right(stranger, start, plane):
     stranger.declare(inline(config_map("a")), serviceAccountName="deployer")
     stranger.until()
     assert stranger.value("a") == "1"
+
+
+def test_a_tree_is_decrypted_with_the_tenants_key_and_takes_the_options(tenant, start, tmp_path):
+    key = run(tool("age-keygen")).stdout
+    (tmp_path / "s.json").write_text(json.dumps(manifest("v1", "Secret", "login", {"stringData": {"key": SECRET}})))
+    flags = ["--age", re.search(r"age1\w+", key)[0], "--encrypted-regex=^stringData$", "--output-type=yaml"]
+    files = {
+        "kustomization.yaml": "resources: [a.yaml, s.yaml]",
+        "a.yaml": json.dumps(config_map("a")),
+        "s.yaml": run(tool("sops"), "--encrypt", *flags, tmp_path / "s.json").stdout,
+    }
+    start(env={"SOPS_AGE_KEY": key})
+    source = {"files": files, "overrides": {"namePrefix": "prod-"}}
+    tenant.declare(source)
+    tenant.until("Forbidden")
+
+    tenant.put("Secret", "sops", {"prod.agekey": key})
+    tenant.put("ConfigMap", "prod-a", {"key": "theirs"})
+    ignore = [{"kind": "ConfigMap", "paths": ["data.key"]}]
+    tenant.declare(source | {"decryptionKeys": [{"name": "sops"}]}, ignore=ignore)
+    tenant.until()
+    assert base64.b64decode(tenant.get("Secret", "prod-login")["data"]["key"]).decode() == SECRET
+    assert tenant.value("prod-a") == "theirs"
 
 
 def test_a_branch_is_followed_at_the_interval(tenant, start, host):
