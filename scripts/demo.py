@@ -29,9 +29,9 @@ class Shell:
     env: dict[str, str]
 
     def show(self, why: str, line: str, code: int = 0, env: dict[str, str] | None = None) -> None:
-        print(f"\n{DIM}# {why}{PLAIN}\n{BOLD}$ {line}{PLAIN}", flush=True)
         name, *arguments = shlex.split(line)
         program = self.capstan.binary if name == "capstan" else tool(name)
+        print(f"\n{DIM}# {why}{PLAIN}\n{BOLD}$ {line}{PLAIN}", flush=True)
         environment = self.capstan.environment({"TERM": "xterm", **self.env, **(env or {})})
         start = time.perf_counter()
         status = subprocess.call([program, *arguments], cwd=self.folder, env=environment, stdin=subprocess.DEVNULL)

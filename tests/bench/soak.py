@@ -20,7 +20,7 @@ from rig.stubs import call
 CALLERS = 64
 SECONDS = 60
 SAMPLES = 6
-IDLE_S = 15
+IDLE_S = 20
 RETRYABLE = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.ABORTED}
 Reply = list[dict[str, Any]]
 

@@ -10,6 +10,7 @@ mod faults;
 mod flags;
 mod fleet;
 mod health_checks;
+mod memory;
 mod options;
 mod output;
 mod plan;
@@ -32,9 +33,6 @@ use crate::{
     commands::{Command, Outcome},
     flags::Flags,
 };
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A call mostly waits for the API server, so more threads than this only cost start-up time.
 const CLIENT_THREADS: usize = 8;
@@ -69,6 +67,9 @@ fn main() -> ExitCode {
 
 fn run(name: &str, Cli { command, flags }: Cli) -> Result<Outcome> {
     flags.color.choose();
+    if command.lives_long() {
+        memory::stay_small();
+    }
     let runtime = runtime(&command).map_err(|error| Error::new(Reason::Internal, format!("cannot start: {error}")))?;
     let telemetry = command.telemetry(flags.verbose);
     let backend = Backend::new(flags)?;

@@ -101,6 +101,11 @@ impl Command {
         }
     }
 
+    /// Whether it runs until it is told to stop, and mostly idles.
+    pub fn lives_long(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Controller(_))
+    }
+
     /// Whether worker threads are worth their start-up time.
     pub fn needs_threads(&self) -> bool {
         !matches!(self, Self::Argocd(_) | Self::Build(_) | Self::Completions(_))
