@@ -10,7 +10,6 @@ use std::{
 
 use capstan_yaml::Text;
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use crate::{
     Error, GitUrl,
@@ -93,10 +92,10 @@ pub(crate) fn add_resources(
         session.check_size(objects.fetch_add(count, Relaxed) + count, bytes.fetch_add(weight, Relaxed) + weight)?;
         Ok(part)
     };
-    let parts: Vec<Result<Layer, Errors>> = if entries.len() == 1 || session.schemas.is_ordered() {
+    let parts: Vec<Result<Layer, Errors>> = if session.schemas.is_ordered() {
         entries.iter().map(load).collect()
     } else {
-        entries.par_iter().map(load).collect()
+        session.threads.map(entries.iter(), 1, load)
     };
     let mut errors = Errors::default();
     for (entry, part) in entries.iter().zip(parts) {

@@ -39,6 +39,7 @@ mod set;
 mod site;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod transform;
 
 pub use error::{Error, ErrorKind, Location, ObjectName};

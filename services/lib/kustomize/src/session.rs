@@ -16,35 +16,28 @@ use crate::{
     pattern::Patterns,
     schema::Schemas,
     site::Site,
+    threads::Threads,
 };
 
-const MOST_THREADS: usize = 8;
-/// Room for the deepest kustomizations and trees that the default limits allow, many times over.
-const STACK_BYTES: usize = 16 << 20;
-
-/// Renders a kustomization. It blocks, and works on threads of its own, so a slow [`Host`] holds up no other build.
+/// Renders a kustomization. It blocks, and starts threads of its own once it has run for a millisecond.
 pub fn build(host: &dyn Host, target: Target<'_>, options: &Options) -> Result<Output, Vec<Error>> {
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-    let pool = pool.map_err(|error| vec![*Error::host(error.into())])?;
-    pool.install(|| {
-        let mut session = Session::new(host, options, Files::default(), Schemas::default());
-        let mut result = session.run(target);
-        if session.schemas.needs_order() {
-            session = Session::new(host, options, session.files, Schemas::ordered());
-            result = session.run(target);
-        }
-        let Session { files, bases, .. } = session;
-        let result = result.map_err(|errors| errors.0.into_iter().map(|error| files.add_excerpt(error)).collect());
-        rayon::spawn(move || drop((files, bases)));
-        result
-    })
+    let mut session = Session::new(host, options, Files::default(), Schemas::default());
+    let mut result = session.run(target);
+    if session.schemas.needs_order() {
+        session = Session::new(host, options, session.files, Schemas::ordered());
+        result = session.run(target);
+    }
+    let Session { files, bases, threads, .. } = session;
+    let result = result.map_err(|errors| errors.0.into_iter().map(|error| files.add_excerpt(error)).collect());
+    threads.discard((files, bases));
+    result
 }
 
 /// What all the kustomizations of a build share.
 pub(crate) struct Session<'a> {
     pub host: &'a dyn Host,
     pub options: &'a Options,
+    pub threads: Threads,
     pub files: Files,
     pub schemas: Schemas,
     pub patterns: Patterns,
@@ -67,6 +60,7 @@ impl<'a> Session<'a> {
         Self {
             host,
             options,
+            threads: Threads::new(),
             files,
             schemas,
             patterns: Patterns::default(),

@@ -2,7 +2,6 @@
 
 use capstan_yaml::Text;
 use foldhash::{HashMap, HashMapExt};
-use rayon::prelude::*;
 
 use crate::{
     Error, ErrorKind,
@@ -119,13 +118,9 @@ impl Set {
         self.forget_index();
         let failure =
             |resource: &mut Resource| (!resource.is_deleted()).then(|| edit(resource, session, &change).err())?;
-        let failures: Vec<_> = if self.items.len() < 2 * BATCH {
-            self.items.iter_mut().filter_map(failure).collect()
-        } else {
-            self.items.par_iter_mut().with_min_len(BATCH).filter_map(failure).collect()
-        };
+        let failures = session.threads.map(self.items.iter_mut(), BATCH, failure);
         let mut errors = Errors::default();
-        failures.into_iter().for_each(|error| errors.add(error));
+        failures.into_iter().flatten().for_each(|error| errors.add(error));
         errors.or(())
     }
 

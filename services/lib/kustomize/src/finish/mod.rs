@@ -8,7 +8,7 @@ mod vars;
 
 use capstan_yaml::Node;
 pub(crate) use hash::add_hashes;
-use rayon::prelude::*;
+
 pub(crate) use sort::{SortOptions, default_rank};
 pub(crate) use vars::{Var, Vars};
 
@@ -42,7 +42,7 @@ pub(crate) fn finish(
     let asked = |option: &str| kustomization.build_metadata.iter().any(|asked| asked == option);
     add_hashes(&mut set, session)?;
     session.checkpoint()?;
-    let mut set = references::update(set, &config.references)?;
+    let mut set = references::update(set, &config.references, &session.threads)?;
     vars.substitute(&mut set, &config.vars, session)?;
     drop_local(&mut set, session)?;
     set.check_unique()?;
@@ -58,8 +58,8 @@ pub(crate) fn finish(
         TRANSFORMATIONS => !asked("transformerAnnotations"),
         _ => is_internal(key),
     };
-    let mut objects: Vec<_> =
-        resources.into_par_iter().with_min_len(BATCH / 16).map(|resource| Some(release(resource, &unwanted))).collect();
+    let mut objects =
+        session.threads.map(resources.into_iter(), BATCH / 16, |resource| Some(release(resource, &unwanted)));
     let mut errors = Errors::default();
     let objects = order.into_iter().filter_map(|place| errors.keep(objects[place].take()?)).collect();
     errors.or(objects)

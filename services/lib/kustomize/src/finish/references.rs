@@ -2,7 +2,6 @@
 
 use capstan_yaml::{Content, Node};
 use foldhash::HashMap;
-use rayon::prelude::*;
 
 use super::candidates::{Directory, Finder, Query};
 use crate::{
@@ -13,20 +12,21 @@ use crate::{
     field_spec::{FieldSpec, Make},
     resource::{Gvk, Resource},
     set::{BATCH, Set},
+    threads::Threads,
 };
 
 /// A kind of object, and a field that may name one.
 type Rule<'a> = (&'a Gvk, &'a FieldSpec);
 
-pub(super) fn update(set: Set, table: &[References]) -> Result<Set, Errors> {
+pub(super) fn update(set: Set, table: &[References], threads: &Threads) -> Result<Set, Errors> {
     let mut resources = set.into_items();
     // The trees are taken out, so that they can be written while every identity is read.
     let mut nodes: Vec<Node> =
         resources.iter_mut().map(|resource| std::mem::replace(&mut resource.node, Node::null())).collect();
     let directory = Directory::new(&resources);
-    let size = resources.len().div_ceil(rayon::current_num_threads()).max(BATCH);
+    let size = resources.len().div_ceil(threads.count()).max(BATCH);
     let batch = |(nodes, referrers): (&mut [Node], _)| update_batch(nodes, referrers, &directory, table);
-    let failures: Vec<_> = nodes.par_chunks_mut(size).zip(resources.par_chunks(size)).map(batch).collect();
+    let failures = threads.map(nodes.chunks_mut(size).zip(resources.chunks(size)), 1, batch);
     let mut errors = Errors::default();
     failures.into_iter().for_each(|failure| errors.add(failure));
     resources.iter_mut().zip(nodes).for_each(|(resource, node)| resource.node = node);
