@@ -182,7 +182,9 @@ def embedded(rng):
     step = rng.choice([2, 4])
     lines = [*rng.choice([[], ["# top"], ["# top", ""]]), "first: 1", *settings(rng, 0, step, 2), "last:"]
     lines += [*settings(rng, step, step, 1), " " * step + "target: " + rng.choice(["old", "'old'", '"old"', "1"])]
-    lines += rng.choice([[], [], ["# end"], ["", "# end"], [" " * step + "# foot"], [" " * step + "# foot", "z: 1"]])
+    lines += rng.choice(
+        [[], [], ["# end", ""], ["", "# end", ""], [" " * step + "# foot", ""], [" " * step + "# foot", "z: 1"]]
+    )
     field = rng.choice(["target", "made.deep"])
     target = {"select": {"kind": "Thing"}, "fieldPaths": [f"text.last.{field}"], "options": {"create": True}}
     replacement = {"sourceValue": rng.choice(["new", "2", "a: b", "true"]), "targets": [target]}

@@ -2,43 +2,48 @@
 //!
 //! kustomize does this with YAML that it finds inside a string.
 
-use std::{iter::Peekable, slice};
+use std::collections::VecDeque;
 
 use super::{
+    comments::{Place, Remark, key_column, remarks},
     pad,
     string::{Line, block, fits_block, safe_style},
 };
-use crate::{
-    Content, Dialect, Entry, Error, Limits, Node, Style, Tag, classify,
-    parse::{Comment, first},
-};
+use crate::{Content, Dialect, Entry, Error, Limits, Node, Style, Tag, classify, parse::first};
 
 /// A tree and the comments around it.
 #[derive(Clone)]
 pub struct Document {
     /// The tree, in [`Dialect::Kustomize`].
     pub root: Node,
-    comments: Vec<Comment>,
+    remarks: VecDeque<Remark>,
+    /// The column of the first key on each line of the text.
+    columns: Vec<usize>,
 }
 
 impl From<Node> for Document {
     fn from(root: Node) -> Self {
-        Self { root, comments: Vec::new() }
+        Self { root, remarks: VecDeque::new(), columns: Vec::new() }
     }
 }
 
 impl Document {
     /// Parses the first document of `text`.
     pub fn parse(text: &str, limits: &Limits) -> Result<Self, Error> {
-        first(text, Dialect::Kustomize, limits, Some(Vec::new())).map(|(root, comments)| Self { root, comments })
+        let (root, comments) = first(text, Dialect::Kustomize, limits, Some(Vec::new()))?;
+        Ok(Self { remarks: remarks(text, &root, &comments), columns: text.lines().map(key_column).collect(), root })
     }
 
     /// The document as YAML, ending in a line break.
     pub fn to_yaml(&self) -> String {
-        let mut printer = Printer { out: String::new(), comments: self.comments.iter().peekable() };
-        printer.comments_above(self.root.line, 0);
+        let (remarks, columns) = (self.remarks.clone(), &self.columns);
+        let mut printer = Printer { out: String::new(), remarks, columns, reached: 0, foot_indent: None };
+        printer.heads(self.root.line, 0);
         printer.node(&self.root, if is_block(&self.root) { 0 } else { 2 });
-        printer.comments_above(u32::MAX, 0);
+        if printer.remarks.front().is_some_and(|remark| remark.blank_before) {
+            printer.out.push('\n');
+        }
+        printer.heads(u32::MAX, 0);
         printer.out
     }
 }
@@ -51,32 +56,52 @@ fn is_block(node: &Node) -> bool {
 
 struct Printer<'a> {
     out: String,
-    comments: Peekable<slice::Iter<'a, Comment>>,
+    remarks: VecDeque<Remark>,
+    columns: &'a [usize],
+    /// The last line of the text that has been printed from.
+    reached: u32,
+    /// The indentation of the comment just printed below an entry. A blank line parts it from a sibling.
+    foot_indent: Option<usize>,
 }
 
 impl Printer<'_> {
-    fn comments_above(&mut self, line: u32, indent: usize) {
-        while let Some(comment) = self.comments.next_if(|comment| comment.line < line) {
-            self.comment(comment, indent, comment.spaced);
+    fn print(&mut self, remark: &Remark, indent: usize) {
+        for line in &remark.lines {
+            pad(&mut self.out, indent);
+            self.out.push_str(line);
+            self.out.push('\n');
         }
     }
 
-    fn comment(&mut self, comment: &Comment, indent: usize, spaced: bool) {
-        pad(&mut self.out, indent);
-        self.out.push_str(&comment.text);
-        self.out.push_str(if spaced { "\n\n" } else { "\n" });
+    fn heads(&mut self, line: u32, indent: usize) {
+        while let Some(remark) = self.remarks.pop_front_if(|remark| remark.line < line) {
+            self.print(&remark, indent);
+            self.out.push_str(if remark.blank_after { "\n" } else { "" });
+        }
+    }
+
+    /// Prints the comments below the entry that starts on `line`.
+    fn feet(&mut self, line: u32, indent: usize) {
+        let (Some(&start), reached) = (self.columns.get((line as usize).wrapping_sub(1)), self.reached) else { return };
+        let due = |remark: &mut Remark| matches!(remark.place, Place::Foot { after, column } if after <= reached && column >= start);
+        while let Some(remark) = self.remarks.pop_front_if(due) {
+            self.print(&remark, indent);
+            self.foot_indent = Some(indent);
+        }
     }
 
     /// The comment at the end of `line`, with a space before it.
     fn remark(&mut self, line: u32) -> String {
-        let comment = self.comments.next_if(|comment| comment.trailing && comment.line == line);
-        comment.map_or_else(String::new, |comment| format!(" {}", comment.text))
+        self.reached = self.reached.max(line);
+        let remark = self.remarks.pop_front_if(|remark| remark.place == Place::Trailing && remark.line == line);
+        remark.map_or_else(String::new, |remark| format!(" {}", remark.lines.concat()))
     }
 
     /// Starts the line of a child, unless it goes on the current one.
     fn begin(&mut self, line: u32, indent: usize) {
         if self.out.is_empty() || self.out.ends_with('\n') {
-            self.comments_above(line, indent);
+            self.out.push_str(if self.foot_indent.take() == Some(indent) { "\n" } else { "" });
+            self.heads(line, indent);
             pad(&mut self.out, indent);
         }
     }
@@ -90,14 +115,7 @@ impl Printer<'_> {
                     self.node(item, indent + 2);
                 }
             }
-            Content::Map(entries) if is_block(node) => {
-                entries.iter().for_each(|entry| self.entry(entry, indent));
-                let last = entries.last().filter(|entry| !is_block(&entry.value)).map_or(0, |entry| entry.line);
-                let foot = |next: &&Comment| next.closes && next.column >= indent && next.line == last + 1;
-                if let Some(comment) = self.comments.next_if(foot) {
-                    self.comment(comment, indent, false);
-                }
-            }
+            Content::Map(entries) if is_block(node) => entries.iter().for_each(|entry| self.entry(entry, indent)),
             _ => self.leaf(node, indent),
         }
     }
@@ -113,6 +131,7 @@ impl Printer<'_> {
             self.out.push_str(": ");
             self.leaf(&entry.value, indent + 2);
         }
+        self.feet(entry.line, indent);
     }
 
     fn leaf(&mut self, node: &Node, indent: usize) {

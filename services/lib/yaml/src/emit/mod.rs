@@ -1,5 +1,6 @@
 //! Prints a tree as kustomize does: block style, keys in natural order, lines folded past column 80.
 
+mod comments;
 mod document;
 mod order;
 mod string;

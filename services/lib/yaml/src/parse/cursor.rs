@@ -1,6 +1,6 @@
 //! Moving through the text. Its only line break is `\n`, and it has no NUL, so 0 stands for its end.
 
-use super::{Comment, Parser};
+use super::Parser;
 use crate::Error;
 
 pub(super) const TAB_INDENT: &str = "a tab cannot be used for indentation";
@@ -83,13 +83,7 @@ impl<'a> Parser<'a> {
         if let Some(comments) = &mut self.comments
             && start < self.offset
         {
-            let (before, after) = (&self.text[self.line_start..start], &self.text[self.offset..]);
-            let mut below = after.lines().skip(1);
-            let spaced = below.clone().next().is_some_and(|line| line.trim().is_empty());
-            let next = below.find(|line| !line.trim().is_empty());
-            let closes = next.map_or(0, |line| line.len() - line.trim_start().len()) < before.len();
-            let (text, trailing) = (self.text[start..self.offset].into(), !before.trim().is_empty());
-            comments.push(Comment { text, line: self.line, column: before.len(), trailing, spaced, closes });
+            comments.push((self.line, start - self.line_start));
         }
     }
 

@@ -73,19 +73,8 @@ pub fn parse_first(text: &str, dialect: Dialect, limits: &Limits) -> Result<Node
     first(text, dialect, limits, None).map(|(node, _)| node)
 }
 
-/// A comment, and what a printer needs to put it back.
-#[derive(Clone)]
-pub(crate) struct Comment {
-    pub text: String,
-    pub line: u32,
-    pub column: usize,
-    /// Whether it follows a value on its line.
-    pub trailing: bool,
-    /// Whether a blank line follows it.
-    pub spaced: bool,
-    /// Whether the next line is indented less.
-    pub closes: bool,
-}
+/// The line of a comment, and the byte in that line where it starts.
+pub(crate) type Comment = (u32, usize);
 
 /// The first document, and its comments if given a list for them.
 pub(crate) fn first(
