@@ -3,9 +3,9 @@
 A program in `$CAPSTAN_TOOLS/bin` is taken from there.
 """
 
-import asyncio
 import fcntl
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -35,7 +35,8 @@ PACKAGES = {
 def tool(name: str) -> Path:
     """The path of a program of PACKAGES."""
     package, version = PACKAGES[name]
-    return provide(name, f"{package}-{version}", lambda prefix: asyncio.run(_install(package, version, prefix)))
+    install = [sys.executable, "-P", str(Path(__file__).with_name("conda_install.py")), f"{package}=={version}"]
+    return provide(name, f"{package}-{version}", lambda prefix: subprocess.run([*install, str(prefix)], check=True))
 
 
 def provide(name: str, release: str, install: Callable[[Path], object]) -> Path:
@@ -51,11 +52,3 @@ def provide(name: str, release: str, install: Callable[[Path], object]) -> Path:
             install(prefix)
             (prefix / "installed").touch()
     return prefix / "bin" / name
-
-
-async def _install(package: str, version: str, prefix: Path) -> None:
-    import rattler
-
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [f"{package}=={version}"], virtual_packages=machine)
-    await rattler.install(records, target_prefix=prefix, show_progress=False)
