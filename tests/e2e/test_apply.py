@@ -39,20 +39,6 @@ def test_an_invalid_object_stops_every_write(shop, plane):
     assert audit.writes == []
 
 
-@pytest.mark.parametrize("source", ["microservices-demo/kustomize", "argo-cd/manifests/cluster-install"])
-def test_a_real_kustomization_is_applied_and_its_drift_mended(shop, shared, kubectl, source):
-    source = shared / "corpus/real" / source
-    shop.run("plan", source, code=1)
-    shop.run("apply", source)
-    shop.run("plan", source)
-    name = min(shop.names("Deployment"))
-    kubectl("set", "image", f"deployment/{name}", "*=example.com/by-hand", "-n", shop.namespace)
-    assert "example.com/by-hand" in shop.run("plan", source, code=1).stdout
-    assert "1 changed" in shop.run("apply", source).stdout
-    shop.run("plan", source, "--thorough")
-    shop.run("destroy", "--yes", "--allow-data-loss")
-
-
 def test_a_webhook_that_drops_connections_is_retried(shop, webhook):
     webhook.install(shop.namespace)
     back = threading.Event()

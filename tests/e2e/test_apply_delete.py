@@ -43,7 +43,7 @@ def test_an_operator_outlives_its_resource_whose_finalizer_is_never_stripped(sho
     kind = f"{group}/v1/Widget"
     shop.apply([*kept, crd(group), deployment("operator"), manifest(f"{group}/v1", "Widget", "w")])
     shop.patch(kind, "w", {"metadata": {"finalizers": ["rig.test/cleanup"]}}, manager="operator")
-    assert "rig.test/cleanup" in shop.apply([*kept, crd(group)], "--timeout=5s", code=2).stderr
+    assert shop.times_out([*kept, crd(group)], "it is held by the finalizer rig.test/cleanup")
     assert shop.get(kind, "w")["metadata"]["finalizers"] == ["rig.test/cleanup"]
 
     run = shop.start_apply([*kept, crd(group)])

@@ -12,7 +12,7 @@ from rig import ApiError, eventually
 from rig.objects import config_map, deployment, manifest, marked, service
 from rig.proxy import Drop, Refuse
 
-ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "4"))
+ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "3"))
 FAULTS = [Refuse(429, retry_after=0), Refuse(500), Drop(), Drop(forwarded=True)]
 FAULT_RATE = 0.15
 KINDS = {

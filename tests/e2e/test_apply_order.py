@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from rig import eventually
+from rig import eventually, free_port
 from rig.kubelet import FAILED, run_well
 from rig.objects import config_map, crd, deployment, job, manifest, marked, service, template, webhook_configuration
 from rig.sets import outcomes
@@ -94,11 +94,11 @@ def test_a_failure_stops_what_depends_on_it_and_all_pruning(shop, webhook):
 
 
 def test_a_webhook_comes_after_its_backend_and_goes_before_it(shop, plane):
-    hook = webhook_configuration(
-        shop.namespace, {"service": {"namespace": shop.namespace, "name": "op"}}, "deployments"
-    )
+    # The Service leads to a closed port on loopback, so the webhook refuses whatever it intercepts.
+    backend = {"service": {"namespace": shop.namespace, "name": "op", "port": free_port()}}
+    hook = webhook_configuration(shop.namespace, backend, "deployments")
     audit = plane.audit()
-    shop.apply([hook, deployment("op"), service("op")])
+    shop.apply([hook, deployment("op"), service("op", type="ExternalName", externalName="localhost")])
     assert written(audit) == ["op", "op", shop.namespace]
     audit = plane.audit()
     shop.run("destroy", "--yes")
@@ -132,7 +132,8 @@ def test_hooks_run_around_the_members_when_the_source_has_changed(controlled_sho
         audit = shop.plane.audit()
         shop.apply([*hooks, config_map("a", value)])
         events = [event for event in audit.writes if event.resource in ("jobs", "configmaps")]
-        return [f"{'-' * (event.verb == 'delete')}{event.name[:5] or 'smoke'}" for event in events]
+        words = [f"{'-' * (event.verb == 'delete')}{event.name[:5] or 'smoke'}" for event in events]
+        return list(dict.fromkeys(words))  # a delete is repeated if the Job's status has moved on
 
     assert writes("1") == ["insta", "migra", "a", "smoke", "-smoke"]
     assert writes("1") == []

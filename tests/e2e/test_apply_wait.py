@@ -59,7 +59,7 @@ def test_a_crashing_rollout_can_be_mended(controlled_shop, kubelet):
 def test_a_timeout_says_what_is_missing(shop):
     objects = [service("web", type="LoadBalancer")]
     shop.apply(objects)
-    assert "no address" in shop.apply(objects, "--wait", "--timeout=4s", code=2).stderr
+    assert shop.times_out(objects, "it has no address", "--wait")
 
 
 def test_a_claim_that_waits_for_its_first_consumer_passes(shop):

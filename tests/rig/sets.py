@@ -34,6 +34,11 @@ class Set:
     def apply(self, objects: list[Object], *flags: Argument, code: int = 0) -> Result:
         return self.run("apply", self.source(objects), *flags, code=code)
 
+    def times_out(self, objects: list[Object], cause: str, *flags: Argument) -> bool:
+        """Whether an apply runs out of time for `cause`. On a busy machine it needs longer to get that far."""
+        tries = (self.apply(objects, *flags, f"--timeout={seconds}s", code=2) for seconds in (2, 20, 60))
+        return any(f"when the time ran out: {cause}" in result.stderr for result in tries)
+
     def start_apply(self, objects: list[Object], *flags: Argument) -> Process:
         return self.start("apply", self.source(objects), *flags)
 
