@@ -46,7 +46,7 @@ pub(super) fn read(file: &Node) -> Result<Config> {
                 );
             }
         }
-        config.merge(&found)?;
+        config.merge(found)?;
     }
     Ok(config)
 }

@@ -60,13 +60,13 @@ impl Config {
                 let file = site.load(path)?;
                 let mut more: Self = decode(&file.settings(limits)?, &file.path, Rules::Configuration)?;
                 more.sort();
-                Ok(own.get_or_insert_with(Self::default).merge(&more)?)
+                Ok(own.get_or_insert_with(Self::default).merge(more)?)
             };
             errors.keep(load().map_err(|errors| errors.under(&kustomization.at(path.line))));
         }
         for path in &kustomization.crds {
             let more = site.load(path).and_then(|file| crds::read(&file.settings(limits)?));
-            let merged = more.and_then(|more| custom.get_or_insert_with(Self::default).merge(&more));
+            let merged = more.and_then(|more| custom.get_or_insert_with(Self::default).merge(more));
             errors.keep(merged.map_err(|error| Errors::from(error).under(&kustomization.at(path.line))));
         }
         let mut combine = || -> Result {
@@ -83,7 +83,7 @@ impl Config {
         errors.or(())
     }
 
-    fn lists(&self) -> [&Specs; 10] {
+    fn lists(&mut self) -> [&mut Specs; 10] {
         let Self {
             prefix,
             suffix,
@@ -100,29 +100,12 @@ impl Config {
         [prefix, suffix, namespace, common_labels, labels, template_labels, annotations, vars, images, replicas]
     }
 
-    fn lists_mut(&mut self) -> [&mut Specs; 10] {
-        let Self {
-            prefix,
-            suffix,
-            namespace,
-            common_labels,
-            labels,
-            template_labels,
-            annotations,
-            vars,
-            images,
-            replicas,
-            ..
-        } = self;
-        [prefix, suffix, namespace, common_labels, labels, template_labels, annotations, vars, images, replicas]
-    }
-
-    fn merge(&mut self, more: &Self) -> Result {
-        self.lists_mut().into_iter().zip(more.lists()).try_for_each(|(specs, more)| merge_specs(specs, more))?;
-        for more in &more.references {
+    fn merge(&mut self, mut more: Self) -> Result {
+        self.lists().into_iter().zip(more.lists()).try_for_each(|(specs, more)| merge_specs(specs, more))?;
+        for more in more.references {
             match self.references.iter_mut().find(|known| known.target == more.target) {
                 Some(known) => merge_specs(&mut known.referrers, &more.referrers)?,
-                None => self.references.push(more.clone()),
+                None => self.references.push(more),
             }
         }
         self.sort();
@@ -131,7 +114,7 @@ impl Config {
 
     /// The order decides which of two overlapping specs survives the next merge, and which reference is tried first.
     fn sort(&mut self) {
-        for specs in self.lists_mut() {
+        for specs in self.lists() {
             specs.sort_by_cached_key(|spec| default_rank(&spec.gvk));
         }
         self.references.sort_by_cached_key(|references| default_rank(&references.target));
@@ -157,7 +140,7 @@ impl Merger {
             return Ok(());
         }
         let mut merged = into.as_deref().cloned().unwrap_or_default();
-        merged.merge(more)?;
+        merged.merge(Config::clone(more))?;
         let merged =
             into.iter().chain([more]).find(|known| ***known == merged).cloned().unwrap_or_else(|| Arc::new(merged));
         lock(&self.0).insert(key, (into.replace(merged.clone()), more.clone(), merged));
