@@ -107,6 +107,8 @@ def main(bench: Bench) -> None:
                 memory[name].append(_megabytes(survivor.process))
 
         sample()
+        # The first call compiles the contracts, which 64 callers must not all do at once.
+        call(load.channels["build"], "capstan.build.v1.BuildService/Build", {"source": {"path": "app"}}, load.token)
         with ThreadPoolExecutor(CALLERS) as pool:
             start = time.monotonic()
             working = pool.map(lambda caller: caller.work(start + SECONDS), callers)
