@@ -45,7 +45,7 @@ pub async fn once(
     let readers = named(objects)
         .filter_map(|wanted| Some((wanted.id(), readable(discovery, wanted.desired.api_version(), wanted.id())?)));
     let mut live = LiveObjects::default();
-    live.look_up(cluster, readers.collect::<Vec<_>>().into_iter()).await;
+    live.look_up(cluster, readers.collect()).await;
     let (found, faults): (Vec<_>, Vec<_>) = named(objects)
         .map(|wanted| match live.get(wanted.id()) {
             Ok(live) => itertools::Either::Left(shown(wanted, live.map(Live::parse))),

@@ -110,12 +110,12 @@ impl LiveObjects {
     }
 
     /// Makes sure that each of these objects has been read, in the version of its resource.
-    pub async fn look_up<'a>(&mut self, cluster: &Cluster, objects: impl Iterator<Item = (&'a Id, &'a Resource)>) {
+    pub async fn look_up(&mut self, cluster: &Cluster, objects: Vec<(&Id, &Resource)>) {
         let is_read = |id: &Id, resource: &Resource| {
-            let version = |live: &Live| live.api_version.rsplit('/').next() == Some(&resource.version);
+            let version = |live: &Live| capstan_object::split_api_version(&live.api_version).1 == resource.version;
             self.0.get(id).is_some_and(|known| known.as_ref().ok().is_none_or(version))
         };
-        let missing = objects.filter(|(id, resource)| !is_read(id, resource));
+        let missing = objects.into_iter().filter(|(id, resource)| !is_read(id, resource));
         let groups = missing.map(|(id, resource)| ((resource, id.namespace.as_str()), id)).into_group_map();
         let reads: Vec<_> = groups.into_iter().map(|((resource, _), ids)| read(cluster, resource, ids)).collect();
         for (id, found) in join_all(reads).await.into_iter().flatten() {

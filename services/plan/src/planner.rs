@@ -169,8 +169,7 @@ impl Planner {
             named.filter_map(|wanted| Some((wanted.id(), self.reader(wanted)?)))
         };
         // Namespaces first: nothing exists in one that does not.
-        live.look_up(&self.cluster, readers().filter(|(id, _)| id.is_namespace()).collect::<Vec<_>>().into_iter())
-            .await;
+        live.look_up(&self.cluster, readers().filter(|(id, _)| id.is_namespace()).collect()).await;
         let is_new = |id: &Id| live.get(id).is_ok_and(|live| live.is_none_or(|live| live.terminating));
         let new = asked().map(Wanted::id).filter(|id| id.is_namespace() && is_new(id));
         let new: HashSet<_> = new.map(|id| id.name.clone()).collect();
@@ -178,11 +177,7 @@ impl Planner {
         let departed = prune::departed(self)
             .filter_map(|(id, member)| Some((id, readable(&self.discovery, &member.api_version, id)?)));
         let rest = readers().filter(|(id, _)| !id.is_namespace()).chain(departed);
-        live.look_up(
-            &self.cluster,
-            rest.filter(|(id, _)| !new.contains(&id.namespace)).collect::<Vec<_>>().into_iter(),
-        )
-        .await;
+        live.look_up(&self.cluster, rest.filter(|(id, _)| !new.contains(&id.namespace)).collect()).await;
         (self.live, self.new_namespaces) = (live, new);
     }
 

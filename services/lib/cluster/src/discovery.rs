@@ -11,7 +11,8 @@ use futures::future::{join_all, try_join};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::{ApiError, Cluster, Request, Resource, kubeconfig::misconfigured, resource::split_api_version};
+use crate::{ApiError, Cluster, Request, Resource, kubeconfig::misconfigured};
+use capstan_object::split_api_version;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";

@@ -17,7 +17,7 @@ const JSON: &str = "application/json";
 /// A little over the minute after which the API server gives a request up by itself.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(65);
 
-type RetryListener = Arc<dyn Fn(&ApiError, Duration) + Send + Sync>;
+pub(crate) type RetryListener = Arc<dyn Fn(&ApiError, Duration) + Send + Sync>;
 
 /// A request. Its path starts at the API's root, as [`Resource::path`](crate::Resource::path) gives it.
 #[derive(Clone)]

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use capstan_object::split_api_version;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -76,11 +77,6 @@ impl Resource {
     fn key(&self) -> [&str; 3] {
         [&self.group, &self.version, &self.plural]
     }
-}
-
-/// The group and the version of an `apiVersion`.
-pub(crate) fn split_api_version(api_version: &str) -> (&str, &str) {
-    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 impl PartialEq for Resource {

@@ -20,9 +20,14 @@ pub struct Id {
     pub name: String,
 }
 
+/// The group and the version of an `apiVersion`.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
 /// The group of an `apiVersion`.
 pub fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+    split_api_version(api_version).0
 }
 
 impl Id {

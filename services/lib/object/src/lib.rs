@@ -3,8 +3,8 @@
 //! - [`Id`] names an object, [`SetName`] a set, and [`Path`] a field.
 //! - [`Desired`] is a manifest made ready to send, with the [`Directives`] that its marks give.
 //! - [`managed`] reads who owns which field, and [`receipt`] turns that into proof that nothing has changed.
-//! - [`diff`] compares two states of an object, [`merge`] and [`patch`] work out the next one, and [`redact`] keeps
-//!   secret values out of all that is shown.
+//! - [`diff`] compares two states of an object, [`merge`] and [`patch`] work out the next one by its [`schema`], and
+//!   [`redact`] keeps secret values out of all that is shown.
 //! - [`references()`] finds what an object names, [`graph`] orders objects, and [`health`] says when one is ready.
 
 mod desired;
@@ -22,11 +22,12 @@ pub mod peers;
 pub mod receipt;
 pub mod redact;
 mod references;
+pub mod schema;
 mod set;
 
 pub use desired::Desired;
 pub use directives::{DeletePolicy, Directives, Hook, Occasion};
-pub use id::{Id, group_of};
+pub use id::{Id, group_of, split_api_version};
 pub use path::{Path, Segment};
 pub use references::{is_built_in, pod_template, references};
 pub use set::SetName;

@@ -57,7 +57,7 @@ impl<'a> Entry<'a> {
         fn walk(fields: &Value, path: &Path, found: &mut Vec<Path>) {
             for (key, child) in fields.as_object().into_iter().flatten() {
                 let Some(path) = segment(key).map(|segment| path.join(segment)) else { continue };
-                if is_leaf(child) || child.get(".").is_some() {
+                if is_member(child) {
                     found.push(path.clone());
                 }
                 walk(child, &path, found);
@@ -110,6 +110,11 @@ pub(crate) fn is_leaf(fields: &Value) -> bool {
     fields.as_object().is_none_or(Map::is_empty)
 }
 
+/// Whether a field set has a value itself, and not only fields in it.
+pub(crate) fn is_member(fields: &Value) -> bool {
+    is_leaf(fields) || fields.get(".").is_some()
+}
+
 /// The segment that a key of a field set stands for.
 pub(crate) fn segment(key: &str) -> Option<Segment> {
     match key.split_once(':')? {
@@ -133,7 +138,14 @@ fn for_item<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
 fn unite(into: &mut Value, more: &Value) {
     let (Some(into), Some(more)) = (into.as_object_mut(), more.as_object()) else { return };
     for (key, child) in more {
-        into.entry(key).and_modify(|known| unite(known, child)).or_insert_with(|| child.clone());
+        let Some(known) = into.get_mut(key) else {
+            into.insert(key.clone(), child.clone());
+            continue;
+        };
+        if is_leaf(known) != is_leaf(child) {
+            known["."] = json!({});
+        }
+        unite(known, child);
     }
 }
 
@@ -144,10 +156,56 @@ pub fn union<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Value {
     all
 }
 
-/// The `managedFields` in which our entry also has the fields of these managers, and the `claimed` ones. The next
-/// apply then removes those that the manifest lacks.
-pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path]) -> Value {
-    let mut fields = union(entries(live).filter(|entry| entry.becomes_ours(managers)));
+/// Whether no one has set the value at `path`, given the union of the object's field sets.
+pub fn is_default(path: &Path, object: &Value, owned: &Value) -> bool {
+    let all = Entry { manager: "", applied: false, subresource: "", fields: owned };
+    let in_owned_value = || (0..path.0.len()).any(|depth| all.owns(&Path(path.0[..depth].to_vec()), object));
+    all.under(path, object).is_none() && !in_owned_value()
+}
+
+/// Adds an entry of ours with these fields.
+pub(crate) fn add_ours(object: &mut Value, fields: Value) {
+    let ours = json!({
+        "manager": MANAGER, "operation": "Apply", "apiVersion": object["apiVersion"],
+        "fieldsType": "FieldsV1", "fieldsV1": fields,
+    });
+    let all = &mut object["metadata"]["managedFields"];
+    *all = meta::items(all).iter().cloned().chain([ours]).collect();
+}
+
+/// The object in which our entry also has the fields of these managers, and the `claimed` ones. The next apply then
+/// removes those that the manifest lacks. The `emptied` maps and lists are empty, and no longer ours.
+pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path], emptied: &[Path]) -> Value {
+    let (mut result, (mut fields, _)) = (live.clone(), ours_and_others(live, managers, claimed));
+    for path in emptied {
+        forget(&mut fields, &path.0);
+        if let Some(value) = path.get_mut(&mut result) {
+            *value = if value.is_array() { json!([]) } else { json!({}) };
+        }
+    }
+    let all = meta::items(&live["metadata"]["managedFields"]);
+    result["metadata"]["managedFields"] =
+        all.iter().filter(|entry| !Entry::read(entry).becomes_ours(managers)).cloned().collect();
+    add_ours(&mut result, fields);
+    result
+}
+
+fn forget(fields: &mut Value, path: &[Segment]) {
+    let (Some(fields), Some((step, rest))) = (fields.as_object_mut(), path.split_first()) else { return };
+    fields.retain(|key, child| {
+        let on_path = segment(key).as_ref() == Some(step);
+        if on_path {
+            forget(child, rest);
+        }
+        !(on_path && rest.is_empty())
+    });
+}
+
+/// After such a takeover, our field set and that of all other entries, those of the status included.
+pub(crate) fn ours_and_others(live: &Value, managers: &[String], claimed: &[Path]) -> (Value, Value) {
+    let all = meta::items(&live["metadata"]["managedFields"]).iter().map(Entry::read);
+    let (ours, others): (Vec<_>, Vec<_>) = all.partition(|entry| entry.becomes_ours(managers));
+    let mut fields = union(ours);
     for path in claimed {
         let mut node = &mut fields;
         for step in &path.0 {
@@ -157,13 +215,7 @@ pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path]) -> Value 
         }
         *node = claim(path.get(live).unwrap_or(&Value::Null));
     }
-    let all = meta::items(&live["metadata"]["managedFields"]);
-    let others = all.iter().filter(|entry| !Entry::read(entry).becomes_ours(managers)).cloned();
-    let ours = json!({
-        "manager": MANAGER, "operation": "Apply", "apiVersion": live["apiVersion"],
-        "fieldsType": "FieldsV1", "fieldsV1": fields,
-    });
-    others.chain([ours]).collect()
+    (fields, union(others))
 }
 
 /// The field set that owns all of a value.
@@ -172,7 +224,7 @@ fn claim(value: &Value) -> Value {
     fields.chain(value.is_object().then(|| (".".into(), json!({})))).collect::<Map<_, _>>().into()
 }
 
-/// What field sets reveal of an object's schema: which lists merge by key, and which values are replaced whole.
+/// What field sets reveal of an object's schema: which lists merge by key.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape<'a>(pub Option<&'a Value>);
 
@@ -196,11 +248,6 @@ impl<'a> Shape<'a> {
     /// The shape of an item of this list.
     pub fn item(self, item: &Value) -> Self {
         Self(self.0.and_then(|fields| for_item(fields, item)))
-    }
-
-    /// Whether the value is owned as one.
-    pub fn is_atomic(self) -> bool {
-        self.0.is_some_and(is_leaf)
     }
 
     /// How the items of this list are told apart.
@@ -250,8 +297,7 @@ pub(crate) mod tests {
 
     #[test]
     fn taking_over_merges_entries_into_ours() {
-        let mut object = sample();
-        object["metadata"]["managedFields"] = taken_over(&object, &["kubectl-label".into()], &[]);
+        let object = taken_over(&sample(), &["kubectl-label".into()], &[], &[]);
         assert_eq!(entries(&object).map(|entry| entry.manager).collect::<Vec<_>>(), ["mesh", "capstan"]);
         assert!(ours(&object).unwrap().owns(&"metadata.labels.note".parse().unwrap(), &object));
     }

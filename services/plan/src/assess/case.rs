@@ -5,7 +5,13 @@ use capstan_api::{
     plan::v1::{Action, Check, HookPhase, Instruction, Mode},
 };
 use capstan_cluster::write::{Write, WriteError, Writer, Written};
-use capstan_object::{Directives, managed, merge, meta, receipt, redact::Secrecy};
+use capstan_object::{
+    Directives, Path, is_built_in, managed,
+    merge::{self, Apply},
+    meta, receipt,
+    redact::Secrecy,
+    schema::Model,
+};
 use serde_json::Value;
 
 use super::{AS_WANTED, by_receipt, conflicts, decided, has_receipt, ignored, mode, ownership, refusal, sends_status};
@@ -89,6 +95,9 @@ impl<'a> Case<'a> {
                 planned.change_mut().notes = conflicts::added_by_hand(live, live, &self.write());
                 return Ok(Some(planned));
             }
+            if self.write().takes_over() || merge::has_empty(self.wanted.body()) {
+                self.find_emptied().await;
+            }
         }
         let why = if planner.job.read_only {
             "the plan is read-only"
@@ -103,8 +112,12 @@ impl<'a> Case<'a> {
     }
 
     pub(super) async fn dry_run(&self, writer: &Writer) -> Result<Written, WriteError> {
-        let (Some(_), Some(live)) = (&self.recreate, &self.live) else {
-            return writer.dry_run(&self.write(), self.live.as_ref()).await;
+        let live = match &self.live {
+            Some(live) if self.recreate.is_some() => live,
+            Some(live) if self.write().takes_over() => {
+                return writer.dry_run_takeover(&self.write(), live, &self.model(live).await).await;
+            }
+            live => return writer.dry_run(&self.write(), live.as_ref()).await,
         };
         let object = self.wanted.desired.reference();
         let deletion = Instruction { resource_version: String::new(), ..self.instruction.clone() };
@@ -112,22 +125,41 @@ impl<'a> Case<'a> {
             Err(WriteError::Refused(error)) if refusal::is_held_by(&error, live, self.wanted.body()) => Ok(()),
             outcome => outcome,
         };
-        created.and(writer.dry_run_delete(&object, &deletion, live).await).map(|()| self.predicted())
+        created.and(writer.dry_run_delete(&object, &deletion, live).await)?;
+        Ok(self.predicted(&self.write()).await)
     }
 
-    /// What the write would most likely give, without the server.
-    fn predicted(&self) -> Written {
-        let (write, instruction) = (self.write(), &self.instruction);
+    async fn model(&self, live: &Value) -> Model {
+        self.planner.schemas.for_merging(&self.planner.cluster, &self.wanted.resource, live).await
+    }
+
+    /// Notes the maps and lists that a patch has to empty before the apply. Gives whether there are new ones.
+    pub(super) async fn find_emptied(&mut self) -> bool {
+        let write = self.write();
+        let applies = write.is_apply() && self.recreate.is_none() && !is_built_in(&self.wanted.id().group);
+        let Some(live) = self.live.as_ref().filter(|_| applies) else { return false };
+        let (body, claimed) = (write.body(Some(live)), write.claimed());
+        let apply = Apply { body: &body, take_over: &self.instruction.take_over, claimed: &claimed };
+        let emptied: Vec<_> = apply.emptied(live, &self.model(live).await).iter().map(Path::to_string).collect();
+        std::mem::replace(&mut self.instruction.emptied, emptied) != self.instruction.emptied
+    }
+
+    /// What a write would most likely give, without the server.
+    async fn predicted(&self, write: &Write<'_>) -> Written {
+        let (body, mode) =
+            (write.body(self.live.as_ref().filter(|_| self.recreate.is_none())), write.instruction.mode());
         let object = match &self.live {
-            None => write.body(None).into_owned(),
-            Some(live) if self.recreate.is_some() => {
-                merge::applied(live, &write.body(None), &instruction.take_over, &write.claimed())
+            None => body.into_owned(),
+            Some(live) if self.recreate.is_some() || write.is_apply() => {
+                let apply = Apply { body: &body, take_over: &write.instruction.take_over, claimed: &write.claimed() };
+                apply.predicted(live, &self.model(live).await)
             }
-            Some(live) if write.is_apply() => {
-                merge::applied(live, &write.body(Some(live)), &instruction.take_over, &write.claimed())
+            Some(live) if mode == Mode::Replace => write.payload(&body, live, false),
+            Some(live) => {
+                let model = self.model(live).await;
+                let strategic = mode == Mode::StrategicMergePatch && model.is_built_in();
+                merge::patched(live, &write.payload(&body, live, strategic), &model, strategic)
             }
-            Some(live) if instruction.mode() == Mode::Replace => write.payload(&write.body(Some(live)), live, false),
-            Some(live) => merge::patched(live, &write.payload(&write.body(Some(live)), live, false)),
         };
         Written { object, receipt: String::new(), warnings: Vec::new() }
     }
@@ -140,7 +172,7 @@ impl<'a> Case<'a> {
             faults.push(refusal::no_namespace(&wanted.id().namespace));
         }
         Error::check(faults).map_err(|error| error.map(|fault| wanted.desired.blame(fault)))?;
-        let mut planned = self.conclude(self.predicted(), check);
+        let mut planned = self.conclude(self.predicted(&self.write()).await, check);
         if planned.change().action() != Action::Unchanged {
             planned.change_mut().notes.push(format!("Not confirmed by a dry run: {why}."));
         }
@@ -155,8 +187,10 @@ impl<'a> Case<'a> {
         let asked = !self.planner.job.read_only && self.wanted.served;
         let result =
             if asked { Writer::new(&self.planner.cluster).once().dry_run(&write, Some(live)).await.ok() } else { None };
-        let result =
-            result.map_or_else(|| merge::applied(live, &write.body(Some(live)), &[], &[]), |result| result.object);
+        let result = match result {
+            Some(result) => result.object,
+            None => self.predicted(&write).await.object,
+        };
 
         let manifest = self.wanted.body().to_string();
         if meta::content(live, false) != meta::content(&result, false) {

@@ -173,7 +173,9 @@ async fn resolve<'a>(
             }
             continue;
         }
-        if !case.claim_leftovers(&error) && !case.turn_to_recreate(&error).await? {
+        let claims = case.claim_leftovers(&error);
+        let empties = error.is_invalid() && case.find_emptied().await;
+        if !claims && !empties && !case.turn_to_recreate(&error).await? {
             let hinted = |fault: Fault| {
                 if is_immutable(&fault.message) { fault.with_hint("replace the object with --recreate") } else { fault }
             };

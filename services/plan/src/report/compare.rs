@@ -33,6 +33,8 @@ pub struct Replaced {
     pub masked: Option<Value>,
     /// As it is.
     pub real: Option<Value>,
+    /// There is no value, or one that no one has set.
+    pub unset: bool,
 }
 
 /// Fills in the fields, the diff, and whether Pods restart.
@@ -60,10 +62,12 @@ pub fn compare(
     if let (Some(before), Some(old), Some(new)) = (before, &old, &new) {
         let fields = managed::union(managed::entries(before).chain(after.into_iter().flat_map(managed::entries)));
         let differences = diff::diff(old, new, Shape(Some(&fields)));
+        let owned = managed::union(managed::entries(before));
         let replaced = |difference: &Difference<'_>| Replaced {
             path: difference.path.to_string(),
             masked: difference.before.cloned(),
             real: difference.path.get(before).cloned(),
+            unset: difference.before.is_none() || managed::is_default(&difference.path, before, &owned),
         };
         planned.replaced = differences.iter().map(replaced).collect();
         let change = planned.change_mut();

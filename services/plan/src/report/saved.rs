@@ -3,7 +3,7 @@
 //! The file holds no secret value, and no digest from which one could be guessed. With the key of the set's inventory,
 //! manifests and live values are bound by an HMAC. Without it, by a digest of what the plan shows of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use capstan_api::{
     Error, Fault, ObjectRef, Reason, Result,
@@ -66,6 +66,9 @@ struct Entry {
     manifest: String,
     /// Binds the live value of each field that changes.
     replaces: BTreeMap<String, String>,
+    /// Those of them that have no live value, or only a default.
+    #[serde(skip)]
+    unset: BTreeSet<String>,
     takes_with_it: Vec<String>,
     /// For the reviewer. It is not compared, since it holds values that the server made up.
     diff: String,
@@ -112,6 +115,7 @@ impl Binder<'_> {
             uid: planned.step.instruction.as_ref().map(|instruction| instruction.uid.clone()).unwrap_or_default(),
             manifest: manifest.unwrap_or_default(),
             replaces: replaces.collect(),
+            unset: planned.replaced.iter().filter(|field| field.unset).map(|field| mask(&field.path)).collect(),
             takes_with_it: goes_along.map(|object| mask(&object.to_string())).collect(),
             diff: mask(&change.diff),
         }
@@ -226,7 +230,11 @@ impl SavedPlan {
         if old.action != new.action {
             return vec![about(new, format!("apply would now {} it, and not {} it", new.action, old.action))];
         }
-        let paths = new.replaces.keys().chain(old.replaces.keys().filter(|_| !self.read_only)).unique();
+        // Without a dry run, it is unknown which defaults come and go.
+        let is_bound =
+            |path: &&String| !self.read_only || old.replaces.contains_key(*path) || !new.unset.contains(*path);
+        let paths =
+            new.replaces.keys().filter(is_bound).chain(old.replaces.keys().filter(|_| !self.read_only)).unique();
         let changed = paths.filter(|path| old.replaces.get(*path) != new.replaces.get(*path));
         let more = new.takes_with_it.iter().filter(|claim| !old.takes_with_it.contains(claim));
         (changed.map(|path| about(new, "the live value has changed since".into()).in_field(path)))

@@ -1,53 +1,48 @@
-//! Checks an object against its schema, for when the server cannot be asked.
+//! Reads schemas, and checks an object against its own, for when the server cannot be asked.
 
 mod metadata;
 mod validate;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use capstan_api::{Fault, plan::v1::Check};
 use capstan_cluster::{Cluster, Request, Resource};
-use capstan_object::{meta, redact::Scrubber};
+use capstan_object::{
+    meta,
+    redact::Scrubber,
+    schema::{Document, Model, Schema},
+};
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::validate::Schema;
 use crate::{memo::Memo, planner::Planner, wanted::Wanted};
-
-/// The schemas of one API version, by the name under which they refer to each other.
-#[derive(Default, Deserialize)]
-struct Components {
-    #[serde(default)]
-    schemas: HashMap<String, Schema>,
-}
-
-#[derive(Deserialize)]
-struct Document {
-    components: Components,
-}
 
 /// The schemas that have been read.
 #[derive(Default)]
 pub struct Schemas {
-    served: Memo<String, Option<Arc<Components>>>,
-    defined: Memo<Resource, Option<Arc<Schema>>>,
+    documents: Memo<String, Option<Arc<Document>>>,
+    defined: Memo<Resource, Option<Model>>,
 }
 
 impl Schemas {
+    /// The model by which the server merges a write into `live`.
+    pub async fn for_merging(&self, cluster: &Cluster, resource: &Resource, live: &Value) -> Model {
+        self.served(cluster, resource).await.unwrap_or_else(|| Model::inferred(live))
+    }
+
+    async fn served(&self, cluster: &Cluster, resource: &Resource) -> Option<Model> {
+        let document = self.documents.get(resource.api_version(), document(cluster, resource)).await?;
+        document.model(&resource.group, &resource.kind)
+    }
+
     /// Checks the object against the CRD in the source or, if there is none, against the server's OpenAPI.
     pub async fn check(&self, planner: &Planner, wanted: &Wanted) -> (Check, Vec<Fault>) {
         let (resource, body) = (&wanted.resource, wanted.body());
-        let found = if let Some(definition) = planner.objects.definition(resource) {
-            let schema =
-                self.defined.get(resource.clone(), async { defined(definition.body(), &resource.version) }).await;
-            schema.map(|schema| validate::object(body, &schema, &HashMap::new()))
-        } else {
-            let components = self.served.get(resource.api_version(), served(&planner.cluster, resource)).await;
-            components.and_then(|components| {
-                let schema = components.schemas.values().find(|schema| schema.describes(resource))?;
-                Some(validate::object(body, schema, &components.schemas))
-            })
+        let model = match planner.objects.definition(resource) {
+            Some(crd) => self.defined.get(resource.clone(), async { defined(crd.body(), &resource.version) }).await,
+            None => self.served(&planner.cluster, resource).await,
         };
+        let found = model.map(|model| validate::object(body, &model));
         let check = if found.is_some() { Check::Schema } else { Check::None };
         let mut faults = found.unwrap_or_default();
         faults.extend(metadata::check(&wanted.desired));
@@ -59,15 +54,15 @@ impl Schemas {
     }
 }
 
-fn defined(definition: &Value, version: &str) -> Option<Arc<Schema>> {
+fn defined(definition: &Value, version: &str) -> Option<Model> {
     let version = meta::items(&definition["spec"]["versions"]).iter().find(|known| known["name"] == version)?;
-    Schema::deserialize(&version["schema"]["openAPIV3Schema"]).ok().map(Arc::new)
+    Schema::deserialize(&version["schema"]["openAPIV3Schema"]).ok().map(Model::from)
 }
 
-async fn served(cluster: &Cluster, resource: &Resource) -> Option<Arc<Components>> {
+async fn document(cluster: &Cluster, resource: &Resource) -> Option<Arc<Document>> {
     let collection = resource.path("", "");
     let (version, _) = collection.rsplit_once('/')?;
     let response = cluster.send(Request::get(format!("/openapi/v3{version}"))).await.ok()?;
     let parsed = tokio::task::spawn_blocking(move || response.json::<Document>()).await;
-    Some(Arc::new(parsed.ok()?.ok()?.components))
+    Some(Arc::new(parsed.ok()?.ok()?))
 }

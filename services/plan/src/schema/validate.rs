@@ -1,13 +1,14 @@
 //! Validation by the structural schemas of Kubernetes. It reports only what the server is sure to refuse, and never
 //! quotes a value.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use capstan_api::{Fault, Reason};
-use capstan_cluster::Resource;
-use capstan_object::{Path, Segment};
+use capstan_object::{
+    Path, Segment,
+    schema::{Additional, Model, Schema},
+};
 use itertools::Itertools;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// Counts of built-in kinds that cannot be negative, which their schemas do not say.
@@ -33,64 +34,15 @@ const ESSENTIAL: &[&str] = &[
     "verbs",
 ];
 
-/// The part of an OpenAPI schema that is checked.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Schema {
-    #[serde(rename = "$ref")]
-    reference: Option<String>,
-    all_of: Vec<Schema>,
-    r#type: String,
-    properties: HashMap<String, Schema>,
-    additional_properties: Option<Additional>,
-    items: Option<Box<Schema>>,
-    required: Vec<String>,
-    default: Option<Value>,
-    r#enum: Vec<Value>,
-    minimum: Option<f64>,
-    maximum: Option<f64>,
-    min_length: Option<usize>,
-    max_length: Option<usize>,
-    min_items: Option<usize>,
-    max_items: Option<usize>,
-    pattern: Option<String>,
-    #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
-    open: bool,
-    #[serde(rename = "x-kubernetes-embedded-resource")]
-    embedded: bool,
-    #[serde(rename = "x-kubernetes-list-map-keys")]
-    keys: Vec<String>,
-    #[serde(rename = "x-kubernetes-group-version-kind")]
-    kinds: Vec<HashMap<String, String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Additional {
-    Allowed(bool),
-    Schema(Box<Schema>),
-}
-
-impl Schema {
-    /// Whether this is the schema of a resource's objects.
-    pub fn describes(&self, resource: &Resource) -> bool {
-        let is = |kind: &HashMap<String, String>, key: &str, value: &String| kind.get(key) == Some(value);
-        self.kinds.iter().any(|kind| is(kind, "kind", &resource.kind) && is(kind, "group", &resource.group))
-    }
-}
-
-/// The faults of a whole object. `named` has the schemas that references lead to.
-pub fn object(object: &Value, schema: &Schema, named: &HashMap<String, Schema>) -> Vec<Fault> {
-    // The server publishes a CRD's schema in one piece, and a built-in kind's in parts that refer to each other.
-    let built_in = schema.properties.iter().any(|(key, field)| key != "metadata" && !field.all_of.is_empty())
-        || object["apiVersion"] == "v1";
-    let mut validator = Validator { named, built_in, path: Vec::new(), faults: Vec::new() };
-    validator.value(object, schema);
+/// The faults of a whole object.
+pub fn object(object: &Value, model: &Model) -> Vec<Fault> {
+    let mut validator = Validator { model, built_in: model.is_built_in(), path: Vec::new(), faults: Vec::new() };
+    validator.value(object, model.root());
     validator.faults
 }
 
 struct Validator<'a> {
-    named: &'a HashMap<String, Schema>,
+    model: &'a Model,
     built_in: bool,
     path: Vec<Step<'a>>,
     faults: Vec<Fault>,
@@ -118,13 +70,8 @@ impl<'a> Validator<'a> {
         self.path.pop();
     }
 
-    fn resolve(&self, schema: &'a Schema) -> &'a Schema {
-        let reference = schema.all_of.first().and_then(|inner| inner.reference.as_ref()).or(schema.reference.as_ref());
-        reference.and_then(|reference| self.named.get(reference.rsplit('/').next()?)).unwrap_or(schema)
-    }
-
     fn value(&mut self, value: &'a Value, schema: &'a Schema) {
-        let (keys, schema) = (&schema.keys, self.resolve(schema));
+        let (keys, schema) = (&schema.keys, self.model.resolve(schema));
         match (schema.r#type.as_str(), value) {
             (_, Value::Null) | ("boolean", Value::Bool(_)) | ("", _) => {}
             ("object", Value::Object(map)) => self.map(map, schema),
@@ -183,7 +130,7 @@ impl<'a> Validator<'a> {
     fn list(&mut self, items: &'a [Value], schema: &'a Schema, keys: &[String]) {
         self.bounds(items.len(), schema.min_items, schema.max_items, "items");
         let Some(item_schema) = &schema.items else { return };
-        let (fields, mut seen) = (&self.resolve(item_schema).properties, HashSet::new());
+        let (fields, mut seen) = (&self.model.resolve(item_schema).properties, HashSet::new());
         for (index, item) in items.iter().enumerate() {
             self.at(Step::Index(index), |this| {
                 this.value(item, item_schema);
@@ -242,7 +189,10 @@ mod tests {
             "ports": {"type": "array", "items": port, "x-kubernetes-list-map-keys": ["port", "protocol"]},
         }}}});
         let body = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": spec});
-        object(&body, &Schema::deserialize(schema).unwrap(), &HashMap::new()).iter().map(Fault::to_string).collect()
+        object(&body, &Model::from(serde_json::from_value::<Schema>(schema).unwrap()))
+            .iter()
+            .map(Fault::to_string)
+            .collect()
     }
 
     #[test]

@@ -10,20 +10,21 @@ use std::{sync::Arc, time::Duration};
 
 use capstan_api::{Fault, Reason, plan::v1::Instruction};
 use capstan_object::{
-    Desired, managed, merge, meta,
+    Desired, managed,
+    merge::Apply,
+    meta,
     receipt::{fingerprint, receipt},
     redact::Scrubber,
+    schema::Model,
 };
 use serde_json::{Value, json};
 
 pub(crate) use self::request::{ABSENT, METADATA, apply_request};
 pub use self::{delete::Deleted, request::Write};
-use crate::{ApiError, Cluster, Request, Response};
+use crate::{ApiError, Cluster, Request, Response, request::RetryListener};
 
 /// How often a write is repeated because the object's status moved on under it.
 const ATTEMPTS: usize = 10;
-
-type RetryListener = Arc<dyn Fn(&ApiError, Duration) + Send + Sync>;
 
 /// Why an instruction was not carried out.
 #[derive(Clone, Debug)]
@@ -130,24 +131,33 @@ impl Writer {
         }
     }
 
-    /// What [`write`](Self::write) would make of `live`, or of nothing.
+    /// What the instruction's last request would make of `live`, or of nothing. A takeover does not come before it.
     pub async fn dry_run(&self, write: &Write<'_>, live: Option<&Value>) -> Result<Written, WriteError> {
-        let version = live.map(|live| meta::text(live, "resourceVersion"));
-        let applied = self.attempt(write, live, version, true).await;
-        let Some(live) = live.filter(|_| write.takes_over()) else { return applied };
+        self.attempt(write, live, live.map(|live| meta::text(live, "resourceVersion")), true).await
+    }
 
-        // A takeover is two requests, and a dry run cannot build on another. So the fields that the second would
-        // remove are removed here, and the server is asked to default, admit and validate that result.
-        let (merged, warnings) = match applied {
-            Ok(written) => (written.object, written.warnings),
-            Err(WriteError::Refused(error)) if error.is_invalid() => (live.clone(), Vec::new()),
-            Err(error) => return Err(error),
+    /// What a takeover and the apply after it would make of `live`.
+    ///
+    /// They are two requests, and a dry run cannot build on another. So the object is merged here, and the server is
+    /// asked to default, admit and validate that result. The dry run of the apply alone finds unknown fields.
+    pub async fn dry_run_takeover(
+        &self,
+        write: &Write<'_>,
+        live: &Value,
+        model: &Model,
+    ) -> Result<Written, WriteError> {
+        let (body, claimed) = (write.body(Some(live)), write.claimed());
+        let apply = Apply { body: &body, take_over: &write.instruction.take_over, claimed: &claimed };
+        let merged = apply.merged(live, model);
+        let replace = self.send(write.patch_into(live, &merged).query("dryRun", "All"), [&merged, live]);
+        let replaced = match tokio::join!(self.dry_run(write, Some(live)), replace) {
+            // The apply alone may be refused only because of what the takeover removes.
+            (Err(WriteError::Refused(error)), replaced) if error.is_invalid() || is_denied(&error) => replaced?,
+            (applied, replaced) => applied.and(replaced)?,
         };
-        let mut result =
-            merge::applied(&merged, &write.body(Some(live)), &write.instruction.take_over, &write.claimed());
-        result["metadata"]["managedFields"] = live["metadata"]["managedFields"].clone();
-        let response = self.send(write.put(&result).query("dryRun", "All"), [&result, live]).await?;
-        Ok(Written { object: response.json()?, receipt: String::new(), warnings })
+        let mut object = replaced.json()?;
+        apply.note_keys(&mut object, model);
+        Ok(Written { object, receipt: String::new(), warnings: replaced.warnings })
     }
 
     /// Asks whether the object would be valid as a new one, although one of its name exists.
@@ -217,13 +227,10 @@ impl Writer {
         Err(WriteError::Changed)
     }
 
-    /// Moves the fields of the instruction's managers into our entry. The object's values stay as they are.
+    /// Moves the fields of the instruction's managers into our entry. No value changes but those that are emptied.
     async fn take_over(&self, write: &Write<'_>, live: &Value) -> Result<Value, WriteError> {
-        let owners = managed::taken_over(live, &write.instruction.take_over, &write.claimed());
-        let patch =
-            json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"], "managedFields": owners}});
-        let request = Request::patch(write.path(), request::MERGE_PATCH, patch.to_string().into());
-        Ok(self.send(request.query("fieldManager", meta::MANAGER), [live]).await?.json()?)
+        let taken = managed::taken_over(live, &write.instruction.take_over, &write.claimed(), &write.emptied());
+        Ok(self.send(write.patch_into(live, &taken), [live]).await?.json()?)
     }
 
     /// Sends a request about an object with these states, whose secret values no answer may repeat.
@@ -252,9 +259,14 @@ impl Writer {
     }
 }
 
-/// Whether the object failed a precondition. A webhook may deny with any code, so the reason is checked too.
+/// Whether admission refused the object, which it may do with any code.
+fn is_denied(error: &ApiError) -> bool {
+    error.is_forbidden() || error.message.starts_with("admission webhook")
+}
+
+/// Whether the object failed a precondition.
 fn is_stale(error: &ApiError) -> bool {
-    let conflict = error.is_conflict() && !error.message.starts_with("admission webhook");
+    let conflict = error.is_conflict() && !is_denied(error);
     conflict || error.causes.iter().any(|cause| cause.field == "metadata.uid")
 }
 

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use capstan_api::plan::v1::{Instruction, Mode};
 use capstan_object::{Desired, Path, meta, patch};
-use serde_json::Value;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::{Request, Resource};
 
@@ -14,6 +15,7 @@ pub(crate) const ABSENT: &str = "1";
 /// Asks for the answer's `metadata` alone.
 pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
+const JSON_PATCH: &str = "application/json-patch+json";
 const STRATEGIC_MERGE_PATCH: &str = "application/strategic-merge-patch+json";
 
 /// An object, and how to write it.
@@ -62,14 +64,19 @@ impl<'a> Write<'a> {
         matches!(self.instruction.mode(), Mode::Unspecified | Mode::ServerSideApply)
     }
 
-    /// Whether fields of other managers, or of none, become ours first.
+    /// Whether a patch comes before the apply, to make fields ours or to empty some.
     pub fn takes_over(&self) -> bool {
-        self.is_apply() && !(self.instruction.take_over.is_empty() && self.instruction.claimed.is_empty())
+        let Instruction { take_over, claimed, emptied, .. } = self.instruction;
+        self.is_apply() && !(take_over.is_empty() && claimed.is_empty() && emptied.is_empty())
     }
 
     /// The fields that are claimed in order to remove them.
     pub fn claimed(&self) -> Vec<Path> {
         paths(&self.instruction.claimed)
+    }
+
+    pub(super) fn emptied(&self) -> Vec<Path> {
+        paths(&self.instruction.emptied)
     }
 
     /// The manifest as it is sent to `live`, without preconditions.
@@ -124,8 +131,18 @@ impl<'a> Write<'a> {
         if self.desired.has_generate_name() { request.once() } else { request }
     }
 
-    pub(super) fn put(&self, body: &Value) -> Request {
-        as_ours(Request::put(self.path(), bytes(body)))
+    /// The request that turns `live` into `result`. As a patch, it needs no other right than an apply.
+    pub(super) fn patch_into(&self, live: &Value, result: &Value) -> Request {
+        let keys = [live, result].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).unique();
+        // The resourceVersion in the metadata is the precondition.
+        let operations = keys.filter(|key| *key == "metadata" || live.get(key) != result.get(key)).map(|key| {
+            let path = format!("/{}", json_patch::jsonptr::Token::new(key).encoded());
+            match result.get(key) {
+                Some(value) => json!({"op": "add", "path": path, "value": value}),
+                None => json!({"op": "remove", "path": path}),
+            }
+        });
+        Request::patch(self.path(), JSON_PATCH, bytes(&operations.collect())).query("fieldManager", meta::MANAGER)
     }
 
     /// The request that writes `body` over the resourceVersion `version`, or creates it if there is none.
@@ -150,7 +167,7 @@ impl<'a> Write<'a> {
         let strategic = strategic && self.instruction.mode() == Mode::StrategicMergePatch;
         let payload = bound(self.payload(body, live, strategic));
         if self.instruction.mode() == Mode::Replace {
-            return self.put(&payload);
+            return as_ours(Request::put(self.path(), bytes(&payload)));
         }
         as_ours(Request::patch(
             self.path(),

@@ -198,7 +198,9 @@ type Instruction struct {
 	// Paths of unowned fields that must go for the manifest to be valid.
 	Claimed []string `protobuf:"bytes,8,rep,name=claimed,proto3" json:"claimed,omitempty"`
 	// Send the manifest's status too, since the kind has no status subresource.
-	WithStatus    bool `protobuf:"varint,9,opt,name=with_status,json=withStatus,proto3" json:"with_status,omitempty"`
+	WithStatus bool `protobuf:"varint,9,opt,name=with_status,json=withStatus,proto3" json:"with_status,omitempty"`
+	// Paths of the maps and lists of a custom resource that a patch empties first, since an apply cannot.
+	Emptied       []string `protobuf:"bytes,10,rep,name=emptied,proto3" json:"emptied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -294,6 +296,13 @@ func (x *Instruction) GetWithStatus() bool {
 		return x.WithStatus
 	}
 	return false
+}
+
+func (x *Instruction) GetEmptied() []string {
+	if x != nil {
+		return x.Emptied
+	}
+	return nil
 }
 
 // One change, with what it takes to carry it out.
@@ -539,7 +548,7 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x0ePrepareRequest\x12&\n" +
 	"\x03job\x18\x01 \x01(\v2\x14.capstan.plan.v1.JobR\x03job\x128\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +
-	"\bcomplete\x18\x03 \x01(\bR\bcomplete\"\xa1\x02\n" +
+	"\bcomplete\x18\x03 \x01(\bR\bcomplete\"\xbb\x02\n" +
 	"\vInstruction\x12\x16\n" +
 	"\x06plural\x18\x01 \x01(\tR\x06plural\x12)\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x15.capstan.plan.v1.ModeR\x04mode\x12\x10\n" +
@@ -550,7 +559,9 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\ttake_over\x18\a \x03(\tR\btakeOver\x12\x18\n" +
 	"\aclaimed\x18\b \x03(\tR\aclaimed\x12\x1f\n" +
 	"\vwith_status\x18\t \x01(\bR\n" +
-	"withStatus\"\x85\x02\n" +
+	"withStatus\x12\x18\n" +
+	"\aemptied\x18\n" +
+	" \x03(\tR\aemptied\"\x85\x02\n" +
 	"\x04Step\x12/\n" +
 	"\x06change\x18\x01 \x01(\v2\x17.capstan.plan.v1.ChangeR\x06change\x12\x1f\n" +
 	"\bmanifest\x18\x02 \x01(\rH\x00R\bmanifest\x88\x01\x01\x12>\n" +

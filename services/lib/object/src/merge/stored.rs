@@ -1,0 +1,93 @@
+//! Guesses how the server stores a value: with defaults filled in, and quantities in a canonical form.
+
+use serde_json::Value;
+
+use crate::{path::key_text, schema::Place};
+
+/// Defaults that the server fills into values that are replaced whole. A manifest without them changes nothing.
+const DEFAULTS: &[(&str, &str)] = &[
+    ("apiGroup", "rbac.authorization.k8s.io"),
+    ("apiVersion", "v1"),
+    ("defaultMode", "420"),
+    ("divisor", "0"),
+    ("kind", "PersistentVolumeClaim"),
+    ("protocol", "TCP"),
+    ("scope", "*"),
+    ("status", r#"{"phase":"Pending"}"#),
+    ("volumeMode", "Filesystem"),
+];
+
+/// The maps whose values are quantities, which the server stores in a canonical form.
+pub(super) const QUANTITY_MAPS: &[&str] =
+    &["capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "requests"];
+
+pub(super) fn is_empty(value: &Value) -> bool {
+    value.as_object().is_some_and(|map| map.is_empty()) || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Fills in the defaults that a schema names. Those of built-in kinds name few, and else give Go's zero value.
+pub(super) fn fill_defaults(value: &mut Value, place: Place<'_>, custom: bool) {
+    match value {
+        Value::Object(map) => {
+            for (key, default) in place.defaults().filter(|(_, default)| custom || !is_zero(default)) {
+                map.entry(key).or_insert_with(|| default.clone());
+            }
+            map.iter_mut().for_each(|(key, value)| fill_defaults(value, place.field(key), custom));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_defaults(item, place.item(), custom)),
+        _ => {}
+    }
+}
+
+fn is_zero(value: &Value) -> bool {
+    is_empty(value) || value == "" || value == 0 || value == false
+}
+
+/// Whether `stored` is what the server makes of `wanted`, in a built-in kind.
+pub(super) fn is_same(stored: &Value, wanted: &Value, quantities: bool) -> bool {
+    match (stored, wanted) {
+        (Value::Object(stored), Value::Object(wanted)) => {
+            let is_default = |key: &str, value: &Value| DEFAULTS.contains(&(key, &key_text(value))) || is_empty(value);
+            stored.iter().all(|(key, value)| wanted.contains_key(key) || is_default(key, value))
+                && wanted.iter().all(|(key, value)| match stored.get(key) {
+                    Some(known) => is_same(known, value, quantities || QUANTITY_MAPS.contains(&key.as_str())),
+                    None => value.is_null() || value == "" || is_empty(value),
+                })
+        }
+        (Value::Array(stored), Value::Array(wanted)) => {
+            stored.len() == wanted.len() && stored.iter().zip(wanted).all(|(a, b)| is_same(a, b, quantities))
+        }
+        _ if quantities && let Some((a, b)) = quantity(stored).zip(quantity(wanted)) => {
+            (a - b).abs() <= a.abs() * 1e-12
+        }
+        _ => stored == wanted,
+    }
+}
+
+fn quantity(value: &Value) -> Option<f64> {
+    let text = key_text(value);
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let power = |letters: &str, letter: char| letters.find(letter).map(|index| index as i32);
+    let factor = match text[number.len()..].chars().collect::<Vec<_>>()[..] {
+        [] => 1.0,
+        [letter, 'i'] => 1024f64.powi(power(" KMGTPE", letter)?),
+        [letter] => 1000f64.powi(power("num kMGTPE", letter)? - 3),
+        _ => return None,
+    };
+    Some(number.parse::<f64>().ok()? * factor)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn canonical_quantities_and_defaults_are_no_change() {
+        let stored = json!([{"protocol": "TCP", "requests": {"cpu": "100m", "memory": "1Gi"}}]);
+        assert!(is_same(&stored, &json!([{"requests": {"cpu": 0.1, "memory": "1024Mi"}}]), false));
+        assert!(!is_same(&stored, &json!([{"requests": {"cpu": 0.1, "memory": "1G"}}]), false));
+        assert!(!is_same(&json!("1000m"), &json!("1"), false));
+    }
+}
