@@ -34,7 +34,7 @@ def string(rng):
 
 
 def quoted(text):
-    return json.dumps(text, ensure_ascii=False).replace("\u2028", "\\L").replace("\ufeff", "\\uFEFF")
+    return json.dumps(text, ensure_ascii=False).replace("\ufeff", "\\uFEFF")
 
 
 def alone(text):

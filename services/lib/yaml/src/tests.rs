@@ -105,6 +105,16 @@ fn nesting_and_aliases_are_limited() {
 }
 
 #[test]
+fn unicode_separators_break_lines_and_stay_in_scalars() {
+    for text in ["a\n\u{2029}b", "a\nb\u{2028}", "a\u{2028}b"] {
+        let value = json!({"a": {"b": text}, "c": 1});
+        assert_eq!(one(&value_to_yaml(&value), Dialect::Kubectl), value);
+    }
+    assert_eq!(one("a: b\u{2028}\n# c\u{2028}d: 1\n", Dialect::Kustomize), json!({"a": "b", "d": 1}));
+    assert_eq!(one("{\"a\": \"b \u{2028} c\"}", Dialect::Kubectl)["a"], "b \u{2028} c");
+}
+
+#[test]
 fn utf_16_is_decoded() {
     let bytes: Vec<u8> = "\u{feff}a: é".encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(decode(&bytes).unwrap(), "a: é");

@@ -12,8 +12,29 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     }
 }
 
+/// The line and paragraph separators of a text, in order, each by the address of the `\n` that has taken its place.
+pub(crate) type Separators = Vec<(usize, char)>;
+
 /// Turns every line break into `\n`, and refuses control characters. JSON allows those from DEL up in its strings.
-pub(crate) fn normalize(text: &str, json: bool) -> Result<Cow<'_, str>, Error> {
+///
+/// In YAML 1.1, U+2028 and U+2029 are line breaks too, but a scalar keeps them as they are.
+pub(crate) fn normalize(text: &str, json: bool) -> Result<(Cow<'_, str>, Separators), Error> {
+    let text = with_line_feeds(text, json)?;
+    let is_separator = |start: usize| matches!(text.as_bytes()[start + 2], 0xa8 | 0xa9);
+    if json || !memchr::memmem::find_iter(text.as_bytes(), b"\xe2\x80").any(is_separator) {
+        return Ok((text, Vec::new()));
+    }
+    let (mut plain, mut separators) = (String::with_capacity(text.len()), Vec::new());
+    for c in text.chars() {
+        let is_separator = matches!(c, '\u{2028}' | '\u{2029}');
+        // The text only shrinks, so it stays where it is.
+        separators.extend(is_separator.then(|| (plain.as_ptr().addr() + plain.len(), c)));
+        plain.push(if is_separator { '\n' } else { c });
+    }
+    Ok((plain.into(), separators))
+}
+
+fn with_line_feeds(text: &str, json: bool) -> Result<Cow<'_, str>, Error> {
     let suspect = |byte: u8| (byte < b' ' && byte != b'\n' && byte != b'\t') || matches!(byte, 0x7f | 0xc2 | 0xef);
     if !any_byte(text, suspect) {
         return Ok(text.into());

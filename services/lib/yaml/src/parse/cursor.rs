@@ -69,6 +69,13 @@ impl<'a> Parser<'a> {
         self.content_start = self.offset;
     }
 
+    /// The line break that is next, as it was written.
+    #[inline]
+    pub(super) fn line_break(&self) -> char {
+        let found = self.separators.binary_search_by_key(&(self.text.as_ptr().addr() + self.offset), |(at, _)| *at);
+        found.map_or('\n', |index| self.separators[index].1)
+    }
+
     /// Passes the line break that is next.
     #[inline]
     pub(super) fn next_line(&mut self) {

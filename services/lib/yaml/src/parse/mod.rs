@@ -14,7 +14,7 @@ pub(crate) use scalars::ESCAPES;
 
 use crate::{
     Entry, Error, Node, Problem,
-    text::{diagnose, normalize},
+    text::{Separators, diagnose, normalize},
 };
 
 /// Whose reading of YAML to follow.
@@ -44,8 +44,8 @@ impl Default for Limits {
 
 /// Parses a stream of YAML or JSON documents. Empty and null documents are left out, and aliases are expanded.
 pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>, Error> {
-    let text = normalize(text, dialect == Dialect::Kubectl && text.trim_start().starts_with('{'))?;
-    let mut parser = Parser::new(dialect, limits);
+    let (text, separators) = normalize(text, dialect == Dialect::Kubectl && text.trim_start().starts_with('{'))?;
+    let mut parser = Parser { separators, ..Parser::new(dialect, limits) };
     let mut documents = Vec::new();
     let (mut rest, mut line) = (&*text, 1);
     loop {
@@ -83,8 +83,8 @@ pub(crate) fn first(
     limits: &Limits,
     comments: Option<Vec<Comment>>,
 ) -> Result<(Node, Vec<Comment>), Error> {
-    let text = normalize(text, false)?;
-    let mut parser = Parser { comments, ..Parser::new(dialect, limits) };
+    let (text, separators) = normalize(text, false)?;
+    let mut parser = Parser { comments, separators, ..Parser::new(dialect, limits) };
     parser.start(&text, 1);
     parser.skip_space(true)?;
     while parser.column() == 0 && parser.rest().starts_with("%YAML") {
@@ -103,6 +103,7 @@ struct Parser<'a> {
     line_start: usize,
     /// Where the current line's indentation ends.
     content_start: usize,
+    separators: Separators,
     dialect: Dialect,
     limits: Limits,
     depth: usize,
@@ -122,6 +123,7 @@ impl<'a> Parser<'a> {
             line: 1,
             line_start: 0,
             content_start: 0,
+            separators: Vec::new(),
             dialect,
             limits: *limits,
             depth: 0,

@@ -40,13 +40,9 @@ const STOPS: [u8; 256] = {
     stops
 };
 
-fn push_breaks(text: &mut String, count: usize) {
-    text.extend(std::iter::repeat_n('\n', count));
-}
-
-/// One line break reads as a space, and each further one as itself.
-fn push_folded(text: &mut String, breaks: usize) {
-    if breaks == 1 { text.push(' ') } else { push_breaks(text, breaks - 1) }
+/// One line feed reads as a space, and each further one as itself.
+fn push_folded(text: &mut String, breaks: &str) {
+    text.push_str(if breaks == "\n" { " " } else { breaks.strip_prefix('\n').unwrap_or(breaks) });
 }
 
 fn styled(text: Text, line: u32, style: Style) -> Node {
@@ -67,10 +63,10 @@ impl<'a> Parser<'a> {
         let first = self.plain_line(parent.is_none());
         let mut joined = String::new();
         while self.peek() == b'\n' {
-            let mut breaks = 0;
+            let mut breaks = Text::default();
             while self.peek() == b'\n' {
+                breaks.push(self.line_break());
                 self.next_line();
-                breaks += 1;
                 if self.peek() == b'\t' && parent.is_none_or(|parent| self.column() > parent) {
                     self.skip_blanks();
                     self.content_start = self.offset;
@@ -84,7 +80,7 @@ impl<'a> Parser<'a> {
                 if joined.is_empty() {
                     joined.push_str(first);
                 }
-                push_folded(&mut joined, breaks);
+                push_folded(&mut joined, &breaks);
                 joined.push_str(more);
             }
         }
@@ -127,12 +123,12 @@ impl<'a> Parser<'a> {
                 }
                 (b'\n', _) => {
                     text.push_str(run.trim_ascii_end());
-                    push_folded(&mut text, self.skip_breaks().ok_or_else(unclosed)?);
+                    push_folded(&mut text, &self.skip_breaks().ok_or_else(unclosed)?);
                 }
                 (b'\\', b'\n') => {
                     text.push_str(run);
                     self.offset += 1;
-                    push_breaks(&mut text, self.skip_breaks().ok_or_else(unclosed)? - 1);
+                    text.extend(self.skip_breaks().ok_or_else(unclosed)?.chars().skip(1));
                 }
                 (b'\\', _) => {
                     text.push_str(run);
@@ -147,13 +143,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Passes line breaks and blanks inside quotes and counts the breaks. `None` if the document ends.
-    fn skip_breaks(&mut self) -> Option<usize> {
-        let mut breaks = 0;
+    /// Passes line breaks and blanks inside quotes and gives the breaks. `None` if the document ends.
+    fn skip_breaks(&mut self) -> Option<Text> {
+        let mut breaks = Text::default();
         while self.peek() == b'\n' {
+            breaks.push(self.line_break());
             self.next_line();
             self.skip_blanks();
-            breaks += 1;
         }
         (!self.at_document_end()).then_some(breaks)
     }
@@ -212,7 +208,7 @@ impl<'a> Parser<'a> {
         let mut widest = (parent + 1).max(1) as usize;
         let mut text = String::new();
         // `joins`: whether the last line of text was one that folds into the next.
-        let (mut breaks, mut joins) = (0, false);
+        let (mut breaks, mut joins) = (Text::default(), false);
         while self.peek() == b'\n' {
             self.next_line();
             let spaces = self.column() as usize;
@@ -221,7 +217,7 @@ impl<'a> Parser<'a> {
                 return self.fail(TAB_INDENT);
             }
             if matches!(self.peek(), b'\n' | 0) && indent.is_none_or(|indent| spaces <= indent) {
-                breaks += usize::from(self.peek() == b'\n');
+                breaks.extend((self.peek() == b'\n').then(|| self.line_break()));
                 continue;
             }
             let indent = *indent.get_or_insert(widest);
@@ -232,19 +228,21 @@ impl<'a> Parser<'a> {
             let content = &self.text[self.line_start + indent..self.offset];
             let unindented = folded && !content.starts_with([' ', '\t']);
             if joins && unindented {
-                push_folded(&mut text, breaks)
+                push_folded(&mut text, &breaks)
             } else {
-                push_breaks(&mut text, breaks)
+                text.push_str(&breaks)
             }
             text.push_str(content);
-            (breaks, joins) = (usize::from(self.peek() == b'\n'), unindented);
+            breaks.clear();
+            breaks.extend((self.peek() == b'\n').then(|| self.line_break()));
+            joins = unindented;
         }
         let kept = match chomp {
-            Some(b'+') => breaks,
-            None if !text.is_empty() => breaks.min(1),
+            Some(b'+') => breaks.len(),
+            None if !text.is_empty() => 1,
             _ => 0,
         };
-        push_breaks(&mut text, kept);
+        text.extend(breaks.chars().take(kept));
         let style = if folded && self.dialect == Dialect::Kustomize { Style::Folded } else { Style::Literal };
         Ok(styled(text.into(), line, style))
     }
