@@ -23,7 +23,7 @@ impl GitUrl {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
         let (host, path) = split_host(strip(address, "git::").unwrap_or(address))?;
         let (name, subdirectory) = split_path(path, host == "file://")?;
-        let subdirectory = subdirectory.strip_prefix('/').unwrap_or(subdirectory);
+        let subdirectory = subdirectory.trim_start_matches('/');
         let depth = subdirectory.split('/').try_fold(0_usize, |depth, part| match part {
             ".." => depth.checked_sub(1),
             "" | "." => Some(depth),
@@ -111,6 +111,7 @@ mod tests {
             ("git@example.com:a/b.git", "git@example.com:a/b.git", ""),
             ("ssh://git@github.com/a/b/c", "git@github.com:a/b", "c"),
             ("https://dev.azure.com/a/b/_git/c/d", "https://dev.azure.com/a/b/_git/c", "d"),
+            ("https://example.com/a/b////c", "https://example.com/a/b", "c"),
             ("file:///srv/a/b", "file:///srv/a/b", ""),
         ];
         for (text, repository, subdirectory) in cases {

@@ -101,7 +101,7 @@ impl<'a> Site<'a> {
             }
             Some(url) => {
                 let top = self.session.host.checkout(url).map_err(Error::host)?;
-                let found = resolve(self.session.host, &top, url.subdirectory.trim_start_matches('/').as_ref())?;
+                let found = resolve(self.session.host, &top, url.subdirectory.as_ref())?;
                 (Some(top.into()), found)
             }
             None if path.is_empty() || path.starts_with('/') => {
