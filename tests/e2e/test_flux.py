@@ -1,9 +1,11 @@
 """Flux's trees, artifacts and variables, and SOPS, beside the real programs."""
 
 import base64
+import hashlib
 import json
 import re
 import textwrap
+from urllib.parse import parse_qsl
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
@@ -11,7 +13,7 @@ import yaml
 
 from rig import free_port, run, tool, write_tree
 from rig.builds import built, documents, names, refused, text
-from rig.hosting import REGISTRY_LOGIN, basic, registry, registry_program
+from rig.hosting import REGISTRY_LOGIN, basic, registry, registry_program, tar_gz
 from rig.objects import config_map, deployment, manifest
 
 PASSWORD = "correct-horse-battery"
@@ -273,6 +275,36 @@ def test_a_registry_token_is_obtained_and_a_changed_layer_is_refused(offline, tr
     assert list(built(grpcurl, source)) == ["a"]
     spoil.append(True)
     assert "was expected" in refused(grpcurl, source, "INVALID_ARGUMENT")
+
+
+def test_an_identity_token_is_traded_and_the_archive_is_found_behind_a_signature(offline, tree, host):
+    def store(collection, content, media_type):
+        digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
+        host.routes[f"/v2/app/{collection}/{digest}"] = content
+        return {"mediaType": media_type, "digest": digest}
+
+    layers = [store("blobs", b"signed", "text/plain"), store("blobs", tar_gz({"a.yaml": text("a")}), "a.tar+gzip")]
+    index = json.dumps({"manifests": [store("manifests", json.dumps({"layers": layers}).encode(), "")]}).encode()
+
+    def manifest(exchange):
+        if exchange.headers.get("Authorization") != "Bearer pull-token":
+            return exchange.reply(401, b"", {"WWW-Authenticate": f'Bearer Realm="{host.url}/token", service=rig'})
+        exchange.reply(200 if "manifest.list.v2" in exchange.headers["Accept"] else 404, index)
+
+    def token(exchange):
+        form = dict(parse_qsl(exchange.body.decode()))
+        wanted = {
+            "grant_type": "refresh_token",
+            "refresh_token": "r&1",
+            "service": "rig",
+            "scope": "repository:app:pull",
+        }
+        exchange.reply(200 if form.items() > wanted.items() else 401, b'{"token": "", "access_token": "pull-token"}')
+
+    host.routes |= {"/v2/app/manifests/v1": manifest, "/token": token}
+    config = tree({"config.json": json.dumps({"auths": {host.address: {"auth": "MDAwMDo=", "identitytoken": "r&1"}}})})
+    result = offline("build", f"oci://{host.address}/app:v1", "--plain-http", env={"DOCKER_CONFIG": str(config)})
+    assert names(result) == ["a"]
 
 
 @pytest.mark.parametrize("options", [[], [ONLY_DATA], ["--encrypted-regex=^spec$", "--mac-only-encrypted"]])

@@ -187,6 +187,11 @@ def test_a_plugin_runs_once(config, plugin, whoami, plane):
     assert whoami(config(user)) == "admin"
 
 
+def test_a_plugin_may_print_yaml_with_nulls(config, plugin, whoami, plane):
+    printed = "apiVersion: client.authentication.k8s.io/v1\nkind: ExecCredential\nstatus:\n  clientKeyData: null\n"
+    assert whoami(config(plugin(f"{printed}  token: {plane.admin.token}\n")[0])) == "admin"
+
+
 def test_a_plugin_may_give_a_certificate(config, plugin, whoami, plane):
     pair = plane.authority.issue("dave")
     user, runs = plugin({"clientCertificateData": pair.cert.read_text(), "clientKeyData": pair.key.read_text()})
@@ -282,11 +287,16 @@ def test_a_pod_uses_its_service_account(offline, plane, tree):
         pytest.skip("needs a mount namespace")
     user, place = plane.user(), "/var/run/secrets/kubernetes.io"
     files = tree({"token": user.token, "namespace": "shop", "ca.crt": plane.authority.cert.read_text()})
-    script = f'mount -t tmpfs none /var/run && mkdir -p {place} && cp -r "$0" {place}/serviceaccount && "$1" inspect'
+    script = f'mount -t tmpfs none /var/run && mkdir -p {place} && cp -r "$0" {place}/serviceaccount && "$@"'
     env = offline.environment({"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(plane.port)})
     audit = plane.audit()
-    run("unshare", "-rm", "sh", "-c", script, files, offline.binary, env=env, code=None)
-    assert {event.user for event in audit.requests if event.raw["userAgent"].startswith("capstan/")} == {user.name}
+    for extra in ({}, {"POD_NAMESPACE": "other"}):
+        run(
+            "unshare", "-rm", "sh", "-c", script, files, offline.binary, "status", "--set=a", env=env | extra, code=None
+        )
+    ours = [event for event in audit.requests if event.raw["userAgent"].startswith("capstan/")]
+    assert {event.user for event in ours} == {user.name}
+    assert [event.namespace for event in ours if event.name == "capstan.a"] == ["shop", "other"]
 
 
 def test_no_error_shows_a_credential(config, refusal):
@@ -308,6 +318,23 @@ def test_a_missing_kubeconfig_is_explained(offline):
 def test_a_silent_server_is_given_up(config, refusal):
     with socket.create_server(("127.0.0.1", free_port())) as listener:
         assert "does not answer" in refusal(config(server=f"https://127.0.0.1:{listener.getsockname()[1]}"))
+
+
+def test_plain_discovery_may_lack_the_core_group_and_a_groups_resources(config, offline, saved, plane, tree):
+    versions = [{"groupVersion": f"a.test/{version}"} for version in ("v1", "v2")]
+    answers = {
+        "/apis": {"groups": [{"versions": versions, "preferredVersion": versions[1]}]},
+        "/apis/a.test/v1": {"resources": None},
+        "/apis/a.test/v2": {"resources": [{"name": "widgets", "kind": "Widget", "namespaced": False}]},
+    }
+
+    def answer(exchange):
+        exchange.reply(200 if exchange.path in answers else 404, json.dumps(answers.get(exchange.path)).encode())
+
+    source = tree({"a.yaml": {"apiVersion": "a.test/v1", "kind": "Widget", "metadata": {"name": "a"}}}) / "a.yaml"
+    with LoopbackServer(answer, plane.serving) as server:
+        error = offline.using(saved(config(server=server.url)))("get", source, code=2).stderr
+    assert "it has Widget in a.test/v2" in error
 
 
 def test_another_server_is_not_taken_for_kubernetes(config, refusal, plane):

@@ -5,12 +5,13 @@ import json
 import secrets
 import signal
 import socket
+import ssl
 
 import pytest
 
-from rig import eventually, free_port
+from rig import Authority, eventually, free_port
 from rig.jaeger import Jaeger
-from rig.loopback import fetch
+from rig.loopback import LoopbackServer, fetch
 from rig.objects import config_map, manifest
 from rig.services import Services
 
@@ -85,6 +86,25 @@ def test_a_command_continues_the_pipelines_trace(capstan, plane, jaeger, tree, n
     spans = eventually(lambda: [span for span in jaeger.spans(trace.id) if span["parent"] == trace.root])
     assert {(span["service"], span["operationName"]) for span in spans} == {("ci", "capstan plan")}
     assert leaks(json.dumps(jaeger.spans(trace.id)), plane) == []
+
+
+def test_a_collector_may_have_its_own_authority_and_ask_for_a_certificate(offline, tree, tmp_path):
+    authority, callers = Authority(tmp_path / "collector"), []
+
+    def collect(exchange):
+        callers.append((exchange.path, exchange.connection.getpeercert()["subject"]))
+        exchange.reply(200, b"", {"Content-Type": "application/x-protobuf"})
+
+    pair, source = authority.issue("ci"), tree({"a.yaml": OBJECTS})
+    with LoopbackServer(collect, authority.issue("collector")) as collector:
+        collector.tls.load_verify_locations(authority.cert)
+        collector.tls.verify_mode = ssl.CERT_REQUIRED
+        settings = {"ENDPOINT": collector.url, "CERTIFICATE": authority.cert, "CLIENT_CERTIFICATE": pair.cert}
+        env = {f"OTEL_EXPORTER_OTLP_{key}": str(value) for key, value in (settings | {"CLIENT_KEY": pair.key}).items()}
+        eventually(lambda: offline("build", source, env=env) and callers, "spans")
+        unsupported = offline("build", source, env=env | {"OTEL_EXPORTER_OTLP_PROTOCOL": "http/json"})
+    assert callers[0] == ("/v1/traces", ((("commonName", "ci"),),))
+    assert "no traces are exported" in unsupported.stderr
 
 
 def test_a_command_that_exports_nothing_hands_the_trace_on(capstan, jaeger, tree, namespace):

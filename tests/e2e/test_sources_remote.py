@@ -23,6 +23,12 @@ def test_a_download_is_tried_again_after_5xx_but_not_after_404(offline, host):
     assert host.paths.count("/a/b/gone.yaml") == 1
 
 
+def test_a_download_is_not_tried_again_sooner_than_the_server_allows(offline, host):
+    host.routes["/busy.yaml"] = lambda exchange: exchange.reply(429, b"", {"Retry-After": "3600"})
+    assert "429" in offline("build", f"{host.url}/busy.yaml", code=2).stderr
+    assert host.paths == ["/busy.yaml"]
+
+
 def test_credentials_in_a_url_are_sent_to_its_host_alone_and_never_shown(offline, host, other_host):
     host.required = basic("me", "s3cret")
     host.redirect("/a.yaml", f"{other_host.url}/a.yaml")

@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -42,17 +43,16 @@ class Exchange(BaseHTTPRequestHandler):
         pass
 
 
-class LoopbackServer(ThreadingHTTPServer):
-    """Calls `answer` on a thread for each connection, for the time of a `with` block. With `pair` it speaks TLS."""
+class Listener(ThreadingTCPServer):
+    """Serves each connection on a thread, for the time of a `with` block. With `pair` it speaks TLS."""
 
+    allow_reuse_address = daemon_threads = True
     request_queue_size = 512
     block_on_close = False
 
-    def __init__(self, answer: Callable[[Exchange], None], pair: Pair | None = None) -> None:
-        self.answer, self.port = answer, free_port()
-        self.url = f"{'https' if pair else 'http'}://127.0.0.1:{self.port}"
-        self._tls = pair.server_context() if pair else None
-        super().__init__(("127.0.0.1", self.port), Exchange)
+    def __init__(self, handler: Callable[..., Any], pair: Pair | None) -> None:
+        self.port, self.tls = free_port(), pair.server_context() if pair else None
+        super().__init__(("127.0.0.1", self.port), handler)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -64,13 +64,21 @@ class LoopbackServer(ThreadingHTTPServer):
 
     def get_request(self) -> tuple[socket.socket, Any]:
         client, address = super().get_request()
-        if self._tls:
-            client = self._tls.wrap_socket(client, server_side=True, do_handshake_on_connect=False)
+        if self.tls:
+            client = self.tls.wrap_socket(client, server_side=True, do_handshake_on_connect=False)
         return client, address
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # clients come and go
             super().handle_error(request, client_address)
+
+
+class LoopbackServer(Listener):
+    """Calls `answer` for each HTTP request."""
+
+    def __init__(self, answer: Callable[[Exchange], None], pair: Pair | None = None) -> None:
+        super().__init__(Exchange, pair)
+        self.answer, self.url = answer, f"{'https' if pair else 'http'}://127.0.0.1:{self.port}"
 
 
 def fetch(url: str) -> tuple[int, str]:

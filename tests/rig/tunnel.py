@@ -2,40 +2,23 @@
 
 import select
 import socket
-import socketserver
 import ssl
-import threading
 from base64 import b64decode
-from contextlib import suppress
-from typing import Self
 
+from rig.loopback import Listener
 from rig.pki import Pair
-from rig.process import free_port
 
 
-class Tunnel(socketserver.ThreadingTCPServer):
+class Tunnel(Listener):
     """Speaks HTTP CONNECT and SOCKS5, inside TLS with `pair`. `opened` has each tunnel's host and login."""
 
-    daemon_threads = True
-    request_queue_size = 128
-
     def __init__(self, far_port: int, pair: Pair | None = None) -> None:
-        self.port, self._far_port, self._tls = free_port(), far_port, pair.server_context() if pair else None
+        super().__init__(lambda client, *_: self._serve(client), pair)
+        self._far_port, self.received = far_port, 0
         self.opened: list[tuple[str, str]] = []
-        self.received = 0
-        super().__init__(("127.0.0.1", self.port), lambda client, *_: self._serve(client))  # type: ignore[arg-type]
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
 
     def _serve(self, client: socket.socket) -> None:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self._far_port)) as far:
-            client = self._tls.wrap_socket(client, server_side=True) if self._tls else client
+        with socket.create_connection(("127.0.0.1", self._far_port)) as far:
             first = client.recv(4096)
             self.opened.append(_socks(client, first) if first[0] == 5 else _connect(client, first))
             while True:

@@ -28,15 +28,28 @@ struct Login {
     #[serde(alias = "Secret")]
     password: String,
     registrytoken: String,
+    identitytoken: String,
+}
+
+/// What a registry is shown.
+pub(super) enum Proof {
+    /// The value of an `Authorization` header.
+    Header(String),
+    /// An OAuth 2 refresh token, which only the registry's token service takes.
+    RefreshToken(String),
 }
 
 impl Login {
-    fn authorization(&self) -> Option<String> {
-        match self {
-            Self { registrytoken, .. } if !registrytoken.is_empty() => Some(format!("Bearer {registrytoken}")),
-            Self { auth, .. } if !auth.is_empty() => Some(format!("Basic {auth}")),
-            Self { username, password, .. } => (!password.is_empty()).then(|| basic(username, password)),
-        }
+    fn proof(&self) -> Option<Proof> {
+        Some(match self {
+            Self { registrytoken, .. } if !registrytoken.is_empty() => Proof::Header(format!("Bearer {registrytoken}")),
+            Self { identitytoken, .. } if !identitytoken.is_empty() => Proof::RefreshToken(identitytoken.clone()),
+            Self { auth, .. } if !auth.is_empty() => Proof::Header(format!("Basic {auth}")),
+            Self { password, .. } if password.is_empty() => return None,
+            // This is how a helper gives an identity token.
+            Self { username, password, .. } if username == "<token>" => Proof::RefreshToken(password.clone()),
+            Self { username, password, .. } => Proof::Header(basic(username, password)),
+        })
     }
 }
 
@@ -47,8 +60,8 @@ impl Config {
             .ok_or_else(|| bad_request("the Docker config is not valid JSON"))
     }
 
-    fn stored(&self, host: &str) -> Option<String> {
-        self.auths.iter().filter(|(key, _)| host_of(key) == host).find_map(|(_, login)| login.authorization())
+    fn stored(&self, host: &str) -> Option<Proof> {
+        self.auths.iter().filter(|(key, _)| host_of(key) == host).find_map(|(_, login)| login.proof())
     }
 }
 
@@ -60,8 +73,8 @@ fn host_of(key: &str) -> &str {
     }
 }
 
-/// The `Authorization` header for a registry. Only this account's own config may name a helper program.
-pub(super) fn login(job: &Job, access: &Access, host: &str) -> Result<Option<String>> {
+/// The login for a registry. Only this account's own config may name a helper program.
+pub(super) fn login(job: &Job, access: &Access, host: &str) -> Result<Option<Proof>> {
     if !access.credentials.docker_config.is_empty() {
         return Ok(Config::parse(access.credentials.docker_config.as_bytes())?.stored(host));
     }
@@ -70,15 +83,21 @@ pub(super) fn login(job: &Job, access: &Access, host: &str) -> Result<Option<Str
         return Ok(None);
     };
     let config = Config::parse(&bytes)?;
-    let helper = config.cred_helpers.get(host).unwrap_or(&config.creds_store);
+    let own = config.cred_helpers.iter().find(|(key, _)| host_of(key) == host);
+    let helper = own.map_or(&config.creds_store, |(_, helper)| helper);
     if helper.is_empty() {
         return Ok(config.stored(host));
     }
     let mut command = Command::new(format!("docker-credential-{helper}"));
     command.arg("get");
-    let server = config.auths.keys().find(|key| host_of(key) == host).map_or(host, String::as_str);
+    let server = config
+        .auths
+        .keys()
+        .chain(own.map(|(key, _)| key))
+        .find(|key| host_of(key) == host)
+        .map_or(host, String::as_str);
     // A helper fails when it has no login for the host, and the artifact may well be public.
     let answer = job.wait(program::run(job, command, server.as_bytes(), HELPER_TIMEOUT, Reason::Misconfigured)).ok();
     let login = answer.and_then(|answer| serde_json::from_slice::<Login>(&answer).ok());
-    Ok(login.and_then(|login| login.authorization()).or_else(|| config.stored(host)))
+    Ok(login.and_then(|login| login.proof()).or_else(|| config.stored(host)))
 }

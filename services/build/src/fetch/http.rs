@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Reason, Result, build::v1::Credentials};
+use capstan_cluster::retry_after;
 use percent_encoding::percent_decode_str;
 use reqwest::{Certificate, Client, StatusCode, header, redirect::Policy};
 use url::Url;
@@ -14,6 +15,7 @@ use crate::{
     limits,
 };
 
+const FORM: &str = "application/x-www-form-urlencoded";
 const REDIRECTS: usize = 10;
 const PAUSES_MS: [u64; 3] = [250, 750, 2000];
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -87,6 +89,14 @@ impl Answer {
     }
 }
 
+/// A request. Only the origin of `url` sees its credentials: `authorization`, `form`, or the user and password in it.
+struct Ask<'a> {
+    url: &'a Url,
+    authorization: Option<&'a str>,
+    accept: &'a str,
+    form: Option<&'a str>,
+}
+
 /// An HTTP client for one source.
 pub(crate) struct Http<'a> {
     job: &'a Job,
@@ -109,34 +119,54 @@ impl<'a> Http<'a> {
         Ok(Self { job, client })
     }
 
-    /// Gets `url`, and tries again while the server is failing or cannot be reached.
+    /// Gets `url`.
     pub fn get(&self, url: &Url, authorization: Option<&str>, accept: &str) -> Result<Answer> {
+        self.persist(&Ask { url, authorization, accept, form: None })
+    }
+
+    /// Posts a URL-encoded form for an answer in JSON.
+    pub fn post(&self, url: &Url, form: &str) -> Result<Answer> {
+        self.persist(&Ask { url, authorization: None, accept: "application/json", form: Some(form) })
+    }
+
+    /// Whether anything answers at `url`, at the first try.
+    pub fn answers(&self, url: &Url) -> bool {
+        self.job.wait(self.send(&Ask { url, authorization: None, accept: "*/*", form: None })).is_ok()
+    }
+
+    /// Tries again while the server is failing or cannot be reached, after as long as it asks for.
+    fn persist(&self, ask: &Ask<'_>) -> Result<Answer> {
         self.job.fetches.spend(1)?;
         self.job.wait(async {
-            let mut pauses = PAUSES_MS.into_iter();
+            let mut pauses = PAUSES_MS.into_iter().map(Duration::from_millis);
             loop {
-                let answer = self.get_once(url, authorization, accept).await;
+                let answer = self.send(ask).await;
                 let passing = match &answer {
                     Ok(answer) => answer.status.is_server_error() || answer.status == StatusCode::TOO_MANY_REQUESTS,
                     Err(error) => error.reason() == Reason::Unavailable,
                 };
+                let asked = answer.as_ref().ok().and_then(|answer| retry_after(&answer.headers)).unwrap_or_default();
                 match pauses.next() {
-                    Some(pause) if passing => tokio::time::sleep(Duration::from_millis(pause)).await,
+                    Some(pause) if passing && asked <= PATIENCE => tokio::time::sleep(pause.max(asked)).await,
                     _ => return answer,
                 }
             }
         })
     }
 
-    /// Only the origin of `first` sees `authorization`, or the user and password in the URL.
-    pub async fn get_once(&self, first: &Url, authorization: Option<&str>, accept: &str) -> Result<Answer> {
-        let mut url = first.clone();
+    async fn send(&self, ask: &Ask<'_>) -> Result<Answer> {
+        let mut url = ask.url.clone();
         let own = take_user(&mut url);
-        let authorization = authorization.or(own.as_deref());
+        let authorization = ask.authorization.or(own.as_deref());
         for _ in 0..=REDIRECTS {
             permit(self.job, &url)?;
-            let mut request = self.client.get(url.clone()).header(header::ACCEPT, accept);
-            if let Some(value) = authorization.filter(|_| url.origin() == first.origin()) {
+            let trusted = url.origin() == ask.url.origin();
+            let request = match ask.form.filter(|_| trusted) {
+                Some(form) => self.client.post(url.clone()).header(header::CONTENT_TYPE, FORM).body(form.to_owned()),
+                None => self.client.get(url.clone()),
+            };
+            let mut request = request.header(header::ACCEPT, ask.accept);
+            if let Some(value) = authorization.filter(|_| trusted) {
                 let value = header::HeaderValue::from_str(value);
                 let mut value =
                     value.map_err(|_| bad_request("the credentials hold a line break or control character"))?;

@@ -1,15 +1,16 @@
 //! Pulling an artifact from an OCI registry.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
 
 use capstan_api::{Error, Reason, Result, build::v1::Source};
 use regex::Regex;
 use reqwest::StatusCode;
 use serde::{Deserialize, de::DeserializeOwned};
-use url::{Host, Url};
+use url::{Host, Url, form_urlencoded::Serializer};
 
 use super::{
-    Access, docker,
+    Access,
+    docker::{self, Proof},
     http::{self, Answer, Http},
 };
 use crate::{
@@ -21,14 +22,15 @@ use crate::{
 
 const FLUX_LAYER: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
-    application/vnd.docker.distribution.manifest.v2+json";
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const DOCKER_HUB: &str = "index.docker.io";
 
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?-u)^oci://([\w.:\[\]-]+)/((?:[a-z0-9][a-z0-9._-]*/?)+)(?::(\w[\w.-]*))?(?:@(sha\d+:[0-9a-f]+))?$";
     Regex::new(pattern).expect("the pattern is valid")
 });
-static PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(\w+)="([^"]*)""#).expect("the pattern is valid"));
+static PARAMETER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(\w+) *= *(?:"([^"]*)"|([^\s,"]+))"#).expect("the pattern is valid"));
 
 #[derive(Deserialize)]
 struct Manifest {
@@ -61,8 +63,7 @@ pub(super) fn pull(job: &Job, source: &Source, access: &Access) -> Result<Tree> 
 
     let http = Http::new(job, &access.credentials.ca_certificates)?;
     let secure = http::parse(&format!("https://{host}/v2/"))?;
-    let lacks_tls = || job.wait(http.get_once(&secure, None, "*/*")).is_err();
-    let scheme = if source.plain_http || (is_loopback(&secure) && lacks_tls()) { "http" } else { "https" };
+    let scheme = if source.plain_http || (is_loopback(&secure) && !http.answers(&secure)) { "http" } else { "https" };
     let base = http::parse(&format!("{scheme}://{host}/v2/{name}/"))?;
     let mut registry = Registry { job, http, access, host, name: &name, base, authorization: None };
 
@@ -75,7 +76,8 @@ pub(super) fn pull(job: &Job, source: &Source, access: &Access) -> Result<Tree> 
         manifest = decode(&registry.get_verified("manifests", &first.digest)?)?;
     }
     let layers = manifest.layers.unwrap_or_default();
-    let layer = layers.iter().find(|layer| layer.media_type == FLUX_LAYER).or(layers.first());
+    // A chart's provenance, or a signature, may come before the archive.
+    let layer = layers.iter().min_by_key(|layer| (layer.media_type != FLUX_LAYER, !layer.media_type.ends_with("gzip")));
     let layer = layer.ok_or_else(|| invalid("the artifact has no layer"))?;
     let tree = archive::unpack(job, &registry.get_verified("blobs", &layer.digest)?)?;
     let tag = if digest.is_empty() { format!("{wanted}@") } else { String::new() };
@@ -126,26 +128,39 @@ impl Registry<'_> {
 
     /// Meets the challenge in `refusal`: with a login itself, or with a token that a login is traded for.
     fn sign_in(&self, refusal: &Answer) -> Result<Option<String>> {
-        let login = match http::authorization(&self.access.credentials) {
-            Some(login) => Some(login),
+        let proof = match http::authorization(&self.access.credentials) {
+            Some(login) => Some(Proof::Header(login)),
             None => docker::login(self.job, self.access, self.host)?,
+        };
+        let (login, refresh_token) = match proof {
+            Some(Proof::Header(login)) => (Some(login), None),
+            Some(Proof::RefreshToken(token)) => (None, Some(token)),
+            None => (None, None),
         };
         let challenge = refusal.header("www-authenticate");
         let has_token = login.as_ref().is_some_and(|login| login.starts_with("Bearer "));
         if has_token || !challenge.to_ascii_lowercase().starts_with("bearer ") {
             return Ok(login);
         }
-        let parameters: HashMap<_, _> =
-            PARAMETER.captures_iter(challenge).map(|found| found.extract().1.into()).collect();
-        let mut realm = http::parse(parameters.get("realm").copied().unwrap_or_default())?;
+        let parameter = |name: &str| {
+            let mut all = PARAMETER.captures_iter(challenge).map(|found| found.extract().1);
+            all.find(|[key, _]| key.eq_ignore_ascii_case(name)).map(|[_, value]| value)
+        };
+        let mut realm = http::parse(parameter("realm").unwrap_or_default())?;
         if realm.scheme() != "https" && self.base.scheme() == "https" {
             return Err(invalid("the registry asks for credentials over plain HTTP"));
         }
-        let service = parameters.get("service").map(|service| ("service", *service));
-        realm.query_pairs_mut().extend_pairs(service).append_pair("scope", &format!("repository:{}:pull", self.name));
-        let body = self.http.get(&realm, login.as_deref(), "application/json")?.body().map_err(suggest_login)?;
-        let token: Token = decode(&body)?;
-        Ok(token.token.or(token.access_token).map(|token| format!("Bearer {token}")))
+        let scope = format!("repository:{}:pull", self.name);
+        let wanted = parameter("service").map(|service| ("service", service)).into_iter().chain([("scope", &*scope)]);
+        let answer = if let Some(token) = &refresh_token {
+            let grant = [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "capstan")];
+            self.http.post(&realm, &Serializer::new(String::new()).extend_pairs(wanted.chain(grant)).finish())
+        } else {
+            realm.query_pairs_mut().extend_pairs(wanted);
+            self.http.get(&realm, login.as_deref(), "application/json")
+        };
+        let Token { token, access_token } = decode(&answer?.body().map_err(suggest_login)?)?;
+        Ok(token.filter(|token| !token.is_empty()).or(access_token).map(|token| format!("Bearer {token}")))
     }
 }
 

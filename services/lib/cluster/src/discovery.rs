@@ -7,12 +7,12 @@ use std::{
 };
 
 use capstan_api::{Fault, Result};
+use capstan_object::split_api_version;
 use futures::future::{join_all, try_join};
 use serde::Deserialize;
 use tokio::time::Instant;
 
 use crate::{ApiError, Cluster, Request, Resource, kubeconfig::misconfigured};
-use capstan_object::split_api_version;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -103,14 +103,17 @@ impl Cluster {
         let index = async |path: &'static str| {
             self.send(Request::get(path).accept(AGGREGATED).timeout(TIMEOUT)).await?.json::<Index>()
         };
-        let (core, named) = try_join(index("/api"), index("/apis")).await?;
+        // A server that has no core group is an API server still.
+        let core =
+            async { index("/api").await.or_else(|error| error.is_not_found().then(Index::default).ok_or(error)) };
+        let (core, named) = try_join(core, index("/apis")).await?;
 
         let mut discovery = Discovery::default();
         for group in core.items.into_iter().chain(named.items) {
             group.add_to(&mut discovery);
         }
         // A server without aggregated discovery names only the versions, and each is asked for its kinds.
-        let named = named.groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
+        let named = named.groups.into_iter().flat_map(PlainGroup::preferred_first).map(|version| version.group_version);
         let api_versions: Vec<String> = core.versions.into_iter().chain(named).collect();
         let lists = join_all(api_versions.iter().map(|api_version| self.resources_of(api_version))).await;
         for (api_version, list) in api_versions.iter().zip(lists) {
@@ -125,7 +128,7 @@ impl Cluster {
     async fn resources_of(&self, api_version: &str) -> Result<Vec<Resource>, ApiError> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
         let request = Request::get(format!("/{root}/{api_version}")).timeout(TIMEOUT).once();
-        let entries = self.send(request).await?.json::<PlainList>()?.resources;
+        let entries = self.send(request).await?.json::<PlainList>()?.resources.unwrap_or_default();
         let resource = |entry: &PlainResource| Resource {
             verbs: Some(entry.verbs.clone().unwrap_or_default()),
             subresources: (entries.iter())
@@ -212,11 +215,20 @@ impl Group {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct PlainGroup {
     versions: Vec<PlainVersion>,
+    preferred_version: Option<PlainVersion>,
 }
 
-#[derive(Deserialize)]
+impl PlainGroup {
+    fn preferred_first(mut self) -> Vec<PlainVersion> {
+        self.versions.sort_by_key(|version| Some(version) != self.preferred_version.as_ref());
+        self.versions
+    }
+}
+
+#[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 struct PlainVersion {
     group_version: String,
@@ -224,7 +236,7 @@ struct PlainVersion {
 
 #[derive(Deserialize)]
 struct PlainList {
-    resources: Vec<PlainResource>,
+    resources: Option<Vec<PlainResource>>,
 }
 
 #[derive(Deserialize)]

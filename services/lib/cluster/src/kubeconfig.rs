@@ -26,7 +26,11 @@ pub(crate) async fn load(options: &KubeOptions) -> Result<Config> {
     let merged = read(options)?;
     let context = options.context.clone().filter(|name| !name.is_empty()).or(merged.current_context.clone());
     let Some(context) = context else {
-        return Config::incluster().map_err(|_| no_context(&merged));
+        let mut config = Config::incluster().map_err(|_| no_context(&merged))?;
+        if let Some(namespace) = env::var("POD_NAMESPACE").ok().filter(|name| !name.is_empty()) {
+            config.default_namespace = namespace;
+        }
+        return Ok(config);
     };
     choose(merged, context).await
 }

@@ -41,4 +41,5 @@ pub use lease::Lease;
 pub use list::{List, Query};
 pub use request::{Request, Response};
 pub use resource::Resource;
+pub use retry::retry_after;
 pub use watch::Event;

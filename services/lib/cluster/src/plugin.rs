@@ -8,6 +8,8 @@ use std::{
     process::Stdio,
 };
 
+use capstan_object::patch;
+use capstan_yaml::{Dialect, Limits, decode, parse_first};
 use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
@@ -15,21 +17,19 @@ use serde_json::json;
 use tokio::process::Command;
 
 /// What a plugin grants: a token, a client certificate, or both.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Granted {
-    #[serde(default)]
     pub token: String,
-    #[serde(default)]
     pub client_certificate_data: String,
-    #[serde(default)]
     pub client_key_data: String,
     pub expiration_timestamp: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
-struct ExecCredential {
-    status: Granted,
+/// As for client-go, the ExecCredential may be YAML, and a field that is null is not set.
+fn granted(output: &[u8]) -> Option<Granted> {
+    let credential = parse_first(&decode(output).ok()?, Dialect::Kubectl, &Limits::default()).ok()?;
+    serde_json::from_value(patch::additive(&credential.get("status")?.to_value())).ok()
 }
 
 /// The error is a message that holds nothing of the plugin's arguments or output.
@@ -64,9 +64,7 @@ pub(crate) async fn run(plugin: &ExecConfig) -> Result<Granted, String> {
     if !output.status.success() {
         return Err(failed(format!("failed ({})", output.status)));
     }
-    serde_json::from_slice::<ExecCredential>(&output.stdout)
-        .ok()
-        .map(|credential| credential.status)
+    granted(&output.stdout)
         .filter(|granted| !granted.token.is_empty() || !granted.client_certificate_data.is_empty())
         .ok_or_else(|| failed("did not print an ExecCredential with a token or a certificate".into()))
 }

@@ -70,8 +70,8 @@ pub(crate) fn backoff(retries: u32) -> Duration {
     full.mul_f64(1.0 - (RandomState::new().hash_one(retries) % 256) as f64 / 1024.0)
 }
 
-/// The `Retry-After` header: seconds from the API server, or a date from a proxy.
-pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+/// The `Retry-After` header: a number of seconds, or a date.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
     value.parse().map(Duration::from_secs).ok().or_else(|| {
         let until = DateTimeParser::new().parse_timestamp(value).ok()?;

@@ -157,7 +157,9 @@ impl Watcher {
             "DELETED" => Some(Event::Deleted(decode(object)?)),
             "ERROR" => {
                 self.version = None;
-                return Err(ApiError::from_status(None, object).into());
+                let seconds = decode::<Value>(object)?["details"]["retryAfterSeconds"].as_u64();
+                let (error, retry_after) = (ApiError::from_status(None, object), seconds.map(Duration::from_secs));
+                return Err(Failure { error, retry_after });
             }
             _ => None,
         };

@@ -20,14 +20,15 @@ use crate::misconfigured;
 pub const HTTP2: &[u8] = b"h2";
 
 /// A client that trusts `ca`, or else the system's CAs, and perhaps shows a certificate.
-pub fn connector(ca: Option<&Path>, pair: Option<&(PathBuf, PathBuf)>) -> Result<TlsConnector> {
+pub fn client(ca: Option<&Path>, pair: Option<&(PathBuf, PathBuf)>) -> Result<ClientConfig> {
     let config = versions(ClientConfig::builder_with_provider(provider().into()))?.with_root_certificates(roots(ca)?);
-    let mut config = match pair {
-        Some((cert, key)) => {
-            config.with_client_auth_cert(chain(cert)?, private_key(key)?).map_err(|error| unusable(cert, error))?
-        }
-        None => config.with_no_client_auth(),
-    };
+    let Some((cert, key)) = pair else { return Ok(config.with_no_client_auth()) };
+    config.with_client_auth_cert(chain(cert)?, private_key(key)?).map_err(|error| unusable(cert, error))
+}
+
+/// Such a client, for gRPC.
+pub fn connector(ca: Option<&Path>, pair: Option<&(PathBuf, PathBuf)>) -> Result<TlsConnector> {
+    let mut config = client(ca, pair)?;
     config.alpn_protocols = vec![HTTP2.into()];
     Ok(Arc::new(config).into())
 }

@@ -1,7 +1,8 @@
 //! Exporting spans, as the standard `OTEL_*` variables say.
 
-use std::env;
+use std::{env, path::PathBuf, time::Duration};
 
+use capstan_wire::tls::{self, read_text};
 use opentelemetry_otlp::{RetryPolicy, WithHttpConfig, WithTonicConfig};
 use opentelemetry_sdk::{
     Resource,
@@ -10,7 +11,7 @@ use opentelemetry_sdk::{
     trace::{SdkTracerProvider, SpanData, SpanExporter},
 };
 use tokio::runtime::{Builder, Runtime};
-use tonic::transport::ClientTlsConfig;
+use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 use tower::BoxError;
 
 /// The value of a variable. By the specification, an empty one is unset.
@@ -51,19 +52,32 @@ pub(super) struct Exporter {
 impl Exporter {
     /// A command is not `patient`: it would have to wait out the retries before it exits.
     pub fn new(patient: bool) -> Result<Self, BoxError> {
-        capstan_wire::tls::provider().install_default().ok();
+        tls::provider().install_default().ok();
         let runtime = Builder::new_multi_thread().worker_threads(1).thread_name("otlp").enable_all().build()?;
         let retries = if patient { RetryPolicy::default() } else { RetryPolicy::disabled() };
         let _entered = runtime.enter();
         let builder = opentelemetry_otlp::SpanExporter::builder();
-        let otlp = if exporter_setting("PROTOCOL").is_some_and(|protocol| protocol.eq_ignore_ascii_case("grpc")) {
-            builder
-                .with_tonic()
-                .with_tls_config(ClientTlsConfig::new().with_native_roots())
-                .with_retry_policy(retries)
-                .build()?
-        } else {
-            builder.with_http().with_retry_policy(retries).build()?
+        let file = |name| exporter_setting(name).map(PathBuf::from);
+        let (ca, pair) = (file("CERTIFICATE"), file("CLIENT_CERTIFICATE").zip(file("CLIENT_KEY")));
+        let otlp = match exporter_setting("PROTOCOL").map(|protocol| protocol.to_lowercase()).as_deref() {
+            Some("grpc") => {
+                let mut tls = match &ca {
+                    Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read_text(ca)?)),
+                    None => ClientTlsConfig::new().with_native_roots(),
+                };
+                if let Some((cert, key)) = &pair {
+                    tls = tls.identity(Identity::from_pem(read_text(cert)?, read_text(key)?));
+                }
+                builder.with_tonic().with_tls_config(tls).with_retry_policy(retries).build()?
+            }
+            None | Some("http/protobuf") => {
+                // The exporter gives no timeout to a client that it has not made.
+                let timeout = exporter_setting("TIMEOUT").and_then(|text| text.parse().ok()).unwrap_or(10_000);
+                let client = reqwest::Client::builder().timeout(Duration::from_millis(timeout));
+                let client = client.tls_backend_preconfigured(tls::client(ca.as_deref(), pair.as_ref())?).build()?;
+                builder.with_http().with_http_client(client).with_retry_policy(retries).build()?
+            }
+            Some(other) => return Err(format!("the protocol {other:?} is not http/protobuf or grpc").into()),
         };
         Ok(Self { otlp, runtime })
     }
