@@ -1,12 +1,12 @@
 """Apply on a fleet of 100 applications, beside kubectl, Flux's ssa library and the API server's floor."""
 
-import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from bench.measure import Bench, Command, Timing, table
-from rig import ControlPlane, SlowLink, run, tool, write_fleet
+from bench.parts.fleet import Fleet
+from bench.parts.measure import Bench, Command, Timing, table
+from rig import ControlPlane, SlowLink, run, tool
 from rig.process import Argument
 
 APPS = 100
@@ -14,22 +14,6 @@ FLUX_CONCURRENCIES = (16, 64, 256)
 FROM_SOURCE, RENDERED = "capstan apply, from source", "capstan apply, rendered"
 KUBECTL = "kubectl apply --server-side -k"
 FLOOR = "floor: the writes alone, by client-go"
-
-
-class Fleet:
-    """A source, its rendered objects and its set's name, at paths that stay the same when it is renewed."""
-
-    def __init__(self, bench: Bench, plane: ControlPlane, seeds: Iterator[int]) -> None:
-        self._bench, self._plane, self._seeds = bench, plane, seeds
-        self.folder = plane.folder / f"fleet-{next(seeds)}"
-        self.rendered, self.set = self.folder.with_suffix(".yaml"), self.folder.name
-        self.renew()
-
-    def renew(self) -> None:
-        """Make it one that the cluster has never seen."""
-        self._plane.api.delete("Secret", f"capstan.{self.set}", "default")
-        write_fleet(self.folder, APPS, next(self._seeds))
-        self.rendered.write_text(self._bench.capstan("build", self.folder).stdout)
 
 
 def main(bench: Bench) -> None:
@@ -43,8 +27,10 @@ def main(bench: Bench) -> None:
 
 
 def measure(bench: Bench, plane: ControlPlane, kubeconfig: Path, fluxssa: Path, distance: str) -> None:
-    capstan, env, seeds = bench.capstan.binary, bench.capstan.using(kubeconfig).environment(), itertools.count()
-    source, rendered, kubectl, flux = (Fleet(bench, plane, seeds) for _ in range(4))
+    capstan, env = bench.capstan.binary, bench.capstan.using(kubeconfig).environment()
+    source, rendered, kubectl, flux = (
+        Fleet(bench.capstan, plane, plane.folder / f"fleet-{number}", APPS, bench.seeds) for number in range(4)
+    )
     tools: dict[str, tuple[Fleet, Sequence[Argument]]] = {
         FROM_SOURCE: (source, [capstan, "apply", source.folder, "--set", source.set]),
         KUBECTL: (kubectl, [tool("kubectl"), "apply", "--server-side", "-k", kubectl.folder]),

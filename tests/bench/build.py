@@ -4,7 +4,7 @@ import csv
 import statistics
 from pathlib import Path
 
-from bench.measure import Bench, Command, Timing, table
+from bench.parts.measure import Bench, Command, Timing, table
 from rig import SHARED, run, tool, write_fleet
 
 FLEETS = (10, 100, 300)
@@ -38,7 +38,9 @@ def _table(title: str, first: str, rows: list[list[str]]) -> None:
 
 
 def _fleets(bench: Bench) -> None:
-    folders = {apps: write_fleet(bench.folder / f"fleet-{apps}", apps) for apps in (*FLEETS, LARGEST_FLEET)}
+    folders = {
+        apps: write_fleet(bench.folder / f"fleet-{apps}", apps, next(bench.seeds)) for apps in (*FLEETS, LARGEST_FLEET)
+    }
     rows = []
     for apps in FLEETS:
         commands = _commands(bench, folders[apps])

@@ -4,7 +4,8 @@ import statistics
 import subprocess
 import time
 
-from bench.measure import Bench, Command, table
+from bench.parts.floor import Floor
+from bench.parts.measure import Bench, Command, table
 from rig import ControlPlane, tool
 from rig.capi import Workload, install, load, set_conditions, write_status
 
@@ -21,13 +22,12 @@ def main(bench: Bench) -> None:
         load(plane.api, objects)
 
         kinds = sorted({obj["kind"] for obj in objects})
-        urls = [f"https://127.0.0.1:{plane.port}{plane.api.path(kind)}" for kind in kinds]
-        login = ["--cacert", str(plane.authority.cert), "-H", f"Authorization: Bearer {plane.admin.token}"]
+        (curl := Floor(plane, bench.folder / "curl.conf")).lists(kinds)
         env, inspect = bench.capstan.using(plane.kubeconfig).environment(), [str(bench.capstan.binary), "inspect"]
         floor = "floor: the LISTs alone, by curl"
         timings = bench.compare(
             {
-                floor: Command(["curl", "--silent", "--fail", "--parallel", *login, *urls]),
+                floor: Command(curl.command),
                 "capstan inspect -A": Command([*inspect, "-A"], env),
                 "capstan inspect -A --objects -o json": Command([*inspect, "-A", "--objects", "-o", "json"], env),
                 "capstan inspect NAME": Command([*inspect, "c0", "-n", namespace], env),

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench.measure import Bench, table
+from bench.parts.measure import Bench, table
 from rig import ControlPlane, Process, eventually
 from rig.api import Object
 from rig.controller import KIND, Tenant, conditions, inline, install, manifest_set

@@ -1,6 +1,6 @@
 """How soon input past each limit is refused, under a memory cap."""
 
-from bench.measure import Bench, Command, table
+from bench.parts.measure import Bench, Command, table
 from rig.oversized import CAPPED, OVERSIZED
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from bench.measure import Bench, Command, table
+from bench.parts.measure import Bench, Command, table
+from bench.parts.peers import kubectl_diff
 from rig import ControlPlane, SlowLink, run, tool, write_fleet
 from rig.objects import crd, manifest
 
@@ -18,7 +19,7 @@ FLUX_GROUP = "kustomize.toolkit.fluxcd.io"
 def main(bench: Bench) -> None:
     with ControlPlane(bench.folder / "plane", audit=False) as plane, SlowLink(plane.admin) as slow:
         links = {"loopback": plane.kubeconfig, "20 ms": slow.kubeconfig}
-        source = write_fleet(bench.folder / "fleet", APPS, seed=1)
+        source = write_fleet(bench.folder / "fleet", APPS, next(bench.seeds))
         bench.capstan.using(plane.kubeconfig)("apply", source, "--set", "fleet")
         cases: dict[str, tuple[Path, list[str], int]] = {
             "no change": (source, [], 0),
@@ -30,7 +31,7 @@ def main(bench: Bench) -> None:
             env = bench.capstan.using(kubeconfig).environment()
             for case, (tree, flags, code) in cases.items():
                 ours = Command([bench.capstan.binary, "plan", tree, "--set", "fleet", *flags], env, code)
-                timed = bench.compare({"capstan": ours, "kubectl": _kubectl(tree, bench.folder / "out", env, code)})
+                timed = bench.compare({"capstan": ours, "kubectl": kubectl_diff(tree, bench.folder / "out", env, code)})
                 capstan, kubectl = timed["capstan"], timed["kubectl"]
                 ratio = f"{kubectl.seconds / capstan.seconds:.1f}"
                 rows.append([case, link, capstan.time, kubectl.time, ratio, capstan.memory])
@@ -47,18 +48,9 @@ def _changed(source: Path) -> Path:
     return copy
 
 
-def _kubectl(source: Path, out: Path, env: Mapping[str, str], code: int) -> Command:
-    def empty() -> None:
-        shutil.rmtree(out, ignore_errors=True)
-        out.mkdir()
-
-    script = '"$1" build "$3" -o "$4" && "$2" diff --server-side --force-conflicts --concurrency 64 -f "$4"'
-    return Command(["sh", "-c", script, "sh", tool("kustomize"), tool("kubectl"), source, out], env, code, empty)
-
-
 def _flux(bench: Bench, plane: ControlPlane, links: Mapping[str, Path]) -> list[list[str]]:
     """Times a fleet of its own, applied as Flux's controller would have."""
-    source = write_fleet(bench.folder / "flux", APPS, seed=2)
+    source = write_fleet(bench.folder / "flux", APPS, next(bench.seeds))
     for item in yaml.safe_load_all(run(tool("kustomize"), "build", source).stdout):
         owner = {f"{FLUX_GROUP}/name": "fleet", f"{FLUX_GROUP}/namespace": "default"}
         item["metadata"]["labels"] = item["metadata"].get("labels", {}) | owner
@@ -87,13 +79,13 @@ def _sizes(bench: Bench) -> list[list[object]]:
     with ControlPlane(bench.folder / "sizes") as plane:
         capstan = bench.capstan.using(plane.kubeconfig)
         for apps in (1, APPS, 10 * APPS):
-            arguments = [str(write_fleet(bench.folder / f"fleet-{apps}", apps, seed=apps)), "--set", f"fleet-{apps}"]
+            arguments = [
+                str(write_fleet(bench.folder / f"fleet-{apps}", apps, next(bench.seeds))),
+                "--set",
+                f"fleet-{apps}",
+            ]
             capstan("apply", *arguments)
-            audit = plane.audit()
-            capstan("plan", *arguments)
-            requests = len(audit.requests)
-            (timing,) = bench.compare(
-                {"": Command([capstan.binary, "plan", *arguments], capstan.environment())}
-            ).values()
-            rows.append([apps, requests, timing.time, timing.memory])
+            plan = Command([capstan.binary, "plan", *arguments], capstan.environment())
+            (timing,) = bench.compare({"": plan}, plane=plane).values()
+            rows.append([apps, timing.requests, timing.time, timing.memory])
     return rows

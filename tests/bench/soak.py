@@ -11,7 +11,7 @@ from typing import Any
 
 import grpc
 
-from bench.measure import Bench, table
+from bench.parts.measure import Bench, table
 from rig import ControlPlane, Process, capi, eventually, run, write_tree
 from rig.objects import config_map, deployment, service
 from rig.services import Services

@@ -5,11 +5,11 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rig import Capstan
+from rig import Capstan, ControlPlane
 from rig.process import Argument
 
 
@@ -25,10 +25,11 @@ class Command:
 
 @dataclass(frozen=True)
 class Timing:
-    """The median wall time, and the peak of resident memory where GNU time is installed."""
+    """The median wall time, the peak of resident memory where GNU time is installed, and the requests if counted."""
 
     seconds: float
     megabytes: float | None
+    requests: int | None
 
     @property
     def time(self) -> str:
@@ -41,17 +42,28 @@ class Timing:
 
 @dataclass(frozen=True)
 class Bench:
-    """What a benchmark is given: a scratch folder, the binary, and the number of runs."""
+    """What a benchmark is given: a scratch folder, the binary, the number of runs, and seeds that differ each time."""
 
     folder: Path
     capstan: Capstan
     runs: int
+    seeds: Iterator[int]
 
-    def compare(self, commands: Mapping[str, Command], runs: int | None = None) -> dict[str, Timing]:
-        """Run the commands in turns, so that all meet the same noise. A first, untimed run measures memory."""
-        peaks = {name: self._peak(command) for name, command in commands.items()}
+    def compare(
+        self, commands: Mapping[str, Command], runs: int | None = None, plane: ControlPlane | None = None
+    ) -> dict[str, Timing]:
+        """Run the commands in turns, so that all meet the same noise.
+
+        A first, untimed run measures memory, and counts the requests in the audit log of `plane`.
+        """
+        firsts = {name: self._first(command, plane) for name, command in commands.items()}
         rounds = [{name: self._time(command) for name, command in commands.items()} for _ in range(runs or self.runs)]
-        return {name: Timing(statistics.median(one[name] for one in rounds), peaks[name]) for name in commands}
+        return {name: Timing(statistics.median(one[name] for one in rounds), *firsts[name]) for name in commands}
+
+    def _first(self, command: Command, plane: ControlPlane | None) -> tuple[float | None, int | None]:
+        command.prepare()
+        audit = plane.audit() if plane else None
+        return self._peak(replace(command, prepare=lambda: None)), len(audit.requests) if audit else None
 
     def _time(self, command: Command, wrapper: Sequence[str] = ()) -> float:
         command.prepare()
