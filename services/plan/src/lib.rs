@@ -23,4 +23,5 @@ mod schema;
 mod service;
 mod wanted;
 
+pub use report::saved::SavedPlan;
 pub use service::Plan;

@@ -1,33 +1,13 @@
 //! Whole builds over files in memory. What kustomize prints is checked against the program itself, in `tests/e2e`.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::{Mutex, atomic::Ordering},
-};
+use std::{path::Path, sync::atomic::Ordering};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use crate::*;
 
-/// Files under `/`. A content of `-> target` is a link.
-#[derive(Default)]
-struct Memory {
-    files: BTreeMap<PathBuf, String>,
-    reads: Mutex<Vec<PathBuf>>,
-}
-
 impl Memory {
-    fn new<P: AsRef<str>, T: AsRef<str>>(files: impl IntoIterator<Item = (P, T)>) -> Self {
-        let path =
-            |name: &str| format!("/{name}{}", if name.ends_with('/') { "kustomization.yaml" } else { "" }).into();
-        Self {
-            files: files.into_iter().map(|(name, text)| (path(name.as_ref()), text.as_ref().into())).collect(),
-            ..Self::default()
-        }
-    }
-
     fn build_with(&self, options: &Options) -> Result<Output, Vec<Error>> {
         build(self, Target::directory(Path::new("/top")), options)
     }
@@ -38,38 +18,6 @@ impl Memory {
 
     fn errors(&self) -> Vec<Error> {
         self.build_with(&Options::default()).unwrap_err()
-    }
-}
-
-impl Host for Memory {
-    fn probe(&self, path: &Path) -> Result<Option<FileKind>, HostError> {
-        let first = self.files.range(path.to_path_buf()..).next().filter(|(first, _)| first.starts_with(path));
-        Ok(first.map(|(first, text)| match text.strip_prefix("-> ") {
-            _ if first != path => FileKind::Directory,
-            Some(target) => FileKind::Link(target.into()),
-            None => FileKind::File,
-        }))
-    }
-
-    fn read(&self, path: &Path) -> Result<Vec<u8>, HostError> {
-        self.reads.lock().unwrap().push(path.into());
-        Ok(self.files[path].clone().into())
-    }
-
-    fn download(&self, _: &str) -> Result<Vec<u8>, HostError> {
-        Err("no such page".into())
-    }
-
-    fn checkout(&self, _: &GitUrl) -> Result<PathBuf, HostError> {
-        Ok("/clone".into())
-    }
-
-    fn helm_pull(&self, _: &HelmPull) -> Result<PathBuf, HostError> {
-        Err("no such chart".into())
-    }
-
-    fn helm_template(&self, _: &HelmTemplate) -> Result<Vec<u8>, HostError> {
-        Err("no helm".into())
     }
 }
 
@@ -98,7 +46,7 @@ fn each_overlay_of_a_base_finds_its_own_objects_and_the_base_is_read_once() {
         let own = pod["metadata"]["name"].as_str().unwrap().replace("web", "settings-");
         assert!(pod["spec"]["volumes"][0]["configMap"]["name"].as_str().unwrap().starts_with(&own));
     }
-    assert_eq!(memory.reads.lock().unwrap().len(), memory.files.len());
+    assert_eq!(memory.reads.load(Ordering::Relaxed), memory.files.len());
 }
 
 #[test]

@@ -95,9 +95,7 @@ impl<'a> Case<'a> {
                 planned.change_mut().notes = conflicts::added_by_hand(live, live, &self.write());
                 return Ok(Some(planned));
             }
-            if self.write().takes_over() || merge::has_empty(self.wanted.body()) {
-                self.find_emptied().await;
-            }
+            self.find_emptied(self.write().takes_over()).await;
         }
         let why = if planner.job.read_only {
             "the plan is read-only"
@@ -134,12 +132,17 @@ impl<'a> Case<'a> {
     }
 
     /// Notes the maps and lists that a patch has to empty before the apply. Gives whether there are new ones.
-    pub(super) async fn find_emptied(&mut self) -> bool {
+    ///
+    /// Unless it is to be `sure`, the schema is fetched only if the object's own field sets point to some.
+    pub(super) async fn find_emptied(&mut self, sure: bool) -> bool {
         let write = self.write();
         let applies = write.is_apply() && self.recreate.is_none() && !is_built_in(&self.wanted.id().group);
         let Some(live) = self.live.as_ref().filter(|_| applies) else { return false };
         let (body, claimed) = (write.body(Some(live)), write.claimed());
         let apply = Apply { body: &body, take_over: &self.instruction.take_over, claimed: &claimed };
+        if !sure && apply.emptied(live, &Model::inferred(live)).is_empty() {
+            return false;
+        }
         let emptied: Vec<_> = apply.emptied(live, &self.model(live).await).iter().map(Path::to_string).collect();
         std::mem::replace(&mut self.instruction.emptied, emptied) != self.instruction.emptied
     }

@@ -174,7 +174,7 @@ async fn resolve<'a>(
             continue;
         }
         let claims = case.claim_leftovers(&error);
-        let empties = error.is_invalid() && case.find_emptied().await;
+        let empties = error.is_invalid() && case.find_emptied(true).await;
         if !claims && !empties && !case.turn_to_recreate(&error).await? {
             let hinted = |fault: Fault| {
                 if is_immutable(&fault.message) { fault.with_hint("replace the object with --recreate") } else { fault }

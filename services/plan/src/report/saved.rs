@@ -35,6 +35,7 @@ struct Header {
     format: u32,
 }
 
+/// The content of a file that `capstan plan --save` writes.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SavedPlan {
@@ -139,7 +140,7 @@ pub async fn cluster_uid(cluster: &capstan_cluster::Cluster) -> String {
 
 impl SavedPlan {
     /// The saved form of a plan, bound with the inventory's key if `keyed` and there is one.
-    pub fn new(outcome: &Outcome, cluster: String, keyed: bool) -> Self {
+    pub(crate) fn new(outcome: &Outcome, cluster: String, keyed: bool) -> Self {
         let planner = &outcome.planner;
         let binder = Binder { planner, key: planner.inventory.key().filter(|_| keyed), hashes: Hashes::of(planner) };
         let changes = outcome.planned.iter().filter(|planned| is_saved(planned.change()));
@@ -165,10 +166,12 @@ impl SavedPlan {
         &self.notes
     }
 
+    /// The file.
     pub fn to_text(&self) -> String {
         serde_json::to_string_pretty(self).expect("strings and maps of strings serialize") + "\n"
     }
 
+    /// Reads a file of any format so far.
     pub fn parse(text: &str) -> Result<Self> {
         let unreadable = |error: serde_json::Error| {
             invalid(format!("the approved plan is not a file that `capstan plan --save` wrote (line {})", error.line()))
@@ -183,14 +186,18 @@ impl SavedPlan {
     }
 
     /// Fails with every way in which a new plan differs from this one.
-    pub fn check(&self, outcome: &Outcome, cluster: String) -> Result<()> {
-        let now = Self::new(outcome, cluster, !self.key.is_empty());
+    pub(crate) fn check(&self, outcome: &Outcome, cluster: String) -> Result<()> {
+        self.approves(&Self::new(outcome, cluster, !self.key.is_empty()))
+    }
+
+    /// Fails with every way in which `now`, bound with the same key, differs from this plan.
+    pub fn approves(&self, now: &Self) -> Result<()> {
         let by_uid = !self.cluster.is_empty() && !now.cluster.is_empty();
         let set = |plan: &Self| if plan.set.is_empty() { "no set".into() } else { format!("the set {}", plan.set) };
         let faults = if (by_uid && self.cluster != now.cluster) || (!by_uid && self.server != now.server) {
             vec![stale(format!("it was made for another cluster, at {}", self.server))]
         } else if self.set != now.set {
-            vec![stale(format!("it was made for {}, and this apply is for {}", set(self), set(&now)))]
+            vec![stale(format!("it was made for {}, and this apply is for {}", set(self), set(now)))]
         } else if self.key != now.key {
             vec![stale("the set has been removed or made anew since".into())]
         } else {

@@ -70,15 +70,6 @@ fn is_custom(object: &Value) -> bool {
     !is_built_in(kind_of(object).0)
 }
 
-/// Whether a manifest has an empty map or list, and so may empty one. It is a quick test for [`Apply::emptied`].
-pub fn has_empty(body: &Value) -> bool {
-    match body {
-        Value::Object(map) => map.is_empty() || map.values().any(has_empty),
-        Value::Array(items) => items.is_empty() || items.iter().any(has_empty),
-        _ => false,
-    }
-}
-
 /// The object that the server would most likely store after a JSON merge patch, or a strategic one.
 pub fn patched(live: &Value, patch: &Value, model: &Model, strategic: bool) -> Value {
     let (mut result, rules) = (live.clone(), if strategic { Rules::Strategic } else { Rules::Merge });
