@@ -1,13 +1,13 @@
 """Each client, packed as its ecosystem packs it, and installed into a project that holds only its example."""
 
 import hashlib
-import os
 import shutil
 import sys
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+from rig.crates import TARGET, unpack
 from rig.files import ROOT, write_tree
 from rig.process import Argument, run
 from rig.toolchains import BUILD_TIMEOUT_S, TYPESCRIPT, environment, node_modules
@@ -53,23 +53,17 @@ def go(project: Path) -> Command:
 
 
 def rust(project: Path) -> Command:
-    crates = ["capstan-api", "capstan-client", "capstan-wire", "capstan-yaml"]
-    only_pack = ["--allow-dirty", "--no-verify", "--exclude-lockfile", "--target-dir", str(project)]
-    run("cargo", "package", *only_pack, *(f"--package={crate}" for crate in crates), cwd=ROOT)
-    for package in project.glob("package/*.crate"):
-        run("tar", "-xzf", package, cwd=write_tree(project / "crates", {}))
+    crates = unpack(["capstan-api", "capstan-client", "capstan-wire", "capstan-yaml"], project)
     manifest = (
         'package = { name = "client-example", edition = "2024" }\n'
         'dependencies = { capstan-client = "*", tokio = { version = "1", features = ["full"] } }\n'
         "profile.dev = { debug = false, incremental = false }\n[patch.crates-io]\n"
     )
-    for folder in (project / "crates").iterdir():
-        manifest += f'{folder.name.rpartition("-")[0]}.path = "crates/{folder.name}"\n'
+    manifest += "".join(f'{name}.path = "{path}"\n' for name, path in crates.items())
     example, lock = (ROOT / "clients/rust/examples/deploy.rs").read_text(), (ROOT / "Cargo.lock").read_text()
     write_tree(project, {"Cargo.toml": manifest, "Cargo.lock": lock, "src/main.rs": example})
-    target = Path(ROOT, os.environ.get("CARGO_TARGET_DIR", "target"))
-    run("cargo", "build", "--target-dir", target, cwd=project, timeout=BUILD_TIMEOUT_S)
-    return [shutil.copy(target / "debug/client-example", project)]
+    run("cargo", "build", "--target-dir", TARGET, cwd=project, timeout=BUILD_TIMEOUT_S)
+    return [shutil.copy(TARGET / "debug/client-example", project)]
 
 
 INSTALLERS: dict[str, Callable[[Path], Command]] = {"python": python, "typescript": typescript, "go": go, "rust": rust}
