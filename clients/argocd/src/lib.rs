@@ -58,7 +58,7 @@ impl Parameter {
     }
 
     fn wrong(&self, wanted: &str) -> Error {
-        Error::new(Reason::InvalidRequest, format!("the plugin parameter {} takes {wanted}", self.name))
+        Error::bad_request(format!("the plugin parameter {} takes {wanted}", self.name))
     }
 }
 
@@ -76,7 +76,7 @@ pub fn source(environment: &BTreeMap<String, String>, operator: Source) -> Resul
     }
     let given = |name: &str| environment.get(name).map(String::as_str).filter(|value| !value.is_empty());
     let declared: Option<Vec<Parameter>> = serde_json::from_str(given("ARGOCD_APP_PARAMETERS").unwrap_or("null"))
-        .map_err(|_| Error::new(Reason::InvalidRequest, "ARGOCD_APP_PARAMETERS is not a JSON list of parameters"))?;
+        .map_err(|_| Error::bad_request("ARGOCD_APP_PARAMETERS is not a JSON list of parameters"))?;
 
     let mut overrides = Overrides::default();
     for parameter in parameters.into_iter().chain(declared.unwrap_or_default()) {

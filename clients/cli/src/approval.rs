@@ -2,14 +2,13 @@
 
 use std::{
     collections::HashMap,
-    fs,
     io::{self, IsTerminal},
     path::PathBuf,
     time::Duration,
 };
 
 use capstan_api::{
-    Error, Fault, Location, Reason, Result,
+    Error, Fault, Reason, Result,
     apply::v1::{Fleet, rollout_request::Work},
     plan::v1::PlanRequest,
 };
@@ -17,6 +16,7 @@ use capstan_api::{
 use crate::{
     backend::Backend,
     fleet::{self, View},
+    input,
     output::{self, Format},
 };
 
@@ -98,15 +98,11 @@ impl ApprovalArgs {
 
     fn saved_plan(&self) -> Result<Option<String>> {
         let Some(path) = &self.plan else { return Ok(None) };
-        let invalid = |problem: String| {
-            Error::from(
-                Fault::new(Reason::InvalidRequest, problem).at(Location { file: path.display().to_string(), line: 0 }),
-            )
-        };
-        let plan = fs::read(path).map_err(|error| invalid(format!("cannot read the saved plan: {error}")))?;
-        let plan = capstan_yaml::decode(&plan).map_err(|error| invalid(error.problem.to_string()))?.into_owned();
+        let plan = input::text(path)?;
         // To the service, no text means no plan, and it would apply whatever it finds.
-        if plan.is_empty() { Err(invalid("the saved plan is empty".into())) } else { Ok(Some(plan)) }
+        let empty =
+            || Fault::new(Reason::InvalidRequest, "the saved plan is empty").at(input::whole(&path.to_string_lossy()));
+        if plan.is_empty() { Err(empty().into()) } else { Ok(Some(plan)) }
     }
 }
 

@@ -1,9 +1,11 @@
 //! The `--health-checks` flag.
 
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
 use capstan_api::{Error, Fault, Location, Reason, Result, apply::v1::HealthCheck};
 use capstan_yaml::{Dialect, Limits};
+
+use crate::input;
 
 /// Custom health rules.
 #[derive(clap::Args)]
@@ -23,9 +25,8 @@ impl HealthCheckArgs {
                 Fault::new(Reason::InvalidRequest, problem).at(Location { file: path.display().to_string(), line }),
             )
         };
-        let bytes = fs::read(path).map_err(|error| invalid(0, format!("cannot read the health checks: {error}")))?;
         let unreadable = |error: capstan_yaml::Error| invalid(error.line, error.problem.to_string());
-        let text = capstan_yaml::decode(&bytes).map_err(unreadable)?;
+        let text = input::text(path)?;
         let documents = capstan_yaml::parse(&text, Dialect::Kubectl, &Limits::default()).map_err(unreadable)?;
         if documents.is_empty() {
             return Err(invalid(0, "the file has no health checks".into()));

@@ -10,6 +10,8 @@ mod faults;
 mod flags;
 mod fleet;
 mod health_checks;
+mod input;
+mod kustomize_flags;
 mod memory;
 mod options;
 mod output;

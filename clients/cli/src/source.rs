@@ -1,27 +1,23 @@
 //! SOURCE arguments, for every command that takes them.
 
 use std::{
-    fs,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use capstan_api::{
-    Error, Fault, Location, Reason, Result,
-    build::v1::{
-        BuildRequest, Credentials, Decryption, Format, LoadRestrictor, Overrides, Reorder, SecretRef, Source,
-        VariableSource,
-    },
+    Error, Fault, Reason, Result,
+    build::v1::{BuildRequest, Credentials, Decryption, Format, Overrides, SecretRef, Source, VariableSource},
 };
-use clap::ValueEnum;
 
 use crate::{
     backend::Backend,
     commands::build::manifests,
+    input::{self, decode, read, whole},
+    kustomize_flags::{KUSTOMIZE, KustomizeArgs},
     services::{Service, Services},
 };
 
-const KUSTOMIZE: &str = "Kustomizations";
 const REMOTE: &str = "Archives and URLs";
 const FLUX: &str = "Flux trees, variables and SOPS";
 
@@ -84,67 +80,6 @@ pub struct SourceArgs {
     age_key_secret: Vec<String>,
 }
 
-/// The flags of `kustomize build`.
-#[derive(clap::Args, Default)]
-#[command(about = None, long_about = None)]
-pub struct KustomizeArgs {
-    /// Whether a kustomization may read files outside its own directory
-    #[arg(long, value_name = "RULE", ignore_case = true, help_heading = KUSTOMIZE)]
-    load_restrictor: Option<Restrictor>,
-    /// The order of a kustomization that has no sortOptions
-    #[arg(long, value_name = "ORDER", help_heading = KUSTOMIZE)]
-    reorder: Option<Order>,
-    /// Render helmCharts with the helm program
-    #[arg(long, help_heading = KUSTOMIZE)]
-    enable_helm: bool,
-    /// The helm program [default: helm]
-    #[arg(long, value_name = "PROGRAM", help_heading = KUSTOMIZE)]
-    helm_command: Option<String>,
-    /// The Kubernetes version for charts that name none
-    #[arg(long, value_name = "VERSION", help_heading = KUSTOMIZE)]
-    helm_kube_version: Option<String>,
-    /// The API versions for charts that name none
-    #[arg(long, value_name = "VERSION", value_delimiter = ',', help_heading = KUSTOMIZE)]
-    helm_api_versions: Vec<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Restrictor {
-    #[value(name = "LoadRestrictionsRootOnly", alias = "rootOnly")]
-    RootOnly,
-    #[value(name = "LoadRestrictionsNone", alias = "none")]
-    None,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Order {
-    Legacy,
-    None,
-}
-
-impl KustomizeArgs {
-    /// A source with these flags, and no place yet.
-    pub fn source(&self) -> Source {
-        let load_restrictor = match self.load_restrictor {
-            Some(Restrictor::None) => LoadRestrictor::None,
-            Some(Restrictor::RootOnly) | None => LoadRestrictor::Unspecified,
-        };
-        let reorder = self.reorder.map_or(Reorder::Unspecified, |order| match order {
-            Order::Legacy => Reorder::Legacy,
-            Order::None => Reorder::None,
-        });
-        Source {
-            load_restrictor: load_restrictor.into(),
-            reorder: reorder.into(),
-            enable_helm: self.enable_helm,
-            helm_command: self.helm_command.clone().unwrap_or_default(),
-            helm_kube_version: self.helm_kube_version.clone().unwrap_or_default(),
-            helm_api_versions: self.helm_api_versions.clone(),
-            ..Source::default()
-        }
-    }
-}
-
 impl SourceArgs {
     /// The source for a request about a cluster. It may be sent more than once: pipes are read here.
     pub async fn source(&self, backend: &Backend) -> Result<Source> {
@@ -154,9 +89,11 @@ impl SourceArgs {
     /// A server cannot read this machine's files, so with `--endpoint` they are rendered here, in `format`.
     pub async fn source_in(&self, format: Format, backend: &Backend) -> Result<Source> {
         if self.sources.is_empty() {
-            return Err(misuse("give a SOURCE: a kustomization, directory, file or URL, or - for standard input"));
+            return Err(Error::bad_request(
+                "give a SOURCE: a kustomization, directory, file or URL, or - for standard input",
+            ));
         } else if self.sources.iter().filter(|source| *source == "-").count() > 1 {
-            return Err(misuse("standard input can be read only once"));
+            return Err(Error::bad_request("standard input can be read only once"));
         }
         let (options, mut sources) = (self.options(&backend.namespace())?, Vec::new());
         for argument in &self.sources {
@@ -195,7 +132,7 @@ impl SourceArgs {
         let is_archive = argument.ends_with(".tar.gz") || argument.ends_with(".tgz");
         let is_stream = metadata.is_some_and(|metadata| !metadata.is_dir() && (is_archive || !metadata.is_file()));
         let (name, bytes) = match argument {
-            "" => return Err(misuse("a SOURCE is empty")),
+            "" => return Err(Error::bad_request("a SOURCE is empty")),
             "-" => ("<stdin>", read("<stdin>", Ok(io::stdin().lock()))?),
             _ if is_stream => (argument, read(argument, fs::File::open(argument))?),
             _ if inner.is_empty() => return Ok(Source { path: argument.into(), ..options }),
@@ -211,13 +148,10 @@ impl SourceArgs {
 
     fn options(&self, namespace: &str) -> Result<Source> {
         let variables = self.var.iter().map(|pair| {
-            let (name, value) = pair.split_once('=').ok_or_else(|| misuse("--var takes NAME=VALUE"))?;
+            let (name, value) = pair.split_once('=').ok_or_else(|| Error::bad_request("--var takes NAME=VALUE"))?;
             Ok((name.into(), value.into()))
         });
-        let age_keys = self.age_key_file.iter().map(|file| {
-            let name = file.to_string_lossy();
-            decode(&name, &read(&name, fs::File::open(file))?)
-        });
+        let age_keys = self.age_key_file.iter().map(|file| input::text(file));
         let decryption = Decryption {
             age_keys: age_keys.collect::<Result<_>>()?,
             secrets: self.age_key_secret.iter().map(|text| secret(text, namespace)).collect(),
@@ -269,29 +203,6 @@ pub async fn portable(source: Source, format: Format, backend: &Backend) -> Resu
     Ok(manifests.into())
 }
 
-fn read(name: &str, opened: io::Result<impl Read>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = opened.and_then(|reader| reader.take(capstan_build::MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    let fault = match read {
-        Ok(size) if size as u64 <= capstan_build::MAX_FILE_BYTES => return Ok(bytes),
-        Ok(_) => Fault::new(
-            Reason::LimitExceeded,
-            format!("past the limit of {} MiB in one file", capstan_build::MAX_FILE_BYTES >> 20),
-        ),
-        Err(error) => Fault::new(Reason::InvalidSource, error.to_string()),
-    };
-    Err(fault.at(whole(name)).into())
-}
-
-fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    let wrong = |error: capstan_yaml::Error| {
-        Fault::new(Reason::InvalidSource, error.problem.to_string())
-            .at(Location { file: name.into(), line: error.line })
-            .into()
-    };
-    capstan_yaml::decode(bytes).map(String::from).map_err(wrong)
-}
-
 fn secret(text: &str, namespace: &str) -> SecretRef {
     let (name, key) = text.split_once(':').unwrap_or((text, ""));
     let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
@@ -303,7 +214,7 @@ fn variable_source(text: &str, namespace: &str) -> Result<VariableSource> {
     let kind = match kind.to_lowercase().as_str() {
         "configmap" | "configmaps" | "cm" => "ConfigMap",
         "secret" | "secrets" => "Secret",
-        _ => return Err(misuse("--vars-from takes configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME")),
+        _ => return Err(Error::bad_request("--vars-from takes configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME")),
     };
     let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
     Ok(VariableSource {
@@ -312,12 +223,4 @@ fn variable_source(text: &str, namespace: &str) -> Result<VariableSource> {
         name: name.into(),
         optional: text.ends_with('?'),
     })
-}
-
-fn whole(file: &str) -> Location {
-    Location { file: file.into(), line: 0 }
-}
-
-fn misuse(message: &str) -> Error {
-    Error::new(Reason::InvalidRequest, message)
 }

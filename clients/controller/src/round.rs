@@ -95,9 +95,10 @@ impl Round<'_> {
 
     async fn apply(&self, findings: &mut Findings) -> Result<()> {
         let late = |_| Fault::new(Reason::TimedOut, "the source was not built in time").in_field("spec.timeout");
-        let Built { source, revision, warnings } = timeout(self.order.timeout, self.build()).await.map_err(late)??;
+        let Built { manifests, revision, warnings } =
+            timeout(self.order.timeout, self.build()).await.map_err(late)??;
         (findings.revision, findings.warnings) = (Some(revision), warnings);
-        self.change(Some(source), findings).await
+        self.change(Some(manifests.into()), findings).await
     }
 
     async fn build(&self) -> Result<Built> {

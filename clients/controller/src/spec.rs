@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use capstan_api::{Error, Reason, Result, apply::v1::HealthCheck, build::v1::Overrides, plan::v1::IgnoreRule};
+use capstan_api::{Error, Result, apply::v1::HealthCheck, build::v1::Overrides, plan::v1::IgnoreRule};
 use serde::Deserialize;
 
 use crate::resource::ManifestSet;
@@ -122,8 +122,7 @@ pub enum Mode {
 impl Spec {
     pub fn of(set: &ManifestSet) -> Result<Self> {
         // The parser's message can quote a value.
-        serde_json::from_str(set.spec.as_ref().map_or("{}", |spec| spec.get())).map_err(|_| {
-            Error::new(Reason::InvalidRequest, "this controller cannot read the spec: install the CRD of its version")
-        })
+        serde_json::from_str(set.spec.as_ref().map_or("{}", |spec| spec.get()))
+            .map_err(|_| Error::bad_request("this controller cannot read the spec: install the CRD of its version"))
     }
 }

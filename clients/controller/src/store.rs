@@ -63,8 +63,7 @@ impl Store {
 
     /// Whether the ManifestSet's namespace is being deleted, and with it the account's rights.
     pub async fn is_namespace_going(&self, metadata: &Metadata) -> bool {
-        let namespace =
-            self.0.get(&Resource::new("v1", "Namespace", "namespaces", false), "", &metadata.namespace).await;
+        let namespace = self.0.get(&Resource::namespaces(), "", &metadata.namespace).await;
         namespace.is_ok_and(|namespace| namespace.as_ref().is_some_and(meta::is_terminating))
     }
 

@@ -1,9 +1,6 @@
 //! Spreads calls over the replicas of a service, such as the Pods behind a headless Service.
 
-use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use capstan_api::{Error, Result};
 use capstan_wire::{
@@ -15,6 +12,7 @@ use futures::{
     future::{BoxFuture, Shared, join_all},
 };
 use hyper::client::conn::http2::SendRequest;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 use tonic::body::Body;
 
@@ -139,7 +137,7 @@ impl Replicas {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }
 

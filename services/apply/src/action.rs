@@ -1,10 +1,6 @@
 //! The requests for one object.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use capstan_api::{
     Error, Fault, ObjectRef, Reason, Result,
@@ -17,6 +13,7 @@ use capstan_cluster::{
 };
 use capstan_object::{Desired, Id, group_of, meta};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
@@ -24,7 +21,6 @@ use tokio::{
 };
 
 use crate::{
-    locked,
     monitor::Monitor,
     planning::Planner,
     run::Run,
@@ -127,7 +123,7 @@ impl<'a> Actor<'a> {
 
     /// Deletes what a hook has made. If that fails, the hook's next run deletes it.
     pub async fn clear_hook(&self, task: &Task) {
-        let made = locked(&self.hooks).remove(&task.id());
+        let made = self.hooks.lock().remove(&task.id());
         let writer = Writer::new(&self.run.cluster.with_deadline(Some(Instant::now() + HOOK_CLEAN_UP)));
         for (object, instruction) in made.unwrap_or_default() {
             if let Err(error) = writer.delete(&object, &instruction).await {
@@ -177,7 +173,7 @@ impl<'a> Actor<'a> {
             let uid = meta::text(&written.object, "uid").into();
             let made =
                 Instruction { uid, resource_version: String::new(), fingerprint: String::new(), ..instruction.clone() };
-            locked(&self.hooks).entry(task.id()).or_default().push((applied.task.object.clone(), made));
+            self.hooks.lock().entry(task.id()).or_default().push((applied.task.object.clone(), made));
         }
         let has_health = self.monitor.has_health(group_of(&task.object.api_version), &task.object.kind);
         Ok(Applied { object: has_health.then(|| Arc::new(written.object)), receipt: written.receipt, ..applied })
@@ -185,7 +181,7 @@ impl<'a> Actor<'a> {
 
     /// The object that must go before this one can be made: the one to recreate, or a hook's earlier run.
     fn in_the_way(&self, task: &Task, desired: &Desired, instruction: &Instruction) -> Option<Instruction> {
-        let earlier = locked(&self.hooks).get(&task.id()).and_then(|runs| runs.last()).map(|(_, made)| made.clone());
+        let earlier = self.hooks.lock().get(&task.id()).and_then(|runs| runs.last()).map(|(_, made)| made.clone());
         let planned = (task.action() == Action::Recreate).then(|| instruction.clone());
         earlier.filter(|_| !desired.has_generate_name()).or(planned)
     }

@@ -1,15 +1,13 @@
 //! Runs the passes, each as wide as its graph allows, and reports how each task ends.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use capstan_api::{
     Error, Fault, Result,
     apply::v1::{ObjectResult, Outcome},
     plan::v1::Action,
 };
+use parking_lot::Mutex;
 
 use capstan_object::graph::{Subject, Why};
 use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
@@ -20,7 +18,6 @@ use tracing::{Instrument, info_span};
 use crate::{
     action::{Actor, Applied},
     ledger::Ledger,
-    locked,
     planning::Planner,
     run::{Run, timed_out},
     schedule::{Move, Role, Schedule, Stage},
@@ -55,7 +52,7 @@ impl<'a> Executor<'a> {
     pub fn new(run: &'a Run, planner: &'a Planner, work: &'a Work, ledger: &'a Ledger, home: Option<Applied>) -> Self {
         let marks: Vec<Mutex<Mark>> = work.tasks.iter().map(|_| Mutex::default()).collect();
         if let Some((index, applied)) = work.home.zip(home) {
-            *locked(&marks[index]) = Mark::Made(Arc::new(applied));
+            *marks[index].lock() = Mark::Made(Arc::new(applied));
         }
         Self { run, work, ledger, actor: Actor::new(run, planner, work), marks }
     }
@@ -105,7 +102,7 @@ impl<'a> Executor<'a> {
     pub fn report_the_rest(&self, fault: Option<&Fault>) {
         let why = fault.map_or("something before it has failed", |fault| &fault.message);
         for (index, task) in self.work.tasks.iter().enumerate() {
-            let mark = locked(&self.marks[index]).clone();
+            let mark = self.marks[index].lock().clone();
             match mark {
                 Mark::Pending if task.is_void() || task.is_hook() && !task.acts() => {}
                 Mark::Pending => self.pass_over(index, why),
@@ -199,11 +196,11 @@ impl<'a> Executor<'a> {
         if Instant::now() >= deadline {
             return false;
         }
-        *locked(&self.marks[index]) = Mark::Begun;
+        *self.marks[index].lock() = Mark::Begun;
         let (task, desired) = (&self.work.tasks[index], self.work.desired[index].as_ref());
         let outcome = Box::pin(self.actor.carry_out(task, desired, new_kind, turn, deadline)).await;
         let applied = self.check(index, outcome);
-        applied.map(|applied| *locked(&self.marks[index]) = Mark::Made(Arc::new(applied))).is_some()
+        applied.map(|applied| *self.marks[index].lock() = Mark::Made(Arc::new(applied))).is_some()
     }
 
     /// Sees a request through to the point where the inventory may show it.
@@ -230,7 +227,7 @@ impl<'a> Executor<'a> {
     }
 
     fn applied(&self, index: usize) -> Option<Arc<Applied>> {
-        match &*locked(&self.marks[index]) {
+        match &*self.marks[index].lock() {
             Mark::Made(applied) => Some(applied.clone()),
             _ => None,
         }
@@ -258,7 +255,7 @@ impl<'a> Executor<'a> {
     }
 
     fn report(&self, index: usize, outcome: Outcome, message: &str) {
-        let mark = std::mem::replace(&mut *locked(&self.marks[index]), Mark::Reported);
+        let mark = std::mem::replace(&mut *self.marks[index].lock(), Mark::Reported);
         let task = match &mark {
             Mark::Reported => return,
             Mark::Made(applied) => &applied.task,

@@ -3,10 +3,7 @@
 //! An object is recorded before it is written and dropped only once it is gone, so a kill at any moment leaves no
 //! object that the set has made and does not know.
 
-use std::{
-    collections::HashSet,
-    sync::{Mutex, MutexGuard},
-};
+use std::collections::HashSet;
 
 use capstan_api::{Result, build::v1::Manifest, plan::v1::Action};
 use capstan_cluster::{
@@ -14,8 +11,9 @@ use capstan_cluster::{
     inventory::{Inventory, Member},
 };
 use capstan_object::{Id, SetName};
+use parking_lot::{Mutex, MutexGuard};
 
-use crate::{locked, work::Task};
+use crate::work::Task;
 
 /// Stands where a hook's receipt would, and matches none. Hooks come and go, so they have no part in a set's status.
 pub const HOOK: &str = "hook";
@@ -47,21 +45,21 @@ impl Ledger {
     }
 
     pub fn inventory(&self) -> MutexGuard<'_, Inventory> {
-        locked(&self.inventory)
+        self.inventory.lock()
     }
 
     /// The resourceVersion of the stored inventory. Empty if there is none.
     pub fn version(&self) -> String {
-        locked(&self.stored).version().into()
+        self.stored.lock().version().into()
     }
 
     pub fn is_unsaved(&self) -> bool {
-        *self.inventory() != *locked(&self.stored)
+        *self.inventory() != *self.stored.lock()
     }
 
     /// Whether there are members that the stored inventory lacks.
     pub fn has_grown(&self) -> bool {
-        let (inventory, stored) = (self.inventory(), locked(&self.stored));
+        let (inventory, stored) = (self.inventory(), self.stored.lock());
         inventory.members.keys().any(|id| !stored.members.contains_key(id))
     }
 
@@ -92,7 +90,7 @@ impl Ledger {
         if self.is_unsaved() {
             let mut inventory = self.inventory().clone();
             inventory.write(cluster, set).await?;
-            locked(&self.stored).clone_from(&inventory);
+            self.stored.lock().clone_from(&inventory);
             *self.inventory() = inventory;
         }
         Ok(())
@@ -100,7 +98,7 @@ impl Ledger {
 
     /// Deletes the stored inventory.
     pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
-        let stored = locked(&self.stored).clone();
+        let stored = self.stored.lock().clone();
         stored.delete(cluster, set).await
     }
 }

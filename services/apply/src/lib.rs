@@ -26,11 +26,4 @@ mod wait;
 mod watches;
 mod work;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use service::Apply;
-
-/// No state here is left half changed by a panic, so a poisoned lock is as good as any.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

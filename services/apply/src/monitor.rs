@@ -1,10 +1,6 @@
 //! The health of live objects as it changes, with its root cause.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use capstan_cluster::{ApiError, Cluster, Query, Request, Resource};
 use capstan_object::{
@@ -14,16 +10,14 @@ use capstan_object::{
 };
 use futures::{StreamExt, stream::BoxStream};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{
     sync::OnceCell,
     time::{Instant, sleep},
 };
 
-use crate::{
-    locked,
-    watches::{State, Target, Watches},
-};
+use crate::watches::{State, Target, Watches};
 
 /// How often the watched Pods of an unhealthy workload are looked through.
 const POD_SCAN: Duration = Duration::from_millis(300);
@@ -76,7 +70,7 @@ impl Monitor {
     async fn facts(&self, resource: &Resource, object: &Value, hook: bool) -> Result<Facts, ApiError> {
         let mut facts = Facts { hook, ..Facts::default() };
         if !is_built_in(&resource.group) {
-            let cell = locked(&self.promises).entry(resource.clone()).or_default().clone();
+            let cell = self.promises.lock().entry(resource.clone()).or_default().clone();
             facts.promise = cell.get_or_try_init(|| self.promise(resource, object)).await?.clone();
         } else if resource.kind == "PersistentVolumeClaim"
             && object["status"]["phase"] != "Bound"

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use capstan_api::{
@@ -14,9 +14,8 @@ use capstan_api::{
 use capstan_cluster::write::WriteError;
 use capstan_object::Id;
 use futures::{SinkExt, Stream, channel::mpsc, stream};
+use parking_lot::Mutex;
 use tracing::instrument;
-
-use crate::locked;
 
 /// Messages that carry a large manifest or a delete's live object pass the 4 MiB that a client takes by default.
 const MAX_REPLY_BYTES: usize = capstan_api::MAX_REQUEST_BYTES;
@@ -91,19 +90,19 @@ impl Planner {
             return Err(fault.with_hint("Plan again.").into());
         }
         let id = Id::from(object);
-        locked(&self.asked).push(object.clone());
+        self.asked.lock().push(object.clone());
         let mut answers = self.answers.lock().await;
         let steps = loop {
             if let Some(steps) = answers.remove(&id) {
                 break steps?;
             }
-            let asked = std::mem::take(&mut *locked(&self.asked));
+            let asked = std::mem::take(&mut *self.asked.lock());
             if asked.is_empty() {
                 break Vec::new();
             }
             let outcome = self.only(asked.clone()).await;
             let unanswered = share_out(asked, outcome, &mut answers);
-            locked(&self.asked).extend(unanswered);
+            self.asked.lock().extend(unanswered);
         };
         let same_run = |step: &Step| step.change.as_ref().is_some_and(|new| new.hook == change.hook);
         steps.into_iter().find(same_run).ok_or_else(|| Fault::from(WriteError::Changed).into())

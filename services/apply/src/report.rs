@@ -1,18 +1,14 @@
 //! The events of one run, and the faults that it ends with.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashSet, sync::Arc};
 
 use capstan_api::{
     Fault, ObjectRef,
     apply::v1::{Activity, Event, ObjectResult, Outcome, Progress, Totals, event::Kind},
     plan::v1::{Action, Summary},
 };
+use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-
-use crate::locked;
 
 /// Takes a run's news. It never waits, so a caller who reads slowly does not hold up the writes.
 #[derive(Clone)]
@@ -41,13 +37,13 @@ impl Report {
     pub fn progress(&self, object: Option<&ObjectRef>, activity: Activity, message: impl Into<String>) {
         let message = message.into();
         // A deprecated version draws the same warning for every object.
-        if activity != Activity::Warning || locked(&self.tally).warnings.insert(message.clone()) {
+        if activity != Activity::Warning || self.tally.lock().warnings.insert(message.clone()) {
             self.send(Kind::Progress(Progress { object: object.cloned(), activity: activity.into(), message }));
         }
     }
 
     pub fn result(&self, result: ObjectResult) {
-        let totals = &mut locked(&self.tally).totals;
+        let totals = &mut self.tally.lock().totals;
         *match (result.outcome(), result.action()) {
             (Outcome::Failed, _) => &mut totals.failed,
             (Outcome::Skipped, _) => &mut totals.skipped,
@@ -58,16 +54,16 @@ impl Report {
     }
 
     pub fn fault(&self, fault: Fault) {
-        locked(&self.tally).faults.push(fault);
+        self.tally.lock().faults.push(fault);
     }
 
     pub fn has_faults(&self) -> bool {
-        !locked(&self.tally).faults.is_empty()
+        !self.tally.lock().faults.is_empty()
     }
 
     /// Sends the totals, and gives the faults.
     pub fn close(&self) -> Vec<Fault> {
-        let Tally { totals, faults, .. } = std::mem::take(&mut *locked(&self.tally));
+        let Tally { totals, faults, .. } = std::mem::take(&mut *self.tally.lock());
         self.send(Kind::Totals(totals));
         faults
     }

@@ -104,7 +104,7 @@ impl Run {
     }
 
     async fn is_homeless(&self, set: &SetName) -> bool {
-        let home = self.cluster.get(&Resource::new("v1", "Namespace", "namespaces", false), "", set.namespace()).await;
+        let home = self.cluster.get(&Resource::namespaces(), "", set.namespace()).await;
         home.is_ok_and(|home| home.is_none_or(|home| meta::is_terminating(&home)))
     }
 

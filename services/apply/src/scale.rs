@@ -22,7 +22,7 @@ const ATTEMPTS: usize = 8;
 
 pub(crate) async fn scale(cluster: &Cluster, request: ScaleRequest) -> Result<ScaleResponse> {
     let Some(replicas) = request.replicas.filter(|_| !request.name.is_empty()) else {
-        return Err(Error::new(Reason::InvalidRequest, "name and replicas are required"));
+        return Err(Error::bad_request("name and replicas are required"));
     };
     let discovery = cluster.discover().await?;
     let resource = scalable(&discovery, &request.kind)?;
@@ -108,9 +108,9 @@ fn read(live: &Value) -> Result<Record> {
 }
 
 fn check(object: &Object, scaling: Option<Scaling>, replicas: i32, expected: Option<i32>) -> Result<()> {
-    let scaling = scaling.ok_or_else(|| Error::new(Reason::InvalidRequest, "has no replicas"))?;
+    let scaling = scaling.ok_or_else(|| Error::bad_request("has no replicas"))?;
     let owned = |message: &str, hint| Err(Fault::new(Reason::OwnedElsewhere, message).with_hint(hint).into());
-    let invalid = |message: String| Err(Error::new(Reason::InvalidRequest, message));
+    let invalid = |message: String| Err(Error::bad_request(message));
     let now = object.replicas.and_then(|replicas| replicas.desired);
     match scaling.scaled_by() {
         ScaledBy::Topology => {

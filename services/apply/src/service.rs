@@ -98,7 +98,7 @@ impl ApplyService for Apply {
     async fn apply(&self, request: Request<ApplyRequest>) -> Result<Response<Self::ApplyStream>, Status> {
         let call = Call::of(&request);
         let ApplyRequest { source, set, options, plan, wait, timeout, health_checks } = request.into_inner();
-        let source = Some(source.ok_or_else(|| invalid("source is required"))?);
+        let source = Some(source.ok_or_else(|| Error::bad_request("source is required"))?);
         let job = Job { set, options, approved_plan: plan, brief: true, ..Job::default() };
         let order = Order { deadline: deadline(&call, timeout)?, call, job, source, wait, checks: health_checks };
         Ok(self.stream(order, |events| ApplyResponse { events, ..Default::default() }))
@@ -154,7 +154,7 @@ impl ApplyService for Apply {
     async fn lock(&self, request: Request<LockRequest>) -> Result<Response<LockResponse>, Status> {
         let reason = Some(request.get_ref().reason.trim()).filter(|reason| !reason.is_empty());
         if reason.is_some_and(|reason| reason.len() > MAX_REASON_BYTES) {
-            return Err(invalid(&format!("the reason is longer than {MAX_REASON_BYTES} bytes")).into());
+            return Err(Error::bad_request(format!("the reason is longer than {MAX_REASON_BYTES} bytes")).into());
         }
         let lock =
             lock::set(&self.connect(Call::of(&request), "").await?, reason.unwrap_or("no reason was given")).await?;
@@ -171,17 +171,14 @@ fn deadline(call: &Call, timeout: Option<pbjson_types::Duration>) -> Result<Inst
     let timeout = timeout.map_or(Some(DEFAULT_TIMEOUT), |timeout| timeout.try_into().ok());
     let timeout = timeout.filter(|timeout| !timeout.is_zero() && *timeout <= LONGEST_TIMEOUT);
     let now = Instant::now();
-    let own = now + timeout.ok_or_else(|| invalid("the timeout must be more than nothing, and at most a week"))?;
+    let own =
+        now + timeout.ok_or_else(|| Error::bad_request("the timeout must be more than nothing, and at most a week"))?;
     let callers = call.deadline.map(|end| end - REPORTING.min(end.saturating_duration_since(now) / 10));
     Ok(callers.map_or(own, |callers| callers.min(own)))
 }
 
 fn required(set: String) -> Result<String> {
-    if set.is_empty() { Err(invalid("set is required")) } else { Ok(set) }
-}
-
-pub fn invalid(message: &str) -> Error {
-    Error::new(Reason::InvalidRequest, message)
+    if set.is_empty() { Err(Error::bad_request("set is required")) } else { Ok(set) }
 }
 
 fn to_message(lock: lock::Lock) -> ClusterLock {

@@ -82,7 +82,7 @@ fn statuses<'a>(monitor: &'a Monitor, discovery: &Discovery, id: &Id, member: &M
         health: health.into(),
         message,
     };
-    let resource = discovery.find(&member.api_version, &id.kind).or_else(|| discovery.preferred(&id.group, &id.kind));
+    let resource = discovery.readable(&member.api_version, &id.kind);
     let Some(resource) = resource else {
         let verdict = match discovery.is_unavailable(&id.group) {
             true => Verdict::new(Health::Unknown, "the server of its API group does not answer"),

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
@@ -12,12 +12,11 @@ use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{sync::watch, time::sleep};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
-
-use crate::locked;
 
 /// Past this many namespaces, one watch of the whole cluster costs less than one for each, even with no selector.
 const FEW_NAMESPACES: usize = 8;
@@ -104,7 +103,7 @@ impl Watches {
         let Some(feed) = self.first_feed(resource, &mut self.queries(namespace, false, metadata_only)).await else {
             return Vec::new();
         };
-        let objects = locked(&feed.objects);
+        let objects = feed.objects.lock();
         let from = objects.range((namespace.to_owned(), prefix.to_owned())..);
         let named = from.take_while(|((space, name), _)| space == namespace && name.starts_with(prefix));
         named.map(|(_, slot)| slot.borrow().clone()).filter(|seen| seen.exists).filter_map(|seen| seen.object).collect()
@@ -136,10 +135,10 @@ impl Watches {
         let start = || {
             let feed = Arc::new(Feed::default());
             let filling = feed.clone().fill(self.cluster.watch(resource, query.clone()));
-            locked(&self.tasks).push(AbortOnDropHandle::new(tokio::spawn(filling.in_current_span())));
+            self.tasks.lock().push(AbortOnDropHandle::new(tokio::spawn(filling.in_current_span())));
             feed
         };
-        locked(&self.feeds).entry((resource.clone(), query.clone())).or_insert_with(start).clone()
+        self.feeds.lock().entry((resource.clone(), query.clone())).or_insert_with(start).clone()
     }
 }
 
@@ -149,7 +148,7 @@ impl Feed {
             match event {
                 Event::Listed(objects) => {
                     let mut listed: HashMap<_, _> = objects.into_iter().map(|object| (key(&object), object)).collect();
-                    for (key, slot) in locked(&self.objects).iter() {
+                    for (key, slot) in self.objects.lock().iter() {
                         let object = listed.remove(key).map(slim);
                         slot.send_replace(Sighting { exists: object.is_some(), object });
                     }
@@ -164,7 +163,7 @@ impl Feed {
     }
 
     fn put(&self, object: Value, exists: bool) {
-        let (mut objects, key) = (locked(&self.objects), key(&object));
+        let (mut objects, key) = (self.objects.lock(), key(&object));
         let slot = objects.entry(key.clone()).or_default();
         slot.send_replace(Sighting { object: Some(slim(object)), exists });
         if !exists && slot.receiver_count() == 0 {
@@ -226,7 +225,7 @@ impl Follower<'_> {
                 return None;
             };
             let key = (self.target.namespace.clone(), self.target.name.clone());
-            let mut states = locked(&feed.objects).entry(key).or_default().subscribe();
+            let mut states = feed.objects.lock().entry(key).or_default().subscribe();
             states.mark_changed();
             self.source = Some((states, feed.phase.subscribe()));
         }

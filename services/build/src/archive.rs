@@ -15,7 +15,7 @@ use tar::EntryType;
 
 use crate::{
     disk::Tree,
-    faults::{bad_request, from_scratch, hinted, invalid},
+    faults::{from_scratch, hinted, invalid},
     job::Job,
     limits,
 };
@@ -33,7 +33,7 @@ pub(crate) fn verify(bytes: &[u8], wanted: &str) -> Result<()> {
         "sha256" => &digest::SHA256,
         "sha384" => &digest::SHA384,
         "sha512" => &digest::SHA512,
-        _ => return Err(bad_request("a digest is sha256:HEX, sha384:HEX or sha512:HEX")),
+        _ => return Err(Error::bad_request("a digest is sha256:HEX, sha384:HEX or sha512:HEX")),
     };
     let found = hex::encode(digest::digest(algorithm, bytes));
     if found.eq_ignore_ascii_case(sum) {

@@ -7,11 +7,11 @@ use std::{
     io::{self, Read},
     os::unix::fs::PermissionsExt,
     path::{Component, Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::FileKind;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use crate::{
@@ -86,10 +86,6 @@ pub(crate) struct Disk<'a> {
     trees: Mutex<Vec<Tree>>,
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<'a> Disk<'a> {
     pub fn new(job: &'a Job, home: Home) -> Self {
         let (confined, served) = (!matches!(home, Home::Anywhere), matches!(home, Home::Root(_)));
@@ -110,18 +106,18 @@ impl<'a> Disk<'a> {
     /// Makes the files of a checkout readable, and returns its top.
     pub fn add(&self, tree: Tree) -> PathBuf {
         let top = tree.top.clone();
-        lock(&self.trees).push(tree);
+        self.trees.lock().push(tree);
         top
     }
 
     /// Whether `path` is in a tree that came with the request or from a URL.
     pub fn is_fetched(&self, path: &Path) -> bool {
-        lock(&self.trees).iter().any(|tree| path.starts_with(&tree.top))
+        self.trees.lock().iter().any(|tree| path.starts_with(&tree.top))
     }
 
     /// `message` with the real paths in it called by their names.
     pub fn shorten(&self, message: &str) -> String {
-        let trees = lock(&self.trees);
+        let trees = self.trees.lock();
         let tops = trees.iter().map(|tree| (&tree.top, tree.label.as_str())).chain([(&self.base, "")]);
         tops.filter(|(top, _)| top.parent().is_some()).fold(message.to_owned(), |message, (top, label)| {
             let top = top.to_string_lossy();
@@ -132,7 +128,7 @@ impl<'a> Disk<'a> {
     /// What a real path is called in errors and origins.
     pub fn name(&self, path: &Path) -> String {
         let within = |top: &Path, label: &str| Some(format!("{label}{}", path.strip_prefix(top).ok()?.display()));
-        let name = lock(&self.trees).iter().find_map(|tree| within(&tree.top, &tree.label));
+        let name = self.trees.lock().iter().find_map(|tree| within(&tree.top, &tree.label));
         match name.or_else(|| within(&self.base, "")) {
             Some(name) if name.is_empty() => ".".into(),
             Some(name) => name,
@@ -197,7 +193,7 @@ impl<'a> Disk<'a> {
     /// Whether `path` is the top of a tree or a directory above one, which are real already.
     fn leads_in(&self, path: &Path) -> bool {
         self.confined
-            && (self.base.starts_with(path) || lock(&self.trees).iter().any(|tree| tree.top.starts_with(path)))
+            && (self.base.starts_with(path) || self.trees.lock().iter().any(|tree| tree.top.starts_with(path)))
     }
 
     fn permit(&self, path: &Path) -> Result<()> {

@@ -8,10 +8,6 @@ pub(crate) fn invalid(message: impl Into<String>) -> Error {
     Error::new(Reason::InvalidSource, message)
 }
 
-pub(crate) fn bad_request(message: impl Into<String>) -> Error {
-    Error::new(Reason::InvalidRequest, message)
-}
-
 pub(crate) fn hinted(reason: Reason, message: impl Into<String>, hint: impl Into<String>) -> Error {
     Fault::new(reason, message).with_hint(hint).into()
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, OnceLock},
 };
 
 use capstan_api::{
@@ -11,10 +11,10 @@ use capstan_api::{
     build::v1::{LoadRestrictor, Reorder},
 };
 use capstan_kustomize::{self as engine, ErrorKind, FileKind, GitUrl, HelmPull, HelmTemplate, Host, HostError};
+use parking_lot::Mutex;
 use tracing::Span;
 
 use crate::{
-    disk::lock,
     faults::place,
     limits,
     object::Object,
@@ -149,7 +149,7 @@ impl Host for Hosting<'_, '_> {
 
     fn checkout(&self, repository: &GitUrl) -> Result<PathBuf, HostError> {
         let whole = GitUrl { subdirectory: String::new(), ..repository.clone() };
-        let checkout = lock(&self.checkouts).entry(whole).or_default().clone();
+        let checkout = self.checkouts.lock().entry(whole).or_default().clone();
         self.traced(|reader| checkout.get_or_init(|| Ok(reader.disk.add(reader.fetcher.checkout(repository)?))).clone())
     }
 

@@ -2,14 +2,11 @@
 
 use std::collections::HashSet;
 
-use capstan_api::{Reason, Result};
+use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::LabelSelector;
 use capstan_yaml::Node;
 
-use crate::{
-    faults::{bad_request, gather},
-    object::Object,
-};
+use crate::{faults::gather, object::Object};
 
 pub(crate) struct Narrowing<'a> {
     namespace: &'a str,
@@ -18,7 +15,7 @@ pub(crate) struct Narrowing<'a> {
 
 impl<'a> Narrowing<'a> {
     pub fn new(namespace: &'a str, selector: &str) -> Result<Self> {
-        Ok(Self { namespace, selector: selector.parse().map_err(|error| bad_request(format!("{error}")))? })
+        Ok(Self { namespace, selector: selector.parse().map_err(|error| Error::bad_request(format!("{error}")))? })
     }
 
     /// With no cluster to ask, a kind has a namespace unless Kubernetes or a CRD in the source says otherwise.

@@ -1,10 +1,10 @@
 //! The top kustomization, as `kustomize edit` would leave it.
 
-use capstan_api::{Result, build::v1::Overrides};
+use capstan_api::{Error, Result, build::v1::Overrides};
 use capstan_yaml::{Dialect, Limits};
 use serde_json::{Map, Value, json};
 
-use crate::faults::{bad_request, from_yaml, in_file, invalid};
+use crate::faults::{from_yaml, in_file, invalid};
 
 /// The text of the kustomization in `bytes`, with `changes` made.
 pub(crate) fn edit(file: &str, bytes: &[u8], changes: &Overrides) -> Result<String> {
@@ -77,7 +77,7 @@ fn image(text: &str) -> Result<Map<String, Value>> {
         .map(|(key, part)| (key.into(), json!(part)))
         .collect();
     if given.len() < 2 || !given.contains_key("name") {
-        return Err(bad_request(format!(
+        return Err(Error::bad_request(format!(
             "the image {text:?} is not NAME:TAG, NAME@DIGEST or NAME=NEW_NAME[:TAG][@DIGEST]"
         )));
     }

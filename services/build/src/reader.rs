@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use capstan_api::{Fault, Result, build::v1::Source};
+use capstan_api::{Error, Fault, Result, build::v1::Source};
 use capstan_kustomize::KUSTOMIZATION_FILES;
 
 use crate::{
     disk::Disk,
-    faults::{bad_request, gather, in_file, is_final},
+    faults::{gather, in_file, is_final},
     fetch::Fetcher,
     job::Job,
     object::Object,
@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
     #[tracing::instrument(name = "read", skip_all)]
     pub fn stream(&self, name: &str, bytes: Vec<u8>) -> Result<Loaded> {
         if self.source.overrides.is_some() {
-            return Err(bad_request("overrides need files or a tree, and this source is a stream"));
+            return Err(Error::bad_request("overrides need files or a tree, and this source is a stream"));
         }
         self.parse(name, bytes).map(Loaded::from)
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use capstan_api::{
-    Fault, Reason, Result,
+    Error, Fault, Reason, Result,
     build::v1::{BuildRequest, Format, Manifest, Source},
 };
 
@@ -11,7 +11,7 @@ use crate::{
     archive,
     disk::{Disk, Home},
     emit,
-    faults::{bad_request, gather, hinted, in_file},
+    faults::{gather, hinted, in_file},
     fetch::{Fetched, Fetcher},
     job::Job,
     narrow::Narrowing,
@@ -81,7 +81,7 @@ fn parts(source: Option<&Source>) -> Result<&[Source]> {
     }
     let bare = Source { sources: source.sources.clone(), ..Source::default() };
     if *source != bare || source.sources.iter().any(|part| !part.sources.is_empty()) {
-        return Err(bad_request(
+        return Err(Error::bad_request(
             "`sources` takes no other field beside it, and cannot be nested: give each source its own",
         ));
     }
@@ -106,11 +106,11 @@ fn check(job: &Job, source: &Source) -> Result<()> {
         [url.len(), text.len(), files.len(), archive.len(), manifests.len()].into_iter().filter(|size| *size > 0);
     match given.count() {
         0 if source.path.is_empty() => {
-            Err(bad_request("the source is empty: give a path, url, text, files or archive"))
+            Err(Error::bad_request("the source is empty: give a path, url, text, files or archive"))
         }
-        2.. => Err(bad_request("give only one of url, text, files, archive and manifests")),
+        2.. => Err(Error::bad_request("give only one of url, text, files, archive and manifests")),
         _ if !source.digest.is_empty() && url.is_empty() && archive.is_empty() => {
-            Err(bad_request("a digest needs a URL or an archive"))
+            Err(Error::bad_request("a digest needs a URL or an archive"))
         }
         _ if !source.helm_command.is_empty() && !job.settings.local => {
             let hint = "start the server with --helm-command";
@@ -129,7 +129,7 @@ fn load(job: &Job, source: &Source, vault: &Vault<'_>) -> Result<Loaded> {
         let url = redact::urls(&source.url);
         return match fetcher.source(source).map_err(in_file(&url))? {
             Fetched::Stream(_) if !source.path.is_empty() => {
-                Err(in_file(&url)(bad_request("this is one file, so it has no path in it")))
+                Err(in_file(&url)(Error::bad_request("this is one file, so it has no path in it")))
             }
             Fetched::Stream(bytes) => reader(Home::Nowhere).stream(&url, bytes),
             Fetched::Tree(tree, directory) => {

@@ -2,19 +2,16 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Mutex, OnceLock},
+    sync::OnceLock,
 };
 
 use capstan_api::{Caller, Error, Reason, Result, build::v1::SecretRef};
 use capstan_cluster::{Cluster, Connector, Request, Resource};
 use capstan_object::redact;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{
-    disk::lock,
-    faults::{bad_request, hinted},
-    job::Job,
-};
+use crate::{faults::hinted, job::Job};
 
 const GROUP: &str = "capstan.dev";
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
@@ -53,9 +50,9 @@ impl Job {
             return Ok(());
         }
         let key = (resource, name.to_owned());
-        let known = lock(&self.rights.reviewed).get(&key).copied();
+        let known = self.rights.reviewed.lock().get(&key).copied();
         let allowed = known.map_or_else(|| self.review(verb, resource, name), Ok)?;
-        lock(&self.rights.reviewed).insert(key, allowed);
+        self.rights.reviewed.lock().insert(key, allowed);
         if allowed {
             return Ok(());
         }
@@ -83,10 +80,12 @@ impl Job {
     /// The `data` of a ConfigMap or Secret, as text.
     pub fn data(&self, kind: &str, namespace: &str, name: &str) -> Result<BTreeMap<String, String>> {
         let resource = match kind {
-            _ if name.is_empty() => return Err(bad_request("a reference to a ConfigMap or Secret needs a name")),
+            _ if name.is_empty() => {
+                return Err(Error::bad_request("a reference to a ConfigMap or Secret needs a name"));
+            }
             "ConfigMap" => Resource::new("v1", kind, "configmaps", true),
             "Secret" => Resource::new("v1", kind, "secrets", true),
-            _ => return Err(bad_request(format!("{kind:?} is neither \"ConfigMap\" nor \"Secret\""))),
+            _ => return Err(Error::bad_request(format!("{kind:?} is neither \"ConfigMap\" nor \"Secret\""))),
         };
         let cluster = self.cluster()?;
         let namespace = if namespace.is_empty() { cluster.default_namespace() } else { namespace };

@@ -3,20 +3,15 @@
 //! A kustomization can move a decrypted value to any field of any object. The engine says which files went into an
 //! object, and the fields are then found by value.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Mutex,
-};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_object::redact::Scrubber;
 use capstan_yaml::{Content, Node};
+use parking_lot::Mutex;
 use serde_json::json;
 
-use crate::{
-    disk::lock,
-    object::{Object, Pointer},
-};
+use crate::object::{Object, Pointer};
 
 /// A field can hold a piece of a value. A shorter piece is there by chance, and tells nothing.
 const SHORTEST_PART: usize = 4;
@@ -55,27 +50,27 @@ pub(crate) struct Secrets {
 impl Secrets {
     pub fn add_file(&self, name: &str, plaintext: &[u8], values: Vec<String>) {
         let encoded: Vec<_> = values.iter().map(|value| BASE64_STANDARD.encode(value)).collect();
-        let mut files = lock(&self.files);
+        let mut files = self.files.lock();
         let revealed = files.entry(name.into()).or_default();
         revealed.values.extend(values.into_iter().chain(encoded));
         revealed.whole = [String::from_utf8_lossy(plaintext).into_owned(), BASE64_STANDARD.encode(plaintext)];
     }
 
     pub fn add_variables(&self, values: impl IntoIterator<Item = String>) {
-        lock(&self.variables).extend(values);
+        self.variables.lock().extend(values);
     }
 
     pub fn any_decrypted(&self) -> bool {
-        !lock(&self.files).is_empty()
+        !self.files.lock().is_empty()
     }
 
     pub fn is_decrypted(&self, name: &str) -> bool {
-        lock(&self.files).contains_key(name)
+        self.files.lock().contains_key(name)
     }
 
     /// Notes the fields of `object` that hold something decrypted from one of the files `inputs`.
     pub fn mark<'a>(&self, object: &mut Object, inputs: impl IntoIterator<Item = &'a str>) {
-        let files = lock(&self.files);
+        let files = self.files.lock();
         let own: &[&str] = if object.is_secret() { &["/data", "/stringData"] } else { &[] };
         for revealed in inputs.into_iter().filter_map(|input| files.get(input)) {
             find(&object.node, revealed, own, &mut Pointer::default(), &mut object.sensitive);
@@ -84,7 +79,7 @@ impl Secrets {
 
     /// What takes every value out of a message.
     pub fn scrubber(&self) -> impl Fn(&str) -> String + use<> {
-        let (files, variables) = (lock(&self.files), lock(&self.variables));
+        let (files, variables) = (self.files.lock(), self.variables.lock());
         let values = files.values().flat_map(|file| &file.values).chain(&*variables);
         let values: HashMap<_, _> = values.enumerate().collect();
         let scrubber = Scrubber::of([&json!({"apiVersion": "v1", "kind": "Secret", "stringData": values})]);

@@ -1,7 +1,7 @@
 //! Lists clusters.
 
 use capstan_api::{
-    Error, Reason, Result,
+    Error, Result,
     inspect::v1::{ClusterStatus, ListClustersRequest, ListClustersResponse},
     reply::{Sender, batches},
 };
@@ -22,7 +22,7 @@ pub(crate) async fn run(
     let after = match request.page_token.split_once('/') {
         Some(after) => after,
         None if request.page_token.is_empty() => ("", ""),
-        None => return Err(Error::new(Reason::InvalidRequest, "page_token is not one that ListClusters has sent")),
+        None => return Err(Error::bad_request("page_token is not one that ListClusters has sent")),
     };
     let scope = Scope::many(&cluster, &request.namespace, request.all_namespaces, &request.selector);
     let mirror = Mirror::open(cluster, scope, Mode::Once).await?;

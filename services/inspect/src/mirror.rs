@@ -9,7 +9,7 @@ use std::{
 };
 
 use capstan_api::{
-    Error, Reason, Result,
+    Error, Result,
     inspect::v1::{ClusterStatus, Presence, Reference, Role},
 };
 use capstan_capi::{Fleet, Kind, Record};
@@ -58,7 +58,7 @@ pub(crate) struct Mirror {
     referred: HashMap<(String, String), Result<Resource, Presence>>,
     sources: Vec<Source>,
     /// With the place of its source. The lock is never taken: it only lets a mirror be read across an await.
-    news: std::sync::Mutex<SelectAll<BoxStream<'static, (usize, News)>>>,
+    news: parking_lot::Mutex<SelectAll<BoxStream<'static, (usize, News)>>>,
 }
 
 impl Mirror {
@@ -162,7 +162,7 @@ impl Mirror {
     }
 
     fn news(&mut self) -> &mut SelectAll<BoxStream<'static, (usize, News)>> {
-        self.news.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.news.get_mut()
     }
 
     async fn next(&mut self) -> (usize, News) {
@@ -182,7 +182,7 @@ impl Mirror {
             (Ok(Event::Changed(record)), State::Loaded(records)) => _ = records.insert(key(&record), record),
             (Ok(Event::Deleted(record)), State::Loaded(records)) => _ = records.remove(&key(&record)),
             (Ok(_), _) => {}
-            (Err(error), _) if error.code == 400 => return Err(Error::new(Reason::InvalidRequest, error.message)),
+            (Err(error), _) if error.code == 400 => return Err(Error::bad_request(error.message)),
             (Err(error), State::Loading) if is_dispensable(resource, &error) => *state = State::Failed(error),
             (Err(error), _) if error.is_not_found() && is_dispensable(resource, &error) => {
                 *state = State::Failed(error)

@@ -18,7 +18,7 @@ pub(crate) struct Scope {
 impl Scope {
     pub fn one(cluster: &Cluster, namespace: &str, name: &str) -> Result<Self> {
         if name.is_empty() {
-            return Err(Error::new(Reason::InvalidRequest, "the request names no cluster"));
+            return Err(Error::bad_request("the request names no cluster"));
         }
         let scope = Self { name: Some(name.into()), ..Self::many(cluster, namespace, false, "") };
         // The name goes into selectors, and no object can have one that would need escaping there.

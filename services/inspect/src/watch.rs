@@ -23,7 +23,7 @@ pub(crate) async fn run(
     let one = !request.name.is_empty();
     let scope = match one {
         true if request.all_namespaces || !request.selector.is_empty() => {
-            return Err(Error::new(Reason::InvalidRequest, "a name goes with neither all_namespaces nor a selector"));
+            return Err(Error::bad_request("a name goes with neither all_namespaces nor a selector"));
         }
         true => Scope::one(&cluster, &request.namespace, &request.name)?,
         false => Scope::many(&cluster, &request.namespace, request.all_namespaces, &request.selector),

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
-    live::{Live, LiveObjects, readable},
+    live::{Live, LiveObjects},
     wanted::{Objects, Wanted},
 };
 
@@ -43,7 +43,7 @@ pub async fn once(
     out: &Sender<GetResponse>,
 ) -> Result<()> {
     let readers = named(objects)
-        .filter_map(|wanted| Some((wanted.id(), readable(discovery, wanted.desired.api_version(), wanted.id())?)));
+        .filter_map(|wanted| Some((wanted.id(), discovery.readable(wanted.desired.api_version(), &wanted.id().kind)?)));
     let mut live = LiveObjects::default();
     live.look_up(cluster, readers.collect()).await;
     let (found, faults): (Vec<_>, Vec<_>) = named(objects)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use capstan_api::{
-    Error, Reason, Result,
+    Error, Result,
     plan::v1::{IgnoreRule, Options},
 };
 use capstan_kustomize::LabelSelector;
@@ -45,23 +45,24 @@ impl Rule {
     }
 }
 
-pub fn invalid(message: impl ToString) -> Error {
-    Error::new(Reason::InvalidRequest, message.to_string())
-}
-
 impl Job {
     /// Checks the request. `context_namespace` is the kubeconfig's.
     pub fn new(set: &str, options: Options, context_namespace: &str) -> Result<Self> {
         let namespace = if options.namespace.is_empty() { context_namespace } else { &options.namespace }.to_owned();
         let rule = |scope: &IgnoreRule| {
-            let paths = scope.paths.iter().map(|path| path.parse()).collect::<Result<_, _>>().map_err(invalid)?;
+            let paths = scope
+                .paths
+                .iter()
+                .map(|path| path.parse())
+                .collect::<Result<_, String>>()
+                .map_err(Error::bad_request)?;
             Ok(Rule { scope: scope.clone(), paths })
         };
         let selector = (!options.selector.trim().is_empty()).then(|| options.selector.parse::<LabelSelector>());
         Ok(Self {
             set: (!set.is_empty()).then(|| SetName::parse(set, &namespace)).transpose()?,
             rules: options.ignore.iter().map(rule).collect::<Result<_>>()?,
-            selector: selector.transpose().map_err(invalid)?,
+            selector: selector.transpose().map_err(|error| Error::bad_request(error.to_string()))?,
             namespace: match (options.namespace.as_str(), options.default_namespace.as_str()) {
                 ("", default) if !default.is_empty() => default.into(),
                 _ => namespace,
@@ -77,7 +78,7 @@ impl Job {
     /// Makes this the job of removing the set, if `destroy`.
     pub fn destroying(self, destroy: bool) -> Result<Self> {
         if destroy && self.set.is_none() {
-            return Err(invalid("destroy needs a set"));
+            return Err(Error::bad_request("destroy needs a set"));
         }
         Ok(Self { destroy, ..self })
     }

@@ -81,11 +81,6 @@ impl Live {
     }
 }
 
-/// The resource through which an object is read: the given version if it is served, else any.
-pub fn readable<'a>(discovery: &'a Discovery, api_version: &str, id: &Id) -> Option<&'a Resource> {
-    discovery.find(api_version, &id.kind).or_else(|| discovery.preferred(&id.group, &id.kind))
-}
-
 /// What has been read. An object that has been looked up and is not here does not exist.
 #[derive(Default)]
 pub struct LiveObjects(HashMap<Id, Result<Live, ApiError>>);
@@ -96,7 +91,7 @@ impl LiveObjects {
     pub async fn members(cluster: &Cluster, discovery: &Discovery, set: &SetName, inventory: &Inventory) -> Self {
         let mut places = HashMap::<&Resource, BTreeSet<&str>>::new();
         for (id, member) in &inventory.members {
-            if let Some(resource) = readable(discovery, &member.api_version, id) {
+            if let Some(resource) = discovery.readable(&member.api_version, &id.kind) {
                 places.entry(resource).or_default().insert(&id.namespace);
             }
         }

@@ -8,6 +8,7 @@ use std::{
 use capstan_api::{
     Error, Fault, Reason, Result,
     plan::v1::{Action, Basis, Change, Check, HookPhase, Step, Summary},
+    source::Built,
 };
 use capstan_cluster::{Cluster, Discovery, Resource, inventory::Inventory};
 use capstan_object::{Id, SetName, receipt::Digest};
@@ -22,12 +23,12 @@ use crate::{
     assess::{self, Autoscaled, Changing, Look},
     graph,
     job::Job,
-    live::{LiveObjects, readable},
+    live::LiveObjects,
     memo::Memo,
     prune,
     report::Replaced,
     schema::Schemas,
-    wanted::{Built, Objects, Wanted},
+    wanted::{Objects, Wanted},
 };
 
 /// How many objects are worked on at once. The cluster client has a limit of its own; this one bounds memory.
@@ -157,7 +158,7 @@ async fn survey(cluster: &Cluster, job: &Job) -> Result<(Arc<Discovery>, Invento
 impl Planner {
     /// The resource through which a wanted object is read.
     pub fn reader(&self, wanted: &Wanted) -> Option<&Resource> {
-        readable(&self.discovery, wanted.desired.api_version(), wanted.id())
+        self.discovery.readable(wanted.desired.api_version(), &wanted.id().kind)
     }
 
     /// Reads the wanted objects and departed members that the lists missed.
@@ -175,7 +176,7 @@ impl Planner {
         let new: HashSet<_> = new.map(|id| id.name.clone()).collect();
 
         let departed = prune::departed(self)
-            .filter_map(|(id, member)| Some((id, readable(&self.discovery, &member.api_version, id)?)));
+            .filter_map(|(id, member)| Some((id, self.discovery.readable(&member.api_version, &id.kind)?)));
         let rest = readers().filter(|(id, _)| !id.is_namespace()).chain(departed);
         live.look_up(&self.cluster, rest.filter(|(id, _)| !new.contains(&id.namespace)).collect()).await;
         (self.live, self.new_namespaces) = (live, new);
@@ -228,7 +229,7 @@ impl Planner {
         if name.is_empty() || self.objects.get(&Id::new("", "Namespace", "", name)).is_some() {
             return false;
         }
-        let namespaces = Resource::new("v1", "Namespace", "namespaces", false);
+        let namespaces = Resource::namespaces();
         let absent = async { matches!(self.cluster.get(&namespaces, "", name).await, Ok(None)) };
         self.absent_namespaces.get(name.into(), absent).await
     }

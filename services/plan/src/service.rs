@@ -10,6 +10,7 @@ use capstan_api::{
         PrepareResponse, plan_service_server::PlanService,
     },
     reply::{self, BATCH_BYTES, Sender},
+    source::{self, Built},
 };
 use capstan_cluster::{Cluster, Connector, Discovery};
 use capstan_object::Id;
@@ -18,13 +19,13 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
     get, graph,
-    job::{Job, invalid},
+    job::Job,
     planner, prune,
     report::{
         markdown, roles,
         saved::{self, SavedPlan},
     },
-    wanted::{self, Built, Objects},
+    wanted::Objects,
 };
 
 /// The most manifest text that one Prepare call may bring.
@@ -47,14 +48,14 @@ impl Plan {
     async fn answer_plan(self, call: Call, request: PlanRequest, out: Sender<PlanResponse>) -> Result<()> {
         let options = request.options.unwrap_or_default();
         if request.read_only && options.thorough {
-            return Err(invalid("a read-only plan makes no dry runs, so it cannot be thorough"));
+            return Err(Error::bad_request("a read-only plan makes no dry runs, so it cannot be thorough"));
         }
         if request.destroy && request.source.is_some() {
-            return Err(invalid("the plan of a destroy takes no source"));
+            return Err(Error::bad_request("the plan of a destroy takes no source"));
         }
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let built = async {
-            if request.destroy { Ok(Built::default()) } else { wanted::build(self.build, call, request.source).await }
+            if request.destroy { Ok(Built::default()) } else { build(self.build, call, request.source).await }
         };
         let mut job = Job::new(&request.set, options, cluster.default_namespace())?.destroying(request.destroy)?;
         job.read_only = request.read_only;
@@ -93,7 +94,7 @@ impl Plan {
         out: Sender<PrepareResponse>,
     ) -> Result<()> {
         let mut first = input.message().await?.unwrap_or_default();
-        let asked = first.job.take().ok_or_else(|| invalid("the first message has no job"))?;
+        let asked = first.job.take().ok_or_else(|| Error::bad_request("the first message has no job"))?;
         let approved = (!asked.approved_plan.is_empty()).then(|| SavedPlan::parse(&asked.approved_plan)).transpose()?;
         let options = asked.options.unwrap_or_default();
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
@@ -128,11 +129,15 @@ impl Plan {
         let cluster = self.connector.connect(&call).await?;
         let job = Job::new("", options, cluster.default_namespace())?;
         let (built, discovery) =
-            tokio::try_join!(wanted::build(self.build, call, source), async { Ok(cluster.discover().await) })?;
+            tokio::try_join!(build(self.build, call, source), async { Ok(cluster.discover().await) })?;
         let discovery = discovery?;
         let objects = Objects::resolve(&built.manifests, &job, &discovery).checked()?;
         Ok((cluster, discovery, objects))
     }
+}
+
+async fn build(channel: Channel, call: Call, source: Option<Source>) -> Result<Built> {
+    source::build(channel, &call, source.ok_or_else(|| Error::bad_request("the request has no source"))?).await
 }
 
 /// Frees thousands of trees where the caller does not wait for it.
@@ -152,7 +157,10 @@ async fn receive(mut message: PrepareRequest, mut input: Streaming<PrepareReques
         if message.complete {
             return Ok(built);
         }
-        message = input.message().await?.ok_or_else(|| invalid("the manifests ended before they were complete"))?;
+        message = input
+            .message()
+            .await?
+            .ok_or_else(|| Error::bad_request("the manifests ended before they were complete"))?;
     }
 }
 

@@ -2,36 +2,12 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use capstan_api::{
-    Call, Channel, Error, Fault, Reason, Result,
-    build::v1::{BuildRequest, Format, Manifest, Source, build_service_client::BuildServiceClient},
-    reply::Reader,
-};
+use capstan_api::{Error, Fault, Reason, Result, build::v1::Manifest};
 use capstan_cluster::{Discovery, Resource};
 use capstan_object::{Desired, Id, group_of, meta, receipt::Digest};
 use serde_json::Value;
 
-use crate::job::{Job, invalid};
-
-/// What build made of a source.
-#[derive(Default)]
-pub struct Built {
-    pub manifests: Vec<Manifest>,
-    pub warnings: Vec<String>,
-}
-
-/// Asks the build service for a source's objects.
-pub async fn build(channel: Channel, call: Call, source: Option<Source>) -> Result<Built> {
-    let source = Some(source.ok_or_else(|| invalid("the request has no source"))?);
-    let request = BuildRequest { source, format: Format::Json.into(), ..BuildRequest::default() };
-    let mut replies = Reader::new(BuildServiceClient::new(channel).build(call.request(request)).await)?;
-    let mut built = Built::default();
-    while let Some(reply) = replies.next().await? {
-        built.manifests.extend(reply.manifests);
-        built.warnings.extend(reply.warnings);
-    }
-    Ok(built)
-}
+use crate::job::Job;
 
 /// An object of the source.
 pub struct Wanted {

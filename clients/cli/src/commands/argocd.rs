@@ -9,12 +9,7 @@ use capstan_api::{
 use capstan_kustomize::KUSTOMIZATION_FILES;
 
 use super::{Outcome, build};
-use crate::{
-    backend::Backend,
-    output,
-    services::Service,
-    source::{KustomizeArgs, portable},
-};
+use crate::{backend::Backend, kustomize_flags::KustomizeArgs, output, services::Service, source::portable};
 
 /// The commands of the plugin, which Argo CD runs in an application's directory.
 #[derive(clap::Subcommand)]

@@ -82,6 +82,5 @@ fn write_each(directory: &Path, manifests: &[Manifest]) -> Result<()> {
 }
 
 fn write(file: &Path, text: &str) -> Result<()> {
-    fs::write(file, text)
-        .map_err(|error| Error::new(Reason::InvalidRequest, format!("cannot write {}: {error}", file.display())))
+    fs::write(file, text).map_err(|error| Error::bad_request(format!("cannot write {}: {error}", file.display())))
 }

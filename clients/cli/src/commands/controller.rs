@@ -1,6 +1,6 @@
 //! `capstan controller`.
 
-use capstan_api::{Channels, Error, Reason, Result};
+use capstan_api::{Channels, Error, Result};
 use capstan_runtime::Signals;
 use tokio_util::sync::CancellationToken;
 
@@ -21,7 +21,7 @@ pub struct Args {
 
 /// Keeps ManifestSets until it is told to stop.
 pub async fn run(Args { options, sources }: Args, backend: &Backend) -> Result<Outcome> {
-    let invalid = |message| Err(Error::new(Reason::InvalidRequest, message));
+    let invalid = |message| Err(Error::bad_request(message));
     let credentials = backend.flags.credentials();
     let has_token = credentials.token.is_some() || credentials.token_file.is_some();
     // These look as if they confined the controller, and would not.

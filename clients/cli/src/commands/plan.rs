@@ -86,10 +86,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
             Format::Json => output::Format::Json,
             Format::Yaml => output::Format::Yaml,
             _ => {
-                return Err(Error::new(
-                    Reason::InvalidRequest,
-                    "Markdown and Roles are for one cluster: use --cluster",
-                ));
+                return Err(Error::bad_request("Markdown and Roles are for one cluster: use --cluster"));
             }
         };
         let tally =

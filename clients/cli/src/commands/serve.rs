@@ -1,6 +1,6 @@
 //! `capstan serve`.
 
-use capstan_api::{Error, Reason, Result};
+use capstan_api::{Error, Result};
 use clap::ValueEnum;
 
 use super::Outcome;
@@ -59,7 +59,7 @@ pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
     // These look as if they confined the server, and would not.
     if flags.impersonation().is_some() || flags.namespace.is_some() {
         let message = "--as and --namespace belong to a call; a server takes its own from its kubeconfig";
-        return Err(Error::new(Reason::InvalidRequest, message));
+        return Err(Error::bad_request(message));
     }
     let mut services = Services { settings: args.sources.settings()?, ..Services::local(flags) };
     for (service, endpoint) in [(Service::Build, &args.build_endpoint), (Service::Plan, &args.plan_endpoint)] {

@@ -1,7 +1,7 @@
 //! `capstan status`.
 
 use capstan_api::{
-    Channel, Error, Reason, Result,
+    Channel, Error, Result,
     apply::v1::{
         Health, ListSetsRequest, ListSetsResponse, MemberStatus, StatusRequest, StatusResponse,
         apply_service_client::ApplyServiceClient, rollout_request::Work,
@@ -56,7 +56,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
         (Some(_), Some(fleet)) => {
             roll_out(fleet, Work::Status(request), Default::default(), args.output.into(), backend).await?;
         }
-        (None, Some(_)) => return Err(Error::new(Reason::InvalidRequest, "--cluster-selector needs --set")),
+        (None, Some(_)) => return Err(Error::bad_request("--cluster-selector needs --set")),
     }
     Ok(Outcome::Done)
 }

@@ -27,7 +27,7 @@ pub fn to_text(plans: &HashMap<String, String>) -> Result<String> {
 
 /// The plans of a file, by cluster.
 pub fn parse(text: &str) -> Result<HashMap<String, String>> {
-    let invalid = |message: &str| Error::new(Reason::InvalidRequest, message);
+    let invalid = |message: &str| Error::bad_request(message);
     match serde_json::from_str::<File>(text).ok().filter(|file| file.kind == KIND) {
         Some(File { format: FORMAT, plans, .. }) => {
             Ok(plans.into_iter().map(|(cluster, plan)| (cluster, plan.to_string())).collect())

@@ -8,13 +8,14 @@ mod feed;
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
 use capstan_api::{Error, Reason, Result};
 use capstan_cluster::{Connector, Resource};
 use futures::future::join_all;
+use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 
 use self::feed::{Feed, State};
@@ -109,7 +110,7 @@ impl Watches {
         let inputs = order.inputs().into_iter().map(|Input(collection, name)| Topic::Input(collection, name));
         let topics = inputs.chain([Topic::Members(order.set.id().into())]);
         let topics: Vec<_> = topics.map(|topic| (order.account.clone(), topic)).collect();
-        let mut alarms = locked(&self.alarms);
+        let mut alarms = self.alarms.lock();
         topics.iter().for_each(|topic| alarms.entry(topic.clone()).or_default().push(alarm.clone()));
         Listener { watches: self.clone(), topics, alarm: alarm.clone() }
     }
@@ -136,7 +137,7 @@ impl Watches {
     async fn open(self: &Arc<Self>, account: &str, keys: Vec<Key>) -> Subscription {
         let (mut subscription, mut missing) = (Subscription::default(), HashMap::<_, Vec<_>>::new());
         for key in keys {
-            match usable(&locked(&self.feeds), &key) {
+            match usable(&self.feeds.lock(), &key) {
                 Some(feed) => subscription.feeds.push(feed),
                 None => missing.entry(key.cluster.clone()).or_default().push(key),
             }
@@ -165,7 +166,7 @@ impl Watches {
                 .preferred(group, kind)
                 .cloned()
                 .ok_or_else(|| Error::new(Reason::UnknownKind, "the kind is not served"));
-            let mut feeds = locked(&self.feeds);
+            let mut feeds = self.feeds.lock();
             usable(&feeds, key).unwrap_or_else(|| {
                 let feed = Arc::new(Feed::start(self.clone(), key.clone(), cluster.clone(), resource));
                 feeds.insert(key.clone(), Arc::downgrade(&feed));
@@ -176,12 +177,12 @@ impl Watches {
     }
 
     fn ring(&self, account: &str, topic: Topic) {
-        locked(&self.alarms).get(&(account.into(), topic)).into_iter().flatten().for_each(|alarm| alarm.notify_one());
+        self.alarms.lock().get(&(account.into(), topic)).into_iter().flatten().for_each(|alarm| alarm.notify_one());
     }
 
     /// Forgets a watch that has ended, unless another has taken its place.
     fn forget(&self, key: &Key) {
-        let mut feeds = locked(&self.feeds);
+        let mut feeds = self.feeds.lock();
         if feeds.get(key).is_some_and(|feed| feed.strong_count() == 0) {
             feeds.remove(key);
         }
@@ -198,7 +199,7 @@ fn usable(feeds: &HashMap<Key, Weak<Feed>>, key: &Key) -> Option<Arc<Feed>> {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let mut alarms = locked(&self.watches.alarms);
+        let mut alarms = self.watches.alarms.lock();
         for topic in &self.topics {
             let Some(listening) = alarms.get_mut(topic) else { continue };
             if let Some(position) = listening.iter().position(|alarm| Arc::ptr_eq(alarm, &self.alarm)) {
@@ -229,9 +230,4 @@ impl Subscription {
             )
         })
     }
-}
-
-/// No state here is left half changed by a panic, so a poisoned lock is as good as any.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

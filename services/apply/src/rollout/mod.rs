@@ -16,7 +16,6 @@ use self::{
     batches::{unapproved, unwell},
     work::Work,
 };
-use crate::service::invalid;
 
 const DEFAULT_PARALLEL: u32 = 3;
 const MOST_PARALLEL: u32 = 64;
@@ -27,9 +26,9 @@ const MOST_FAULTS: usize = 100;
 pub async fn run(channels: Channels, call: Call, request: RolloutRequest, out: Sender<RolloutResponse>) -> Result<()> {
     let RolloutRequest { fleet, work, approved_plans } = request;
     let fleet = fleet.filter(|fleet| !fleet.selector.trim().is_empty());
-    let fleet = fleet.ok_or_else(|| invalid("fleet.selector is required"))?;
+    let fleet = fleet.ok_or_else(|| Error::bad_request("fleet.selector is required"))?;
     if fleet.parallel > MOST_PARALLEL {
-        return Err(invalid(&format!("a rollout takes at most {MOST_PARALLEL} clusters at once")));
+        return Err(Error::bad_request(format!("a rollout takes at most {MOST_PARALLEL} clusters at once")));
     }
     let mut work = Work::check(work, !approved_plans.is_empty())?;
     let (warnings, clusters) = tokio::try_join!(work.build(&channels, &call), list(&channels, &call, &fleet))?;

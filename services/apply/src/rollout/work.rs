@@ -1,7 +1,7 @@
 //! The request of a rollout, and how it is made of one cluster.
 
 use capstan_api::{
-    Call, Channels, Result,
+    Call, Channels, Error, Result,
     apply::v1::{ApplyRequest, DestroyRequest, ForgetRequest, RolloutResponse, StatusRequest, rollout_request},
     plan::v1::{Options, PlanRequest},
     reply::Sender,
@@ -11,14 +11,13 @@ use futures::TryStreamExt;
 use rollout_request::Work::{Apply, Destroy, Forget, Plan, Status};
 
 use super::tell;
-use crate::service::invalid;
 
 /// A request that leaves the cluster and the approval to the rollout.
 pub struct Work(rollout_request::Work);
 
 impl Work {
     pub fn check(work: Option<rollout_request::Work>, has_approvals: bool) -> Result<Self> {
-        let work = work.ok_or_else(|| invalid("give one of plan, apply, destroy, forget and status"))?;
+        let work = work.ok_or_else(|| Error::bad_request("give one of plan, apply, destroy, forget and status"))?;
         let aimed = |options: &Option<Options>| options.as_ref().is_some_and(|options| !options.cluster.is_empty());
         let (has_cluster, has_plan) = match &work {
             Plan(PlanRequest { options, .. }) => (aimed(options), false),
@@ -30,10 +29,16 @@ impl Work {
             }
         };
         match work {
-            _ if has_cluster => Err(invalid("a rollout's clusters are those of its fleet, so its request names none")),
-            _ if has_plan => Err(invalid("a saved plan is for one cluster: give them in approved_plans")),
-            Plan(_) | Forget(_) | Status(_) if has_approvals => Err(invalid("only apply and destroy take saved plans")),
-            Status(StatusRequest { watch: true, .. }) => Err(invalid("a rollout cannot watch: name one cluster")),
+            _ if has_cluster => {
+                Err(Error::bad_request("a rollout's clusters are those of its fleet, so its request names none"))
+            }
+            _ if has_plan => Err(Error::bad_request("a saved plan is for one cluster: give them in approved_plans")),
+            Plan(_) | Forget(_) | Status(_) if has_approvals => {
+                Err(Error::bad_request("only apply and destroy take saved plans"))
+            }
+            Status(StatusRequest { watch: true, .. }) => {
+                Err(Error::bad_request("a rollout cannot watch: name one cluster"))
+            }
             work => Ok(Self(work)),
         }
     }
@@ -54,7 +59,7 @@ impl Work {
             return Ok(Vec::new());
         };
         let built = source::build(channels.build.clone(), call, std::mem::take(wanted)).await?;
-        *wanted = built.source;
+        *wanted = built.manifests.into();
         Ok(built.warnings)
     }
 

@@ -2,12 +2,12 @@
 
 use std::{collections::HashMap, fs, time::Duration};
 
-use capstan_api::{Reason, Result};
+use capstan_api::{Error, Reason, Result};
 use serde::Deserialize;
 use tokio::process::Command;
 
 use super::{Access, http::basic};
-use crate::{faults::bad_request, job::Job, program, settings::user_directory};
+use crate::{job::Job, program, settings::user_directory};
 
 const HELPER_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -57,7 +57,7 @@ impl Config {
     fn parse(bytes: &[u8]) -> Result<Self> {
         let text = capstan_yaml::decode(bytes).ok();
         text.and_then(|text| serde_json::from_str(&text).ok())
-            .ok_or_else(|| bad_request("the Docker config is not valid JSON"))
+            .ok_or_else(|| Error::bad_request("the Docker config is not valid JSON"))
     }
 
     fn stored(&self, host: &str) -> Option<Proof> {

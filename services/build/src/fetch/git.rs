@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use capstan_api::{Reason, Result};
+use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::GitUrl;
 use tokio::process::Command;
 
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     disk::Tree,
-    faults::{bad_request, from_scratch, hinted, invalid},
+    faults::{from_scratch, hinted, invalid},
     job::Job,
     limits::{self, Budget},
     program,
@@ -166,7 +166,7 @@ impl<'a> Git<'a> {
         };
         if let Some(header) = &header {
             if header.contains(char::is_control) {
-                return Err(bad_request("the credentials hold a line break or control character"));
+                return Err(Error::bad_request("the credentials hold a line break or control character"));
             }
             options.push("--config-env=http.extraHeader=CAPSTAN_HEADER");
         }

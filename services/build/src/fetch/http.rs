@@ -9,11 +9,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Certificate, Client, StatusCode, header, redirect::Policy};
 use url::Url;
 
-use crate::{
-    faults::{bad_request, invalid},
-    job::Job,
-    limits,
-};
+use crate::{faults::invalid, job::Job, limits};
 
 const FORM: &str = "application/x-www-form-urlencoded";
 const REDIRECTS: usize = 10;
@@ -110,7 +106,7 @@ impl<'a> Http<'a> {
         rustls::crypto::ring::default_provider().install_default().ok();
         let authorities = Certificate::from_pem_bundle(authorities.as_bytes());
         let builder = Client::builder()
-            .tls_certs_merge(authorities.map_err(|_| bad_request("the CA certificates are not PEM"))?)
+            .tls_certs_merge(authorities.map_err(|_| Error::bad_request("the CA certificates are not PEM"))?)
             .user_agent(concat!("capstan/", env!("CARGO_PKG_VERSION")))
             .redirect(Policy::none())
             .connect_timeout(PATIENCE)
@@ -169,7 +165,7 @@ impl<'a> Http<'a> {
             if let Some(value) = authorization.filter(|_| trusted) {
                 let value = header::HeaderValue::from_str(value);
                 let mut value =
-                    value.map_err(|_| bad_request("the credentials hold a line break or control character"))?;
+                    value.map_err(|_| Error::bad_request("the credentials hold a line break or control character"))?;
                 value.set_sensitive(true);
                 request = request.header(header::AUTHORIZATION, value);
             }

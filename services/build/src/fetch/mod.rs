@@ -12,7 +12,7 @@ mod remote;
 use std::sync::OnceLock;
 
 use capstan_api::{
-    Reason, Result,
+    Error, Reason, Result,
     build::v1::{Credentials, Source},
 };
 use capstan_kustomize::GitUrl;
@@ -25,7 +25,7 @@ use self::{
 use crate::{
     archive,
     disk::Tree,
-    faults::{bad_request, hinted, invalid},
+    faults::{hinted, invalid},
     job::Job,
     redact,
 };
@@ -145,7 +145,7 @@ impl<'a> Fetcher<'a> {
         let clone = |repository: GitUrl| Ok(Fetched::Tree(self.checkout(&repository)?, repository.subdirectory));
         let repository = GitUrl::parse(&source.url);
         if !source.digest.is_empty() && repository.is_some() && is_surely_git(&source.url) {
-            return Err(bad_request("a digest cannot pin a git repository: give the commit as ?ref=HASH"));
+            return Err(Error::bad_request("a digest cannot pin a git repository: give the commit as ?ref=HASH"));
         }
         let answer = match repository.filter(|_| source.digest.is_empty()) {
             Some(repository) if is_surely_git(&source.url) => return clone(repository),

@@ -6,7 +6,7 @@ use age::{Decryptor, Identity, IdentityFile, armor::ArmoredReader};
 use capstan_api::{Error, Reason, Result, build::v1::Decryption};
 
 use crate::{
-    faults::{bad_request, hinted},
+    faults::hinted,
     job::Job,
     settings::{user_directory, variable},
 };
@@ -33,7 +33,8 @@ impl Keys {
             let lines: Vec<_> = text.lines().map(|line| line.trim_matches([' ', '\t', '\u{feff}'])).collect();
             let file = IdentityFile::from_buffer(lines.join("\n").as_bytes()).ok();
             let parsed = file.and_then(|file| file.into_identities().ok());
-            identities.extend(parsed.ok_or_else(|| bad_request("an age key is not of the form AGE-SECRET-KEY-1..."))?);
+            identities
+                .extend(parsed.ok_or_else(|| Error::bad_request("an age key is not of the form AGE-SECRET-KEY-1..."))?);
         }
         if identities.is_empty() {
             return Err(hinted(Reason::InvalidSource, "this is encrypted with SOPS, and there is no key for it", HINT));

@@ -9,7 +9,7 @@ use capstan_yaml::{Content, Dialect, Entry, Limits, Node, Style, Tag};
 
 use self::expand::{Expansion, Variable};
 use crate::{
-    faults::{bad_request, gather, hinted},
+    faults::{gather, hinted},
     job::Job,
     limits::{self, Budget},
     object::{Object, Pointer},
@@ -39,7 +39,7 @@ impl Variables {
                 || name.is_empty()
                 || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
             {
-                return Err(bad_request(format!(
+                return Err(Error::bad_request(format!(
                     "{name:?} cannot name a variable: use letters, digits and underscores"
                 )));
             }

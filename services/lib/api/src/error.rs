@@ -27,6 +27,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// The error of a request that is wrong in itself.
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(Reason::InvalidRequest, message)
+    }
+
     /// An error of one fault.
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
         Fault::new(reason, message).into()

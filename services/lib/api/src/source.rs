@@ -1,4 +1,4 @@
-//! Builds a source once, for a caller that goes on to use it more than once.
+//! Has a source built for a cluster.
 
 use crate::{
     Call, Channel, MAX_REQUEST_BYTES, Result,
@@ -9,8 +9,8 @@ use crate::{
 /// A source that was built for a cluster.
 #[derive(Debug, Default)]
 pub struct Built {
-    /// The same objects as a source that can no longer change.
-    pub source: Source,
+    /// The objects, as JSON. They convert into a source that can no longer change.
+    pub manifests: Vec<Manifest>,
     /// What was fetched. Empty if nothing was.
     pub revision: String,
     /// The build's warnings.
@@ -22,13 +22,13 @@ pub async fn build(channel: Channel, call: &Call, source: Source) -> Result<Buil
     let request = BuildRequest { source: Some(source), format: Format::Json.into(), ..BuildRequest::default() };
     let mut client = BuildServiceClient::new(channel).max_decoding_message_size(MAX_REQUEST_BYTES);
     let mut reply = Reader::new(client.build(call.request(request)).await)?;
-    let (mut manifests, mut built) = (Vec::new(), Built::default());
+    let mut built = Built::default();
     while let Some(part) = reply.next().await? {
-        manifests.extend(part.manifests);
+        built.manifests.extend(part.manifests);
         built.revision += &part.revision;
         built.warnings.extend(part.warnings);
     }
-    Ok(Built { source: manifests.into(), ..built })
+    Ok(built)
 }
 
 impl From<Vec<Manifest>> for Source {

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use capstan_api::{Call, Caller, Error, Impersonation, Reason, Result};
+use capstan_api::{Call, Caller, Error, Impersonation, Result};
 use http::{
     HeaderMap, HeaderName, HeaderValue,
     header::{ACCEPT_ENCODING, USER_AGENT},
@@ -97,7 +97,7 @@ impl Connector {
             }
         };
         for (name, value) in impersonation(call.impersonation.as_ref(), user) {
-            let invalid = || Error::new(Reason::InvalidRequest, "a user or group to act as has a control character");
+            let invalid = || Error::bad_request("a user or group to act as has a control character");
             let name = HeaderName::try_from(name).map_err(|_| invalid())?;
             headers.append(name, HeaderValue::from_bytes(value.as_bytes()).map_err(|_| invalid())?);
         }

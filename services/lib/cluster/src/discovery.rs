@@ -40,6 +40,11 @@ impl Discovery {
         self.versions(group, kind).first()
     }
 
+    /// The resource through which an object is read: in its own version if that is served, else in the preferred one.
+    pub fn readable(&self, api_version: &str, kind: &str) -> Option<&Resource> {
+        self.find(api_version, kind).or_else(|| self.preferred(split_api_version(api_version).0, kind))
+    }
+
     /// A kind in every served version, the preferred one first.
     pub fn versions(&self, group: &str, kind: &str) -> &[Resource] {
         self.groups.get(group).and_then(|kinds| kinds.get(kind)).map_or(&[], Vec::as_slice)

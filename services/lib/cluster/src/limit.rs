@@ -1,7 +1,6 @@
 //! How many requests are in flight: halved when the server says 429, and raised again by one for each round of answers.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Below the 100 streams of one connection to the API server, which leaves room for watches.
@@ -42,7 +41,7 @@ impl Limit {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 }
 

@@ -45,6 +45,11 @@ impl Resource {
         }
     }
 
+    /// The resource of Namespaces.
+    pub fn namespaces() -> Self {
+        Self::new("v1", "Namespace", "namespaces", false)
+    }
+
     /// The group and version, as in a manifest.
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }

@@ -1,9 +1,6 @@
 //! Carries requests: multiplexed over HTTP/2 where the server speaks it, else over a pool of HTTP/1.1 connections.
 
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures::{
@@ -18,6 +15,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use kube::Config;
+use parking_lot::Mutex;
 use tower::Service;
 
 use crate::{
@@ -120,7 +118,7 @@ impl Transport {
 
     /// A connection with a free stream. Watches hold theirs for long, so one connection is not always enough.
     fn link(&self) -> Link {
-        let mut links = self.links.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut links = self.links.lock();
         links.retain(|link| !link.is_dead());
         if let Some(link) = links.iter().find(|link| link.has_room()) {
             return link.clone();

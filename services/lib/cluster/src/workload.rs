@@ -5,13 +5,13 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
-use capstan_api::{Error, Fault, Reason, Result};
+use capstan_api::{Error, Fault, Result};
 use capstan_object::{Id, redact};
 use kube::{Config, config::Kubeconfig};
+use parking_lot::Mutex;
 
 use crate::{
     Cluster, Connector, KubeOptions, dial,
@@ -32,7 +32,7 @@ impl Workloads {
     pub async fn connector(&self, management: &Cluster, cluster: &str) -> Result<Connector> {
         let (namespace, name) = cluster.split_once('/').unwrap_or((management.default_namespace(), cluster));
         if namespace.is_empty() || name.is_empty() || name.contains('/') {
-            return Err(Error::new(Reason::InvalidRequest, format!("the cluster {cluster:?} is not [NAMESPACE/]NAME")));
+            return Err(Error::bad_request(format!("the cluster {cluster:?} is not [NAMESPACE/]NAME")));
         }
         let id = Id::new("", "Secret", namespace, &format!("{name}-kubeconfig"));
         let about = |fault: Fault| fault.about(id.reference("v1"));
@@ -45,7 +45,7 @@ impl Workloads {
         let text = text.ok_or_else(|| about(misconfigured(format!("has no kubeconfig under the key {KEY:?}"))))?;
         let fresh = Connector::with(KubeOptions::default(), Some(read(&text).await.map_err(|error| error.map(about))?));
 
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         known.retain(|_, (_, used)| used.elapsed() < IDLE);
         let (connector, used) = known.entry(text).or_insert((fresh, Instant::now()));
         *used = Instant::now();

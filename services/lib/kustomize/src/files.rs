@@ -4,18 +4,18 @@ use std::{
     borrow::Cow,
     ffi::OsString,
     path::{Component, Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, OnceLock},
 };
 
 use capstan_yaml::{Dialect, Limits, Node};
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use crate::{
     Error, ErrorKind, FileKind, Host, Location,
     error::{Errors, Result},
     excerpt::{kustomization_excerpt, manifest_excerpt},
     manifests::{self, Manifest},
-    session::lock,
 };
 
 const MOST_LINKS: usize = 40;
@@ -119,7 +119,7 @@ pub(crate) struct Files(Mutex<HashMap<OsString, Slot>>);
 
 impl Files {
     fn once(&self, key: &Path, load: impl FnOnce() -> Result<File>) -> Result<Arc<File>> {
-        let slot = lock(&self.0).entry(key.into()).or_default().clone();
+        let slot = self.0.lock().entry(key.into()).or_default().clone();
         slot.get_or_init(|| load().map(Arc::new)).clone()
     }
 
@@ -135,7 +135,7 @@ impl Files {
 
     pub(crate) fn add_excerpt(&self, mut error: Error) -> Error {
         error.excerpt = error.location.as_ref().and_then(|location| {
-            let file = lock(&self.0).get(location.file.as_os_str())?.get()?.clone().ok()?;
+            let file = self.0.lock().get(location.file.as_os_str())?.get()?.clone().ok()?;
             file.excerpt.get()?(&file.text().ok()?, location.line)
         });
         error

@@ -2,6 +2,8 @@
 
 use std::{iter::Peekable, str::FromStr};
 
+use crate::names::{is_key, is_label_value};
+
 /// A parsed selector. The default one matches everything.
 #[derive(Clone, Debug, Default)]
 pub struct LabelSelector(Vec<(String, Test)>);
@@ -98,7 +100,7 @@ fn requirements<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Par
 
 fn value<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Parsed<String> {
     match tokens.next_if(|&token| token != "," && token != ")") {
-        Some(text) if !is_name(text) => Err("a value of at most 63 letters, digits, `-`, `_` and `.`"),
+        Some(text) if !is_label_value(text) => Err("a value of at most 63 letters, digits, `-`, `_` and `.`"),
         text => Ok(text.unwrap_or_default().into()),
     }
 }
@@ -110,21 +112,6 @@ fn values<'a>(tokens: &mut Peekable<impl Iterator<Item = &'a str>>) -> Parsed<Ve
         all.push(value(tokens)?);
     }
     tokens.next_if_eq(&")").map(|_| all).ok_or("`,` or `)` in a list of values")
-}
-
-fn is_word(text: &str, inner: impl Fn(char) -> bool) -> bool {
-    let edge = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(edge) && text.ends_with(edge) && text.chars().all(inner)
-}
-
-fn is_name(text: &str) -> bool {
-    text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-}
-
-fn is_key(text: &str) -> bool {
-    let Some((domain, name)) = text.split_once('/') else { return is_name(text) };
-    let is_part = |part| is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-    domain.len() <= 253 && domain.split('.').all(is_part) && is_name(name)
 }
 
 #[cfg(test)]

@@ -3,13 +3,14 @@
 use std::{
     path::Path,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
 
 use capstan_yaml::Text;
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use crate::{
     Error, GitUrl,
@@ -22,7 +23,6 @@ use crate::{
     kustomization::Kustomization,
     origin,
     resource::Resource,
-    session::lock,
     set::Set,
     site::{Site, is_download},
     transform,
@@ -163,7 +163,7 @@ fn load_base(site: &Site<'_>) -> Result<Layer, Errors> {
     let key = (site.directory.clone(), site.repository.is_some(), helm_namespace);
     let shareable = site.origin.is_none() && !session.schemas.is_ordered();
     let known = {
-        let mut bases = lock(&session.bases.0);
+        let mut bases = session.bases.0.lock();
         bases.get(&key).cloned().or_else(|| bases.insert(key.clone(), None))
     };
     if let Some(Some(layer)) = &known
@@ -180,7 +180,7 @@ fn load_base(site: &Site<'_>) -> Result<Layer, Errors> {
     layer.reach([site.directory.clone()]);
     if known.is_some() && shareable {
         let shared = Arc::new(layer.clone());
-        lock(&session.bases.0).insert(key, Some(shared));
+        session.bases.0.lock().insert(key, Some(shared));
     }
     Ok(layer)
 }

@@ -24,6 +24,7 @@ mod label_selector;
 mod layer;
 mod manifests;
 mod memory;
+pub mod names;
 mod options;
 mod origin;
 mod output;

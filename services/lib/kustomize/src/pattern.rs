@@ -1,12 +1,13 @@
 //! The regular expressions of selectors, image names and field paths. Most are plain names, and are never compiled.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use capstan_yaml::Text;
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use regex::Regex;
 
-use crate::{Error, error::Result, session::lock};
+use crate::{Error, error::Result};
 
 #[derive(Clone)]
 pub(crate) enum Pattern {
@@ -68,12 +69,12 @@ impl Patterns {
             return Ok(Pattern::Simple(pattern.into()));
         }
         let source = from_go(&[start, pattern, end].concat());
-        if let Some(regex) = lock(&self.0).get(&source) {
+        if let Some(regex) = self.0.lock().get(&source) {
             return Ok(Pattern::Regex(regex.clone()));
         }
         let regex =
             Regex::new(&source).map_err(|_| Error::invalid(format!("{pattern:?} is not a regular expression")))?;
-        Ok(Pattern::Regex(lock(&self.0).entry(source).or_insert(Arc::new(regex)).clone()))
+        Ok(Pattern::Regex(self.0.lock().entry(source).or_insert(Arc::new(regex)).clone()))
     }
 }
 

@@ -3,10 +3,12 @@
 use std::{
     collections::BTreeSet,
     sync::{
-        Mutex, MutexGuard, OnceLock, PoisonError,
+        OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
+
+use parking_lot::Mutex;
 
 use crate::{
     Error, ErrorKind, Host, Location, Options, Output, Target, Warning, config,
@@ -50,11 +52,6 @@ pub(crate) struct Session<'a> {
     warnings: Mutex<BTreeSet<Warning>>,
 }
 
-/// Locks a cache. A panic elsewhere fails the whole build, so poison needs no handling of its own.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl<'a> Session<'a> {
     fn new(host: &'a dyn Host, options: &'a Options, files: Files, schemas: Schemas) -> Self {
         Self {
@@ -79,11 +76,11 @@ impl<'a> Session<'a> {
         site.origin = (!kustomization.build_metadata.is_empty()).then(Default::default);
         let layer = layer::evaluate(&site, &kustomization, Default::default())?;
         let objects = finish::finish(layer, &kustomization, self)?;
-        Ok(Output { objects, warnings: std::mem::take(&mut *lock(&self.warnings)).into_iter().collect() })
+        Ok(Output { objects, warnings: std::mem::take(&mut *self.warnings.lock()).into_iter().collect() })
     }
 
     pub(crate) fn warn(&self, location: Location, message: String) {
-        lock(&self.warnings).insert(Warning { location, message });
+        self.warnings.lock().insert(Warning { location, message });
     }
 
     /// Fails if the build should not go on.

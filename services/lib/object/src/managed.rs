@@ -70,23 +70,12 @@ impl<'a> Entry<'a> {
 
     /// The part of the field set under `path`, if the entry has one. `path` may name items in any way.
     pub fn under(&self, path: &Path, object: &Value) -> Option<&'a Value> {
-        let (mut fields, mut value) = (self.fields, object);
-        for step in &path.0 {
-            (fields, value) = match (step, value) {
-                (Segment::Field(key), Value::Object(map)) => (fields.get(format!("f:{key}"))?, map.get(key)?),
-                (_, Value::Array(list)) => {
-                    let item = &list[step.position(list)?];
-                    (for_item(fields, item)?, item)
-                }
-                _ => return None,
-            };
-        }
-        Some(fields)
+        Shape(Some(self.fields)).under(path, object)
     }
 
     /// Whether the entry owns the value at `path` itself, and not only fields in it.
     pub fn owns(&self, path: &Path, object: &Value) -> bool {
-        self.under(path, object).is_some_and(is_leaf)
+        Shape(Some(self.fields)).owns(path, object)
     }
 }
 
@@ -158,7 +147,7 @@ pub fn union<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Value {
 
 /// Whether no one has set the value at `path`, given the union of the object's field sets.
 pub fn is_default(path: &Path, object: &Value, owned: &Value) -> bool {
-    let all = Entry { manager: "", applied: false, subresource: "", fields: owned };
+    let all = Shape(Some(owned));
     let in_owned_value = || (0..path.0.len()).any(|depth| all.owns(&Path(path.0[..depth].to_vec()), object));
     all.under(path, object).is_none() && !in_owned_value()
 }
@@ -224,7 +213,7 @@ fn claim(value: &Value) -> Value {
     fields.chain(value.is_object().then(|| (".".into(), json!({})))).collect::<Map<_, _>>().into()
 }
 
-/// What field sets reveal of an object's schema: which lists merge by key.
+/// A field set, or a part of one. It also reveals which of an object's lists merge by key.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape<'a>(pub Option<&'a Value>);
 
@@ -248,6 +237,27 @@ impl<'a> Shape<'a> {
     /// The shape of an item of this list.
     pub fn item(self, item: &Value) -> Self {
         Self(self.0.and_then(|fields| for_item(fields, item)))
+    }
+
+    /// The part of the field set under `path`, if there is one. `path` may name items in any way.
+    pub fn under(self, path: &Path, object: &Value) -> Option<&'a Value> {
+        let (mut fields, mut value) = (self.0?, object);
+        for step in &path.0 {
+            (fields, value) = match (step, value) {
+                (Segment::Field(key), Value::Object(map)) => (fields.get(format!("f:{key}"))?, map.get(key)?),
+                (_, Value::Array(list)) => {
+                    let item = &list[step.position(list)?];
+                    (for_item(fields, item)?, item)
+                }
+                _ => return None,
+            };
+        }
+        Some(fields)
+    }
+
+    /// Whether the field set has the value at `path` itself, and not only fields in it.
+    pub fn owns(self, path: &Path, object: &Value) -> bool {
+        self.under(path, object).is_some_and(is_leaf)
     }
 
     /// How the items of this list are told apart.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use capstan_api::{Error, Reason, Result};
+use capstan_api::{Error, Result};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -34,7 +34,7 @@ impl SetName {
         };
         if !is_label(namespace) || namespace.len() > 63 || !name.split('.').all(is_label) || name.len() > 200 {
             let rule = "[NAMESPACE/]NAME, of lower-case letters, digits, '-' and '.', at most 200 of them";
-            return Err(Error::new(Reason::InvalidRequest, format!("the set name {text:?} is not {rule}")));
+            return Err(Error::bad_request(format!("the set name {text:?} is not {rule}")));
         }
         let id = apply_set_id(&format!("{}{name}", Self::PARENT_PREFIX), namespace);
         Ok(Self { namespace: namespace.into(), name: name.into(), id })

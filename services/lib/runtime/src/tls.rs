@@ -2,11 +2,12 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use capstan_api::{Impersonation, Result};
 use capstan_wire::tls::{HTTP2, chain, private_key, provider, roots, unusable, versions};
+use parking_lot::Mutex;
 use rustls::{ServerConfig, pki_types::CertificateDer, server::WebPkiClientVerifier};
 use tokio_rustls::TlsAcceptor;
 use x509_cert::{
@@ -32,7 +33,7 @@ impl Serving {
     /// Accepts with what the files hold now. While they are half replaced, the last good ones serve.
     pub fn acceptor(&self) -> TlsAcceptor {
         let current = server_config(&self.cert, &self.key, self.client_ca.as_deref());
-        let mut last_good = self.last_good.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_good = self.last_good.lock();
         match current {
             Ok(config) => *last_good = config,
             Err(error) => tracing::warn!(%error, "keeping the previous certificate"),

@@ -21,7 +21,7 @@ pub fn write(call: &Call, headers: &mut HeaderMap) -> Result<()> {
         headers.remove(name);
     }
     let value = |text: &str| {
-        let invalid = |_| Error::new(Reason::InvalidRequest, "a token, user or group has a control character");
+        let invalid = |_| Error::bad_request("a token, user or group has a control character");
         HeaderValue::from_bytes(text.as_bytes()).map_err(invalid)
     };
     if let Caller::Token(token) = &call.caller {
@@ -90,7 +90,7 @@ fn impersonation(headers: &HeaderMap) -> Result<Option<Impersonation>> {
         ([user], groups, uid @ ([] | [_])) if !user.is_empty() => {
             Ok(Some(Impersonation { user: user.clone(), groups, uid: uid.first().cloned() }))
         }
-        _ => Err(Error::new(Reason::InvalidRequest, "impersonation needs one user, and at most one uid")),
+        _ => Err(Error::bad_request("impersonation needs one user, and at most one uid")),
     }
 }
 

@@ -14,7 +14,9 @@ use capstan_object::{
 };
 use serde_json::Value;
 
-use super::{AS_WANTED, by_receipt, conflicts, decided, has_receipt, ignored, mode, ownership, refusal, sends_status};
+use super::{
+    AS_WANTED, by_receipt, changing, conflicts, decided, faults, has_receipt, ignored, mode, ownership, sends_status,
+};
 use crate::{
     planner::{Planned, Planner},
     prune, report,
@@ -120,7 +122,7 @@ impl<'a> Case<'a> {
         let object = self.wanted.desired.reference();
         let deletion = Instruction { resource_version: String::new(), ..self.instruction.clone() };
         let created = match writer.dry_run_as_new(&self.write()).await {
-            Err(WriteError::Refused(error)) if refusal::is_held_by(&error, live, self.wanted.body()) => Ok(()),
+            Err(WriteError::Refused(error)) if changing::is_held_by(&error, live, self.wanted.body()) => Ok(()),
             outcome => outcome,
         };
         created.and(writer.dry_run_delete(&object, &deletion, live).await)?;
@@ -172,7 +174,7 @@ impl<'a> Case<'a> {
         let Self { planner, wanted, .. } = *self;
         let (check, mut faults) = planner.schemas.check(planner, wanted).await;
         if self.live.is_none() && planner.lacks_namespace(&wanted.id().namespace).await {
-            faults.push(refusal::no_namespace(&wanted.id().namespace));
+            faults.push(faults::no_namespace(&wanted.id().namespace));
         }
         Error::check(faults).map_err(|error| error.map(|fault| wanted.desired.blame(fault)))?;
         let mut planned = self.conclude(self.predicted(&self.write()).await, check);

@@ -4,7 +4,7 @@ use capstan_api::plan::v1::Conflict;
 use capstan_cluster::write::Write;
 use capstan_object::{
     Id, Path,
-    managed::{self, Entry},
+    managed::{self, Entry, Shape},
     redact::{Scrubber, Secrecy},
 };
 use itertools::Itertools;
@@ -31,7 +31,7 @@ pub fn between(live: &Value, after: &Value, write: &Write<'_>) -> Vec<Conflict> 
     for entry in others(live, write) {
         // Whoever made an empty map does not own what is put into it.
         let is_one_value = |path: &Path| {
-            Entry { fields: &all, ..entry }.owns(path, live)
+            Shape(Some(&all)).owns(path, live)
                 && path.get(live).and_then(Value::as_object).is_none_or(|map| !map.is_empty())
         };
         let changes = |path: &Path| path.get(&body).is_some() && path.get(live) != path.get(after);

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use capstan_api::plan::v1::{Instruction, Mode};
 use capstan_object::{
     Id, Path, Segment, group_of,
-    managed::{self, Entry},
+    managed::{self, Entry, Shape},
     peers::KAPP_LABELS,
     pod_template, redact,
 };
@@ -68,7 +68,7 @@ pub fn paths(planner: &Planner, wanted: &Wanted, live: &Value, instruction: &Ins
 
     let all = managed::union(managed::entries(live));
     let ours = managed::union(managed::entries(live).filter(|entry| entry.becomes_ours(&instruction.take_over)));
-    let owner = |fields| Entry { manager: "", applied: true, subresource: "", fields };
+    let owner = |fields| Shape(Some(fields));
     // What the manifest lacks needs protection only if the write would remove it.
     let at_risk = |path: &Path| {
         let whole = |length| owner(&ours).owns(&Path(path.0[..length].to_vec()), live);

@@ -4,7 +4,9 @@
 //! follows once the other changes are known, since they may be what the object needs.
 
 mod case;
+mod changing;
 mod conflicts;
+mod faults;
 mod hooks;
 mod ignored;
 mod ownership;
@@ -23,11 +25,7 @@ use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
 use self::case::Case;
-pub use self::{
-    hooks::hook_looks,
-    ignored::Autoscaled,
-    refusal::{Changing, faults_of, second_look},
-};
+pub use self::{changing::Changing, faults::faults_of, hooks::hook_looks, ignored::Autoscaled, refusal::second_look};
 use crate::{
     live::Live,
     planner::{Planned, Planner},

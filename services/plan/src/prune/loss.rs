@@ -7,7 +7,7 @@ use capstan_cluster::{Query, Resource};
 use capstan_object::{Id, group_of, meta};
 use serde_json::Value;
 
-use crate::{live::readable, memo::Memo, planner::Planner};
+use crate::{memo::Memo, planner::Planner};
 
 /// The kinds that hold data, and what to say about each.
 const HOLDERS: &[(&str, &str, &str)] = &[
@@ -105,7 +105,7 @@ impl Claims {
                 uids.push(text("uid").to_owned());
                 // A Pod's claim is scratch space that goes with every restart, so the Pod's owners lose nothing.
                 if let Some(resource) =
-                    readable(&planner.discovery, text("apiVersion"), &id).filter(|_| !id.is("", "Pod"))
+                    planner.discovery.readable(text("apiVersion"), &id.kind).filter(|_| !id.is("", "Pod"))
                 {
                     let read = async {
                         Arc::new(

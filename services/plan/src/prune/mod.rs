@@ -1,5 +1,6 @@
 //! The decision about each member that has left the source.
 
+mod confirm;
 mod contents;
 mod generated;
 mod loss;
@@ -8,22 +9,19 @@ use std::collections::{HashMap, HashSet};
 
 use capstan_api::{
     Fault, Reason,
-    plan::v1::{Action, Change, Check, Instruction, Step},
+    plan::v1::{Action, Change, Instruction, Step},
 };
-use capstan_cluster::{
-    ApiError,
-    inventory::Member,
-    write::{WriteError, Writer},
-};
+use capstan_cluster::inventory::Member;
 use capstan_object::{Directives, Id, SetName, managed, meta, receipt};
 use futures::FutureExt;
 use serde_json::Value;
 
 use self::generated::Generations;
-pub use self::loss::{Claims, holds_data, needs_consent, owns_claims, scales_away_claims};
+pub use self::{
+    confirm::{conclude, dry_run},
+    loss::{Claims, holds_data, needs_consent, owns_claims, scales_away_claims},
+};
 use crate::{
-    assess::{Changing, faults_of},
-    live::{Live, readable},
     planner::{Planned, Planner, each},
     report,
 };
@@ -91,7 +89,7 @@ async fn decide_one(
         Ok(Some(decided(id, &member.api_version, Action::Keep, reason, member_still)))
     };
     let gone = || Ok(Some(decided(id, &member.api_version, Action::Unchanged, GONE, false)));
-    let Some(resource) = readable(&planner.discovery, &member.api_version, id) else {
+    let Some(resource) = planner.discovery.readable(&member.api_version, &id.kind) else {
         if planner.discovery.is_unavailable(&id.group) {
             return stays(format!("cannot be looked at, since the API group {} does not answer", id.group), true);
         }
@@ -243,63 +241,4 @@ fn mass_prune(planner: &Planner, generations: &Generations<'_>, planned: &[Plann
             Fault::new(Reason::ConsentRequired, format!("this would prune {deletes} of the set's {members} members"));
         fault.with_hint("check that the source and the set are the right ones, then give --allow-mass-prune")
     })
-}
-
-/// Dry-runs the deletes. For each departure, the refusal if there is one.
-pub async fn dry_run(planner: &Planner, departures: &[Planned], changing: &Changing) -> Vec<Result<Check, ApiError>> {
-    let attempt = async |planned: &Planned| {
-        let (Some(instruction), Some(object)) = (&planned.step.instruction, &planned.change().object) else {
-            return Ok(Check::Unspecified);
-        };
-        let (Some(live), false) = (planner.live.found(&planned.id()).map(Live::parse), planner.job.read_only) else {
-            return Ok(Check::None);
-        };
-        let by_uid = Instruction { resource_version: String::new(), ..instruction.clone() };
-        let mut outcome = Writer::new(&planner.cluster).once().dry_run_delete(object, &by_uid, &live).await;
-        if let Err(WriteError::Refused(error)) = &outcome
-            && error.is_passing()
-        {
-            if error.is_webhook_down() && changing.repairs(planner, error, false) {
-                return Ok(Check::None);
-            }
-            outcome = Writer::new(&planner.cluster).dry_run_delete(object, &by_uid, &live).await;
-        }
-        match outcome {
-            Err(WriteError::Refused(error)) => Err(error),
-            _ => Ok(Check::DryRun),
-        }
-    };
-    each((0..departures.len()).collect(), |index| attempt(&departures[index]).boxed()).await
-}
-
-/// Completes the departures with what the other decisions and the dry runs have shown.
-pub fn conclude(
-    planner: &Planner,
-    wanted: &mut [Planned],
-    departures: &mut [Planned],
-    checks: Vec<Result<Check, ApiError>>,
-    changing: &Changing,
-) {
-    for (planned, check) in departures.iter_mut().zip(checks) {
-        let first = changing.is_in_the_way(&planned.id());
-        let change = planned.change_mut();
-        if first {
-            change.deleted_first = true;
-            change.notes.push("Deleted first, because it is in the way of a write.".into());
-        }
-        match check {
-            Ok(check) => change.set_check(check),
-            Err(error) => {
-                let object = change.object.clone().unwrap_or_default();
-                let refused = |fault: Fault| Fault {
-                    message: format!("cannot be deleted: {}", fault.message),
-                    ..fault.about(object.clone())
-                };
-                planned.faults.extend(faults_of(error).into_iter().map(refused));
-            }
-        }
-    }
-    if !departures.is_empty() {
-        Generations::new(planner).pair(wanted, departures);
-    }
 }

@@ -85,9 +85,8 @@ fn field_change(difference: &Difference<'_>, live: &Value, fields: &Value) -> Fi
     let Difference { path, before, after, reordered } = difference;
     let mut texts = [before, after].map(|value| value.map(Value::to_string));
     if *reordered {
-        let owner = managed::Entry { manager: "", applied: false, subresource: "", fields };
         let (old, new) = (before.map(meta::items).unwrap_or_default(), after.map(meta::items).unwrap_or_default());
-        if let Some((old, new)) = diff::item_names(old, new, Shape(owner.under(path, live))) {
+        if let Some((old, new)) = diff::item_names(old, new, Shape(Shape(Some(fields)).under(path, live))) {
             let names = |names: Vec<_>| names.into_iter().map(|name| Path(vec![name]).to_string()).collect::<Value>();
             texts = [Some(names(old).to_string()), Some(names(new).to_string())];
         }

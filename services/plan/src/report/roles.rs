@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::{live::readable, planner::Planner};
+use crate::planner::Planner;
 
 /// What the checks before a prune read: the owners of claims, and the users of generated objects.
 const PRUNE_CHECKS: [(&str, &str); 3] = [("", "persistentvolumeclaims"), ("", "pods"), ("apps", "replicasets")];
@@ -13,7 +13,8 @@ const PRUNE_CHECKS: [(&str, &str); 3] = [("", "persistentvolumeclaims"), ("", "p
 pub fn render(planner: &Planner) -> String {
     let wanted = planner.objects.selected.iter().map(|wanted| (wanted.id(), &wanted.resource));
     let members = planner.inventory.members.iter();
-    let members = members.filter_map(|(id, member)| Some((id, readable(&planner.discovery, &member.api_version, id)?)));
+    let members =
+        members.filter_map(|(id, member)| Some((id, planner.discovery.readable(&member.api_version, &id.kind)?)));
     let mut needs = BTreeMap::<&str, BTreeMap<&str, BTreeSet<&str>>>::new();
     for (id, resource) in wanted.chain(members) {
         let checks = PRUNE_CHECKS.into_iter().filter(|_| planner.job.set.is_some() && resource.namespaced);

@@ -17,10 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::hashes::Hashes;
-use crate::{
-    job::invalid,
-    planner::{Outcome, Planned, Planner},
-};
+use crate::planner::{Outcome, Planned, Planner};
 
 const FORMAT: u32 = 1;
 const KIND: &str = "capstan.dev/saved-plan";
@@ -134,7 +131,7 @@ fn is_saved(change: &Change) -> bool {
 
 /// The uid that identifies the cluster, or nothing if the caller may not read it.
 pub async fn cluster_uid(cluster: &capstan_cluster::Cluster) -> String {
-    let namespace = cluster.get(&Resource::new("v1", "Namespace", "namespaces", false), "", "kube-system").await;
+    let namespace = cluster.get(&Resource::namespaces(), "", "kube-system").await;
     meta::text(&namespace.ok().flatten().unwrap_or(Value::Null), "uid").into()
 }
 
@@ -174,13 +171,18 @@ impl SavedPlan {
     /// Reads a file of any format so far.
     pub fn parse(text: &str) -> Result<Self> {
         let unreadable = |error: serde_json::Error| {
-            invalid(format!("the approved plan is not a file that `capstan plan --save` wrote (line {})", error.line()))
+            Error::bad_request(format!(
+                "the approved plan is not a file that `capstan plan --save` wrote (line {})",
+                error.line()
+            ))
         };
         match serde_json::from_str::<Header>(text).map_err(unreadable)? {
-            Header { kind, .. } if kind != KIND => Err(invalid("the approved plan is not a saved plan of Capstan")),
+            Header { kind, .. } if kind != KIND => {
+                Err(Error::bad_request("the approved plan is not a saved plan of Capstan"))
+            }
             Header { format: FORMAT, .. } => serde_json::from_str(text).map_err(unreadable),
             Header { format, .. } => {
-                Err(invalid(format!("the approved plan has format {format}; upgrade Capstan to read it")))
+                Err(Error::bad_request(format!("the approved plan has format {format}; upgrade Capstan to read it")))
             }
         }
     }

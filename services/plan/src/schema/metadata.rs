@@ -1,6 +1,7 @@
 //! The rules that the server has for every object's metadata, which no schema states.
 
 use capstan_api::{Fault, Reason};
+use capstan_kustomize::names::{is_dns_label, is_key, is_label_value, is_subdomain};
 use capstan_object::{Desired, Path};
 
 /// The kinds whose names may be any segment of a path.
@@ -9,27 +10,6 @@ const FREELY_NAMED_GROUPS: &[&str] = &["rbac.authorization.k8s.io", "certificate
 const LABEL_NAMED_KINDS: &[&str] = &["Namespace", "Service"];
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
-fn is_word(text: &str, longest: usize, letter: fn(&char) -> bool, inner: &str) -> bool {
-    let edge = |c: char| letter(&c) || c.is_ascii_digit();
-    text.len() <= longest
-        && text.starts_with(edge)
-        && text.ends_with(edge)
-        && text.chars().all(|c| edge(c) || inner.contains(c))
-}
-
-fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(|label| is_word(label, 253, char::is_ascii_lowercase, "-"))
-}
-
-fn is_label_value(text: &str) -> bool {
-    text.is_empty() || is_word(text, 63, char::is_ascii_alphabetic, "-_.")
-}
-
-fn is_key(key: &str) -> bool {
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
-    prefix.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
-}
-
 pub fn check(desired: &Desired) -> Vec<Fault> {
     let (id, metadata, mut faults) = (&desired.id, &desired.body["metadata"], Vec::new());
     let mut fault = |field: &[&str], message: &str| {
@@ -37,7 +17,7 @@ pub fn check(desired: &Desired) -> Vec<Fault> {
         faults.push(Fault::new(Reason::InvalidObject, message).in_field(field.to_string()));
     };
     if id.group.is_empty() && LABEL_NAMED_KINDS.contains(&id.kind.as_str()) {
-        if !desired.has_generate_name() && !is_word(&id.name, 63, char::is_ascii_lowercase, "-") {
+        if !desired.has_generate_name() && !is_dns_label(&id.name) {
             fault(&["name"], "must be at most 63 lower-case letters, digits and '-', with no '-' at either end");
         }
     } else if !desired.has_generate_name()

@@ -151,7 +151,7 @@ async fn normalize(args: &Args, file: &Path, mut client: Client, backend: &Backe
     match all.clusters.as_slice() {
         [status] => print_one(args, status).map(|()| outcome(&all.clusters)),
         [] => Err(Error::new(Reason::NotFound, format!("there is no Cluster {name:?} in {}", file.display()))),
-        _ => Err(Error::new(Reason::InvalidRequest, format!("several namespaces have a Cluster {name:?}: add -n"))),
+        _ => Err(Error::bad_request(format!("several namespaces have a Cluster {name:?}: add -n"))),
     }
 }
 

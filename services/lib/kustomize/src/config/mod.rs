@@ -3,9 +3,10 @@
 mod crds;
 mod defaults;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use crate::{
     decode::{Rules, decode, record},
@@ -14,7 +15,6 @@ use crate::{
     finish::default_rank,
     kustomization::Kustomization,
     resource::Gvk,
-    session::lock,
     site::Site,
 };
 
@@ -135,7 +135,7 @@ impl Merger {
             return Ok(());
         }
         let key = (into.as_ref().map_or(0, |config| Arc::as_ptr(config).addr()), Arc::as_ptr(more).addr());
-        if let Some((.., merged)) = lock(&self.0).get(&key) {
+        if let Some((.., merged)) = self.0.lock().get(&key) {
             *into = Some(merged.clone());
             return Ok(());
         }
@@ -143,7 +143,7 @@ impl Merger {
         merged.merge(Config::clone(more))?;
         let merged =
             into.iter().chain([more]).find(|known| ***known == merged).cloned().unwrap_or_else(|| Arc::new(merged));
-        lock(&self.0).insert(key, (into.replace(merged.clone()), more.clone(), merged));
+        self.0.lock().insert(key, (into.replace(merged.clone()), more.clone(), merged));
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     replacement::{find, split_dotted},
     resource::{Gvk, Resource},
     selector::IdArgs,
-    session::{Session, lock},
+    session::Session,
     set::Set,
 };
 
@@ -109,7 +109,7 @@ impl Vars {
             );
         }
         errors.or(())?;
-        let unused = std::sync::Mutex::new(self.0.clone());
+        let unused = parking_lot::Mutex::new(self.0.clone());
         set.edit_all(session, |resource| {
             let mut expander = Expander { values: &values, used: Vec::new(), session };
             for spec in specs.iter().filter(|spec| spec.gvk.selects(&resource.id.gvk)) {
@@ -118,11 +118,11 @@ impl Vars {
             }
             for name in expander.used {
                 resource.add_inputs(&values[name].sources);
-                lock(&unused).remove(name);
+                unused.lock().remove(name);
             }
             Ok(())
         })?;
-        for (name, (_, location)) in std::mem::take(&mut *lock(&unused)) {
+        for (name, (_, location)) in std::mem::take(&mut *unused.lock()) {
             session.warn(location, format!("the var {name} is never used"));
         }
         Ok(())
