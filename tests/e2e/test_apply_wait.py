@@ -97,6 +97,7 @@ def test_a_custom_check_decides(shop, api, tmp_path):
     assert outcomes(shop.apply(objects, "--wait", "--health-checks", checks, "-o", "json"))["a"] == "done"
     checks.write_text(yaml.dump([check | {"kind": "widget"}]))
     assert "matches no object" in shop.apply(objects, "--health-checks", checks).stderr
+    assert "matches no object" in shop.run("status", "--health-checks", checks).stderr
     checks.write_text(yaml.dump([check | {"current": "status.("}]))
     assert "not valid CEL" in shop.apply(objects, "--health-checks", checks, code=2).stderr
 

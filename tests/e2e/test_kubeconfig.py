@@ -117,6 +117,13 @@ def test_a_file_saved_on_windows_is_read(config, whoami, encoding):
     assert whoami(yaml.safe_dump(config()).replace("\n", "\r\n").encode(encoding)) == "admin"
 
 
+def test_a_file_copied_from_a_page_has_its_fault_named(config, refusal):
+    text = yaml.safe_dump(config({"token": SECRET}))
+    assert "Markdown code fence" in refusal(f"```yaml\n{text}```\n")
+    assert "no-break space" in refusal(text.replace(": ", ":\xa0", 1))
+    assert "a tab cannot" in refusal(text.replace("    token", "\ttoken"))
+
+
 def test_empty_fields_are_not_set(config, whoami, plane):
     blanks = dict.fromkeys(["client-certificate", "client-key", "client-key-data", "tokenFile", "username", "as"], "")
     whole = config(

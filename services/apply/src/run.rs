@@ -9,7 +9,7 @@ use capstan_api::{
     plan::v1::{Basis, Job, Summary},
 };
 use capstan_cluster::{Cluster, Lease, Resource, inventory::Inventory, lock};
-use capstan_object::{SetName, group_of, health::Checks, meta};
+use capstan_object::{SetName, health::Checks, meta};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};
@@ -137,11 +137,8 @@ impl Run {
         if let Some(set) = self.set.as_ref().filter(|_| self.job.destroy && ledger.version().is_empty()) {
             warn(format!("there is no set {set}, so there is nothing to destroy"));
         }
-        for (group, kind) in self.checks.kinds() {
-            if !work.tasks.iter().any(|task| task.object.kind == kind && group_of(&task.object.api_version) == group) {
-                warn(format!("the health check for {kind:?} in the group {group:?} matches no object"));
-            }
-        }
+        let has_object = |group: &str, kind: &str| work.tasks.iter().any(|task| task.id().is(group, kind));
+        self.checks.unmatched(has_object).into_iter().for_each(warn);
     }
 
     fn changes_inventory(&self, Prepared { basis, ledger, .. }: &Prepared) -> bool {

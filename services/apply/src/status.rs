@@ -56,7 +56,8 @@ pub async fn report(
         let mut streams: Vec<_> =
             members.iter().map(|(id, member)| statuses(&monitor, &discovery, id, member)).collect();
         tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
-        out.send(StatusResponse { set: Some(describe(&set, &inventory)), ..Default::default() }).await?;
+        let warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
+        out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, ..Default::default() }).await?;
         if !watch {
             return Ok(());
         }

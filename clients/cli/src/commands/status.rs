@@ -14,7 +14,7 @@ use crate::{
     backend::Backend,
     fleet::{TargetArgs, roll_out},
     health_checks::HealthCheckArgs,
-    output::Format,
+    output::{self, Format},
     services::Service,
     table::{Cell, cell, table},
     terminal::{GREEN, RED, YELLOW, plain, styled},
@@ -68,8 +68,9 @@ async fn members(request: StatusRequest, args: &Args, mut client: Client, backen
         && let Some(part) = reply.next().await?
     {
         all.members.extend(part.members);
-        all.set = part.set;
+        (all.set, all.warnings) = (part.set, part.warnings);
     }
+    all.warnings.iter().for_each(|warning| output::warn(warning));
     args.output.print(&all, render)?;
     while let Some(part) = reply.next().await? {
         let line = |[(style, health), (_, object), (_, cause)]: [Cell; 3]| {

@@ -1,8 +1,13 @@
 //! Finds and reads the kubeconfig, by kubectl's rules.
 
-use std::{env, io::ErrorKind, path::PathBuf};
+use std::{
+    env, fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
 
 use capstan_api::{Error, Fault, Location, Reason, Result};
+use capstan_yaml::{Dialect, Limits};
 use http::Uri;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use secrecy::ExposeSecret;
@@ -93,14 +98,23 @@ fn read(options: &KubeOptions) -> Result<Kubeconfig> {
         merged = next.and_then(|next| merged.merge(tidy(next))).map_err(|error| match error {
             KubeconfigError::ReadConfig(error, _) => fault(format!("cannot read the kubeconfig: {error}"), 0),
             // The parser's message quotes the lines around the fault, which can hold credentials.
-            KubeconfigError::Parse(error) => fault(
-                "the kubeconfig is not valid YAML, or a field is missing or has the wrong type".into(),
-                error.location().map_or(0, |location| location.line()),
-            ),
+            KubeconfigError::Parse(error) => match syntax_error(&path) {
+                Some(error) => fault(format!("the kubeconfig is not valid YAML: {}", error.problem), error.line.into()),
+                None => fault(
+                    "a field of the kubeconfig is missing, is there twice, or has the wrong type".into(),
+                    error.location().map_or(0, |location| location.line()),
+                ),
+            },
             error => fault(error.to_string(), 0),
         })?;
     }
     Ok(merged)
+}
+
+/// Our own parser names the cause of an error, and quotes no value.
+fn syntax_error(path: &Path) -> Option<capstan_yaml::Error> {
+    let bytes = fs::read(path).ok()?;
+    capstan_yaml::decode(&bytes).and_then(|text| capstan_yaml::parse(&text, Dialect::Kubectl, &Limits::default())).err()
 }
 
 /// To kubectl an empty string is a field that is not set, and base64 may be wrapped into lines.

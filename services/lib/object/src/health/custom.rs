@@ -65,14 +65,16 @@ impl Checks {
         Error::check(faults).map(|()| Self(compiled))
     }
 
-    /// The group and kind of each check.
-    pub fn kinds(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|check| (check.group.as_str(), check.kind.as_str()))
+    /// A warning for each check whose group and kind are most likely misspelt, since no object has them.
+    pub fn unmatched(&self, has_object: impl Fn(&str, &str) -> bool) -> Vec<String> {
+        let idle = self.0.iter().filter(|check| !has_object(&check.group, &check.kind));
+        idle.map(|it| format!("the health check for {:?} in the group {:?} matches no object", it.kind, it.group))
+            .collect()
     }
 
     /// Whether a check or a rule can find fault with an object of this kind that exists.
     pub fn judges(&self, group: &str, kind: &str) -> bool {
-        self.kinds().any(|checked| checked == (group, kind))
+        self.0.iter().any(|check| check.group == group && check.kind == kind)
             || !is_built_in(group)
             || built_in::rule((group, kind)).is_some()
     }

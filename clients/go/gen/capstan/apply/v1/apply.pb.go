@@ -639,7 +639,9 @@ type StatusResponse struct {
 	// The set. It is sent after all members, and in a watch again after its membership has changed.
 	Set *SetInfo `protobuf:"bytes,2,opt,name=set,proto3" json:"set,omitempty"`
 	// What made the call fail.
-	Faults        []*v12.Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults []*v12.Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
+	// Sent with the set: a remark on each health check that matches no member.
+	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -691,6 +693,13 @@ func (x *StatusResponse) GetSet() *SetInfo {
 func (x *StatusResponse) GetFaults() []*v12.Fault {
 	if x != nil {
 		return x.Faults
+	}
+	return nil
+}
+
+func (x *StatusResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -1392,11 +1401,12 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\fMemberStatus\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x120\n" +
 	"\x06health\x18\x02 \x01(\x0e2\x18.capstan.apply.v1.HealthR\x06health\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xa9\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xc5\x01\n" +
 	"\x0eStatusResponse\x128\n" +
 	"\amembers\x18\x01 \x03(\v2\x1e.capstan.apply.v1.MemberStatusR\amembers\x12+\n" +
 	"\x03set\x18\x02 \x01(\v2\x19.capstan.apply.v1.SetInfoR\x03set\x120\n" +
-	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"I\n" +
+	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"I\n" +
 	"\x0fListSetsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\"\xa6\x01\n" +
