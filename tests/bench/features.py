@@ -17,7 +17,6 @@ from rig.process import Argument
 SIZES = {"small": (10, 2), "large": (100, 50)}
 """Applications of ten objects each, and Cluster API clusters."""
 PEER, FLOOR = "Peer", "Floor"
-CLIENT_SIDE = "fieldManager=kubectl-client-side-apply"
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,9 @@ class Scene:
 
         def left_by_kubectl(fleet: Fleet) -> None:
             fleet.renew()
-            self._apply_by_floor(fleet, CLIENT_SIDE)
+            for part in fleet.objects():
+                self.floor.creates_as_kubectl(part)
+                run(*self.floor.command)
             fleet.change_all()
 
         peer = replace(self._kubectl_apply("--force-conflicts"), prepare=lambda: left_by_kubectl(self.theirs))

@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from rig.objects import config_map, deployment, manifest, marked
+from rig.objects import config_map, crd, crd_version, deployment, manifest, marked
 from rig.plans import Plan
 
 IMAGE = "spec.template.spec.containers[name=main].image"
@@ -165,3 +165,41 @@ def test_a_held_object_is_left_and_notes_what_is_pending(shop, mark):
     shop.apply(wanted)
     live = shop.get("ConfigMap", "a")
     assert live["data"] == {"a": "2"} and "capstan.dev/pending" not in live["metadata"]["annotations"]
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"), [({"env": [{"name": "A"}, {"name": "A"}]}, "duplicate"), ({"imagee": "a"}, "imagee")]
+)
+def test_a_takeover_that_the_apply_would_refuse_is_refused_by_the_plan(shop, kubectl, change, fault):
+    item = deployment("web")
+    kubectl("-n", shop.namespace, "apply", "-f", "-", stdin=json.dumps(item))
+    item["spec"]["template"]["spec"]["containers"][0] |= change
+    error = shop.plan([item], code=2).stderr
+    assert fault in error
+    assert "managedFields" not in error
+
+
+def test_a_takeover_needs_no_right_to_update(shop, kubectl, plane):
+    kubectl("-n", shop.namespace, "apply", "-f", "-", stdin=json.dumps(data(a="1", b="2")))
+    plane.grant(
+        user := plane.user(), [{"apiGroups": [""], "resources": ["*"], "verbs": ["get", "patch"]}], shop.namespace
+    )
+    shop.capstan.using(user.kubeconfig)("apply", shop.source([data(a="1")]), "-n", shop.namespace)
+    assert shop.get("ConfigMap", "a")["data"] == {"a": "1"}
+
+
+def test_a_map_or_list_of_a_custom_resource_can_be_emptied(shop):
+    text, group = {"type": "string"}, f"{shop.namespace}.rig.test"
+    tags = {"type": "array", "items": text, "x-kubernetes-list-type": "set"}
+    definition = crd(
+        group, crd_version(spec={"limits": {"type": "object", "additionalProperties": text}, "tags": tags})
+    )
+
+    def source(limits, tags):
+        return [definition, manifest(f"{group}/v1", "Widget", "a", {"spec": {"limits": limits, "tags": tags}})]
+
+    shop.apply(source({"cpu": "1"}, ["a"]))
+    assert Plan.of(shop, source({}, [])).fields("a") == {"spec.limits.cpu": ("1", None), "spec.tags[=a]": ("a", None)}
+    shop.apply(source({}, []))
+    assert shop.get(f"{group}/v1/Widget", "a")["spec"] == {"limits": {}, "tags": []}
+    shop.plan(source({}, []), "--thorough")

@@ -35,7 +35,7 @@ def main() -> int:
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {', '.join(SEEDS)}")
     parser.add_argument("--seconds", type=int, default=600, help="for each target")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="targets at a time")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.targets) - SEEDS.keys():
         parser.error(f"no such target: {', '.join(unknown)}")
     with ThreadPoolExecutor(arguments.jobs) as pool:

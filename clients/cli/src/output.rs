@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
+use anstream::AutoStream;
 use capstan_api::{Error, Reason, Result};
 use clap::ValueEnum;
 use serde::Serialize;
@@ -36,12 +37,19 @@ impl Format {
 
 /// Prints bytes exactly as they are.
 pub fn raw(bytes: &[u8]) -> Result<()> {
-    print(io::stdout().lock(), bytes)
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(CLOSED_PIPE_STATUS),
+        written => written.map_err(unwritable),
+    }
 }
 
 /// Prints styled text, without the styles where colour is off.
 pub fn text(text: &str) -> Result<()> {
-    print(anstream::stdout().lock(), text.as_bytes())
+    // Straight to the stream, each run of text between two styles would be a write of its own.
+    let mut adapted = AutoStream::new(Vec::with_capacity(text.len()), AutoStream::choice(&io::stdout()));
+    adapted.write_all(text.as_bytes()).map_err(unwritable)?;
+    raw(&adapted.into_inner())
 }
 
 /// Prints a message as indented JSON.
@@ -63,13 +71,6 @@ pub fn note(text: &str) {
 /// Prints a warning on standard error.
 pub fn warn(message: &str) {
     note(&format!("{} {}\n", styled(YELLOW.bold(), "warning:"), plain(message)));
-}
-
-fn print(mut out: impl Write, bytes: &[u8]) -> Result<()> {
-    match out.write_all(bytes).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(CLOSED_PIPE_STATUS),
-        written => written.map_err(unwritable),
-    }
 }
 
 fn unwritable(error: impl std::error::Error) -> Error {

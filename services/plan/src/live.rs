@@ -95,7 +95,7 @@ impl LiveObjects {
                 places.entry(resource).or_default().insert(&id.namespace);
             }
         }
-        // As tasks, so that the lists are fetched and digested while this task takes in the manifests.
+        // As tasks, so that the lists are digested side by side.
         let mut lists = JoinSet::new();
         for (resource, namespaces) in places {
             let namespaces = namespaces.into_iter().map(String::from).collect();

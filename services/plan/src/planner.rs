@@ -17,6 +17,8 @@ use futures::{
     future::{BoxFuture, join},
     stream,
 };
+use itertools::{Either, Itertools};
+use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
 use crate::{
@@ -85,7 +87,7 @@ pub struct Planner {
 
 /// A finished plan.
 pub struct Outcome {
-    pub planner: Planner,
+    pub planner: Arc<Planner>,
     pub planned: Vec<Planned>,
     pub faults: Vec<Fault>,
     pub summary: Summary,
@@ -108,9 +110,12 @@ pub async fn plan(cluster: Cluster, job: Job, built: impl Future<Output = Result
         let objects = cluster.discover().await.map(|discovery| Objects::resolve(&built.manifests, &job, &discovery));
         Ok::<_, Error>((objects, built.warnings))
     };
+    // As a task, so that no request waits while this one takes in the manifests.
+    let survey = survey(cluster.clone(), job.set.clone(), job.only.is_empty());
+    let survey = AbortOnDropHandle::new(tokio::spawn(survey.in_current_span()));
     // A fault in the source is reported first, and without waiting for a cluster that may not answer.
-    let ((objects, mut notes), survey) = tokio::try_join!(source, async { Ok(survey(&cluster, &job).await) })?;
-    let (discovery, inventory, live) = survey?;
+    let (objects, mut notes) = source.await?;
+    let (discovery, inventory, live) = survey.await.map_err(|_| Error::new(Reason::Internal, "the plan crashed"))??;
     let objects = if job.destroy { Objects::resolve(&inventory.destroy_hooks, &job, &discovery) } else { objects? };
 
     let mut planner = Planner {
@@ -128,6 +133,7 @@ pub async fn plan(cluster: Cluster, job: Job, built: impl Future<Output = Result
         other_sets: Memo::default(),
     };
     planner.look_up().instrument(info_span!("plan.look_up")).await;
+    let planner = Arc::new(planner);
     let digests = planner.objects.selected.iter().map(|wanted| (wanted.id().to_string(), &wanted.digest));
     let source_digest = Digest::of(&itertools::sorted(digests).collect::<Vec<_>>());
 
@@ -141,17 +147,19 @@ pub async fn plan(cluster: Cluster, job: Job, built: impl Future<Output = Result
     Ok(Outcome { planner, planned, faults, summary, basis })
 }
 
-async fn survey(cluster: &Cluster, job: &Job) -> Result<(Arc<Discovery>, Inventory, LiveObjects)> {
-    let Some(set) = &job.set else {
+/// Reads what the cluster serves, the set's inventory and, if the plan is of the `whole` set, its members.
+async fn survey(
+    cluster: Cluster,
+    set: Option<SetName>,
+    whole: bool,
+) -> Result<(Arc<Discovery>, Inventory, LiveObjects)> {
+    let Some(set) = &set else {
         return Ok((cluster.discover().await?, Inventory::default(), LiveObjects::default()));
     };
-    let (discovery, inventory) = tokio::try_join!(cluster.discover(), Inventory::read(cluster, set))?;
+    let (discovery, inventory) = tokio::try_join!(cluster.discover(), Inventory::read(&cluster, set))?;
     let inventory = inventory.unwrap_or_default();
-    let live = if job.only.is_empty() {
-        LiveObjects::members(cluster, &discovery, set, &inventory).await
-    } else {
-        LiveObjects::default()
-    };
+    let live =
+        if whole { LiveObjects::members(&cluster, &discovery, set, &inventory).await } else { LiveObjects::default() };
     Ok((discovery, inventory, live))
 }
 
@@ -182,10 +190,13 @@ impl Planner {
         (self.live, self.new_namespaces) = (live, new);
     }
 
-    async fn decide(&self, source_digest: &str) -> (Vec<Planned>, Vec<Fault>) {
-        let asked = self.objects.selected.iter().filter(|wanted| self.job.asks_about(wanted.id()));
-        let (hooks, members): (Vec<_>, Vec<_>) = asked.partition(|wanted| wanted.is_hook());
-        let first_looks = each(members, |wanted| assess::first_look(self, wanted, HookPhase::Unspecified));
+    async fn decide(self: &Arc<Self>, source_digest: &str) -> (Vec<Planned>, Vec<Fault>) {
+        let asked = self.objects.selected.iter().enumerate().filter(|(_, wanted)| self.job.asks_about(wanted.id()));
+        let (hooks, members) =
+            asked.partition_map(
+                |(place, wanted)| if wanted.is_hook() { Either::Left(wanted) } else { Either::Right(place) },
+            );
+        let first_looks = assess::first_looks(self, members);
         let (looks, (mut departures, mut faults), set_faults) =
             tokio::join!(first_looks, prune::decide(self), self.check_prerequisites());
         faults.extend(set_faults);
@@ -237,7 +248,7 @@ impl Planner {
 
 fn summarize(job: &Job, planned: &[Planned], notes: Vec<String>) -> Summary {
     let shown = || planned.iter().filter(|planned| !prune::is_gone(&planned.step)).map(Planned::change);
-    let counts: HashMap<_, _> = itertools::Itertools::counts(shown().map(Change::action));
+    let counts: HashMap<_, _> = shown().map(Change::action).counts();
     let count = |action| counts.get(&action).copied().unwrap_or_default() as u32;
     Summary {
         set: job.set.as_ref().map(SetName::to_string).unwrap_or_default(),

@@ -141,7 +141,7 @@ async fn build(channel: Channel, call: Call, source: Option<Source>) -> Result<B
 }
 
 /// Frees thousands of trees where the caller does not wait for it.
-fn discard(planner: planner::Planner) {
+fn discard(planner: Arc<planner::Planner>) {
     tokio::task::spawn_blocking(move || drop(planner));
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rig import ControlPlane
 from rig.api import PATCH_TYPES, Object
+from rig.objects import marked
 from rig.process import Argument
 
 
@@ -22,6 +23,18 @@ class Floor:
     def applies(self, objects: Sequence[Object], query: str = "fieldManager=floor") -> None:
         apply = {"request": "PATCH", "header": "Content-Type: application/apply-patch+yaml"}
         self._write(apply | {"url": f"{self._path(it)}?force=true&{query}", "data": json.dumps(it)} for it in objects)
+
+    def creates_as_kubectl(self, objects: Sequence[Object]) -> None:
+        """What a first client-side `kubectl apply` leaves behind."""
+        post = {"request": "POST", "header": "Content-Type: application/json"}
+        self._write(
+            post
+            | {
+                "url": f"{self._path(it).rpartition('/')[0]}?fieldManager=kubectl-client-side-apply",
+                "data": json.dumps(marked(it, {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(it)})),
+            }
+            for it in objects
+        )
 
     def patch(self, item: Object, patch: Object, suffix: str) -> None:
         merge = {"request": "PATCH", "header": f"Content-Type: {PATCH_TYPES['merge']}"}

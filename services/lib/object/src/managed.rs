@@ -120,6 +120,18 @@ pub(crate) fn segment(key: &str) -> Option<Segment> {
 
 /// The part of a list's field set that is about `item`.
 fn for_item<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
+    let name = match Shape(Some(fields)).list_kind() {
+        ListKind::Keyed(keys) => {
+            let pairs = keys.into_iter().map(|key| Some((key.clone(), item.get(key)?.clone())));
+            pairs.collect::<Option<Map<_, _>>>().map(|pairs| format!("k:{}", Value::Object(pairs)))
+        }
+        ListKind::Set => Some(format!("v:{item}")),
+        ListKind::Whole => None,
+    };
+    if let Some(found) = name.and_then(|name| fields.get(name)) {
+        return Some(found);
+    }
+    // The item may lack a key, or have a character that the server writes as an escape.
     let names = |key: &str| segment(key).is_some_and(|step| step.position(std::slice::from_ref(item)).is_some());
     fields.as_object()?.iter().find(|(key, _)| names(key)).map(|(_, child)| child)
 }

@@ -39,11 +39,11 @@ pub struct Schema {
     pub embedded: bool,
     #[serde(rename = "x-kubernetes-list-map-keys")]
     pub keys: Vec<String>,
+    #[serde(rename = "x-kubernetes-list-type")]
+    pub list_type: String,
     #[serde(rename = "$ref")]
     reference: Option<String>,
     all_of: Vec<Schema>,
-    #[serde(rename = "x-kubernetes-list-type")]
-    list_type: String,
     #[serde(rename = "x-kubernetes-map-type")]
     map_type: String,
     #[serde(rename = "x-kubernetes-patch-strategy")]

@@ -12,14 +12,16 @@ use capstan_object::{
     redact::Secrecy,
     schema::Model,
 };
+use futures::future::OptionFuture;
 use serde_json::Value;
 
 use super::{
     AS_WANTED, by_receipt, changing, conflicts, decided, faults, has_receipt, ignored, mode, ownership, sends_status,
+    why_unasked,
 };
 use crate::{
     planner::{Planned, Planner},
-    prune, report,
+    prune, report, schema,
     wanted::Wanted,
 };
 
@@ -99,24 +101,14 @@ impl<'a> Case<'a> {
             }
             self.find_emptied(self.write().takes_over()).await;
         }
-        let why = if planner.job.read_only {
-            "the plan is read-only"
-        } else if !wanted.served {
-            "this apply brings its kind"
-        } else if planner.new_namespaces.contains(&wanted.id().namespace) {
-            "this apply makes its Namespace"
-        } else {
-            return Ok(None);
-        };
+        let Some(why) = why_unasked(planner, wanted) else { return Ok(None) };
         self.unconfirmed(why).await.map(Some)
     }
 
     pub(super) async fn dry_run(&self, writer: &Writer) -> Result<Written, WriteError> {
         let live = match &self.live {
             Some(live) if self.recreate.is_some() => live,
-            Some(live) if self.write().takes_over() => {
-                return writer.dry_run_takeover(&self.write(), live, &self.model(live).await).await;
-            }
+            Some(live) if self.write().takes_over() => return self.dry_run_takeover(writer, live).await,
             live => return writer.dry_run(&self.write(), live.as_ref()).await,
         };
         let object = self.wanted.desired.reference();
@@ -127,6 +119,20 @@ impl<'a> Case<'a> {
         };
         created.and(writer.dry_run_delete(&object, &deletion, live).await)?;
         Ok(self.predicted(&self.write()).await)
+    }
+
+    async fn dry_run_takeover(&self, writer: &Writer, live: &Value) -> Result<Written, WriteError> {
+        let (write, model) = (self.write(), self.model(live).await);
+        let outcome = writer.dry_run_takeover(&write, live, &model).await;
+        // An apply alone refuses a repeated key, and names an unknown field without quoting the object.
+        let is_doubtful = match &outcome {
+            Ok(_) => !schema::fits(self.wanted.body(), &model),
+            Err(error) => matches!(error, WriteError::Refused(error) if error.is_invalid() || error.code == 400),
+        };
+        match OptionFuture::from(is_doubtful.then(|| writer.dry_run(&write, Some(live)))).await {
+            Some(Err(WriteError::Refused(error))) if error.is_schema_mismatch() => Err(error.into()),
+            _ => outcome,
+        }
     }
 
     async fn model(&self, live: &Value) -> Model {

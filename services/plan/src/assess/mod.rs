@@ -12,6 +12,8 @@ mod ignored;
 mod ownership;
 mod refusal;
 
+use std::sync::Arc;
+
 use capstan_api::{
     Result,
     plan::v1::{Action, Change, Check, HookPhase, Mode, Step},
@@ -23,17 +25,21 @@ use capstan_cluster::{
 use capstan_object::receipt;
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
+use tokio::task::JoinSet;
+use tracing::Instrument;
 
 use self::case::Case;
 pub use self::{changing::Changing, faults::faults_of, hooks::hook_looks, ignored::Autoscaled, refusal::second_look};
 use crate::{
     live::Live,
-    planner::{Planned, Planner},
+    planner::{Planned, Planner, each},
     wanted::Wanted,
 };
 
 /// How often an object is read again because it changed between the read and the dry run.
 const ATTEMPTS: usize = 10;
+/// How many objects are worth a task.
+const BATCH: usize = 64;
 
 /// How far the first look got.
 pub enum Look<'a> {
@@ -47,8 +53,36 @@ impl From<Result<Planned>> for Look<'_> {
     }
 }
 
+/// The first look at each of the selected objects in these places. Where the server is not asked, the work is all
+/// ours, and is spread over the cores.
+pub async fn first_looks(planner: &Arc<Planner>, places: Vec<usize>) -> Vec<Look<'_>> {
+    let (unasked, asked): (Vec<_>, Vec<_>) =
+        places.into_iter().partition(|&place| why_unasked(planner, &planner.objects.selected[place]).is_some());
+    let mut tasks = JoinSet::new();
+    for batch in unasked.chunks(BATCH) {
+        let (planner, batch) = (planner.clone(), batch.to_vec());
+        let decide = async move {
+            let looks = each(batch, |place| look_at(&planner, place)).await;
+            let decided = looks.into_iter().map(|(place, look)| match look {
+                Look::Decided(decision) => (place, decision),
+                Look::Refused(_, error) => (place, Box::new(Err(error.into()))),
+            });
+            decided.collect::<Vec<_>>()
+        };
+        tasks.spawn(decide.in_current_span());
+    }
+    let (mut looks, batches) = tokio::join!(each(asked, |place| look_at(planner, place)), tasks.join_all());
+    looks.extend(batches.into_iter().flatten().map(|(place, decision)| (place, Look::Decided(decision))));
+    looks.sort_by_key(|(place, _)| *place);
+    looks.into_iter().map(|(_, look)| look).collect()
+}
+
+fn look_at(planner: &Planner, place: usize) -> BoxFuture<'_, (usize, Look<'_>)> {
+    first_look(planner, &planner.objects.selected[place], HookPhase::Unspecified).map(move |look| (place, look)).boxed()
+}
+
 /// Decides about an object as far as that is possible without knowing the other changes.
-pub fn first_look<'a>(planner: &'a Planner, wanted: &'a Wanted, hook: HookPhase) -> BoxFuture<'a, Look<'a>> {
+fn first_look<'a>(planner: &'a Planner, wanted: &'a Wanted, hook: HookPhase) -> BoxFuture<'a, Look<'a>> {
     // What a Namespace that is being deleted still holds will be gone by the time it is made again.
     let doomed = planner.new_namespaces.contains(&wanted.id().namespace);
     let live = if doomed { Ok(None) } else { planner.live.get(wanted.id()) };
@@ -66,6 +100,17 @@ pub fn first_look<'a>(planner: &'a Planner, wanted: &'a Wanted, hook: HookPhase)
         }
     }
     .boxed()
+}
+
+/// Why no dry run of an object can be had, if that is known beforehand.
+fn why_unasked(planner: &Planner, wanted: &Wanted) -> Option<&'static str> {
+    if planner.job.read_only {
+        Some("the plan is read-only")
+    } else if !wanted.served {
+        Some("this apply brings its kind")
+    } else {
+        planner.new_namespaces.contains(&wanted.id().namespace).then_some("this apply makes its Namespace")
+    }
 }
 
 fn mode(planner: &Planner, wanted: &Wanted) -> Mode {

@@ -21,6 +21,7 @@ use crate::{memo::Memo, planner::Planner, wanted::Wanted};
 #[derive(Default)]
 pub struct Schemas {
     documents: Memo<String, Option<Arc<Document>>>,
+    served: Memo<Resource, Option<Model>>,
     defined: Memo<Resource, Option<Model>>,
 }
 
@@ -31,8 +32,11 @@ impl Schemas {
     }
 
     async fn served(&self, cluster: &Cluster, resource: &Resource) -> Option<Model> {
-        let document = self.documents.get(resource.api_version(), document(cluster, resource)).await?;
-        document.model(&resource.group, &resource.kind)
+        let find = async {
+            let document = self.documents.get(resource.api_version(), document(cluster, resource)).await?;
+            document.model(&resource.group, &resource.kind)
+        };
+        self.served.get(resource.clone(), find).await
     }
 
     /// Checks the object against the CRD in the source or, if there is none, against the server's OpenAPI.
@@ -52,6 +56,11 @@ impl Schemas {
         }
         (check, faults)
     }
+}
+
+/// Whether the schema finds no fault with an object.
+pub fn fits(object: &Value, model: &Model) -> bool {
+    validate::object(object, model).is_empty()
 }
 
 fn defined(definition: &Value, version: &str) -> Option<Model> {

@@ -137,6 +137,8 @@ impl<'a> Validator<'a> {
                 let key = |key: &String| item.get(key).or_else(|| fields.get(key)?.default.as_ref());
                 if !keys.is_empty() && !seen.insert(keys.iter().map(key).collect::<Vec<_>>()) {
                     this.fault(format!("is a duplicate: an earlier item has the same {}", keys.join(" and ")));
+                } else if schema.list_type == "set" && !seen.insert(vec![Some(item)]) {
+                    this.fault("is a duplicate of an earlier item");
                 }
             });
         }

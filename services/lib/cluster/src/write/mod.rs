@@ -139,7 +139,7 @@ impl Writer {
     /// What a takeover and the apply after it would make of `live`.
     ///
     /// They are two requests, and a dry run cannot build on another. So the object is merged here, and the server is
-    /// asked to default, admit and validate that result. The dry run of the apply alone finds unknown fields.
+    /// asked to default, admit and validate that result.
     pub async fn dry_run_takeover(
         &self,
         write: &Write<'_>,
@@ -149,12 +149,7 @@ impl Writer {
         let (body, claimed) = (write.body(Some(live)), write.claimed());
         let apply = Apply { body: &body, take_over: &write.instruction.take_over, claimed: &claimed };
         let merged = apply.merged(live, model);
-        let replace = self.send(write.patch_into(live, &merged).query("dryRun", "All"), [&merged, live]);
-        let replaced = match tokio::join!(self.dry_run(write, Some(live)), replace) {
-            // The apply alone may be refused only because of what the takeover removes.
-            (Err(WriteError::Refused(error)), replaced) if error.is_invalid() || is_denied(&error) => replaced?,
-            (applied, replaced) => applied.and(replaced)?,
-        };
+        let replaced = self.send(write.patch_into(live, &merged).query("dryRun", "All"), [&merged, live]).await?;
         let mut object = replaced.json()?;
         apply.note_keys(&mut object, model);
         Ok(Written { object, receipt: String::new(), warnings: replaced.warnings })
@@ -259,14 +254,9 @@ impl Writer {
     }
 }
 
-/// Whether admission refused the object, which it may do with any code.
-fn is_denied(error: &ApiError) -> bool {
-    error.is_forbidden() || error.message.starts_with("admission webhook")
-}
-
-/// Whether the object failed a precondition.
+/// Whether the object failed a precondition. A webhook may deny with any code, so the reason is checked too.
 fn is_stale(error: &ApiError) -> bool {
-    let conflict = error.is_conflict() && !is_denied(error);
+    let conflict = error.is_conflict() && !error.message.starts_with("admission webhook");
     conflict || error.causes.iter().any(|cause| cause.field == "metadata.uid")
 }
 

@@ -142,7 +142,7 @@ impl<'a> Write<'a> {
                 None => json!({"op": "remove", "path": path}),
             }
         });
-        Request::patch(self.path(), JSON_PATCH, bytes(&operations.collect())).query("fieldManager", meta::MANAGER)
+        as_ours(Request::patch(self.path(), JSON_PATCH, bytes(&operations.collect())))
     }
 
     /// The request that writes `body` over the resourceVersion `version`, or creates it if there is none.
