@@ -153,6 +153,19 @@ def test_a_failed_hook_stops_the_apply_and_runs_again(controlled_shop, kubelet):
     assert outcomes(shop.apply(objects, "-o", "json")) == {"migrate": "done", "a": "done"}
 
 
+def test_a_hook_on_failure_runs_when_the_time_has_run_out(shop):
+    objects = [deployment("web"), marked(config_map("alarm"), {HOOK: "on-failure"})]
+    assert shop.times_out(objects, "", "--wait")
+    assert shop.get("ConfigMap", "alarm")
+
+
+def test_a_hook_of_two_phases_runs_in_both(shop, plane):
+    audit = plane.audit()
+    shop.apply([marked(config_map("hook"), {HOOK: "before,after"}), config_map("a")])
+    steps = [(event.verb, event.name) for event in audit.writes if event.resource == "configmaps"]
+    assert steps == [("patch", "hook"), ("patch", "a"), ("delete", "hook"), ("patch", "hook")]
+
+
 def test_destroy_runs_the_hooks_of_the_last_apply(controlled_shop, kubelet):
     shop = controlled_shop
     hooks = [marked(job("drain"), {HOOK: "before-destroy"}), marked(job("tell"), {"helm.sh/hook": "post-delete"})]

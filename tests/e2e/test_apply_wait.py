@@ -140,3 +140,19 @@ def test_status_shows_each_member_and_follows_changes(shop, api, capstan):
     shop.apply([*objects, config_map("joined")])
     watch.until_printed("joined")
     assert "no set" in replace(shop, name="absent").run("status", code=2).stderr
+
+
+def test_a_caller_who_may_not_watch_waits_all_the_same(shop, plane):
+    rules = [{"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["get", "create", "patch"]}]
+    plane.grant(user := plane.user(), rules, shop.namespace)
+    run = shop.capstan.using(user.kubeconfig).start(
+        "apply", shop.source([deployment("web")]), "-n", shop.namespace, "--wait"
+    )
+    run.until_printed("waiting: Deployment")
+    counts = dict.fromkeys(
+        ["observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas"], 1
+    )
+    done = {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}
+    conditions = [done, {"type": "Available", "status": "True"}]
+    plane.api.set_status("Deployment", "web", shop.namespace, counts | {"conditions": conditions})
+    assert "1 changed" in run.wait().stdout

@@ -70,9 +70,12 @@ fn main() -> ExitCode {
 fn run(name: &str, Cli { command, flags }: Cli) -> Result<Outcome> {
     flags.color.choose();
     if command.lives_long() {
-        memory::stay_small();
+        memory::forgo_huge_pages();
     }
     let runtime = runtime(&command).map_err(|error| Error::new(Reason::Internal, format!("cannot start: {error}")))?;
+    if command.lives_long() {
+        runtime.spawn(memory::keep_returning());
+    }
     let telemetry = command.telemetry(flags.verbose);
     let backend = Backend::new(flags)?;
     let outcome = runtime.block_on(command.run(&backend).instrument(telemetry.command_span(name)));
