@@ -9,6 +9,7 @@ from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
 from rig.hosting import Host
 from rig.kubelet import Kubelet
 from rig.sets import Set
+from rig.sops import Sops
 
 
 def pytest_configure():
@@ -122,3 +123,8 @@ def host(tmp_path):
 def other_host(tmp_path):
     with Host(tmp_path / "other-host") as host:
         yield host
+
+
+@pytest.fixture(scope="session")
+def sops(tmp_path_factory):
+    return Sops(tmp_path_factory.mktemp("sops"))

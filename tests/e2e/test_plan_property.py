@@ -78,7 +78,7 @@ def random_object(rng, kind, name):
             for one in rng.sample(["main", "side"], rng.randint(1, 2))
         ]
         volumes = [{"name": key, "configMap": {"name": value}} for key, value in some(rng).items()]
-        item["spec"]["template"]["spec"] |= few(rng, {"nodeSelector": some(rng), "volumes": volumes})
+        item["spec"]["template"]["spec"] |= few(rng, {"nodeSelector": some(rng), "volumes": volumes, "affinity": {}})
     elif kind == "Gadget":
         spec = {
             "pair": some(rng),

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from fuzz.seeds import SEEDS, age_key
+from fuzz.seeds import SEEDS
+from rig.sops import Sops
 
 
 def fuzz(program: Path, seconds: int, target: str) -> bool:
@@ -19,7 +20,7 @@ def fuzz(program: Path, seconds: int, target: str) -> bool:
     for number, seed in enumerate(SEEDS[target](folder)):
         (corpus / f"seed-{number}").write_bytes(seed)
     limits = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=8192", "-print_final_stats=1"]
-    environment = os.environ | {"FUZZ_TARGET": target, "FUZZ_AGE_KEY": age_key(folder) if target == "sops" else ""}
+    environment = os.environ | {"FUZZ_TARGET": target, "FUZZ_AGE_KEY": Sops(folder).key if target == "sops" else ""}
     with (folder / "log").open("w") as log:
         code = subprocess.call([program, *limits, corpus], cwd=folder, env=environment, stderr=log)
     runs = re.findall(r"number_of_executed_units: (\d+)", (folder / "log").read_text(errors="replace"))

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from rig import SHARED, run, tool
+from rig import SHARED
 from rig.files import ROOT
 from rig.objects import deployment, manifest
+from rig.sops import Sops
 
 MOST_BYTES = 8192
 SECRET = "hush-marker"
@@ -59,14 +60,7 @@ def substitutions(_: Path) -> Iterable[bytes]:
         yield joined(f"kind: A\napiVersion: v1\nmetadata:\n  name: a\ndata:\n  ${{b}}: {form}\n", "dir/é.tar.gz", "[1]")
 
 
-def age_key(folder: Path) -> str:
-    if not (folder / "key").exists():
-        run(tool("age-keygen"), "-o", folder / "key")
-    return (folder / "key").read_text()
-
-
 def encrypted(folder: Path) -> Iterable[bytes]:
-    recipient = age_key(folder).split("public key: ")[1].split()[0]
     secret = manifest("v1", "Secret", "a", {"stringData": {"a": SECRET, "b": f"{SECRET}\n2"}, "more": [1, 1.5, True]})
     files = {
         "a.yaml": f"# {SECRET}\n{yaml.safe_dump(secret)}",
@@ -76,9 +70,8 @@ def encrypted(folder: Path) -> Iterable[bytes]:
         "a.bin": SECRET,
     }
     for name, text in files.items():
-        (folder / name).write_text(text)
         for flags in ([], ["--mac-only-encrypted", "--encrypted-regex=^(data|stringData|A|a)$"]):
-            yield run(tool("sops"), "--encrypt", f"--age={recipient}", *flags, folder / name).stdout.encode()
+            yield Sops(folder).encrypt(name, text, *flags).encode()
 
 
 def inventories(_: Path) -> Iterable[bytes]:

@@ -19,7 +19,7 @@ def plane(tmp_path_factory):
 
 
 def from_git(_):
-    return ["--git", ROOT.as_uri(), "capstan"]
+    return ["--git", ROOT.as_uri()]
 
 
 def from_packages(folder):

@@ -24,6 +24,7 @@ pub mod redact;
 mod references;
 pub mod schema;
 mod set;
+mod takeover;
 
 pub use desired::Desired;
 pub use directives::{DeletePolicy, Directives, Hook, Occasion};
@@ -31,3 +32,4 @@ pub use id::{Id, group_of, split_api_version};
 pub use path::{Path, Segment};
 pub use references::{is_built_in, pod_template, references};
 pub use set::SetName;
+pub use takeover::taken_over;

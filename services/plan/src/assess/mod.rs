@@ -25,7 +25,7 @@ use capstan_cluster::{
 use capstan_object::receipt;
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
-use tokio::task::JoinSet;
+use tokio::{runtime::Handle, task::JoinSet};
 use tracing::Instrument;
 
 use self::case::Case;
@@ -38,7 +38,7 @@ use crate::{
 
 /// How often an object is read again because it changed between the read and the dry run.
 const ATTEMPTS: usize = 10;
-/// How many objects are worth a task.
+/// The fewest objects that are worth a task.
 const BATCH: usize = 64;
 
 /// How far the first look got.
@@ -59,7 +59,8 @@ pub async fn first_looks(planner: &Arc<Planner>, places: Vec<usize>) -> Vec<Look
     let (unasked, asked): (Vec<_>, Vec<_>) =
         places.into_iter().partition(|&place| why_unasked(planner, &planner.objects.selected[place]).is_some());
     let mut tasks = JoinSet::new();
-    for batch in unasked.chunks(BATCH) {
+    let share = unasked.len().div_ceil(Handle::current().metrics().num_workers());
+    for batch in unasked.chunks(share.max(BATCH)) {
         let (planner, batch) = (planner.clone(), batch.to_vec());
         let decide = async move {
             let looks = each(batch, |place| look_at(&planner, place)).await;

@@ -16,6 +16,7 @@ use capstan_object::{
     receipt::{fingerprint, receipt},
     redact::Scrubber,
     schema::Model,
+    taken_over,
 };
 use serde_json::{Value, json};
 
@@ -224,7 +225,7 @@ impl Writer {
 
     /// Moves the fields of the instruction's managers into our entry. No value changes but those that are emptied.
     async fn take_over(&self, write: &Write<'_>, live: &Value) -> Result<Value, WriteError> {
-        let taken = managed::taken_over(live, &write.instruction.take_over, &write.claimed(), &write.emptied());
+        let taken = taken_over(live, &write.instruction.take_over, &write.claimed(), &write.emptied());
         Ok(self.send(write.patch_into(live, &taken), [live]).await?.json()?)
     }
 

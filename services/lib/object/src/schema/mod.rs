@@ -1,17 +1,16 @@
 //! The OpenAPI schema of a kind: which values are valid, and how two of them merge.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, LazyLock},
-};
+mod place;
+
+use std::{collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::place::Place;
 use crate::{
     Segment,
     managed::{self, ListKind, Shape},
-    path::key_text,
 };
 
 /// The part of an OpenAPI schema that Capstan reads.
@@ -142,122 +141,5 @@ impl Schema {
                 None => {}
             }
         }
-    }
-}
-
-/// A place in a model. Below what the model describes, maps merge by key and lists are replaced whole.
-#[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
-    model: &'a Model,
-    /// As it stands at this place, where it may override the type that it refers to.
-    schema: &'a Schema,
-}
-
-impl<'a> Place<'a> {
-    pub fn root(model: &'a Model) -> Self {
-        Self { model, schema: model.root() }
-    }
-
-    fn at(self, schema: Option<&'a Schema>) -> Self {
-        static ANY: LazyLock<Schema> = LazyLock::new(Schema::default);
-        Self { schema: schema.unwrap_or(&ANY), ..self }
-    }
-
-    fn resolved(self) -> &'a Schema {
-        self.model.resolve(self.schema)
-    }
-
-    /// Whether the schema names this key of a map, as it does the fields of a struct.
-    pub fn declares(self, key: &str) -> bool {
-        self.resolved().properties.contains_key(key)
-    }
-
-    pub fn field(self, key: &str) -> Self {
-        self.at(match (self.resolved().properties.get(key), &self.resolved().additional_properties) {
-            (None, Some(Additional::Schema(any))) => Some(any),
-            (declared, _) => declared,
-        })
-    }
-
-    pub fn item(self) -> Self {
-        self.at(self.resolved().items.as_deref())
-    }
-
-    pub fn default(self) -> Option<&'a Value> {
-        self.schema.default.as_ref()
-    }
-
-    /// The fields of this map that have a default, each with it.
-    pub fn defaults(self) -> impl Iterator<Item = (&'a String, &'a Value)> {
-        self.resolved().properties.iter().filter_map(|(key, field)| Some((key, field.default.as_ref()?)))
-    }
-
-    /// Whether an apply replaces this map whole.
-    pub fn is_atomic(self) -> bool {
-        [self.schema, self.resolved()]
-            .iter()
-            .find(|it| !it.map_type.is_empty())
-            .is_some_and(|it| it.map_type == "atomic")
-    }
-
-    /// Whether a strategic merge patch replaces this map whole.
-    pub fn is_replaced(self) -> bool {
-        self.schema.patch_strategy == "replace"
-    }
-
-    /// How an apply tells the items of this list apart.
-    pub fn list_kind(self) -> ListKind {
-        match self.schema.list_type.as_str() {
-            "map" => ListKind::Keyed(itertools::sorted(self.schema.keys.clone()).collect()),
-            "set" => ListKind::Set,
-            "" => self.strategic_list_kind(),
-            _ => ListKind::Whole,
-        }
-    }
-
-    /// How a strategic merge patch tells the items of this list apart.
-    pub fn strategic_list_kind(self) -> ListKind {
-        match &self.schema.patch_key {
-            _ if !self.schema.patch_strategy.contains("merge") => ListKind::Whole,
-            Some(key) => ListKind::Keyed(vec![key.clone()]),
-            None => ListKind::Set,
-        }
-    }
-
-    /// The fields and items of a value, as a field set.
-    pub fn field_set(self, value: &Value) -> Value {
-        let item = |item: &Value| {
-            let name = match self.list_kind() {
-                ListKind::Keyed(keys) => {
-                    let pairs = keys.into_iter().filter_map(|key| Some((key.clone(), self.key(item, &key)?.clone())));
-                    format!("k:{}", Value::Object(pairs.collect()))
-                }
-                ListKind::Set => format!("v:{item}"),
-                ListKind::Whole => return None,
-            };
-            Some((name, self.item().field_set(item)))
-        };
-        Value::Object(match value {
-            Value::Object(map) if !self.is_atomic() => {
-                map.iter().map(|(key, value)| (format!("f:{key}"), self.field(key).field_set(value))).collect()
-            }
-            _ => crate::meta::items(value).iter().filter_map(item).collect(),
-        })
-    }
-
-    /// A key of an item of this list. One that the item lacks counts with its default.
-    fn key<'b>(self, item: &'b Value, key: &str) -> Option<&'b Value>
-    where
-        'a: 'b,
-    {
-        item.get(key).or_else(|| self.item().field(key).default())
-    }
-
-    /// The name of an item of this list, as a field set has it.
-    pub fn name(self, kind: &ListKind, item: &Value) -> Segment {
-        let ListKind::Keyed(keys) = kind else { return Segment::Scalar(key_text(item).into_owned()) };
-        Segment::Item(
-            keys.iter().filter_map(|key| Some((key.clone(), key_text(self.key(item, key)?).into_owned()))).collect(),
-        )
     }
 }
