@@ -6,7 +6,7 @@ import json
 import pytest
 import yaml
 
-from rig.objects import config_map, crd, crd_version, deployment, manifest, marked
+from rig.objects import config_map, crd, crd_version, deployment, manifest, marked, service
 from rig.plans import Plan
 
 IMAGE = "spec.template.spec.containers[name=main].image"
@@ -177,6 +177,19 @@ def test_a_takeover_that_the_apply_would_refuse_is_refused_by_the_plan(shop, kub
     error = shop.plan([item], code=2).stderr
     assert fault in error
     assert "managedFields" not in error
+
+
+def test_a_read_only_takeover_does_not_show_defaults_as_removed(shop, kubectl):
+    objects = [
+        deployment("web", kind="StatefulSet"),
+        deployment("api"),
+        service("web", ports=[{"port": 1, "targetPort": 2}]),
+    ]
+    kubectl("-n", shop.namespace, "apply", "-f", shop.source(objects))
+    guessed, confirmed = Plan.of(shop, objects, "--read-only"), Plan.of(shop, objects)
+    assert {name: guessed.fields(name) for name in guessed.actions} == {
+        name: confirmed.fields(name) for name in confirmed.actions
+    }
 
 
 def test_a_takeover_needs_no_right_to_update(shop, kubectl, plane):

@@ -214,7 +214,7 @@ def test_the_fast_plan_is_the_thorough_one_and_apply_does_just_that(shop, seed):
         assert read_only.actions.items() >= plan.actions.items()
         for name, action in plan.actions.items():
             if action == "update" and not name.startswith(("Deployment", "Service")):  # their defaults are unknown
-                assert read_only.fields(name) | {"type": 0} == plan.fields(name) | {"type": 0}, name
+                assert read_only.fields(name) == plan.fields(name), name
 
         before = snapshot(shop)
         # Without owners, a default cannot be told from a value that someone has set since.

@@ -57,7 +57,8 @@ impl Apply<'_> {
         Overlay::new(Rules::Apply, live, guess).value(&mut result, self.body, root);
         let (last, others) = takeover::ours_and_others(live, self.take_over, self.claimed);
         let owners = Owners { sent: Some(self.body), last: &last, others: Some(&others), abandoned: false };
-        let mut pruning = Pruning { stores_empty: is_custom(live), guess, emptied: Vec::new() };
+        let keeps_defaults = guess && !is_custom(live) && !self.take_over.is_empty();
+        let mut pruning = Pruning { stores_empty: is_custom(live), guess, keeps_defaults, emptied: Vec::new() };
         if let Value::Object(map) = &mut result {
             pruning.map(map, owners, root, &Path::default());
         }
@@ -121,9 +122,9 @@ mod tests {
 
     #[test]
     fn without_owners_nothing_is_removed_and_foreign_items_keep_their_places() {
-        let merged = |live: &[&str], sent: &[&str]| applied(&containers(live), containers(sent), &[]);
-        assert_eq!(merged(&["x", "a", "y"], &["new", "a"]), containers(&["x", "new", "a", "y"]));
-        assert_eq!(merged(&["a", "x", "b", "y"], &["b", "a"]), containers(&["x", "b", "y", "a"]));
+        let merged = |live: &[&str], sent: &[&str]| applied(&containers(live), containers(sent), &[])["spec"].take();
+        assert_eq!(merged(&["x", "a", "y"], &["new", "a"]), containers(&["x", "new", "a", "y"])["spec"]);
+        assert_eq!(merged(&["a", "x", "b", "y"], &["b", "a"]), containers(&["x", "b", "y", "a"])["spec"]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::stored::is_empty;
+use super::stored::{is_default, is_empty};
 use crate::{
     Path, Segment,
     managed::{self, ListKind},
@@ -34,6 +34,8 @@ pub(super) struct Pruning {
     pub stores_empty: bool,
     /// Whether to guess what the server stores.
     pub guess: bool,
+    /// Whether to leave what looks like a default. The maker of an object owns those too, and they come back.
+    pub keeps_defaults: bool,
     /// The maps and lists that are left empty, if the server stores those.
     pub emptied: Vec<Path>,
 }
@@ -55,6 +57,10 @@ impl Pruning {
             let stores_empty = self.stores_empty && path.0[0] != Segment::Field("metadata".into());
             match (fate, sent.filter(|sent| !sent.is_null())) {
                 (Fate::Kept, _) => return true,
+                (Fate::Removed, _) if self.keeps_defaults && place.declares(key) && is_default(key, value) => {
+                    left = true;
+                    return true;
+                }
                 (Fate::Emptied, _) if stores_empty => {}
                 (Fate::Removed, Some(sent)) if stores_empty => *value = sent.clone(),
                 _ => {

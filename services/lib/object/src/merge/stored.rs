@@ -4,18 +4,50 @@ use serde_json::Value;
 
 use crate::{path::key_text, schema::Place};
 
-/// Defaults that the server fills into values that are replaced whole. A manifest without them changes nothing.
+/// Common defaults of built-in kinds, which their schemas do not name.
 const DEFAULTS: &[(&str, &str)] = &[
+    ("allocateLoadBalancerNodePorts", "true"),
     ("apiGroup", "rbac.authorization.k8s.io"),
     ("apiVersion", "v1"),
     ("defaultMode", "420"),
     ("divisor", "0"),
+    ("dnsPolicy", "ClusterFirst"),
+    ("externalTrafficPolicy", "Cluster"),
+    ("failureThreshold", "3"),
+    ("imagePullPolicy", "IfNotPresent"),
+    ("internalTrafficPolicy", "Cluster"),
     ("kind", "PersistentVolumeClaim"),
+    ("maxSurge", "25%"),
+    ("maxUnavailable", "25%"),
+    ("partition", "0"),
+    ("periodSeconds", "10"),
+    ("podManagementPolicy", "OrderedReady"),
+    ("progressDeadlineSeconds", "600"),
     ("protocol", "TCP"),
+    ("replicas", "1"),
+    ("restartPolicy", "Always"),
+    ("revisionHistoryLimit", "10"),
+    ("schedulerName", "default-scheduler"),
+    ("scheme", "HTTP"),
     ("scope", "*"),
+    ("securityContext", "{}"),
+    ("service", ""),
+    ("sessionAffinity", "None"),
     ("status", r#"{"phase":"Pending"}"#),
+    ("successThreshold", "1"),
+    ("terminationGracePeriodSeconds", "30"),
+    ("terminationMessagePath", "/dev/termination-log"),
+    ("terminationMessagePolicy", "File"),
+    ("timeoutSeconds", "1"),
+    ("type", "ClusterIP"),
+    ("type", "Opaque"),
+    ("type", "RollingUpdate"),
     ("volumeMode", "Filesystem"),
+    ("whenDeleted", "Retain"),
+    ("whenScaled", "Retain"),
 ];
+/// The structs that the server makes where a manifest has none.
+const MADE: &[&str] = &["persistentVolumeClaimRetentionPolicy", "rollingUpdate", "strategy", "updateStrategy"];
 
 /// The maps whose values are quantities, which the server stores in a canonical form.
 pub(super) const QUANTITY_MAPS: &[&str] =
@@ -32,6 +64,10 @@ pub(super) fn fill_defaults(value: &mut Value, place: Place<'_>, custom: bool) {
             for (key, default) in place.defaults().filter(|(_, default)| custom || !is_zero(default)) {
                 map.entry(key).or_insert_with(|| default.clone());
             }
+            // A Pod's spec repeats its account under an older name.
+            if let Some(name) = map.get("serviceAccountName").filter(|_| !custom && place.declares("serviceAccount")) {
+                map.insert("serviceAccount".into(), name.clone());
+            }
             map.iter_mut().for_each(|(key, value)| fill_defaults(value, place.field(key), custom));
         }
         Value::Array(items) => items.iter_mut().for_each(|item| fill_defaults(item, place.item(), custom)),
@@ -43,12 +79,19 @@ fn is_zero(value: &Value) -> bool {
     is_empty(value) || value == "" || value == 0 || value == false
 }
 
+/// Whether a field of a built-in kind would most likely come back as it is, if it were removed.
+pub(super) fn is_default(key: &str, value: &Value) -> bool {
+    match value.as_object().filter(|_| MADE.contains(&key)) {
+        Some(fields) => fields.iter().all(|(key, value)| is_default(key, value)),
+        None => DEFAULTS.contains(&(key, &key_text(value))),
+    }
+}
+
 /// Whether `stored` is what the server makes of `wanted`, in a built-in kind.
 pub(super) fn is_same(stored: &Value, wanted: &Value, quantities: bool) -> bool {
     match (stored, wanted) {
         (Value::Object(stored), Value::Object(wanted)) => {
-            let is_default = |key: &str, value: &Value| DEFAULTS.contains(&(key, &key_text(value))) || is_empty(value);
-            stored.iter().all(|(key, value)| wanted.contains_key(key) || is_default(key, value))
+            stored.iter().all(|(key, value)| wanted.contains_key(key) || is_default(key, value) || is_empty(value))
                 && wanted.iter().all(|(key, value)| match stored.get(key) {
                     Some(known) => is_same(known, value, quantities || QUANTITY_MAPS.contains(&key.as_str())),
                     None => value.is_null() || value == "" || is_empty(value),
