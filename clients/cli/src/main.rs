@@ -69,9 +69,6 @@ fn main() -> ExitCode {
 
 fn run(name: &str, Cli { command, flags }: Cli) -> Result<Outcome> {
     flags.color.choose();
-    if command.lives_long() {
-        memory::forgo_huge_pages();
-    }
     let runtime = runtime(&command).map_err(|error| Error::new(Reason::Internal, format!("cannot start: {error}")))?;
     if command.lives_long() {
         runtime.spawn(memory::keep_returning());

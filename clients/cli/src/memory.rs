@@ -1,4 +1,7 @@
-//! The allocator. It is tuned for a command's short life, so a server tunes it again.
+//! The allocator.
+//!
+//! It takes no huge pages: one live byte keeps all 2 MiB of one resident, and in a virtual machine the first touch of
+//! one can take longer than a whole small build.
 
 use std::{thread, time::Duration};
 
@@ -23,16 +26,5 @@ pub async fn keep_returning() {
                 mimalloc::collect(true);
             });
         }
-    }
-}
-
-/// One live byte keeps all 2 MiB of a huge page resident. Call it before other threads start.
-pub fn forgo_huge_pages() {
-    mimalloc::option_set(mimalloc::sys::mi_option_allow_thp, 0);
-    #[cfg(target_os = "linux")]
-    #[expect(unsafe_code, reason = "the standard library has no prctl")]
-    // SAFETY: this request takes only numbers, and touches no memory.
-    unsafe {
-        libc::prctl(libc::PR_SET_THP_DISABLE, 1_usize, 0_usize, 0_usize, 0_usize);
     }
 }
