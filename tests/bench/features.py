@@ -78,13 +78,14 @@ class Scene:
     def features(self) -> Iterator[Feature]:
         """Each step leaves the cluster as the next needs it."""
         yield from self._without_a_set()
-        self._apply_ours()
+        self.capstan("apply", self.ours.folder, "--set=a")
         self._apply_by_floor(self.theirs, "fieldManager=kubectl")
         self._apply_by_floor(self.bare)
         yield from self._unchanged()
         yield from self._clusters()
         yield from self._changed()
         yield from self._from_new()
+        yield from self._destroy()
 
     def _without_a_set(self) -> Iterator[Feature]:
         source = self.ours.folder
@@ -143,6 +144,13 @@ class Scene:
         floor = self._writes(lambda: left_by_kubectl(self.bare))
         yield Feature("apply, taking over", self._apply(lambda: left_by_kubectl(self.ours)), peer, floor)
 
+    def _destroy(self) -> Iterator[Feature]:
+        # A set of its own, since the objects of every earlier fleet still have the label of the other.
+        self.ours.renew()
+
+        def fill_ours() -> None:
+            self.capstan("apply", self.ours.folder, "--set=d")
+
         def deletes() -> None:
             self._apply_by_floor(self.bare)
             self.floor.deletes(self.bare.objects()[1])
@@ -151,7 +159,7 @@ class Scene:
             self.theirs.renew()
             self._apply_by_floor(self.theirs)
 
-        destroy = Call(["destroy", "--set=a", "--yes"], None, "apply/Destroy", {"set": "a"}, prepare=self._apply_ours)
+        destroy = Call(["destroy", "--set=d", "--yes"], None, "apply/Destroy", {"set": "d"}, prepare=fill_ours)
         peer = replace(self._kubectl("delete", "--wait=false", "-k", self.theirs.folder), prepare=fill_theirs)
         yield Feature("destroy", destroy, peer, self._floor(deletes))
 
@@ -160,9 +168,6 @@ class Scene:
 
     def _apply(self, prepare: Callable[[], object] = lambda: None) -> Call:
         return Call(["apply", "--set=a"], self.ours.folder, "apply/Apply", {"set": "a"}, prepare=prepare)
-
-    def _apply_ours(self) -> None:
-        self.capstan("apply", self.ours.folder, "--set=a")
 
     def _kubectl(self, *words: Argument) -> Command:
         return Command([tool("kubectl"), *words], self.env)
