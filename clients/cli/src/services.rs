@@ -6,8 +6,8 @@ use capstan_api::{
 };
 use capstan_apply::Apply;
 use capstan_build::{Build, Settings};
-use capstan_cluster::{Connector, KubeOptions};
 use capstan_inspect::Inspect;
+use capstan_kube::{Connector, KubeOptions};
 use capstan_plan::Plan;
 use tokio_util::task::TaskTracker;
 

@@ -5,7 +5,7 @@
 
 use bytes::Bytes;
 use capstan_api::{Error, Fault, Reason, Result};
-use capstan_cluster::Cluster;
+use capstan_kube::Cluster;
 use capstan_object::{Id, meta};
 use http::Uri;
 use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};

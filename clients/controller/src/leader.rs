@@ -7,7 +7,8 @@ use std::{
 };
 
 use capstan_api::{Error, Fault, Reason, Result};
-use capstan_cluster::{ApiError, Cluster, Event, Lease, Query};
+use capstan_kube::{ApiError, Cluster, Event, Query};
+use capstan_state::Lease;
 use futures::TryStreamExt;
 use tokio::{sync::watch, task::JoinSet};
 

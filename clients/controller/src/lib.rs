@@ -26,7 +26,7 @@ mod watches;
 use std::{net::SocketAddr, sync::Arc};
 
 use capstan_api::{Call, Channels, Result};
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use clap::{builder::NonEmptyStringValueParser, value_parser};
 use tokio::sync::Semaphore;
 

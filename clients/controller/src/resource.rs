@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use capstan_cluster::Resource;
+use capstan_kube::Resource;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

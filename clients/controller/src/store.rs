@@ -1,7 +1,7 @@
 //! All that the controller does with its own rights, but for its Lease and its watch of ManifestSets.
 
 use capstan_api::{Error, Reason, Result};
-use capstan_cluster::{ApiError, Cluster, Request, Resource};
+use capstan_kube::{ApiError, Cluster, Request, Resource};
 use capstan_object::meta;
 use jiff::Timestamp;
 use serde_json::{Value, json};

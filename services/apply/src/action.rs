@@ -7,7 +7,7 @@ use capstan_api::{
     apply::v1::Activity,
     plan::v1::{Action, Check, Instruction},
 };
-use capstan_cluster::{
+use capstan_kube::{
     ApiError,
     write::{Deleted, WriteError, Writer},
 };

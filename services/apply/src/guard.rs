@@ -3,8 +3,9 @@
 use std::{future::pending, time::Duration};
 
 use capstan_api::{Error, Fault, Result, apply::v1::Activity};
-use capstan_cluster::{Cluster, Lease, lock};
+use capstan_kube::Cluster;
 use capstan_object::SetName;
+use capstan_state::{Lease, lock};
 use tokio::time::sleep;
 use tracing::instrument;
 

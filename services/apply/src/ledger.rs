@@ -6,11 +6,9 @@
 use std::collections::HashSet;
 
 use capstan_api::{Result, build::v1::Manifest, plan::v1::Action};
-use capstan_cluster::{
-    Cluster,
-    inventory::{Inventory, Member},
-};
+use capstan_kube::Cluster;
 use capstan_object::{Id, SetName};
+use capstan_state::inventory::{Inventory, Member};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::work::Task;

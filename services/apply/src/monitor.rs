@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use capstan_cluster::{ApiError, Cluster, Query, Request, Resource};
+use capstan_kube::{ApiError, Cluster, Query, Request, Resource};
 use capstan_object::{
     health::{Checks, Facts, Health, Promise, Verdict, judge, trouble},
     is_built_in, meta, pod_template,

@@ -11,7 +11,7 @@ use capstan_api::{
     plan::v1::{Basis, Change, Job, PrepareRequest, Step, Summary, plan_service_client::PlanServiceClient},
     reply::{Reader, batches},
 };
-use capstan_cluster::write::WriteError;
+use capstan_kube::write::WriteError;
 use capstan_object::Id;
 use futures::{SinkExt, Stream, channel::mpsc, stream};
 use parking_lot::Mutex;

@@ -8,8 +8,9 @@ use capstan_api::{
     build::v1::Source,
     plan::v1::{Basis, Job, Summary},
 };
-use capstan_cluster::{Cluster, Lease, Resource, inventory::Inventory, lock};
+use capstan_kube::{Cluster, Resource};
 use capstan_object::{SetName, health::Checks, meta};
+use capstan_state::{Lease, inventory::Inventory, lock};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};

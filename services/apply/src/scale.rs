@@ -6,8 +6,9 @@ use capstan_api::{
     inspect::v1::{Object, ScaledBy, Scaling},
 };
 use capstan_capi::{Kind, Record, VERSIONS};
-use capstan_cluster::{Cluster, Discovery, Request, Resource, lock};
+use capstan_kube::{Cluster, Discovery, Request, Resource};
 use capstan_object::{managed, meta::SCALE_MANAGER};
+use capstan_state::lock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

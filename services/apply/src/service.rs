@@ -12,8 +12,9 @@ use capstan_api::{
     plan::v1::Job,
     reply::{self, Reply, Sender, Stream},
 };
-use capstan_cluster::{Cluster, Connector, lock};
+use capstan_kube::{Cluster, Connector};
 use capstan_object::health::Checks;
+use capstan_state::lock;
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Request, Response, Status};

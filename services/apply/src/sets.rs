@@ -1,12 +1,12 @@
 //! Finding, listing and forgetting sets.
 
 use capstan_api::{Fault, Reason, Result, apply::v1::SetInfo};
-use capstan_cluster::{
-    Cluster, Query,
-    inventory::{ID_LABEL, Inventory, secrets},
+use capstan_kube::{Cluster, Query, Resource};
+use capstan_object::{SetName, meta};
+use capstan_state::{
+    inventory::{ID_LABEL, Inventory},
     lock,
 };
-use capstan_object::{SetName, meta};
 
 use crate::{guard::take_lease, ledger::HOOK, report::Report};
 
@@ -35,7 +35,8 @@ pub fn describe(set: &SetName, inventory: &Inventory) -> SetInfo {
 
 /// The sets of a namespace, or of all. Other tools' ApplySets are left out.
 pub async fn list(cluster: &Cluster, namespace: String) -> Result<Vec<SetInfo>> {
-    let parents = cluster.list(&secrets(), &Query { namespace, labels: ID_LABEL.into(), ..Query::default() }).await;
+    let parents =
+        cluster.list(&Resource::secrets(), &Query { namespace, labels: ID_LABEL.into(), ..Query::default() }).await;
     let parents = parents.map_err(|error| match error.is_forbidden() {
         true => {
             Fault::from(error).with_hint("A set's inventory is a Secret. Name a namespace where you may list those.")

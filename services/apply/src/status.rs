@@ -7,15 +7,13 @@ use capstan_api::{
     apply::v1::{MemberStatus, StatusResponse},
     reply::Sender,
 };
-use capstan_cluster::{
-    Cluster, Discovery,
-    inventory::{Inventory, Member, secrets},
-};
+use capstan_kube::{Cluster, Discovery, Resource};
 use capstan_object::{
     Id, SetName,
     health::{Checks, Health, Verdict},
     meta,
 };
+use capstan_state::inventory::{Inventory, Member};
 use futures::{
     StreamExt, TryStreamExt,
     future::join_all,
@@ -98,7 +96,7 @@ fn statuses<'a>(monitor: &'a Monitor, discovery: &Discovery, id: &Id, member: &M
 /// Completes when the stored inventory is no longer `known`.
 async fn inventory_changes(cluster: &Cluster, set: &SetName, known: &Inventory) -> Result<()> {
     let watches = Watches::new(cluster, None, [set.namespace()]);
-    let parent = Target::new(&secrets(), &Id::new("", "Secret", set.namespace(), &set.parent()));
+    let parent = Target::new(&Resource::secrets(), &Id::new("", "Secret", set.namespace(), &set.parent()));
     let mut states = watches.follow(parent, None, true);
     while states
         .try_next()

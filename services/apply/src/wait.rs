@@ -5,7 +5,7 @@ use capstan_api::{
     apply::v1::Activity,
     plan::v1::{Action, Instruction},
 };
-use capstan_cluster::Resource;
+use capstan_kube::Resource;
 use capstan_object::{
     Id, group_of,
     health::{Health, holding},

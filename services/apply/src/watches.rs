@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use capstan_cluster::{ApiError, Cluster, Event, Query, Resource};
+use capstan_kube::{ApiError, Cluster, Event, Query, Resource};
 use capstan_object::{Id, SetName, meta};
 use futures::{
     StreamExt,

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use capstan_api::{Call, Error, Reason, Result};
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 

@@ -40,7 +40,7 @@ use capstan_api::{
     build::v1::{BuildRequest, BuildResponse, build_service_server::BuildService},
     reply,
 };
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 pub use fetch::is_url;
 pub use limits::MAX_FILE_BYTES;
 pub use plain::has_deeper_manifests;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use capstan_api::{Caller, Error, Reason, Result, build::v1::SecretRef};
-use capstan_cluster::{Cluster, Connector, Request, Resource};
+use capstan_kube::{Cluster, Connector, Request, Resource};
 use capstan_object::redact;
 use parking_lot::Mutex;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use capstan_api::{Error, Reason, Result, inspect::v1::Presence};
 use capstan_capi::{Kind, VERSIONS};
-use capstan_cluster::{Cluster, Discovery, Resource};
+use capstan_kube::{Cluster, Discovery, Resource};
 use serde_json::Value;
 
 #[derive(Clone)]

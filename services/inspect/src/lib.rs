@@ -18,7 +18,7 @@ use capstan_api::{
     },
     reply::{self, Stream},
 };
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use tonic::{Request, Response, Status};
 
 use crate::{

@@ -5,7 +5,7 @@ use capstan_api::{
     inspect::v1::{ClusterStatus, ListClustersRequest, ListClustersResponse},
     reply::{Sender, batches},
 };
-use capstan_cluster::Cluster;
+use capstan_kube::Cluster;
 
 use crate::{
     mirror::{Mirror, Mode},

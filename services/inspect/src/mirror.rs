@@ -13,7 +13,7 @@ use capstan_api::{
     inspect::v1::{ClusterStatus, Presence, Reference, Role},
 };
 use capstan_capi::{Fleet, Kind, Record};
-use capstan_cluster::{ApiError, Cluster, Event, Query, Request, Resource};
+use capstan_kube::{ApiError, Cluster, Event, Query, Request, Resource};
 use futures::{
     FutureExt, StreamExt,
     future::join_all,

@@ -2,7 +2,7 @@
 
 use capstan_api::{Error, Reason, Result};
 use capstan_capi::CLUSTER_LABEL;
-use capstan_cluster::{Cluster, Query};
+use capstan_kube::{Cluster, Query};
 
 const LONGEST_LABEL_VALUE: usize = 63;
 

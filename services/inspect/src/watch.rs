@@ -7,7 +7,7 @@ use capstan_api::{
     inspect::v1::{ClusterStatus, Verdict, WatchClusterRequest, WatchClusterResponse},
     reply::Sender,
 };
-use capstan_cluster::Cluster;
+use capstan_kube::Cluster;
 
 use crate::{
     mirror::{Mirror, Mode},

@@ -7,7 +7,7 @@ use capstan_api::{
     plan::v1::{GetResponse, LiveObject},
     reply::Sender,
 };
-use capstan_cluster::{Cluster, Discovery, Event, Query};
+use capstan_kube::{Cluster, Discovery, Event, Query};
 use capstan_object::{Id, meta, redact::Secrecy};
 use futures::{StreamExt, stream};
 use itertools::Itertools;

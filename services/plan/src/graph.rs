@@ -4,7 +4,7 @@ use capstan_api::{
     Fault, Reason, Result,
     plan::v1::{GraphNode, HookPhase, Prerequisite},
 };
-use capstan_cluster::Discovery;
+use capstan_kube::Discovery;
 use capstan_object::{
     Id,
     graph::{Entry, Graph, Subject},

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use capstan_cluster::{ApiError, Cluster, Discovery, Query, Request, Resource, inventory::Inventory};
+use capstan_kube::{ApiError, Cluster, Discovery, Query, Request, Resource};
 use capstan_object::{Directives, Id, SetName, managed, meta, peers, receipt};
+use capstan_state::inventory::Inventory;
 use futures::future::join_all;
 use itertools::Itertools;
 use serde::{Deserialize, Deserializer, de::Error};

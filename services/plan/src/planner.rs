@@ -10,8 +10,9 @@ use capstan_api::{
     plan::v1::{Action, Basis, Change, Check, HookPhase, Step, Summary},
     source::Built,
 };
-use capstan_cluster::{Cluster, Discovery, Resource, inventory::Inventory};
+use capstan_kube::{Cluster, Discovery, Resource};
 use capstan_object::{Id, SetName, receipt::Digest};
+use capstan_state::inventory::Inventory;
 use futures::{
     StreamExt,
     future::{BoxFuture, join},

@@ -12,7 +12,7 @@ use capstan_api::{
     reply::{self, BATCH_BYTES, Sender},
     source::{self, Built},
 };
-use capstan_cluster::{Cluster, Connector, Discovery};
+use capstan_kube::{Cluster, Connector, Discovery};
 use capstan_object::Id;
 use futures::future::OptionFuture;
 use tonic::{Request, Response, Status, Streaming};

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use capstan_api::{Error, Fault, Reason, Result, build::v1::Manifest};
-use capstan_cluster::{Discovery, Resource};
+use capstan_kube::{Discovery, Resource};
 use capstan_object::{Desired, Id, group_of, meta, receipt::Digest};
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use capstan_api::build::v1::{BuildRequest, BuildResponse, Decryption, Source, build_service_server::BuildService};
 use capstan_build::{Build, ServerArgs};
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use futures::StreamExt;
 use tokio::runtime::{Builder, Runtime};
 use tonic::{Code, Request};

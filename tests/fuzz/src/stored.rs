@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use capstan_cluster::inventory::{Inventory, TOOLING};
 use capstan_plan::SavedPlan;
+use capstan_state::inventory::{Inventory, TOOLING};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::json;
 

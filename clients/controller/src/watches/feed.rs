@@ -7,7 +7,7 @@ use std::{
 };
 
 use capstan_api::{Error, Result};
-use capstan_cluster::{Cluster, Event, Query, Resource};
+use capstan_kube::{Cluster, Event, Query, Resource};
 use capstan_object::SetName;
 use futures::TryStreamExt;
 use serde::Deserialize;

@@ -13,7 +13,7 @@ use std::{
 };
 
 use capstan_api::{Error, Reason, Result};
-use capstan_cluster::{Connector, Resource};
+use capstan_kube::{Connector, Resource};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Reason, Result, build::v1::Credentials};
-use capstan_cluster::retry_after;
+use capstan_kube::retry_after;
 use percent_encoding::percent_decode_str;
 use reqwest::{Certificate, Client, StatusCode, header, redirect::Policy};
 use url::Url;

@@ -4,7 +4,7 @@ use capstan_api::{
     Error, Fault, Reason, Result,
     plan::v1::{Action, Check, HookPhase, Instruction, Mode},
 };
-use capstan_cluster::write::{Write, WriteError, Writer, Written};
+use capstan_kube::write::{Write, WriteError, Writer, Written};
 use capstan_object::{
     Directives, Path, is_built_in, managed,
     merge::{self, Apply},

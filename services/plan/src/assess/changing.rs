@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use capstan_api::plan::v1::Action;
-use capstan_cluster::{ApiError, Cause};
+use capstan_kube::{ApiError, Cause};
 use capstan_object::{Id, Path, graph::is_webhook_configuration, meta, pod_template, references};
 use parking_lot::Mutex;
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! Where a write meets the fields of other managers.
 
 use capstan_api::plan::v1::Conflict;
-use capstan_cluster::write::Write;
+use capstan_kube::write::Write;
 use capstan_object::{
     Id, Path,
     managed::{self, Entry, Shape},

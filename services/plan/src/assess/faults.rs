@@ -1,7 +1,7 @@
 //! The server's refusals, as faults that each name a field.
 
 use capstan_api::{Fault, Reason};
-use capstan_cluster::{ApiError, Cause};
+use capstan_kube::{ApiError, Cause};
 
 /// A longer message quotes a whole value, of which only the start is kept.
 const MAX_MESSAGE: usize = 400;

@@ -18,7 +18,7 @@ use capstan_api::{
     Result,
     plan::v1::{Action, Change, Check, HookPhase, Mode, Step},
 };
-use capstan_cluster::{
+use capstan_kube::{
     ApiError,
     write::{WriteError, Writer},
 };

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use capstan_api::{Fault, Reason, Result};
-use capstan_cluster::inventory::Inventory;
 use capstan_object::{Id, Path, SetName, managed, meta, peers};
+use capstan_state::inventory::Inventory;
 use serde_json::Value;
 
 use crate::{planner::Planner, wanted::Wanted};

@@ -1,7 +1,7 @@
 //! What to make of a dry run that the server refused.
 
 use capstan_api::{Error, Fault, Result, plan::v1::Check};
-use capstan_cluster::{
+use capstan_kube::{
     ApiError,
     write::{WriteError, Writer},
 };

@@ -4,7 +4,7 @@ use capstan_api::{
     Fault,
     plan::v1::{Check, Instruction},
 };
-use capstan_cluster::{
+use capstan_kube::{
     ApiError,
     write::{WriteError, Writer},
 };

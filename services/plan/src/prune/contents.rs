@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use capstan_api::{ObjectRef, plan::v1::Action};
-use capstan_cluster::{Query, Resource, inventory::ID_LABEL};
+use capstan_kube::{Query, Resource};
 use capstan_object::{Directives, Id, SetName, meta};
+use capstan_state::inventory::ID_LABEL;
 use futures::FutureExt;
 use serde_json::Value;
 

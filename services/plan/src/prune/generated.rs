@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use capstan_api::plan::v1::Action;
-use capstan_cluster::{Query, Resource};
+use capstan_kube::{Query, Resource};
 use capstan_object::{Id, meta, references};
 use serde_json::Value;
 

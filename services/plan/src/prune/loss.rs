@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use capstan_api::{Fault, ObjectRef, Reason};
-use capstan_cluster::{Query, Resource};
+use capstan_kube::{Query, Resource};
 use capstan_object::{Id, group_of, meta};
 use serde_json::Value;
 

@@ -11,8 +11,8 @@ use capstan_api::{
     Fault, Reason,
     plan::v1::{Action, Change, Instruction, Step},
 };
-use capstan_cluster::inventory::Member;
 use capstan_object::{Directives, Id, SetName, managed, meta, receipt};
+use capstan_state::inventory::Member;
 use futures::FutureExt;
 use serde_json::Value;
 

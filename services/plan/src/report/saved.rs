@@ -9,7 +9,7 @@ use capstan_api::{
     Error, Fault, ObjectRef, Reason, Result,
     plan::v1::{Action, Change},
 };
-use capstan_cluster::Resource;
+use capstan_kube::Resource;
 use capstan_object::{Id, meta, receipt::Digest, redact::Secrecy};
 use itertools::{EitherOrBoth, Itertools};
 use ring::hmac;
@@ -130,7 +130,7 @@ fn is_saved(change: &Change) -> bool {
 }
 
 /// The uid that identifies the cluster, or nothing if the caller may not read it.
-pub async fn cluster_uid(cluster: &capstan_cluster::Cluster) -> String {
+pub async fn cluster_uid(cluster: &capstan_kube::Cluster) -> String {
     let namespace = cluster.get(&Resource::namespaces(), "", "kube-system").await;
     meta::text(&namespace.ok().flatten().unwrap_or(Value::Null), "uid").into()
 }

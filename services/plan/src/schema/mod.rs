@@ -6,7 +6,7 @@ mod validate;
 use std::sync::Arc;
 
 use capstan_api::{Fault, plan::v1::Check};
-use capstan_cluster::{Cluster, Request, Resource};
+use capstan_kube::{Cluster, Request, Resource};
 use capstan_object::{
     meta,
     redact::Scrubber,

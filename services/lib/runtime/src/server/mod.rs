@@ -9,7 +9,7 @@ mod routes;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use capstan_api::{Channel, Result};
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use capstan_wire::misconfigured;
 pub use options::{Options, parse_duration};
 use tokio::{

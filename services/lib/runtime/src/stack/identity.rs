@@ -1,7 +1,7 @@
 //! Who is calling, and so whose rights the call has.
 
 use capstan_api::{Call, Caller, Channel, Error, Fault, Impersonation, Reason, Result};
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use capstan_wire::{
     frames::{Request, Response},
     headers,
@@ -70,7 +70,7 @@ fn admit(claimed: Call, peer: Peer) -> Result<Call> {
 
 /// The name under which the API server knows the caller.
 async fn review(connector: &Connector, call: &Call) -> Result<String> {
-    let request = capstan_cluster::Request::post(REVIEWS, REVIEW.into());
+    let request = capstan_kube::Request::post(REVIEWS, REVIEW.into());
     let answer: Value = connector.connect(call).await?.send(request).await?.json()?;
     match answer["status"]["userInfo"]["username"].as_str() {
         None | Some("" | "system:anonymous") => {

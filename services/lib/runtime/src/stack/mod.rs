@@ -9,7 +9,7 @@ mod panics;
 use std::sync::Arc;
 
 use capstan_api::Channel;
-use capstan_cluster::Connector;
+use capstan_kube::Connector;
 use capstan_wire::frames::{Request, Response};
 pub(crate) use identity::Peer;
 use tokio::sync::Semaphore;
@@ -49,7 +49,7 @@ mod tests {
     use std::time::Duration;
 
     use bytes::Bytes;
-    use capstan_cluster::KubeOptions;
+    use capstan_kube::KubeOptions;
     use futures::{StreamExt, stream};
     use http_body_util::{BodyExt, StreamBody};
     use tonic::{Code, body::Body};

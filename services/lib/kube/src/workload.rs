@@ -14,9 +14,9 @@ use kube::{Config, config::Kubeconfig};
 use parking_lot::Mutex;
 
 use crate::{
-    Cluster, Connector, KubeOptions, dial,
-    inventory::secrets,
-    kubeconfig::{choose, misconfigured, tidy},
+    Cluster, Connector, KubeOptions, Resource,
+    credentials::kubeconfig::{choose, misconfigured, tidy},
+    transport::dial,
 };
 
 /// The Secret's key, by Cluster API's contract.
@@ -36,7 +36,8 @@ impl Workloads {
         }
         let id = Id::new("", "Secret", namespace, &format!("{name}-kubeconfig"));
         let about = |fault: Fault| fault.about(id.reference("v1"));
-        let secret = management.get(&secrets(), namespace, &id.name).await.map_err(|error| about(error.into()))?;
+        let secret =
+            management.get(&Resource::secrets(), namespace, &id.name).await.map_err(|error| about(error.into()))?;
         let secret = secret.ok_or_else(|| {
             about(misconfigured(format!("does not exist, so the cluster {namespace}/{name} cannot be reached")))
                 .with_hint("Cluster API makes it with the control plane. `capstan inspect -A` lists the clusters.")

@@ -1,5 +1,11 @@
 //! Carries requests: multiplexed over HTTP/2 where the server speaks it, else over a pool of HTTP/1.1 connections.
 
+pub(crate) mod dial;
+pub(crate) mod limit;
+pub(crate) mod record;
+pub(crate) mod retry;
+pub(crate) mod tls;
+
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
@@ -20,8 +26,8 @@ use tower::Service;
 
 use crate::{
     ApiError,
-    dial::{self, Dialer},
     error::{NoAnswer, root_cause},
+    transport::dial::Dialer,
 };
 
 /// The API server's limit of streams on a connection, unless it is configured otherwise.

@@ -12,7 +12,7 @@ use futures::future::{join_all, try_join};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use crate::{ApiError, Cluster, Request, Resource, kubeconfig::misconfigured};
+use crate::{ApiError, Cluster, Request, Resource, credentials::kubeconfig::misconfigured};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";

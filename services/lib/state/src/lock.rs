@@ -4,7 +4,7 @@ use capstan_api::{Fault, Reason, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{Cluster, Request, Resource};
+use capstan_kube::{Cluster, Request, Resource};
 
 const NAMESPACE: &str = "kube-public";
 const NAME: &str = "capstan-lock";

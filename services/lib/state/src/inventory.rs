@@ -21,7 +21,7 @@ use ring::{hmac, rand};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{
+use capstan_kube::{
     Cluster, Request, Resource,
     write::{self, ABSENT},
 };
@@ -71,11 +71,6 @@ struct Packed {
     destroy_hooks: Vec<Manifest>,
 }
 
-/// The resource of every parent.
-pub fn secrets() -> Resource {
-    Resource::new("v1", "Secret", "secrets", true)
-}
-
 /// Names the set's parent in a fault.
 fn about(set: &SetName) -> impl Fn(Fault) -> Error {
     move |fault| fault.about(Id::new("", "Secret", set.namespace(), &set.parent()).reference("v1")).into()
@@ -84,7 +79,7 @@ fn about(set: &SetName) -> impl Fn(Fault) -> Error {
 impl Inventory {
     /// Reads a set's inventory. `None` means that the set is known not to exist.
     pub async fn read(cluster: &Cluster, set: &SetName) -> Result<Option<Self>> {
-        match cluster.get(&secrets(), set.namespace(), &set.parent()).await {
+        match cluster.get(&Resource::secrets(), set.namespace(), &set.parent()).await {
             Ok(parent) => parent.map(|parent| Self::from_parent(&parent).map_err(about(set))).transpose(),
             Err(error) if error.is_forbidden() => {
                 Err(about(set)(Fault::from(error).with_hint("this Secret is the inventory of the set")))
@@ -148,16 +143,17 @@ impl Inventory {
                 key.map_err(|_| Error::new(Reason::Internal, "the system gave no random bytes"))?.expose().into();
         }
         let parent = self.to_parent(set)?;
-        let stored = match cluster.send(write::apply_request(&secrets(), &parent).accept(write::METADATA)).await {
-            Ok(response) => response.json()?,
-            Err(error) if error.is_conflict() => {
-                // The conflict may be with our own write, whose reply was lost.
-                let stored = cluster.get(&secrets(), set.namespace(), &set.parent()).await?;
-                let changed = || Fault::new(Reason::ChangedMeanwhile, "something else changed the set's inventory");
-                stored.filter(|stored| stored["data"] == parent["data"]).ok_or_else(|| about(set)(changed()))?
-            }
-            Err(error) => return Err(about(set)(write::scrubbed(error, [&parent]).into())),
-        };
+        let stored =
+            match cluster.send(write::apply_request(&Resource::secrets(), &parent).accept(write::METADATA)).await {
+                Ok(response) => response.json()?,
+                Err(error) if error.is_conflict() => {
+                    // The conflict may be with our own write, whose reply was lost.
+                    let stored = cluster.get(&Resource::secrets(), set.namespace(), &set.parent()).await?;
+                    let changed = || Fault::new(Reason::ChangedMeanwhile, "something else changed the set's inventory");
+                    stored.filter(|stored| stored["data"] == parent["data"]).ok_or_else(|| about(set)(changed()))?
+                }
+                Err(error) => return Err(about(set)(write::scrubbed(error, [&parent]).into())),
+            };
         self.uid = meta::text(&stored, "uid").into();
         self.version = meta::text(&stored, "resourceVersion").into();
         Ok(())
@@ -166,7 +162,7 @@ impl Inventory {
     /// Deletes the stored inventory, unless it has changed since it was read.
     pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
         let options = json!({"preconditions": {"uid": self.uid, "resourceVersion": self.version}});
-        let path = secrets().path(set.namespace(), &set.parent());
+        let path = Resource::secrets().path(set.namespace(), &set.parent());
         match cluster.send(Request::delete(path, options.to_string().into())).await {
             Err(error) if !error.is_not_found() => Err(about(set)(error.into())),
             _ => Ok(()),

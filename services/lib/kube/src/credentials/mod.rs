@@ -1,5 +1,8 @@
 //! The kubeconfig's credentials, fetched once and again when they expire.
 
+pub(crate) mod kubeconfig;
+pub(crate) mod plugin;
+
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -13,7 +16,11 @@ use secrecy::ExposeSecret;
 use tokio::sync::Mutex;
 use tower::{BoxError, Layer, ServiceExt, service_fn, util::BoxCloneSyncService};
 
-use crate::{ApiError, dial, error::NoAnswer, plugin, transport::Transport};
+use crate::{
+    ApiError,
+    error::NoAnswer,
+    transport::{Transport, dial},
+};
 
 /// A token file is read again after this long, since the kubelet rotates it.
 const TOKEN_FILE_LIFE: Duration = Duration::from_secs(60);

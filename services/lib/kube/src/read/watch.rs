@@ -14,10 +14,12 @@ use tokio::time::{Instant, sleep};
 use crate::{
     ApiError, Cluster, Query, Resource,
     error::NoAnswer,
-    list::{Position, name_kind},
+    read::list::{Position, name_kind},
     request::decode,
-    retry::{Failure, backoff},
-    transport::Answer,
+    transport::{
+        Answer,
+        retry::{Failure, backoff},
+    },
 };
 
 /// The server ends each watch after this many seconds, so a longer silence is a dead connection.

@@ -12,7 +12,7 @@ use http::Uri;
 use kube::config::{Config, KubeConfigOptions, Kubeconfig, KubeconfigError};
 use secrecy::ExposeSecret;
 
-use crate::dial;
+use crate::transport::dial;
 
 /// Which cluster to use.
 #[derive(Clone, Debug, Default)]

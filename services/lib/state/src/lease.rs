@@ -19,7 +19,7 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{ApiError, Cluster, Request, Resource};
+use capstan_kube::{ApiError, Cluster, Request, Resource};
 
 /// How long after its last renewal another may take the Lease.
 const DURATION: Duration = Duration::from_secs(14);

@@ -11,9 +11,9 @@ use crate::{Request, Resource};
 
 /// A resourceVersion that no object has. The server ignores it when it creates an object, and refuses it for one
 /// that exists, which makes a server-side apply create-only.
-pub(crate) const ABSENT: &str = "1";
+pub const ABSENT: &str = "1";
 /// Asks for the answer's `metadata` alone.
-pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 pub(super) const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
 const STRATEGIC_MERGE_PATCH: &str = "application/strategic-merge-patch+json";
@@ -28,7 +28,7 @@ pub struct Write<'a> {
 }
 
 /// The server-side apply of a complete object.
-pub(crate) fn apply_request(resource: &Resource, body: &Value) -> Request {
+pub fn apply_request(resource: &Resource, body: &Value) -> Request {
     let path = resource.path(meta::text(body, "namespace"), meta::text(body, "name"));
     let request = Request::patch(path, "application/apply-patch+yaml", as_yaml(body)).query("force", "true");
     // An apply refuses unknown fields in any case. Validation would parse the body again, only to look for a key twice.

@@ -5,41 +5,28 @@
 //! - [`Cluster::send`] makes one [`Request`], with bounded retries. Its failure is an [`ApiError`].
 //! - [`Cluster::discover`] tells which [`Resource`] serves a kind.
 //! - [`Cluster::list`] and [`Cluster::watch`] read collections.
-//! - [`inventory`] is what a set remembers, and [`write`](mod@write) carries out the instructions of a plan.
+//! - [`write`](mod@write) carries out the instructions of a plan.
 //!
 //! No request or response body is ever logged or quoted in an error.
 
 mod cluster;
 mod connector;
 mod credentials;
-mod dial;
-mod discovery;
 mod error;
-pub mod inventory;
-mod kubeconfig;
-mod lease;
-mod limit;
-mod list;
-pub mod lock;
-mod plugin;
-mod record;
+mod read;
 mod request;
 mod resource;
-mod retry;
-mod tls;
 mod transport;
-mod watch;
 mod workload;
 pub mod write;
 
 pub use cluster::Cluster;
 pub use connector::Connector;
-pub use discovery::Discovery;
+pub use credentials::kubeconfig::KubeOptions;
 pub use error::{ApiError, Cause};
-pub use kubeconfig::KubeOptions;
-pub use lease::Lease;
-pub use list::{List, Query};
+pub use read::discovery::Discovery;
+pub use read::list::{List, Query};
+pub use read::watch::Event;
 pub use request::{Request, Response};
 pub use resource::Resource;
-pub use retry::retry_after;
-pub use watch::Event;
+pub use transport::retry::retry_after;

@@ -50,6 +50,11 @@ impl Resource {
         Self::new("v1", "Namespace", "namespaces", false)
     }
 
+    /// The resource of Secrets.
+    pub fn secrets() -> Self {
+        Self::new("v1", "Secret", "secrets", true)
+    }
+
     /// The group and version, as in a manifest.
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }

@@ -20,7 +20,7 @@ use capstan_object::{
 };
 use serde_json::{Value, json};
 
-pub(crate) use self::request::{ABSENT, METADATA, apply_request};
+pub use self::request::{ABSENT, METADATA, apply_request};
 pub use self::{delete::Deleted, request::Write};
 use crate::{ApiError, Cluster, Request, Response, request::RetryListener};
 
@@ -262,7 +262,7 @@ fn is_stale(error: &ApiError) -> bool {
 }
 
 /// The error without the secret values of an object's states.
-pub(crate) fn scrubbed<'a>(error: ApiError, states: impl IntoIterator<Item = &'a Value> + Clone) -> ApiError {
+pub fn scrubbed<'a>(error: ApiError, states: impl IntoIterator<Item = &'a Value> + Clone) -> ApiError {
     scrub(error, &Scrubber::of(states))
 }
 

@@ -24,7 +24,7 @@ use tower::{BoxError, ServiceExt, timeout::Timeout, util::BoxCloneSyncService};
 use crate::{
     ApiError,
     error::{NoAnswer, root_cause},
-    tls,
+    transport::tls,
 };
 
 const TCP_TIMEOUT: Duration = Duration::from_secs(5);

@@ -26,11 +26,13 @@ use crate::{
     ApiError, Discovery, Request, Resource, Response,
     credentials::{Access, Credentials},
     error::NoAnswer,
-    limit::Limit,
-    record::{Asker, Record},
     request::{date, warnings},
-    retry::{self, Failure, History},
-    transport::Answer,
+    transport::{
+        Answer,
+        limit::Limit,
+        record::{Asker, Record},
+        retry::{self, Failure, History},
+    },
 };
 
 /// A cluster, with the rights and the deadline of one call. Clones share what was discovered.

@@ -14,13 +14,12 @@ use tokio::sync::OnceCell;
 use crate::{
     ApiError, Cluster, KubeOptions,
     cluster::{Identity, Session},
-    credentials::{Access, Credentials, bearer},
-    dial,
-    kubeconfig::{self, misconfigured},
-    limit::Limit,
-    record::Asker,
+    credentials::{
+        Access, Credentials, bearer,
+        kubeconfig::{self, misconfigured},
+    },
     resource::escape,
-    transport::Transport,
+    transport::{Transport, dial, limit::Limit, record::Asker},
     workload::Workloads,
 };
 
