@@ -120,14 +120,7 @@ pub(crate) fn segment(key: &str) -> Option<Segment> {
 
 /// The part of a list's field set that is about `item`.
 fn for_item<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
-    let name = match Shape(Some(fields)).list_kind() {
-        ListKind::Keyed(keys) => {
-            let pairs = keys.into_iter().map(|key| Some((key.clone(), item.get(key)?.clone())));
-            pairs.collect::<Option<Map<_, _>>>().map(|pairs| format!("k:{}", Value::Object(pairs)))
-        }
-        ListKind::Set => Some(format!("v:{item}")),
-        ListKind::Whole => None,
-    };
+    let name = Shape(Some(fields)).list_kind().entry_name(item, |_| None);
     if let Some(found) = name.and_then(|name| fields.get(name)) {
         return Some(found);
     }
@@ -177,6 +170,24 @@ pub enum ListKind {
     Set,
     /// Not at all, or it is not known.
     Whole,
+}
+
+impl ListKind {
+    /// What a field set calls `item`: `k:{…}` or `v:…`. A key that the item lacks counts with its `default`.
+    pub(crate) fn entry_name<'a>(
+        &self,
+        item: &'a Value,
+        default: impl Fn(&str) -> Option<&'a Value>,
+    ) -> Option<String> {
+        match self {
+            Self::Keyed(keys) => {
+                let pair = |key: &String| Some((key.clone(), item.get(key).or_else(|| default(key))?.clone()));
+                Some(format!("k:{}", Value::Object(keys.iter().filter_map(pair).collect())))
+            }
+            Self::Set => Some(format!("v:{item}")),
+            Self::Whole => None,
+        }
+    }
 }
 
 impl<'a> Shape<'a> {

@@ -84,8 +84,8 @@ fn add_removals(patch: &mut Value, last: &Value, shape: Shape<'_>) {
                 }
             }
             (Value::Array(old), ListKind::Set) => {
-                let wanted = patch.get(key).map(meta::items).unwrap_or_default();
-                let gone: Vec<_> = old.iter().filter(|item| !wanted.contains(item)).cloned().collect();
+                let kept = patch.get(key).map(meta::items).unwrap_or_default();
+                let gone: Vec<_> = old.iter().filter(|item| !kept.contains(item)).cloned().collect();
                 if !gone.is_empty() {
                     patch.insert(format!("$deleteFromPrimitiveList/{key}"), gone.into());
                 }

@@ -168,7 +168,7 @@ impl<'a> Case<'a> {
             Some(live) if mode == Mode::Replace => write.payload(&body, live, false),
             Some(live) => {
                 let model = self.model(live).await;
-                let strategic = mode == Mode::StrategicMergePatch && model.is_built_in();
+                let strategic = mode == Mode::StrategicMergePatch && is_built_in(&self.wanted.id().group);
                 merge::patched(live, &write.payload(&body, live, strategic), &model, strategic)
             }
         };

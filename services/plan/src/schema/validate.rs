@@ -36,7 +36,8 @@ const ESSENTIAL: &[&str] = &[
 
 /// The faults of a whole object.
 pub fn object(object: &Value, model: &Model) -> Vec<Fault> {
-    let mut validator = Validator { model, built_in: model.is_built_in(), path: Vec::new(), faults: Vec::new() };
+    let built_in = capstan_object::is_built_in(&capstan_object::Id::of(object).group);
+    let mut validator = Validator { model, built_in, path: Vec::new(), faults: Vec::new() };
     validator.value(object, model.root());
     validator.faults
 }

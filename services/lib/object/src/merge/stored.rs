@@ -87,23 +87,21 @@ pub(super) fn is_default(key: &str, value: &Value) -> bool {
     }
 }
 
-/// Whether `stored` is what the server makes of `wanted`, in a built-in kind.
-pub(super) fn is_same(stored: &Value, wanted: &Value, quantities: bool) -> bool {
-    match (stored, wanted) {
-        (Value::Object(stored), Value::Object(wanted)) => {
-            stored.iter().all(|(key, value)| wanted.contains_key(key) || is_default(key, value) || is_empty(value))
-                && wanted.iter().all(|(key, value)| match stored.get(key) {
+/// Whether `stored` is what the server makes of `sent`, in a built-in kind.
+pub(super) fn is_same(stored: &Value, sent: &Value, quantities: bool) -> bool {
+    match (stored, sent) {
+        (Value::Object(stored), Value::Object(sent)) => {
+            stored.iter().all(|(key, value)| sent.contains_key(key) || is_default(key, value) || is_empty(value))
+                && sent.iter().all(|(key, value)| match stored.get(key) {
                     Some(known) => is_same(known, value, quantities || QUANTITY_MAPS.contains(&key.as_str())),
                     None => value.is_null() || value == "" || is_empty(value),
                 })
         }
-        (Value::Array(stored), Value::Array(wanted)) => {
-            stored.len() == wanted.len() && stored.iter().zip(wanted).all(|(a, b)| is_same(a, b, quantities))
+        (Value::Array(stored), Value::Array(sent)) => {
+            stored.len() == sent.len() && stored.iter().zip(sent).all(|(a, b)| is_same(a, b, quantities))
         }
-        _ if quantities && let Some((a, b)) = quantity(stored).zip(quantity(wanted)) => {
-            (a - b).abs() <= a.abs() * 1e-12
-        }
-        _ => stored == wanted,
+        _ if quantities && let Some((a, b)) = quantity(stored).zip(quantity(sent)) => (a - b).abs() <= a.abs() * 1e-12,
+        _ => stored == sent,
     }
 }
 

@@ -119,12 +119,6 @@ impl Model {
         let reference = schema.all_of.first().and_then(|inner| inner.reference.as_ref()).or(schema.reference.as_ref());
         reference.and_then(|reference| self.named.get(reference.rsplit('/').next()?)).map_or(schema, Arc::as_ref)
     }
-
-    /// Whether the kind is compiled into the server. Those come in parts that refer to each other, and a CRD in one.
-    pub fn is_built_in(&self) -> bool {
-        self.root.properties.iter().any(|(key, field)| key != "metadata" && !field.all_of.is_empty())
-            || self.root.kinds.iter().any(|kind| kind.get("group").is_some_and(String::is_empty))
-    }
 }
 
 impl Schema {

@@ -93,14 +93,7 @@ impl<'a> Place<'a> {
     /// The fields and items of a value, as a field set.
     pub fn field_set(self, value: &Value) -> Value {
         let item = |item: &Value| {
-            let name = match self.list_kind() {
-                ListKind::Keyed(keys) => {
-                    let pairs = keys.into_iter().filter_map(|key| Some((key.clone(), self.key(item, &key)?.clone())));
-                    format!("k:{}", Value::Object(pairs.collect()))
-                }
-                ListKind::Set => format!("v:{item}"),
-                ListKind::Whole => return None,
-            };
+            let name = self.list_kind().entry_name(item, |key| self.item().field(key).default())?;
             Some((name, self.item().field_set(item)))
         };
         Value::Object(match value {
@@ -111,19 +104,10 @@ impl<'a> Place<'a> {
         })
     }
 
-    /// A key of an item of this list. One that the item lacks counts with its default.
-    fn key<'b>(self, item: &'b Value, key: &str) -> Option<&'b Value>
-    where
-        'a: 'b,
-    {
-        item.get(key).or_else(|| self.item().field(key).default())
-    }
-
-    /// The name of an item of this list, as a field set has it.
+    /// The name of an item of this list, as a field set has it. A key that the item lacks counts with its default.
     pub fn name(self, kind: &ListKind, item: &Value) -> Segment {
         let ListKind::Keyed(keys) = kind else { return Segment::Scalar(key_text(item).into_owned()) };
-        Segment::Item(
-            keys.iter().filter_map(|key| Some((key.clone(), key_text(self.key(item, key)?).into_owned()))).collect(),
-        )
+        let value = |key: &str| item.get(key).or_else(|| self.item().field(key).default());
+        Segment::Item(keys.iter().filter_map(|key| Some((key.clone(), key_text(value(key)?).into_owned()))).collect())
     }
 }
