@@ -2,53 +2,42 @@
 //!
 //! [`Build`] answers each call on a thread of its own, in these stages:
 //!
-//! 1. `fetch` gets a remote source, and `archive` unpacks one.
-//! 2. `reader` reads its files through `disk`, which confines them, and `sops`, which decrypts them. A kustomization
-//!    goes to the engine, and anything else to `plain`.
-//! 3. `variables` are substituted, `narrow` applies the request's namespace and selector, and `emit` writes the text.
+//! 1. `fetch` gets a remote source, and unpacks an archive.
+//! 2. `read` confines its files, has `decrypt` open those that SOPS encrypted, and parses plain manifests.
+//! 3. `render` gives a kustomization to the engine, substitutes variables, applies the request's namespace and
+//!    selector, and writes the text.
 //!
-//! [`Settings`] say what the service may reach, and `limits` how much.
+//! `pipeline` runs them in that order. They share a `session`, whose [`Settings`] say what the service may reach and
+//! whose limits say how much. `mask` follows secret values through them.
 
-mod archive;
-mod disk;
-mod emit;
+mod decrypt;
 mod faults;
 mod fetch;
-mod helm;
-mod job;
-mod kustomize;
-mod limits;
-mod narrow;
+mod mask;
 mod object;
-mod overrides;
-mod plain;
+mod pipeline;
 mod program;
-mod reader;
-mod redact;
+mod read;
 mod render;
-mod rights;
-mod secrets;
-mod settings;
-mod sops;
-mod variables;
+mod session;
 
 use std::{sync::Arc, thread};
 
-pub use archive::is_gzip;
 use capstan_api::{
     Call, Error, Reason,
     build::v1::{BuildRequest, BuildResponse, build_service_server::BuildService},
     reply,
 };
 use capstan_kube::Connector;
+pub use fetch::archive::is_gzip;
 pub use fetch::is_url;
-pub use limits::MAX_FILE_BYTES;
-pub use plain::has_deeper_manifests;
-pub use settings::{ServerArgs, Settings};
+pub use read::scan::has_deeper_manifests;
+pub use session::limits::MAX_FILE_BYTES;
+pub use session::settings::{ServerArgs, Settings};
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};
 
-use crate::job::{Job, Stop};
+use crate::session::{Session, waiter::Stop};
 
 /// Trees are walked recursively, as deep as the limit on nesting.
 const STACK_BYTES: usize = 16 << 20;
@@ -72,20 +61,20 @@ impl BuildService for Build {
     type BuildStream = reply::Stream<BuildResponse>;
 
     async fn build(&self, request: Request<BuildRequest>) -> Result<Response<Self::BuildStream>, Status> {
-        let job = Arc::new(Job::new(self.settings.clone(), self.connector.clone(), Call::of(&request)));
+        let session = Session::new(self.settings.clone(), self.connector.clone(), Call::of(&request));
         Ok(reply::stream(|out| async move {
-            let _stop = Stop(job.clone());
+            let _stop = Stop(session.waiter.clone());
             let (answer, answered) = oneshot::channel();
             let span = tracing::info_span!("build", objects = tracing::field::Empty);
-            let work = move || {
+            let build = move || {
                 // Freeing the trees takes time, so it comes after the answer.
                 let mut objects = Vec::new();
-                let built = span.entered().in_scope(|| render::render(&job, request.get_ref(), &mut objects));
+                let built = span.entered().in_scope(|| pipeline::run(&session, request.get_ref(), &mut objects));
                 answer.send(built).ok();
             };
             let failed = |what: &str| Error::new(Reason::Internal, format!("the build {what}"));
-            thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map_err(|_| failed("could not start"))?;
-            let render::Built { manifests, warnings, revision } = answered.await.map_err(|_| failed("crashed"))??;
+            thread::Builder::new().stack_size(STACK_BYTES).spawn(build).map_err(|_| failed("could not start"))?;
+            let pipeline::Built { manifests, warnings, revision } = answered.await.map_err(|_| failed("crashed"))??;
 
             if !revision.is_empty() {
                 out.send(BuildResponse { revision, ..Default::default() }).await?;

@@ -9,7 +9,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::{job::Job, limits};
+use crate::session::{Session, limits};
 
 const STDERR_BYTES: u64 = 4096;
 
@@ -38,7 +38,7 @@ impl Drop for Group {
 ///
 /// Dropping the future ends the program.
 pub(crate) async fn run(
-    job: &Job,
+    session: &Session,
     mut command: Command,
     input: &[u8],
     timeout: Duration,
@@ -47,7 +47,7 @@ pub(crate) async fn run(
     let name = command.as_std().get_program().to_string_lossy().into_owned();
     let broken = |error: io::Error| Error::new(Reason::Misconfigured, format!("cannot run {name}: {error}"));
     // At a terminal the program stays in the foreground group, where it can ask for a passphrase and gets Ctrl-C.
-    let detached = !job.settings.local;
+    let detached = !session.settings.local;
     if detached {
         command.process_group(0);
     }

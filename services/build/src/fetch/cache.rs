@@ -11,7 +11,7 @@ use std::{
 
 use ring::digest;
 
-use crate::disk::Tree;
+use super::tree::Tree;
 
 /// Older entries go when there are more than this many.
 const KEPT: usize = 64;

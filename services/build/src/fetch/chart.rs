@@ -4,12 +4,8 @@ use capstan_api::{Error, Reason, Result, build::v1::Source};
 use capstan_kustomize::HelmPull;
 use capstan_yaml::{Dialect, Limits, Node};
 
-use super::{Access, Fetcher, http, oci};
-use crate::{
-    archive,
-    disk::Tree,
-    faults::{hinted, invalid},
-};
+use super::{Fetcher, access::Access, archive, http, oci, tree::Tree};
+use crate::faults::{hinted, invalid};
 
 impl Fetcher<'_> {
     /// A tree that holds the chart's directory.
@@ -28,26 +24,26 @@ impl Fetcher<'_> {
             // A tag cannot hold a plus sign.
             let source =
                 Source { url: format!("{repository}{name}:{}", version.replace('+', "_")), ..Source::default() };
-            return oci::pull(self.job, &source, &Access::of(self.job, &source)?);
+            return oci::pull(self.session, &source, &Access::of(self.session, &source)?);
         }
         let index = self.get(&format!("{repository}index.yaml"))?.body()?;
         let index = capstan_yaml::decode(&index)
             .and_then(|text| capstan_yaml::parse_first(&text, Dialect::Kubectl, &Limits::default()));
         let index = index.map_err(|_| invalid("the chart repository's index is not YAML"))?;
-        let is_wanted = |release: &&Node| {
+        let is_requested = |release: &&Node| {
             release
                 .get("version")
                 .and_then(Node::as_text)
                 .is_some_and(|known| known.trim_start_matches('v') == version.trim_start_matches('v'))
         };
         let release =
-            index.at(&["entries", name]).and_then(Node::as_seq).and_then(|releases| releases.iter().find(is_wanted));
+            index.at(&["entries", name]).and_then(Node::as_seq).and_then(|releases| releases.iter().find(is_requested));
         let address = release.and_then(|release| release.get("urls")?.as_seq()?.first()?.as_text());
         let address = address
             .ok_or_else(|| Error::new(Reason::NotFound, format!("the repository has no chart {name} {version}")))?;
         let url = http::parse(&repository)?
             .join(address)
             .map_err(|_| invalid("the chart's address in the index is no URL"))?;
-        archive::unpack(self.job, &self.get(url.as_str())?.body()?)
+        archive::unpack(self.session, &self.get(url.as_str())?.body()?)
     }
 }

@@ -6,8 +6,11 @@ use capstan_api::{Error, Reason, Result};
 use serde::Deserialize;
 use tokio::process::Command;
 
-use super::{Access, http::basic};
-use crate::{job::Job, program, settings::user_directory};
+use super::{access::Access, http::basic};
+use crate::{
+    program,
+    session::{Session, settings::user_directory},
+};
 
 const HELPER_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -74,7 +77,7 @@ fn host_of(key: &str) -> &str {
 }
 
 /// The login for a registry. Only this account's own config may name a helper program.
-pub(super) fn login(job: &Job, access: &Access, host: &str) -> Result<Option<Proof>> {
+pub(super) fn login(session: &Session, access: &Access, host: &str) -> Result<Option<Proof>> {
     if !access.credentials.docker_config.is_empty() {
         return Ok(Config::parse(access.credentials.docker_config.as_bytes())?.stored(host));
     }
@@ -97,7 +100,8 @@ pub(super) fn login(job: &Job, access: &Access, host: &str) -> Result<Option<Pro
         .find(|key| host_of(key) == host)
         .map_or(host, String::as_str);
     // A helper fails when it has no login for the host, and the artifact may well be public.
-    let answer = job.wait(program::run(job, command, server.as_bytes(), HELPER_TIMEOUT, Reason::Misconfigured)).ok();
+    let answer =
+        session.wait(program::run(session, command, server.as_bytes(), HELPER_TIMEOUT, Reason::Misconfigured)).ok();
     let login = answer.and_then(|answer| serde_json::from_slice::<Login>(&answer).ok());
     Ok(login.and_then(|login| login.proof()).or_else(|| config.stored(host)))
 }

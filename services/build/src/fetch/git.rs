@@ -14,17 +14,19 @@ use capstan_kustomize::GitUrl;
 use tokio::process::Command;
 
 use super::{
-    Access,
+    access::Access,
     cache::Cache,
     http::{self, Http},
     remote::Remote,
+    tree::Tree,
 };
 use crate::{
-    disk::Tree,
     faults::{from_scratch, hinted, invalid},
-    job::Job,
-    limits::{self, Budget},
     program,
+    session::{
+        Session,
+        limits::{self, Budget},
+    },
 };
 
 /// Bounds the timeout that a URL asks for.
@@ -41,24 +43,24 @@ const SSH_WITH_KEY: &str = "ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=
 
 /// The files of `repository`, from the cache if its commit is there.
 #[tracing::instrument(name = "git", skip_all, fields(cached))]
-pub(super) fn checkout(job: &Job, repository: &GitUrl, access: &Access) -> Result<Tree> {
-    job.fetches.spend(1)?;
+pub(super) fn checkout(session: &Session, repository: &GitUrl, access: &Access) -> Result<Tree> {
+    session.fetches.spend(1)?;
     let reference = repository.reference.as_deref().unwrap_or("HEAD");
     if reference.starts_with(['-', '+']) || reference.contains(|c: char| c <= ' ' || ":*?[\\^~".contains(c)) {
         return Err(invalid(format!("{reference:?} is not the name of a branch, tag or commit")));
     }
-    let mut remote = Remote::new(job, &repository.repository)?;
+    let mut remote = Remote::new(session, &repository.repository)?;
     access.lend(&mut remote);
-    let git = Git::new(job, access, repository)?;
+    let git = Git::new(session, access, repository)?;
     // A checkout is shared only by builds that show the same credentials and may reach the same hosts.
     let scope = format!(
         "{}\n{}\n{}\n{:?}",
         repository.repository,
         repository.submodules,
         access.fingerprint(),
-        job.settings.hosts
+        session.settings.hosts
     );
-    let cache = Cache::open(job.settings.cache(), scope);
+    let cache = Cache::open(session.settings.cache(), scope);
 
     let pinned = matches!(reference.len(), 40 | 64) && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
     let commit = if pinned { reference.to_lowercase() } else { git.resolve(&mut remote, reference)? };
@@ -77,7 +79,7 @@ pub(super) fn checkout(job: &Job, repository: &GitUrl, access: &Access) -> Resul
 }
 
 struct Git<'a> {
-    job: &'a Job,
+    session: &'a Session,
     access: &'a Access,
     repository: &'a GitUrl,
     /// Holds the repositories that are fetched into, and the files of the credentials.
@@ -87,7 +89,7 @@ struct Git<'a> {
 }
 
 impl<'a> Git<'a> {
-    fn new(job: &'a Job, access: &'a Access, repository: &'a GitUrl) -> Result<Self> {
+    fn new(session: &'a Session, access: &'a Access, repository: &'a GitUrl) -> Result<Self> {
         let scratch = Tree::temporary().map_err(from_scratch)?;
         let given = &access.credentials;
         for (name, text) in
@@ -99,7 +101,7 @@ impl<'a> Git<'a> {
             }
         }
         let (bytes, files) = (Budget::new(limits::REPOSITORY_BYTES), Budget::new(limits::TREE_FILES));
-        Ok(Self { job, access, repository, scratch, bytes, files })
+        Ok(Self { session, access, repository, scratch, bytes, files })
     }
 
     fn command(&self, store: &Path, arguments: &[&str]) -> Command {
@@ -111,7 +113,7 @@ impl<'a> Git<'a> {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        if !self.job.settings.local {
+        if !self.session.settings.local {
             command
                 .env("GIT_TERMINAL_PROMPT", "0")
                 .env("GIT_ALLOW_PROTOCOL", "http:https:ssh")
@@ -125,12 +127,13 @@ impl<'a> Git<'a> {
 
     async fn output(&self, command: Command) -> Result<String> {
         let output =
-            program::run(self.job, command, &[], self.repository.timeout.min(LONGEST_RUN), Reason::Unavailable).await;
+            program::run(self.session, command, &[], self.repository.timeout.min(LONGEST_RUN), Reason::Unavailable)
+                .await;
         Ok(String::from_utf8_lossy(&output.map_err(classify)?).into_owned())
     }
 
     fn run(&self, store: &Path, arguments: &[&str]) -> Result<String> {
-        self.job.wait(self.output(self.command(store, arguments)))
+        self.session.wait(self.output(self.command(store, arguments)))
     }
 
     /// Runs `git VERB... -- REMOTE REFS...`. If the repository has moved to an allowed host, `remote` follows it.
@@ -141,10 +144,10 @@ impl<'a> Git<'a> {
             return result;
         }
         let probe = http::parse(&format!("{}/info/refs?service=git-upload-pack", url.as_str().trim_end_matches('/')))?;
-        let http = Http::new(self.job, &self.access.credentials.ca_certificates)?;
+        let http = Http::new(self.session, &self.access.credentials.ca_certificates)?;
         let landed = http.get(&probe, authorization.as_deref(), "*/*")?.url;
         let Some((address, _)) = landed.as_str().rsplit_once("/info/refs") else { return result };
-        let mut moved = Remote::new(self.job, address)?;
+        let mut moved = Remote::new(self.session, address)?;
         remote.lend(&mut moved);
         *remote = moved;
         self.contact_once(store, verb, remote, refs)
@@ -171,7 +174,7 @@ impl<'a> Git<'a> {
             options.push("--config-env=http.extraHeader=CAPSTAN_HEADER");
         }
         // git would follow a redirect to any host, and take the header along.
-        if header.is_some() || !self.job.settings.hosts.allow_any() {
+        if header.is_some() || !self.session.settings.hosts.allow_any() {
             options.extend(["-c", "http.followRedirects=false"]);
         }
         let mut command = self.command(store, &[&options, verb, &["--", remote.as_str()], refs].concat());
@@ -182,7 +185,7 @@ impl<'a> Git<'a> {
         if !given.ssh_key.is_empty() {
             command.env("GIT_SSH_COMMAND", SSH_WITH_KEY).env("CAPSTAN_SSH", &self.scratch.top);
         }
-        self.job.wait(async {
+        self.session.wait(async {
             tokio::select! {
                 output = self.output(command) => output,
                 () = overflow(store.join("objects/pack")) => Err(limits::REPOSITORY_BYTES.exceeded()),
@@ -231,7 +234,7 @@ impl<'a> Git<'a> {
         }
         let mut command = self.command(store, &["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit]);
         command.env("GIT_WORK_TREE", directory);
-        self.job.wait(self.output(command))?;
+        self.session.wait(self.output(command))?;
 
         if !self.repository.submodules || submodules.is_empty() {
             return Ok(commit);
@@ -248,8 +251,8 @@ impl<'a> Git<'a> {
             let inner = directory.join(path);
             let address = setting("url").filter(|_| inner.canonicalize().is_ok_and(|real| real == inner));
             let filled = address.ok_or_else(|| invalid(".gitmodules does not give its URL")).and_then(|address| {
-                self.job.fetches.spend(1)?;
-                self.fill(&inner, &mut remote.submodule(self.job, address)?, id, depth + 1)
+                self.session.fetches.spend(1)?;
+                self.fill(&inner, &mut remote.submodule(self.session, address)?, id, depth + 1)
             });
             filled.map_err(|error| {
                 error.map(|fault| capstan_api::Fault {

@@ -9,7 +9,10 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Certificate, Client, StatusCode, header, redirect::Policy};
 use url::Url;
 
-use crate::{faults::invalid, job::Job, limits};
+use crate::{
+    faults::invalid,
+    session::{Session, limits},
+};
 
 const FORM: &str = "application/x-www-form-urlencoded";
 const REDIRECTS: usize = 10;
@@ -44,9 +47,9 @@ pub(super) fn parse(url: &str) -> Result<Url> {
 }
 
 /// Fails unless this is an HTTP URL on an allowed host.
-pub(super) fn permit(job: &Job, url: &Url) -> Result<()> {
+pub(super) fn permit(session: &Session, url: &Url) -> Result<()> {
     match (url.scheme(), url.host_str(), url.port_or_known_default()) {
-        ("http" | "https", Some(host), Some(port)) => job.settings.hosts.check(host, port),
+        ("http" | "https", Some(host), Some(port)) => session.settings.hosts.check(host, port),
         (scheme, ..) => Err(Error::new(Reason::Unsupported, format!("{scheme}: URLs cannot be fetched"))),
     }
 }
@@ -95,13 +98,13 @@ struct Ask<'a> {
 
 /// An HTTP client for one source.
 pub(crate) struct Http<'a> {
-    job: &'a Job,
+    session: &'a Session,
     client: Client,
 }
 
 impl<'a> Http<'a> {
     /// `authorities` are PEM certificates to trust beside the system's.
-    pub fn new(job: &'a Job, authorities: &str) -> Result<Self> {
+    pub fn new(session: &'a Session, authorities: &str) -> Result<Self> {
         #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let authorities = Certificate::from_pem_bundle(authorities.as_bytes());
@@ -112,7 +115,7 @@ impl<'a> Http<'a> {
             .connect_timeout(PATIENCE)
             .read_timeout(PATIENCE);
         let client = builder.build().map_err(|error| Error::new(Reason::Misconfigured, describe(error)))?;
-        Ok(Self { job, client })
+        Ok(Self { session, client })
     }
 
     /// Gets `url`.
@@ -127,13 +130,13 @@ impl<'a> Http<'a> {
 
     /// Whether anything answers at `url`, at the first try.
     pub fn answers(&self, url: &Url) -> bool {
-        self.job.wait(self.send(&Ask { url, authorization: None, accept: "*/*", form: None })).is_ok()
+        self.session.wait(self.send(&Ask { url, authorization: None, accept: "*/*", form: None })).is_ok()
     }
 
     /// Tries again while the server is failing or cannot be reached, after as long as it asks for.
     fn persist(&self, ask: &Ask<'_>) -> Result<Answer> {
-        self.job.fetches.spend(1)?;
-        self.job.wait(async {
+        self.session.fetches.spend(1)?;
+        self.session.wait(async {
             let mut pauses = PAUSES_MS.into_iter().map(Duration::from_millis);
             loop {
                 let answer = self.send(ask).await;
@@ -155,7 +158,7 @@ impl<'a> Http<'a> {
         let own = take_user(&mut url);
         let authorization = ask.authorization.or(own.as_deref());
         for _ in 0..=REDIRECTS {
-            permit(self.job, &url)?;
+            permit(self.session, &url)?;
             let trusted = url.origin() == ask.url.origin();
             let request = match ask.form.filter(|_| trusted) {
                 Some(form) => self.client.post(url.clone()).header(header::CONTENT_TYPE, FORM).body(form.to_owned()),
@@ -182,7 +185,7 @@ impl<'a> Http<'a> {
                     limits::FILE_BYTES.check((answer.body.len() + chunk.len()) as u64)?;
                     answer.body.extend_from_slice(&chunk);
                 }
-                self.job.admit(answer.body.len() as u64)?;
+                self.session.admit(answer.body.len() as u64)?;
             }
             return Ok(answer);
         }

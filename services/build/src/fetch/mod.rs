@@ -1,33 +1,30 @@
 //! Remote sources: files and archives over HTTP, git repositories, and OCI artifacts.
 
+mod access;
+pub(crate) mod archive;
 mod cache;
 mod chart;
 mod docker;
 mod git;
-mod hosts;
 mod http;
 mod oci;
 mod remote;
+pub(crate) mod tree;
 
 use std::sync::OnceLock;
 
-use capstan_api::{
-    Error, Reason, Result,
-    build::v1::{Credentials, Source},
-};
+use capstan_api::{Error, Reason, Result, build::v1::Source};
 use capstan_kustomize::GitUrl;
-pub(crate) use hosts::Hosts;
 
 use self::{
+    access::Access,
     http::{Answer, Http},
-    remote::Remote,
+    tree::Tree,
 };
 use crate::{
-    archive,
-    disk::Tree,
     faults::{hinted, invalid},
-    job::Job,
-    redact,
+    mask::urls::redact_urls,
+    session::Session,
 };
 
 /// Whether `text` names a remote source, and not a path.
@@ -52,69 +49,6 @@ fn names_file(url: &str) -> bool {
     ["yaml", "yml", "json", "gz", "tgz"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// What a source may show to the hosts that it fetches from.
-pub(crate) struct Access {
-    /// The source's own URL, whose host alone sees the credentials.
-    url: String,
-    credentials: Credentials,
-    /// Whether this account's own git and Docker credentials may be used.
-    ambient: bool,
-}
-
-impl Access {
-    pub fn of(job: &Job, source: &Source) -> Result<Self> {
-        let mut credentials = source.credentials.clone().unwrap_or_default();
-        if credentials.server {
-            job.may_use("credentials")?;
-        }
-        if let Some(reference) = credentials.secret.take() {
-            for (key, value) in job.secret(&reference)? {
-                let has_user = !credentials.username.is_empty();
-                let field = match key.as_str() {
-                    "username" => &mut credentials.username,
-                    "password" => &mut credentials.password,
-                    "bearerToken" => &mut credentials.bearer_token,
-                    ".dockerconfigjson" => &mut credentials.docker_config,
-                    "identity" => &mut credentials.ssh_key,
-                    "known_hosts" => &mut credentials.known_hosts,
-                    "ca.crt" => &mut credentials.ca_certificates,
-                    _ if reference.key.is_empty() => continue,
-                    _ if has_user => &mut credentials.password,
-                    _ => &mut credentials.bearer_token,
-                };
-                if field.is_empty() {
-                    *field = value.trim_end_matches(['\r', '\n']).into();
-                }
-            }
-        }
-        Ok(Self { url: source.url.clone(), ambient: credentials.server || job.is_owner(), credentials })
-    }
-
-    /// Differs between any two sets of credentials.
-    fn fingerprint(&self) -> String {
-        let credentials = serde_json::to_string(&self.credentials).unwrap_or_default();
-        let holder = if self.credentials == Credentials::default() {
-            ""
-        } else {
-            self.url.split('?').next().unwrap_or_default()
-        };
-        format!("{} {holder} {credentials}", self.ambient)
-    }
-
-    /// The header for `url`, if it is on the source's own host.
-    fn authorization(&self, url: &url::Url) -> Option<String> {
-        let own = GitUrl::parse(&self.url).map_or_else(|| self.url.clone(), |repository| repository.repository);
-        let same = http::parse(&own).is_ok_and(|own| own.origin() == url.origin());
-        http::authorization(&self.credentials).filter(|_| same)
-    }
-
-    fn lend(&self, remote: &mut Remote) {
-        if let Remote::Http { url, authorization: slot @ None } = remote {
-            *slot = self.authorization(url);
-        }
-    }
-}
-
 /// What a source's URL turned out to hold.
 pub(crate) enum Fetched {
     Stream(Vec<u8>),
@@ -124,23 +58,23 @@ pub(crate) enum Fetched {
 
 /// Fetches for one source.
 pub(crate) struct Fetcher<'a> {
-    job: &'a Job,
+    session: &'a Session,
     access: Access,
     /// Loading the system's certificates is slow, so the client is made on first use.
     http: OnceLock<Result<Http<'a>>>,
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(job: &'a Job, source: &Source) -> Result<Self> {
-        Ok(Self { job, access: Access::of(job, source)?, http: OnceLock::new() })
+    pub fn new(session: &'a Session, source: &Source) -> Result<Self> {
+        Ok(Self { session, access: Access::of(session, source)?, http: OnceLock::new() })
     }
 
     /// Fetches `source.url`.
-    #[tracing::instrument(name = "fetch", skip_all, fields(url = %redact::urls(&source.url)))]
+    #[tracing::instrument(name = "fetch", skip_all, fields(url = %redact_urls(&source.url)))]
     pub fn source(&self, source: &Source) -> Result<Fetched> {
-        let label = format!("{}//", redact::urls(&source.url));
+        let label = format!("{}//", redact_urls(&source.url));
         if source.url.starts_with("oci://") {
-            return Ok(Fetched::Tree(Tree { label, ..oci::pull(self.job, source, &self.access)? }, String::new()));
+            return Ok(Fetched::Tree(Tree { label, ..oci::pull(self.session, source, &self.access)? }, String::new()));
         }
         let clone = |repository: GitUrl| Ok(Fetched::Tree(self.checkout(&repository)?, repository.subdirectory));
         let repository = GitUrl::parse(&source.url);
@@ -165,12 +99,12 @@ impl<'a> Fetcher<'a> {
         if !archive::is_gzip(&bytes) {
             return Ok(Fetched::Stream(bytes));
         }
-        let tree = archive::unpack(self.job, &bytes)?;
+        let tree = archive::unpack(self.session, &bytes)?;
         Ok(Fetched::Tree(Tree { label, revision: archive::digest_of(&bytes), ..tree }, String::new()))
     }
 
     /// Downloads a file that a kustomization names.
-    #[tracing::instrument(name = "download", skip_all, fields(url = %redact::urls(url)))]
+    #[tracing::instrument(name = "download", skip_all, fields(url = %redact_urls(url)))]
     pub fn download(&self, url: &str) -> Result<Vec<u8>> {
         if GitUrl::parse(url).is_some() && is_surely_git(url) {
             return Err(invalid("this is a git repository, and a file is needed"));
@@ -179,14 +113,14 @@ impl<'a> Fetcher<'a> {
     }
 
     pub fn checkout(&self, repository: &GitUrl) -> Result<Tree> {
-        let label = format!("{}//", redact::urls(&repository.repository));
-        Ok(Tree { label, ..git::checkout(self.job, repository, &self.access)? })
+        let label = format!("{}//", redact_urls(&repository.repository));
+        Ok(Tree { label, ..git::checkout(self.session, repository, &self.access)? })
     }
 
     fn get(&self, url: &str) -> Result<Answer> {
         let url = http::parse(url)?;
-        http::permit(self.job, &url)?;
-        let client = self.http.get_or_init(|| Http::new(self.job, &self.access.credentials.ca_certificates));
+        http::permit(self.session, &url)?;
+        let client = self.http.get_or_init(|| Http::new(self.session, &self.access.credentials.ca_certificates));
         client.as_ref().map_err(Clone::clone)?.get(&url, self.access.authorization(&url).as_deref(), "*/*")
     }
 }

@@ -9,15 +9,15 @@ use serde::{Deserialize, de::DeserializeOwned};
 use url::{Host, Url, form_urlencoded::Serializer};
 
 use super::{
-    Access,
+    access::Access,
+    archive,
     docker::{self, Proof},
     http::{self, Answer, Http},
+    tree::Tree,
 };
 use crate::{
-    archive,
-    disk::Tree,
     faults::{hinted, invalid},
-    job::Job,
+    session::Session,
 };
 
 const FLUX_LAYER: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
@@ -53,7 +53,7 @@ struct Token {
 }
 
 /// The files of the artifact at `source.url`. `source.digest` is that of its manifest, as after `@`.
-pub(super) fn pull(job: &Job, source: &Source, access: &Access) -> Result<Tree> {
+pub(super) fn pull(session: &Session, source: &Source, access: &Access) -> Result<Tree> {
     let wrong = || invalid("an OCI reference is oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:HEX");
     let parts = REFERENCE.captures(&source.url).ok_or_else(wrong)?;
     let part = |index| parts.get(index).map_or("", |part| part.as_str());
@@ -61,14 +61,14 @@ pub(super) fn pull(job: &Job, source: &Source, access: &Access) -> Result<Tree> 
     let library = if host == DOCKER_HUB && !part(2).contains('/') { "library/" } else { "" };
     let name = format!("{library}{}", part(2).trim_end_matches('/'));
 
-    let http = Http::new(job, &access.credentials.ca_certificates)?;
+    let http = Http::new(session, &access.credentials.ca_certificates)?;
     let secure = http::parse(&format!("https://{host}/v2/"))?;
     let scheme = if source.plain_http || (is_loopback(&secure) && !http.answers(&secure)) { "http" } else { "https" };
     let base = http::parse(&format!("{scheme}://{host}/v2/{name}/"))?;
-    let mut registry = Registry { job, http, access, host, name: &name, base, authorization: None };
+    let mut registry = Registry { session, http, access, host, name: &name, base, authorization: None };
 
-    let wanted = [digest, tag].into_iter().find(|wanted| !wanted.is_empty()).unwrap_or("latest");
-    let bytes = registry.get("manifests", wanted)?;
+    let reference = [digest, tag].into_iter().find(|part| !part.is_empty()).unwrap_or("latest");
+    let bytes = registry.get("manifests", reference)?;
     archive::verify(&bytes, digest)?;
     archive::verify(&bytes, &source.digest)?;
     let mut manifest: Manifest = decode(&bytes)?;
@@ -79,8 +79,8 @@ pub(super) fn pull(job: &Job, source: &Source, access: &Access) -> Result<Tree> 
     // A chart's provenance, or a signature, may come before the archive.
     let layer = layers.iter().min_by_key(|layer| (layer.media_type != FLUX_LAYER, !layer.media_type.ends_with("gzip")));
     let layer = layer.ok_or_else(|| invalid("the artifact has no layer"))?;
-    let tree = archive::unpack(job, &registry.get_verified("blobs", &layer.digest)?)?;
-    let tag = if digest.is_empty() { format!("{wanted}@") } else { String::new() };
+    let tree = archive::unpack(session, &registry.get_verified("blobs", &layer.digest)?)?;
+    let tag = if digest.is_empty() { format!("{reference}@") } else { String::new() };
     Ok(Tree { revision: format!("{tag}{}", archive::digest_of(&bytes)), ..tree })
 }
 
@@ -98,7 +98,7 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 /// One repository of a registry.
 struct Registry<'a> {
-    job: &'a Job,
+    session: &'a Session,
     http: Http<'a>,
     access: &'a Access,
     host: &'a str,
@@ -130,7 +130,7 @@ impl Registry<'_> {
     fn sign_in(&self, refusal: &Answer) -> Result<Option<String>> {
         let proof = match http::authorization(&self.access.credentials) {
             Some(login) => Some(Proof::Header(login)),
-            None => docker::login(self.job, self.access, self.host)?,
+            None => docker::login(self.session, self.access, self.host)?,
         };
         let (login, refresh_token) = match proof {
             Some(Proof::Header(login)) => (Some(login), None),
@@ -151,12 +151,12 @@ impl Registry<'_> {
             return Err(invalid("the registry asks for credentials over plain HTTP"));
         }
         let scope = format!("repository:{}:pull", self.name);
-        let wanted = parameter("service").map(|service| ("service", service)).into_iter().chain([("scope", &*scope)]);
+        let query = parameter("service").map(|service| ("service", service)).into_iter().chain([("scope", &*scope)]);
         let answer = if let Some(token) = &refresh_token {
             let grant = [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", "capstan")];
-            self.http.post(&realm, &Serializer::new(String::new()).extend_pairs(wanted.chain(grant)).finish())
+            self.http.post(&realm, &Serializer::new(String::new()).extend_pairs(query.chain(grant)).finish())
         } else {
-            realm.query_pairs_mut().extend_pairs(wanted);
+            realm.query_pairs_mut().extend_pairs(query);
             self.http.get(&realm, login.as_deref(), "application/json")
         };
         let Token { token, access_token } = decode(&answer?.body().map_err(suggest_login)?)?;

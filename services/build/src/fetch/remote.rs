@@ -7,7 +7,7 @@ use regex::Regex;
 use url::Url;
 
 use super::http;
-use crate::{faults::invalid, job::Job};
+use crate::{faults::invalid, session::Session};
 
 /// Neither user nor host can start with a dash, so neither can become an option of ssh.
 static SSH: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,17 +29,17 @@ pub(super) enum Remote {
 }
 
 impl Remote {
-    pub fn new(job: &Job, address: &str) -> Result<Self> {
+    pub fn new(session: &Session, address: &str) -> Result<Self> {
         if address.starts_with("http://") || address.starts_with("https://") {
             let mut url = http::parse(address)?;
-            http::permit(job, &url)?;
+            http::permit(session, &url)?;
             // A user without a password is for git's credential helpers to look up.
             let authorization = url.password().is_some().then(|| http::take_user(&mut url)).flatten();
             return Ok(Self::Http { url, authorization });
         }
         if address.starts_with("file://") {
             let refusal = || Error::new(Reason::Forbidden, "a server clones no file:// repository");
-            return job.settings.local.then(|| Self::File(address.into())).ok_or_else(refusal);
+            return session.settings.local.then(|| Self::File(address.into())).ok_or_else(refusal);
         }
         let found = SSH.captures(address);
         let found =
@@ -47,7 +47,7 @@ impl Remote {
         let host = found.get(1).or(found.get(3)).map_or("", |host| host.as_str());
         let port =
             found.get(2).map_or(Ok(22), |port| port.as_str().parse()).map_err(|_| invalid("the port is too large"))?;
-        job.settings.hosts.check(host, port).map(|()| Self::Ssh(address.into()))
+        session.settings.hosts.check(host, port).map(|()| Self::Ssh(address.into()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -67,8 +67,8 @@ impl Remote {
     }
 
     /// The remote of one of this repository's submodules.
-    pub fn submodule(&self, job: &Job, address: &str) -> Result<Self> {
-        let mut remote = Self::new(job, &join(self.as_str(), address))?;
+    pub fn submodule(&self, session: &Session, address: &str) -> Result<Self> {
+        let mut remote = Self::new(session, &join(self.as_str(), address))?;
         if matches!(remote, Self::File(_)) && !matches!(self, Self::File(_)) {
             return Err(Error::new(Reason::Forbidden, "a submodule of a remote repository cannot be a local one"));
         }

@@ -5,13 +5,14 @@ use std::{
     sync::OnceLock,
 };
 
-use capstan_api::{Caller, Error, Reason, Result, build::v1::SecretRef};
+use capstan_api::{Call, Caller, Error, Reason, Result, build::v1::SecretRef};
 use capstan_kube::{Cluster, Connector, Request, Resource};
 use capstan_object::redact;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::{faults::hinted, job::Job};
+use super::waiter::Waiter;
+use crate::faults::hinted;
 
 const GROUP: &str = "capstan.dev";
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
@@ -19,20 +20,22 @@ const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 /// The cluster as the caller sees it, which most builds never need, and the answers that it gave in this call.
 pub(crate) struct Rights {
     connector: Connector,
+    call: Call,
+    /// Whether this process serves only the person who started it.
+    local: bool,
+    waiter: Waiter,
     cluster: OnceLock<Result<Cluster>>,
     reviewed: Mutex<HashMap<(&'static str, String), bool>>,
 }
 
 impl Rights {
-    pub fn new(connector: Connector) -> Self {
-        Self { connector, cluster: OnceLock::new(), reviewed: Mutex::default() }
+    pub fn new(connector: Connector, call: Call, local: bool, waiter: Waiter) -> Self {
+        Self { connector, call, local, waiter, cluster: OnceLock::new(), reviewed: Mutex::default() }
     }
-}
 
-impl Job {
     /// Whether the caller is the account that runs this process.
     pub fn is_owner(&self) -> bool {
-        self.settings.local || (matches!(self.call.caller, Caller::Local) && self.call.impersonation.is_none())
+        self.local || (matches!(self.call.caller, Caller::Local) && self.call.impersonation.is_none())
     }
 
     /// Fails unless the caller may read the entry `name` of the server's root, or all of it if that is empty.
@@ -50,9 +53,9 @@ impl Job {
             return Ok(());
         }
         let key = (resource, name.to_owned());
-        let known = self.rights.reviewed.lock().get(&key).copied();
+        let known = self.reviewed.lock().get(&key).copied();
         let allowed = known.map_or_else(|| self.review(verb, resource, name), Ok)?;
-        self.rights.reviewed.lock().insert(key, allowed);
+        self.reviewed.lock().insert(key, allowed);
         if allowed {
             return Ok(());
         }
@@ -69,11 +72,12 @@ impl Job {
             "spec": {"resourceAttributes": {"group": GROUP, "resource": resource, "verb": verb, "name": name}},
         });
         let (cluster, request) = (self.cluster()?, Request::post(REVIEWS, review.to_string().into_bytes()));
-        self.wait(async { Ok(cluster.send(request).await?.json::<Value>()?["status"]["allowed"] == true) })
+        self.waiter.wait(async { Ok(cluster.send(request).await?.json::<Value>()?["status"]["allowed"] == true) })
     }
 
-    fn cluster(&self) -> Result<&Cluster> {
-        let cluster = self.rights.cluster.get_or_init(|| self.wait(self.rights.connector.connect(&self.call)));
+    /// The cluster, as the caller.
+    pub fn cluster(&self) -> Result<&Cluster> {
+        let cluster = self.cluster.get_or_init(|| self.waiter.wait(self.connector.connect(&self.call)));
         cluster.as_ref().map_err(Clone::clone)
     }
 
@@ -89,7 +93,7 @@ impl Job {
         };
         let cluster = self.cluster()?;
         let namespace = if namespace.is_empty() { cluster.default_namespace() } else { namespace };
-        let object = self.wait(async { Ok(cluster.get(&resource, namespace, name).await?) })?;
+        let object = self.waiter.wait(async { Ok(cluster.get(&resource, namespace, name).await?) })?;
         let object =
             object.ok_or_else(|| Error::new(Reason::NotFound, format!("{kind} {namespace}/{name} does not exist")))?;
         let text = |value: &Value| match (kind, value.as_str().unwrap_or_default()) {

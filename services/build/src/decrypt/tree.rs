@@ -8,8 +8,7 @@ use regex::{Captures, Regex};
 use serde::Serialize;
 
 use super::{
-    CIPHERTEXT, Plaintext,
-    cipher::{Cipher, Clear},
+    cipher::{CIPHERTEXT, Cipher, Clear, Plaintext},
     keys::Keys,
 };
 use crate::faults::{from_yaml, invalid};

@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use capstan_api::Result;
 use regex::Regex;
 
-use super::{MARK, Plaintext, cipher::Cipher, keys::Keys};
+use super::{
+    cipher::{Cipher, MARK, Plaintext},
+    keys::Keys,
+};
 
 /// A line of an INI file, or the several that a value in triple quotes takes.
 static INI_LINE: LazyLock<Regex> =
@@ -18,7 +21,7 @@ fn unquote(value: &str) -> &str {
 fn cipher<'a>(keys: &Keys, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Cipher> {
     let settings: Vec<_> = settings.map(|(name, value)| (name, value.replace("\\n", "\n"))).collect();
     let copies = settings.iter().filter(|(name, _)| name.starts_with("age__") && name.ends_with("__map_enc"));
-    let setting = |wanted: &str| settings.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.as_str());
+    let setting = |key: &str| settings.iter().find(|(name, _)| *name == key).map(|(_, value)| value.as_str());
     Cipher::new(keys, setting, copies.map(|(_, value)| value.as_str()))
 }
 

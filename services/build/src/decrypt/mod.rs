@@ -17,28 +17,20 @@ use capstan_yaml::{Content, Node};
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use self::keys::Keys;
+use self::{
+    cipher::{CIPHERTEXT, MARK, Plaintext},
+    keys::Keys,
+};
 use crate::{
     faults::{from_yaml, gather, in_file},
-    job::Job,
+    mask::secrets::Secrets,
     object::Object,
-    secrets::Secrets,
+    session::Session,
 };
-
-const MARK: &str = "ENC[AES256_GCM,";
-const CIPHERTEXT: &str =
-    r"ENC\[AES256_GCM,data:([A-Za-z0-9+/=]*),iv:([A-Za-z0-9+/=]+),tag:([A-Za-z0-9+/=]+),type:([a-z]+)\]";
-
-/// A decrypted file.
-struct Plaintext {
-    bytes: Vec<u8>,
-    /// Each value that was encrypted.
-    values: Vec<String>,
-}
 
 /// Decrypts the files of one source.
 pub(crate) struct Vault<'a> {
-    job: &'a Job,
+    session: &'a Session,
     decryption: Option<&'a Decryption>,
     enabled: bool,
     /// Read when the first encrypted file is met.
@@ -47,8 +39,13 @@ pub(crate) struct Vault<'a> {
 }
 
 impl<'a> Vault<'a> {
-    pub fn new(job: &'a Job, decryption: Option<&'a Decryption>, deployable: bool, secrets: &'a Secrets) -> Self {
-        Self { job, decryption, enabled: deployable || decryption.is_some(), keys: OnceLock::new(), secrets }
+    pub fn new(
+        session: &'a Session,
+        decryption: Option<&'a Decryption>,
+        deployable: bool,
+        secrets: &'a Secrets,
+    ) -> Self {
+        Self { session, decryption, enabled: deployable || decryption.is_some(), keys: OnceLock::new(), secrets }
     }
 
     /// The plaintext of the file `name`. Any file but a SOPS file is its own plaintext.
@@ -64,7 +61,8 @@ impl<'a> Vault<'a> {
     #[tracing::instrument(name = "decrypt", skip_all)]
     fn decrypt(&self, name: &str, bytes: &[u8]) -> Result<Option<Plaintext>> {
         let text = capstan_yaml::decode(bytes).map_err(from_yaml(name))?;
-        let keys = || self.keys.get_or_init(|| Keys::load(self.job, self.decryption)).as_ref().map_err(Clone::clone);
+        let keys =
+            || self.keys.get_or_init(|| Keys::load(self.session, self.decryption)).as_ref().map_err(Clone::clone);
         let has_line = |start| text.lines().any(|line| line.starts_with(start));
         Ok(Some(if text.trim_start().starts_with('{') && text.contains("\"sops\"") {
             return tree::json(name, &text, keys);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use capstan_api::{Error, Reason, Result};
 use regex::Regex;
 
-use crate::{faults::hinted, limits};
+use crate::{faults::hinted, session::limits};
 
 const DEEPEST: usize = 16;
 
@@ -171,7 +171,7 @@ mod tests {
 
     #[test]
     fn each_form_gives_what_flux_gives() {
-        for (text, wanted) in [
+        for (text, expected) in [
             ("$v $$ $${v} a${v}", "$v $ ${v} adir/web.tar.gz"),
             ("${no:=a} ${empty=b} ${no:-${v:0:3}x} ${v:=z} ${no:=}", "a b dirx dir/web.tar.gz "),
             ("${#v} ${v^} ${v^^}", "14 Dir/web.tar.gz DIR/WEB.TAR.GZ"),
@@ -182,7 +182,7 @@ mod tests {
                 "dir/web-tar.gz dir/webtargz x/web.tar.gz dir/web.tar.y dir_web.tar.gz",
             ),
         ] {
-            assert_eq!(run(text).unwrap().text, wanted);
+            assert_eq!(run(text).unwrap().text, expected);
         }
     }
 

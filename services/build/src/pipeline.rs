@@ -8,19 +8,17 @@ use capstan_api::{
 };
 
 use crate::{
-    archive,
-    disk::{Disk, Home},
-    emit,
+    decrypt::{Vault, refuse_ciphertext},
     faults::{gather, hinted, in_file},
-    fetch::{Fetched, Fetcher},
-    job::Job,
-    narrow::Narrowing,
+    fetch::{Fetched, Fetcher, archive},
+    mask::{secrets::Secrets, urls::redact_urls},
     object::Object,
-    reader::{Loaded, Reader},
-    redact,
-    secrets::Secrets,
-    sops::{self, Vault},
-    variables::Variables,
+    read::{
+        Loaded, Reader,
+        disk::{Disk, Home},
+    },
+    render::{emit, narrow::Narrowing, render, variables::Variables},
+    session::Session,
 };
 
 /// More faults than anyone reads are left out.
@@ -35,12 +33,12 @@ pub(crate) struct Built {
 }
 
 /// Answers a request. The trees are left in `objects`.
-pub(crate) fn render(job: &Job, request: &BuildRequest, objects: &mut Vec<Object>) -> Result<Built> {
+pub(crate) fn run(session: &Session, request: &BuildRequest, objects: &mut Vec<Object>) -> Result<Built> {
     let secrets = Secrets::default();
-    stages(job, request, &secrets, objects).map_err(|error| {
+    stages(session, request, &secrets, objects).map_err(|error| {
         let scrub = secrets.scrubber();
         let clean = |text: &str| {
-            let mut text = scrub(&redact::urls(text));
+            let mut text = scrub(&redact_urls(text));
             text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
             text
         };
@@ -54,23 +52,23 @@ pub(crate) fn render(job: &Job, request: &BuildRequest, objects: &mut Vec<Object
     })
 }
 
-fn stages(job: &Job, request: &BuildRequest, secrets: &Secrets, objects: &mut Vec<Object>) -> Result<Built> {
+fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects: &mut Vec<Object>) -> Result<Built> {
     let narrowing = Narrowing::new(&request.namespace, &request.selector)?;
     let json = request.format() == Format::Json;
     let deployable = json || request.deployable;
     let (mut warnings, mut revisions) = (Vec::new(), Vec::new());
     let parts = parts(request.source.as_ref())?;
-    for loaded in gather(parts.iter().map(|source| part(job, source, secrets, deployable)))? {
+    for loaded in gather(parts.iter().map(|source| part(session, source, secrets, deployable)))? {
         objects.extend(loaded.objects);
-        warnings.extend(loaded.warnings.iter().map(|warning| redact::urls(warning).into_owned()));
+        warnings.extend(loaded.warnings.iter().map(|warning| redact_urls(warning).into_owned()));
         revisions.extend(Some(loaded.revision).filter(|revision| !revision.is_empty()));
     }
     narrowing.apply(objects)?;
     if deployable {
-        gather(objects.iter().map(sops::refuse_ciphertext))?;
+        gather(objects.iter().map(refuse_ciphertext))?;
     }
     tracing::Span::current().record("objects", objects.len());
-    Ok(Built { manifests: emit::manifests(job, objects, json)?, warnings, revision: revisions.join(",") })
+    Ok(Built { manifests: emit::manifests(session, objects, json)?, warnings, revision: revisions.join(",") })
 }
 
 fn parts(source: Option<&Source>) -> Result<&[Source]> {
@@ -88,19 +86,19 @@ fn parts(source: Option<&Source>) -> Result<&[Source]> {
     Ok(&source.sources)
 }
 
-fn part(job: &Job, source: &Source, secrets: &Secrets, deployable: bool) -> Result<Loaded> {
-    check(job, source)?;
-    let variables = Variables::of(job, source, secrets)?;
-    let vault = Vault::new(job, source.decryption.as_ref(), deployable, secrets);
-    let mut loaded = load(job, source, &vault)?;
+fn part(session: &Session, source: &Source, secrets: &Secrets, deployable: bool) -> Result<Loaded> {
+    check(session, source)?;
+    let variables = Variables::of(session, source, secrets)?;
+    let vault = Vault::new(session, source.decryption.as_ref(), deployable, secrets);
+    let mut loaded = load(session, source, &vault)?;
     vault.open_embedded(&mut loaded.objects)?;
     if let Some(variables) = variables {
-        variables.substitute(job, &mut loaded.objects)?;
+        variables.substitute(session, &mut loaded.objects)?;
     }
     Ok(loaded)
 }
 
-fn check(job: &Job, source: &Source) -> Result<()> {
+fn check(session: &Session, source: &Source) -> Result<()> {
     let Source { url, text, files, archive, manifests, .. } = source;
     let given =
         [url.len(), text.len(), files.len(), archive.len(), manifests.len()].into_iter().filter(|size| *size > 0);
@@ -112,7 +110,7 @@ fn check(job: &Job, source: &Source) -> Result<()> {
         _ if !source.digest.is_empty() && url.is_empty() && archive.is_empty() => {
             Err(Error::bad_request("a digest needs a URL or an archive"))
         }
-        _ if !source.helm_command.is_empty() && !job.settings.local => {
+        _ if !source.helm_command.is_empty() && !session.settings.local => {
             let hint = "start the server with --helm-command";
             Err(hinted(Reason::Forbidden, "a server runs no program that a request names", hint))
         }
@@ -120,13 +118,13 @@ fn check(job: &Job, source: &Source) -> Result<()> {
     }
 }
 
-fn load(job: &Job, source: &Source, vault: &Vault<'_>) -> Result<Loaded> {
-    let fetcher = Fetcher::new(job, source)?;
-    let reader = |home| Reader::new(job, source, Disk::new(job, home), &fetcher, vault);
+fn load(session: &Session, source: &Source, vault: &Vault<'_>) -> Result<Loaded> {
+    let fetcher = Fetcher::new(session, source)?;
+    let reader = |home| Reader::new(session, source, Disk::new(session, home), &fetcher, vault);
     let path = Path::new(&source.path);
     let name = |default| if source.path.is_empty() { default } else { source.path.as_str() };
     if !source.url.is_empty() {
-        let url = redact::urls(&source.url);
+        let url = redact_urls(&source.url);
         return match fetcher.source(source).map_err(in_file(&url))? {
             Fetched::Stream(_) if !source.path.is_empty() => {
                 Err(in_file(&url)(Error::bad_request("this is one file, so it has no path in it")))
@@ -134,29 +132,33 @@ fn load(job: &Job, source: &Source, vault: &Vault<'_>) -> Result<Loaded> {
             Fetched::Stream(bytes) => reader(Home::Nowhere).stream(&url, bytes),
             Fetched::Tree(tree, directory) => {
                 let revision = tree.revision.clone();
-                Ok(Loaded { revision, ..reader(Home::Tree(tree)).path(&Path::new(&directory).join(path))? })
+                Ok(Loaded { revision, ..render(&reader(Home::Tree(tree)), &Path::new(&directory).join(path))? })
             }
         };
     }
     if !source.text.is_empty() {
-        job.admit(source.text.len() as u64)?;
+        session.admit(source.text.len() as u64)?;
         return reader(Home::Nowhere).stream(name("<text>"), source.text.clone().into_bytes());
     }
     if !source.manifests.is_empty() {
-        return emit::objects(job, &source.manifests).map(Loaded::from);
+        return emit::objects(session, &source.manifests).map(Loaded::from);
     }
     let home = if !source.archive.is_empty() {
         archive::verify(&source.archive, &source.digest)?;
-        Home::Tree(archive::unpack(job, &source.archive)?)
+        Home::Tree(archive::unpack(session, &source.archive)?)
     } else if !source.files.is_empty() {
         Home::Tree(archive::write(&source.files)?)
-    } else if job.settings.local {
+    } else if session.settings.local {
         Home::Anywhere
     } else {
         let hint = "start it with --root DIR, or send the files with the request";
         Home::Root(
-            job.settings.root.clone().ok_or_else(|| hinted(Reason::Forbidden, "this server reads no files", hint))?,
+            session
+                .settings
+                .root
+                .clone()
+                .ok_or_else(|| hinted(Reason::Forbidden, "this server reads no files", hint))?,
         )
     };
-    reader(home).path(path)
+    render(&reader(home), path)
 }

@@ -12,8 +12,19 @@ use capstan_api::{Error, Reason, Result};
 use regex::Regex;
 use ring::digest::{self, SHA256, SHA512};
 
-use super::{CIPHERTEXT, keys::Keys};
+use super::keys::Keys;
 use crate::faults::{hinted, invalid};
+
+pub(super) const MARK: &str = "ENC[AES256_GCM,";
+pub(super) const CIPHERTEXT: &str =
+    r"ENC\[AES256_GCM,data:([A-Za-z0-9+/=]*),iv:([A-Za-z0-9+/=]+),tag:([A-Za-z0-9+/=]+),type:([a-z]+)\]";
+
+/// A decrypted file.
+pub(super) struct Plaintext {
+    pub bytes: Vec<u8>,
+    /// Each value that was encrypted.
+    pub values: Vec<String>,
+}
 
 static VALUE: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("^{CIPHERTEXT}$")).expect("the pattern is valid"));
 

@@ -15,7 +15,7 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// `text` without the users, passwords and query values of the URLs in it.
-pub(crate) fn urls(text: &str) -> Cow<'_, str> {
+pub(crate) fn redact_urls(text: &str) -> Cow<'_, str> {
     if !text.contains("://") || !text.contains(['@', '?']) {
         return text.into();
     }
@@ -42,7 +42,7 @@ mod tests {
             ("oci://host.example:5000/a@sha256:00", "oci://host.example:5000/a@sha256:00"),
             ("git@host.example:a/b", "git@host.example:a/b"),
         ] {
-            assert_eq!(super::urls(text), shown);
+            assert_eq!(super::redact_urls(text), shown);
         }
     }
 }

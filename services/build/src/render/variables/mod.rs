@@ -10,10 +10,12 @@ use capstan_yaml::{Content, Dialect, Entry, Limits, Node, Style, Tag};
 use self::expand::{Expansion, Variable};
 use crate::{
     faults::{gather, hinted},
-    job::Job,
-    limits::{self, Budget},
+    mask::secrets::Secrets,
     object::{Object, Pointer},
-    secrets::Secrets,
+    session::{
+        Session,
+        limits::{self, Budget},
+    },
 };
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
@@ -23,15 +25,16 @@ pub(crate) struct Variables(HashMap<String, Variable>);
 
 impl Variables {
     /// `None` if the source asks for no substitution.
-    pub fn of(job: &Job, source: &Source, secrets: &Secrets) -> Result<Option<Self>> {
+    pub fn of(session: &Session, source: &Source, secrets: &Secrets) -> Result<Option<Self>> {
         if source.variables.is_empty() && source.variables_from.is_empty() {
             return Ok(None);
         }
-        let referenced =
-            gather(source.variables_from.iter().map(|from| match job.data(&from.kind, &from.namespace, &from.name) {
+        let referenced = gather(source.variables_from.iter().map(|from| {
+            match session.rights.data(&from.kind, &from.namespace, &from.name) {
                 Err(error) if from.optional && error.reason() == Reason::NotFound => Ok(Vec::new()),
                 data => Ok(data?.into_iter().map(|(name, value)| (name, value, from.kind == "Secret")).collect()),
-            }))?;
+            }
+        }))?;
         let inline = source.variables.iter().map(|(name, value)| (name.clone(), value.clone(), false));
         let mut variables = HashMap::new();
         for (name, value, secret) in referenced.into_iter().flatten().chain(inline) {
@@ -53,13 +56,13 @@ impl Variables {
     }
 
     #[tracing::instrument(name = "substitute", skip_all)]
-    pub fn substitute(&self, job: &Job, objects: &mut [Object]) -> Result<()> {
+    pub fn substitute(&self, session: &Session, objects: &mut [Object]) -> Result<()> {
         let written = Budget::new(limits::OUTPUT_BYTES);
-        let wanted = |object: &&mut Object| {
+        let opted_in = |object: &&mut Object| {
             ["labels", "annotations"].iter().all(|map| object.text(&["metadata", map, OPT_OUT]) != "disabled")
         };
-        let results = objects.iter_mut().filter(wanted).map(|object| {
-            job.proceed()?;
+        let results = objects.iter_mut().filter(opted_in).map(|object| {
+            session.proceed()?;
             let mut pass =
                 Pass { variables: self, written: &written, sensitive: &mut object.sensitive, faults: Vec::new() };
             pass.visit(&mut object.node, &mut Pointer::default());

@@ -6,20 +6,22 @@ use capstan_api::{Result, build::v1::Manifest};
 
 use crate::{
     faults::{gather, invalid},
-    job::Job,
-    limits::{self, Budget},
     object::Object,
-    plain,
+    read::plain,
+    session::{
+        Session,
+        limits::{self, Budget},
+    },
 };
 
 /// Fewer objects than this are written sooner than a thread starts.
 const OBJECTS_A_THREAD: usize = 200;
 
 #[tracing::instrument(name = "emit", skip_all)]
-pub(crate) fn manifests(job: &Job, objects: &[Object], json: bool) -> Result<Vec<Manifest>> {
+pub(crate) fn manifests(session: &Session, objects: &[Object], json: bool) -> Result<Vec<Manifest>> {
     let output = Budget::new(limits::OUTPUT_BYTES);
     let write = |objects: &[Object]| {
-        gather(objects.iter().map(|object| job.proceed().and_then(|()| manifest(object, json, &output))))
+        gather(objects.iter().map(|object| session.proceed().and_then(|()| manifest(object, json, &output))))
     };
     if objects.len() < 2 * OBJECTS_A_THREAD {
         return write(objects);
@@ -52,11 +54,11 @@ fn manifest(object: &Object, json: bool, output: &Budget) -> Result<Manifest> {
 }
 
 /// The objects that an earlier build wrote.
-pub(crate) fn objects(job: &Job, manifests: &[Manifest]) -> Result<Vec<Object>> {
+pub(crate) fn objects(session: &Session, manifests: &[Manifest]) -> Result<Vec<Object>> {
     gather(manifests.iter().map(|manifest| {
-        job.admit(manifest.text.len() as u64)?;
+        session.admit(manifest.text.len() as u64)?;
         let origin = manifest.origin.clone().unwrap_or_default();
-        let read = plain::objects(job, &origin.file, manifest.text.as_bytes()).and_then(|objects| {
+        let read = plain::objects(session, &origin.file, manifest.text.as_bytes()).and_then(|objects| {
             <[Object; 1]>::try_from(objects).map_err(|_| invalid("a manifest must hold exactly one object"))
         });
         let [Object { node, .. }] = read.map_err(|error| error.map(|fault| fault.at(origin.clone())))?;

@@ -4,7 +4,7 @@ use std::{env, path::PathBuf};
 
 use capstan_api::{Error, Reason, Result};
 
-use crate::fetch::Hosts;
+use super::hosts::Hosts;
 
 /// What a build service may read, fetch and run.
 #[derive(Clone, Debug)]

@@ -93,8 +93,8 @@ mod tests {
         let own = b"nameprefix: old-\nimages:\n- {name: web, newName: host.example/web, digest: 'sha256:0'}\n";
         let images = vec!["web:2".into(), "db=host.example:5000/db".into()];
         let text = edit("k", own, &Overrides { name_prefix: "new-".into(), images, ..Default::default() }).unwrap();
-        let wanted = "images:\n- name: web\n  newName: host.example/web\n  newTag: \"2\"\n- name: db\n  newName: host.example:5000/db\nnameprefix: new-\n";
-        assert_eq!(text, wanted);
+        let expected = "images:\n- name: web\n  newName: host.example/web\n  newTag: \"2\"\n- name: db\n  newName: host.example:5000/db\nnameprefix: new-\n";
+        assert_eq!(text, expected);
     }
 
     #[test]

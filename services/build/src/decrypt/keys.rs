@@ -7,8 +7,10 @@ use capstan_api::{Error, Reason, Result, build::v1::Decryption};
 
 use crate::{
     faults::hinted,
-    job::Job,
-    settings::{user_directory, variable},
+    session::{
+        Session,
+        settings::{user_directory, variable},
+    },
 };
 
 const HINT: &str = "give the key with --age-key-file or --age-key-secret, or in SOPS_AGE_KEY_FILE";
@@ -17,13 +19,13 @@ pub(super) struct Keys(Vec<Box<dyn Identity + Send + Sync>>);
 
 impl Keys {
     /// The keys that the request gives or names, or else this account's own.
-    pub fn load(job: &Job, decryption: Option<&Decryption>) -> Result<Self> {
+    pub fn load(session: &Session, decryption: Option<&Decryption>) -> Result<Self> {
         let Decryption { age_keys: mut texts, secrets } = decryption.cloned().unwrap_or_default();
         if texts.is_empty() && secrets.is_empty() {
-            texts = own(job)?;
+            texts = own(session)?;
         }
         for reference in &secrets {
-            let data = job.secret(reference)?.into_iter();
+            let data = session.rights.secret(reference)?.into_iter();
             texts.extend(
                 data.filter(|(key, _)| !reference.key.is_empty() || key.ends_with(".agekey")).map(|(_, text)| text),
             );
@@ -64,17 +66,17 @@ impl Keys {
 }
 
 /// The server's `--age-key-file`, or else the keys that sops itself would find.
-fn own(job: &Job) -> Result<Vec<String>> {
-    let named = job.settings.age_key_file.clone().or_else(|| variable("SOPS_AGE_KEY_FILE"));
+fn own(session: &Session) -> Result<Vec<String>> {
+    let named = session.settings.age_key_file.clone().or_else(|| variable("SOPS_AGE_KEY_FILE"));
     let usual = user_directory("XDG_CONFIG_HOME", ".config").map(|config| config.join("sops/age/keys.txt"));
     let mut files: Vec<_> = named.into_iter().collect();
     let mut texts = Vec::new();
-    if job.settings.age_key_file.is_none() {
+    if session.settings.age_key_file.is_none() {
         files.extend(usual.filter(|file| file.exists()));
         texts.extend(env::var("SOPS_AGE_KEY"));
     }
     if !files.is_empty() || !texts.is_empty() {
-        job.may_use("age")?;
+        session.rights.may_use("age")?;
     }
     for file in files {
         let unreadable = |error| {

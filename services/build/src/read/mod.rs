@@ -1,19 +1,20 @@
-//! From a place in a source to its objects.
+//! Reading a source's files: confined, decrypted, and parsed where they are plain manifests.
 
-use std::path::{Path, PathBuf};
+pub(crate) mod disk;
+pub(crate) mod plain;
+pub(crate) mod scan;
+
+use std::path::PathBuf;
 
 use capstan_api::{Error, Fault, Result, build::v1::Source};
-use capstan_kustomize::KUSTOMIZATION_FILES;
 
+use self::disk::Disk;
 use crate::{
-    disk::Disk,
+    decrypt::Vault,
     faults::{gather, in_file, is_final},
     fetch::Fetcher,
-    job::Job,
     object::Object,
-    overrides,
-    plain::{self, Scan},
-    sops::Vault,
+    session::Session,
 };
 
 /// The objects of one source.
@@ -32,7 +33,7 @@ impl From<Vec<Object>> for Loaded {
 
 /// Reads one source.
 pub(crate) struct Reader<'a> {
-    pub job: &'a Job,
+    pub session: &'a Session,
     pub source: &'a Source,
     pub disk: Disk<'a>,
     pub fetcher: &'a Fetcher<'a>,
@@ -41,66 +42,18 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(
-        job: &'a Job,
+        session: &'a Session,
         source: &'a Source,
         disk: Disk<'a>,
         fetcher: &'a Fetcher<'a>,
         vault: &'a Vault<'a>,
     ) -> Self {
-        Self { job, source, disk, fetcher, vault }
-    }
-
-    /// The objects of the kustomization, directory or file at `path`.
-    pub fn path(&self, path: &Path) -> Result<Loaded> {
-        let named = |error| in_file(&self.disk.name(&self.disk.base().join(path)))(error);
-        let found = self.disk.find(self.disk.base(), path).map_err(named)?;
-        let parent = found.path.parent().unwrap_or(&found.path);
-        let edited = self.source.overrides.is_some();
-        if !found.is_directory {
-            return match plain::is_kustomization(&found.path) {
-                true => self.directory(parent).map_err(named),
-                false if edited => self.generated(parent, std::slice::from_ref(&found.path)),
-                false => self.files(std::slice::from_ref(&found.path)),
-            };
-        }
-        self.directory(&found.path).map_err(named)
-    }
-
-    fn directory(&self, directory: &Path) -> Result<Loaded> {
-        for name in KUSTOMIZATION_FILES {
-            if self.disk.probe(&directory.join(name))?.is_none() {
-                continue;
-            }
-            let Some(changes) = &self.source.overrides else { return self.kustomize(directory, None) };
-            let file = self.disk.find(directory, Path::new(name))?.path;
-            let name = self.disk.name(&file);
-            let text = overrides::edit(&name, &self.vault.open(&name, self.disk.read(&file)?)?, changes)?;
-            return self.kustomize(directory, Some(&text));
-        }
-        let how = match self.source {
-            Source { flux: true, .. } => Scan::Flux,
-            Source { recursive: true, .. } => Scan::Recursive,
-            _ => Scan::Flat,
-        };
-        let paths = plain::scan(&self.disk, directory, how)?;
-        if self.source.flux || self.source.overrides.is_some() {
-            self.generated(directory, &paths)
-        } else {
-            self.files(&paths)
-        }
-    }
-
-    /// Builds a kustomization that lists `paths`.
-    fn generated(&self, directory: &Path, paths: &[PathBuf]) -> Result<Loaded> {
-        let resources =
-            paths.iter().map(|path| format!("./{}", path.strip_prefix(directory).unwrap_or(path).display()));
-        let changes = self.source.overrides.clone().unwrap_or_default();
-        self.kustomize(directory, Some(&overrides::generate(resources, &changes)?))
+        Self { session, source, disk, fetcher, vault }
     }
 
     /// Reads files whose parents are real.
     #[tracing::instrument(name = "read", skip_all, fields(files = paths.len()))]
-    fn files(&self, paths: &[PathBuf]) -> Result<Loaded> {
+    pub fn files(&self, paths: &[PathBuf]) -> Result<Loaded> {
         // All are read before any is parsed, so that too many bytes are refused at once.
         let mut contents = Vec::with_capacity(paths.len());
         for path in paths {
@@ -125,10 +78,10 @@ impl<'a> Reader<'a> {
     }
 
     fn parse(&self, name: &str, bytes: Vec<u8>) -> Result<Vec<Object>> {
-        self.job.proceed()?;
+        self.session.proceed()?;
         let bytes = self.vault.open(name, bytes)?;
         let secrets = self.vault.secrets;
-        let mut objects = plain::objects(self.job, name, &bytes).map_err(|error| {
+        let mut objects = plain::objects(self.session, name, &bytes).map_err(|error| {
             let text = capstan_yaml::decode(&bytes).ok().filter(|_| !secrets.is_decrypted(name)).unwrap_or_default();
             // Each excerpt costs a pass over the text.
             let mut allowance = 0..20;

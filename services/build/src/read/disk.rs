@@ -5,56 +5,21 @@
 use std::{
     env, fs,
     io::{self, Read},
-    os::unix::fs::PermissionsExt,
     path::{Component, Path, PathBuf},
 };
 
 use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::FileKind;
 use parking_lot::Mutex;
-use tempfile::TempDir;
 
 use crate::{
     faults::{from_io, invalid},
-    job::Job,
-    limits,
+    fetch::tree::Tree,
+    session::{Session, limits},
 };
 
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;
-
-/// A directory that nothing leads out of.
-#[derive(Debug)]
-pub(crate) struct Tree {
-    /// Its real path.
-    pub top: PathBuf,
-    /// Stands before the paths of its files in errors.
-    pub label: String,
-    /// What was fetched, as Flux writes it.
-    pub revision: String,
-    /// Removes the directory when the build is over.
-    pub _scratch: Option<TempDir>,
-}
-
-impl Tree {
-    /// The tree at a real path.
-    pub fn lasting(top: PathBuf) -> Self {
-        Self { top, label: String::new(), revision: String::new(), _scratch: None }
-    }
-
-    /// An empty tree that lasts for this build.
-    pub fn temporary() -> io::Result<Self> {
-        Self::temporary_in(&env::temp_dir())
-    }
-
-    pub fn temporary_in(parent: &Path) -> io::Result<Self> {
-        let private = fs::Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("capstan-").permissions(private).tempdir_in(parent)?;
-        let top = scratch.path().canonicalize()?.join("tree");
-        fs::create_dir(&top)?;
-        Ok(Self { _scratch: Some(scratch), ..Self::lasting(top) })
-    }
-}
 
 /// Where a source starts.
 #[derive(Debug)]
@@ -78,7 +43,7 @@ pub(crate) struct Found {
 
 /// The file system as one source sees it.
 pub(crate) struct Disk<'a> {
-    job: &'a Job,
+    session: &'a Session,
     base: PathBuf,
     confined: bool,
     /// Set when the files under `base` are the server's, to which the caller needs a right.
@@ -87,7 +52,7 @@ pub(crate) struct Disk<'a> {
 }
 
 impl<'a> Disk<'a> {
-    pub fn new(job: &'a Job, home: Home) -> Self {
+    pub fn new(session: &'a Session, home: Home) -> Self {
         let (confined, served) = (!matches!(home, Home::Anywhere), matches!(home, Home::Root(_)));
         let (base, trees) = match home {
             Home::Anywhere => (env::current_dir().unwrap_or_else(|_| "/".into()), Vec::new()),
@@ -95,7 +60,7 @@ impl<'a> Disk<'a> {
             Home::Tree(tree) => (tree.top.clone(), vec![tree]),
             Home::Nowhere => ("/".into(), Vec::new()),
         };
-        Self { job, base, confined, served, trees: Mutex::new(trees) }
+        Self { session, base, confined, served, trees: Mutex::new(trees) }
     }
 
     /// Whether there are files that this source may not read.
@@ -201,9 +166,10 @@ impl<'a> Disk<'a> {
             return Ok(());
         }
         match path.strip_prefix(&self.base) {
-            Ok(inside) if self.served => {
-                self.job.may_read(&inside.iter().next().map(|first| first.to_string_lossy()).unwrap_or_default())
-            }
+            Ok(inside) if self.served => self
+                .session
+                .rights
+                .may_read(&inside.iter().next().map(|first| first.to_string_lossy()).unwrap_or_default()),
             _ if self.served => Err(Error::new(Reason::Forbidden, "the path leads outside the server's root")),
             _ => Err(Error::new(Reason::Forbidden, "the path leads outside the source's own files")),
         }
@@ -214,7 +180,7 @@ impl<'a> Disk<'a> {
         self.permit(path)?;
         let file = fs::File::open(path).map_err(from_io)?;
         let size = file.metadata().map_err(from_io)?.len();
-        self.job.admit(size)?;
+        self.session.admit(size)?;
         let mut bytes = Vec::with_capacity(size as usize + 1);
         file.take(limits::FILE_BYTES.most + 1).read_to_end(&mut bytes).map_err(from_io)?;
         limits::FILE_BYTES.check(bytes.len() as u64).map(|()| bytes)
@@ -222,7 +188,7 @@ impl<'a> Disk<'a> {
 
     /// The entries of a real directory, by name. A link counts as a file, so that a walk cannot loop.
     pub fn list(&self, directory: &Path) -> Result<Vec<Found>> {
-        self.job.proceed()?;
+        self.session.proceed()?;
         self.permit(directory)?;
         let mut entries = Vec::new();
         for entry in fs::read_dir(directory).map_err(from_io)? {

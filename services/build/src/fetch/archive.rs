@@ -13,11 +13,10 @@ use flate2::bufread::MultiGzDecoder;
 use ring::digest;
 use tar::EntryType;
 
+use super::tree::Tree;
 use crate::{
-    disk::Tree,
     faults::{from_scratch, hinted, invalid},
-    job::Job,
-    limits,
+    session::{Session, limits},
 };
 
 /// `bytes` hashed with SHA-256, as `sha256:HEX`.
@@ -25,11 +24,11 @@ pub(crate) fn digest_of(bytes: &[u8]) -> String {
     format!("sha256:{}", hex::encode(digest::digest(&digest::SHA256, bytes)))
 }
 
-/// Fails unless `bytes` hash to `wanted`, which is `ALGORITHM:HEX`, or empty for no check.
-pub(crate) fn verify(bytes: &[u8], wanted: &str) -> Result<()> {
-    let (name, sum) = wanted.split_once(':').unwrap_or_default();
+/// Fails unless `bytes` hash to `expected`, which is `ALGORITHM:HEX`, or empty for no check.
+pub(crate) fn verify(bytes: &[u8], expected: &str) -> Result<()> {
+    let (name, sum) = expected.split_once(':').unwrap_or_default();
     let algorithm = match name {
-        _ if wanted.is_empty() => return Ok(()),
+        _ if expected.is_empty() => return Ok(()),
         "sha256" => &digest::SHA256,
         "sha384" => &digest::SHA384,
         "sha512" => &digest::SHA512,
@@ -39,7 +38,7 @@ pub(crate) fn verify(bytes: &[u8], wanted: &str) -> Result<()> {
     if found.eq_ignore_ascii_case(sum) {
         return Ok(());
     }
-    Err(invalid(format!("the digest is {name}:{found}, but {wanted} was expected")))
+    Err(invalid(format!("the digest is {name}:{found}, but {expected} was expected")))
 }
 
 /// Whether `bytes` start as a tar.gz does.
@@ -60,10 +59,10 @@ pub(crate) fn write(files: &HashMap<String, String>) -> Result<Tree> {
 
 /// The tree in a tar.gz.
 #[tracing::instrument(name = "unpack", skip_all)]
-pub(crate) fn unpack(job: &Job, bytes: &[u8]) -> Result<Tree> {
+pub(crate) fn unpack(session: &Session, bytes: &[u8]) -> Result<Tree> {
     // Nothing is written until the whole archive is known to be within bounds.
     let (mut files, mut size) = (0, 0u64);
-    each_entry(job, bytes, |name, entry| {
+    each_entry(session, bytes, |name, entry| {
         (files, size) = (files + 1, size.saturating_add(entry.size()));
         limits::TREE_FILES.check(files)?;
         limits::ARCHIVE_BYTES.check(size)?;
@@ -72,7 +71,7 @@ pub(crate) fn unpack(job: &Job, bytes: &[u8]) -> Result<Tree> {
 
     let tree = Tree::temporary().map_err(from_scratch)?;
     let mut links = Vec::new();
-    each_entry(job, bytes, |name, entry| {
+    each_entry(session, bytes, |name, entry| {
         let path = tree.top.join(relative(name)?);
         let target = entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned();
         let written = match entry.header().entry_type() {
@@ -101,14 +100,14 @@ pub(crate) fn unpack(job: &Job, bytes: &[u8]) -> Result<Tree> {
 type Inflated<'a> = io::Take<MultiGzDecoder<&'a [u8]>>;
 
 fn each_entry(
-    job: &Job,
+    session: &Session,
     bytes: &[u8],
     mut visit: impl FnMut(&Path, &mut tar::Entry<'_, Inflated<'_>>) -> Result<()>,
 ) -> Result<()> {
     // Long names and other extended headers are not entries, so the stream itself is bounded as well.
     let mut archive = tar::Archive::new(MultiGzDecoder::new(bytes).take(limits::ARCHIVE_BYTES.most));
     let visited = archive.entries().map_err(damaged)?.try_for_each(|entry| {
-        job.proceed()?;
+        session.proceed()?;
         let mut entry = entry.map_err(damaged)?;
         let name = entry.path().map_err(damaged)?.into_owned();
         visit(&name, &mut entry)

@@ -1,0 +1,42 @@
+//! A directory of files that were fetched, or that came with the request.
+
+use std::{
+    env, fs, io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempDir;
+
+/// A directory that nothing leads out of.
+#[derive(Debug)]
+pub(crate) struct Tree {
+    /// Its real path.
+    pub top: PathBuf,
+    /// Stands before the paths of its files in errors.
+    pub label: String,
+    /// What was fetched, as Flux writes it.
+    pub revision: String,
+    /// Removes the directory when the build is over.
+    pub _scratch: Option<TempDir>,
+}
+
+impl Tree {
+    /// The tree at a real path.
+    pub fn lasting(top: PathBuf) -> Self {
+        Self { top, label: String::new(), revision: String::new(), _scratch: None }
+    }
+
+    /// An empty tree that lasts for this build.
+    pub fn temporary() -> io::Result<Self> {
+        Self::temporary_in(&env::temp_dir())
+    }
+
+    pub fn temporary_in(parent: &Path) -> io::Result<Self> {
+        let private = fs::Permissions::from_mode(0o700);
+        let scratch = tempfile::Builder::new().prefix("capstan-").permissions(private).tempdir_in(parent)?;
+        let top = scratch.path().canonicalize()?.join("tree");
+        fs::create_dir(&top)?;
+        Ok(Self { _scratch: Some(scratch), ..Self::lasting(top) })
+    }
+}

@@ -1,0 +1,159 @@
+//! The kustomize engine's host, and the translation of what it returns.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use capstan_api::{
+    Error, Fault, Location, ObjectRef, Reason, Result,
+    build::v1::{LoadRestrictor, Reorder},
+};
+use capstan_kustomize::{self as engine, ErrorKind, FileKind, GitUrl, HelmPull, HelmTemplate, Host, HostError};
+use parking_lot::Mutex;
+use tracing::Span;
+
+use super::helm;
+use crate::{
+    faults::place,
+    mask::urls::redact_urls,
+    object::Object,
+    read::{Loaded, Reader, scan::is_kustomization},
+    session::limits,
+};
+
+/// Builds the kustomization in `directory`, or `replacement` in its place.
+#[tracing::instrument(name = "kustomize", skip_all)]
+pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&str>) -> Result<Loaded> {
+    // The lines of a replacement are not those of any file.
+    let locate = |at: &engine::Location| {
+        let replaced = replacement.is_some() && at.file.parent() == Some(directory) && is_kustomization(&at.file);
+        place(&name(reader, &at.file), if replaced { 0 } else { at.line })
+    };
+    let target = engine::Target { kustomization: replacement, ..engine::Target::directory(directory) };
+    let host = Hosting { reader, span: Span::current(), checkouts: Mutex::default() };
+    let output = match engine::build(&host, target, &options(reader)) {
+        Ok(output) => output,
+        Err(errors) => {
+            let faults = errors.into_iter().map(|error| fault(reader, error, locate)).collect();
+            return Error::check(faults).map(|()| Loaded::default());
+        }
+    };
+    reader.session.objects.spend(output.objects.len() as u64)?;
+    let secrets = reader.vault.secrets;
+    let decrypted = secrets.any_decrypted();
+    let objects = output.objects.into_iter().map(|built| {
+        let generated_name = built.unhashed_name.unwrap_or_default();
+        let mut object = Object { generated_name, ..Object::new(built.node, locate(&built.location)) };
+        if decrypted {
+            let files: Vec<_> =
+                built.inputs.iter().chain([&built.location.file]).map(|file| name(reader, file)).collect();
+            secrets.mark(&mut object, files.iter().map(String::as_str));
+        }
+        object
+    });
+    let warnings = output.warnings.iter().map(|warning| format!("{}: {}", locate(&warning.location), warning.message));
+    Ok(Loaded { warnings: warnings.collect(), ..objects.collect::<Vec<_>>().into() })
+}
+
+fn options(reader: &Reader<'_>) -> engine::Options {
+    let source = reader.source;
+    let unrestricted = source.flux || source.load_restrictor() == LoadRestrictor::None;
+    // Flux leaves objects in the order in which they were read.
+    let unsorted = source.reorder() == Reorder::None || (source.flux && source.reorder() == Reorder::Unspecified);
+    engine::Options {
+        load_restrictor: if unrestricted { engine::LoadRestrictor::None } else { engine::LoadRestrictor::RootOnly },
+        reorder: if unsorted { engine::Reorder::None } else { engine::Reorder::Legacy },
+        enable_helm: source.enable_helm,
+        helm_kube_version: Some(source.helm_kube_version.clone()).filter(|version| !version.is_empty()),
+        helm_api_versions: source.helm_api_versions.clone(),
+        limits: engine::Limits {
+            objects: limits::OBJECTS.most as usize,
+            bytes: limits::OUTPUT_BYTES.most as usize,
+            ..Default::default()
+        },
+        keep_quotes: !source.variables.is_empty() || !source.variables_from.is_empty(),
+        cancel: reader.session.waiter.stopped.clone(),
+    }
+}
+
+/// The engine calls a download by its URL.
+fn name(reader: &Reader<'_>, file: &Path) -> String {
+    if file.is_absolute() { reader.disk.name(file) } else { redact_urls(&file.to_string_lossy()).into_owned() }
+}
+
+fn fault(reader: &Reader<'_>, error: engine::Error, locate: impl Fn(&engine::Location) -> Location) -> Fault {
+    let cause = match &error.kind {
+        ErrorKind::Host(cause) => cause.downcast_ref::<Error>().map(|cause| &cause.faults()[0]),
+        _ => None,
+    };
+    let reason = match &error.kind {
+        ErrorKind::Host(_) => cause.map_or(Reason::Internal, Fault::reason),
+        ErrorKind::NotFound => Reason::NotFound,
+        ErrorKind::Unsupported => Reason::Unsupported,
+        ErrorKind::Limit => Reason::LimitExceeded,
+        ErrorKind::Cancelled => Reason::Cancelled,
+        _ => Reason::InvalidSource,
+    };
+    let suggestion = error.suggestion.map(|field| format!("did you mean {field:?}?"));
+    let location = error.location.as_ref().map(&locate);
+    let shown = location.as_ref().is_some_and(|at| at.line > 0 && !reader.vault.secrets.is_decrypted(&at.file));
+    Fault {
+        location,
+        excerpt: error.excerpt.filter(|_| shown).unwrap_or_default(),
+        hint: suggestion.or_else(|| cause.map(|cause| cause.hint.clone())).unwrap_or_default(),
+        chain: error.chain.iter().rev().map(&locate).collect(),
+        object: error.object.map(|object| ObjectRef {
+            kind: object.kind,
+            namespace: object.namespace,
+            name: object.name,
+            ..ObjectRef::default()
+        }),
+        ..Fault::new(reason, reader.disk.shorten(&error.message))
+    }
+}
+
+/// Answers the engine, which calls from threads of its own.
+struct Hosting<'a, 'b> {
+    reader: &'a Reader<'b>,
+    span: Span,
+    /// A ref is resolved once, so that one build sees one commit.
+    checkouts: Mutex<HashMap<GitUrl, Checkout>>,
+}
+
+type Checkout = Arc<OnceLock<Result<PathBuf>>>;
+
+impl Hosting<'_, '_> {
+    fn traced<T>(&self, call: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T, HostError> {
+        Ok(self.span.in_scope(|| call(self.reader))?)
+    }
+}
+
+impl Host for Hosting<'_, '_> {
+    fn probe(&self, path: &Path) -> Result<Option<FileKind>, HostError> {
+        self.traced(|reader| reader.disk.probe(path))
+    }
+
+    fn read(&self, path: &Path) -> Result<Vec<u8>, HostError> {
+        self.traced(|reader| reader.vault.open(&reader.disk.name(path), reader.disk.read(path)?))
+    }
+
+    fn download(&self, url: &str) -> Result<Vec<u8>, HostError> {
+        self.traced(|reader| reader.vault.open(&redact_urls(url), reader.fetcher.download(url)?))
+    }
+
+    fn checkout(&self, repository: &GitUrl) -> Result<PathBuf, HostError> {
+        let whole = GitUrl { subdirectory: String::new(), ..repository.clone() };
+        let checkout = self.checkouts.lock().entry(whole).or_default().clone();
+        self.traced(|reader| checkout.get_or_init(|| Ok(reader.disk.add(reader.fetcher.checkout(repository)?))).clone())
+    }
+
+    fn helm_pull(&self, pull: &HelmPull) -> Result<PathBuf, HostError> {
+        self.traced(|reader| helm::pull(reader, pull))
+    }
+
+    fn helm_template(&self, template: &HelmTemplate) -> Result<Vec<u8>, HostError> {
+        self.traced(|reader| helm::template(reader, template))
+    }
+}

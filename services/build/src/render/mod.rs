@@ -1,0 +1,68 @@
+//! From a place in a source to its objects, and from objects to the manifests of the reply.
+
+pub(crate) mod emit;
+mod helm;
+mod kustomize;
+pub(crate) mod narrow;
+mod overrides;
+pub(crate) mod variables;
+
+use std::path::{Path, PathBuf};
+
+use capstan_api::{Result, build::v1::Source};
+use capstan_kustomize::KUSTOMIZATION_FILES;
+
+use crate::{
+    faults::in_file,
+    read::{
+        Loaded, Reader,
+        scan::{Scan, is_kustomization, scan},
+    },
+};
+
+/// The objects of the kustomization, directory or file at `path`.
+pub(crate) fn render(reader: &Reader<'_>, path: &Path) -> Result<Loaded> {
+    let named = |error| in_file(&reader.disk.name(&reader.disk.base().join(path)))(error);
+    let found = reader.disk.find(reader.disk.base(), path).map_err(named)?;
+    let parent = found.path.parent().unwrap_or(&found.path);
+    let edited = reader.source.overrides.is_some();
+    if !found.is_directory {
+        return match is_kustomization(&found.path) {
+            true => directory(reader, parent).map_err(named),
+            false if edited => generated(reader, parent, std::slice::from_ref(&found.path)),
+            false => reader.files(std::slice::from_ref(&found.path)),
+        };
+    }
+    directory(reader, &found.path).map_err(named)
+}
+
+fn directory(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
+    for name in KUSTOMIZATION_FILES {
+        if reader.disk.probe(&directory.join(name))?.is_none() {
+            continue;
+        }
+        let Some(changes) = &reader.source.overrides else { return kustomize::build(reader, directory, None) };
+        let file = reader.disk.find(directory, Path::new(name))?.path;
+        let name = reader.disk.name(&file);
+        let text = overrides::edit(&name, &reader.vault.open(&name, reader.disk.read(&file)?)?, changes)?;
+        return kustomize::build(reader, directory, Some(&text));
+    }
+    let how = match reader.source {
+        Source { flux: true, .. } => Scan::Flux,
+        Source { recursive: true, .. } => Scan::Recursive,
+        _ => Scan::Flat,
+    };
+    let paths = scan(&reader.disk, directory, how)?;
+    if reader.source.flux || reader.source.overrides.is_some() {
+        generated(reader, directory, &paths)
+    } else {
+        reader.files(&paths)
+    }
+}
+
+/// Builds a kustomization that lists `paths`.
+fn generated(reader: &Reader<'_>, directory: &Path, paths: &[PathBuf]) -> Result<Loaded> {
+    let resources = paths.iter().map(|path| format!("./{}", path.strip_prefix(directory).unwrap_or(path).display()));
+    let changes = reader.source.overrides.clone().unwrap_or_default();
+    kustomize::build(reader, directory, Some(&overrides::generate(resources, &changes)?))
+}
