@@ -57,8 +57,8 @@ impl Parameter {
         Ok(pairs)
     }
 
-    fn wrong(&self, wanted: &str) -> Error {
-        Error::bad_request(format!("the plugin parameter {} takes {wanted}", self.name))
+    fn wrong(&self, expected: &str) -> Error {
+        Error::bad_request(format!("the plugin parameter {} takes {expected}", self.name))
     }
 }
 

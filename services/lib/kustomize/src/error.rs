@@ -2,7 +2,7 @@
 
 use std::{fmt, path::Path, sync::Arc};
 
-use crate::{HostError, resource::Id};
+use crate::host::HostError;
 
 /// A place in a file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -115,13 +115,8 @@ impl Error {
     }
 
     /// Gives the error an object, unless it has one.
-    pub(crate) fn about(mut self: Box<Self>, id: &Id) -> Box<Self> {
-        self.object.get_or_insert_with(|| ObjectName {
-            group: id.gvk.group.to_string(),
-            kind: id.gvk.kind.to_string(),
-            namespace: id.namespace.to_string(),
-            name: id.name.to_string(),
-        });
+    pub(crate) fn about(mut self: Box<Self>, object: impl Into<ObjectName>) -> Box<Self> {
+        self.object.get_or_insert_with(|| object.into());
         self
     }
 

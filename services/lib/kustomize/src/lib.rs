@@ -3,57 +3,44 @@
 //! [`build`] renders a [`Target`] into an [`Output`], or gives every [`Error`] that it met. The engine itself opens no
 //! file, socket or process: it asks a [`Host`].
 //!
-//! Inside, `layer` evaluates one kustomization at a `site`: it gathers `resource`s, runs what is in `generate`, and then
-//! the steps of `transform`, `patch` and `replacement`. `finish` does what is done once, at the top: hashes, name
+//! The stages are folders. `load` reads a kustomization, `generate` and `transform` run its fields, and `evaluate` puts
+//! these in order and descends into bases and components. `finish` does what is done once, at the top: hashes, name
 //! references, vars and order.
+//!
+//! They stand on `objects`, the `session` of the build, `parse`, `kinds`, `tree` and `syntax`. Each of these imports only
+//! those after it.
 
-mod config;
-mod decode;
-mod edit;
+mod build;
 mod error;
-mod excerpt;
-mod field_spec;
-mod files;
+mod evaluate;
 mod finish;
 mod generate;
-mod git_url;
-mod go_json;
 mod host;
-mod kustomization;
-mod label_selector;
-mod layer;
-mod manifests;
+mod kinds;
+mod load;
 mod memory;
-pub mod names;
+mod objects;
 mod options;
-mod origin;
 mod output;
-mod past;
-mod patch;
-mod pattern;
-mod plugin;
-mod replacement;
-mod resource;
-mod schema;
-mod selector;
+mod parse;
 mod session;
-mod set;
-mod site;
+mod syntax;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod transform;
+mod tree;
 
+pub use build::build;
 pub use error::{Error, ErrorKind, Location, ObjectName};
-pub use excerpt::manifest_excerpt;
-pub use git_url::GitUrl;
-pub use host::{FileKind, HelmPull, HelmTemplate, Host, HostError};
-pub use label_selector::{LabelSelector, SelectorError};
+pub use finish::file_names::file_names;
+pub use host::{FileKind, HelmPull, HelmTemplate, Host, HostError, git_url::GitUrl};
+pub use kinds::schema::is_cluster_scoped;
+pub use load::loader::KUSTOMIZATION_FILES;
 pub use memory::Memory;
 pub use options::{Limits, LoadRestrictor, Options, Reorder, Target};
-pub use output::{Object, Output, Warning, file_names};
-pub use schema::is_cluster_scoped;
-pub use session::build;
-
-/// The names that a kustomization file may have.
-pub const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub use output::{Object, Output, Warning};
+pub use syntax::{
+    excerpt::manifest_excerpt,
+    label_selector::{LabelSelector, SelectorError},
+    names,
+};

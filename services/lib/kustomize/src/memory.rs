@@ -6,7 +6,7 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use crate::{FileKind, GitUrl, HelmPull, HelmTemplate, Host, HostError};
+use crate::host::{FileKind, HelmPull, HelmTemplate, Host, HostError, git_url::GitUrl};
 
 /// Files under `/`. Every git repository is checked out at `/clone`.
 #[derive(Default)]

@@ -14,7 +14,7 @@ fn one(text: &str, dialect: Dialect) -> Value {
 
 #[test]
 fn scalars_print_as_kustomize_prints_them() {
-    let cases = [
+    let examples = [
         ("yes", "\"yes\""),
         ("True", "true"),
         ("0755", "493"),
@@ -35,7 +35,7 @@ fn scalars_print_as_kustomize_prints_them() {
         ("\"x\\n\\n\"", "|+\n  x\n"),
         (">\n  x\n   y", "|-\n  x\n\n   y"),
     ];
-    for (written, printed) in cases {
+    for (written, printed) in examples {
         let mut node = parse_first(&format!("a: {written}"), Dialect::Kustomize, &Limits::default()).unwrap();
         node.settle().unwrap();
         assert_eq!(node.to_yaml(), format!("a: {printed}\n").replace(" \n", "\n"));

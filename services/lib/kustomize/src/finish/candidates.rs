@@ -7,9 +7,12 @@ use capstan_yaml::Text;
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    Error,
-    error::Result,
-    resource::{CLUSTER, Gvk, Id, Resource, or_default},
+    error::{Error, Result},
+    kinds::gvk::Gvk,
+    objects::{
+        id::{CLUSTER, Id, or_default},
+        resource::Resource,
+    },
 };
 
 /// What a reference asks for, apart from its referrer's prefixes and suffixes.
@@ -94,7 +97,7 @@ impl<'a> Directory<'a> {
 }
 
 type Affixes = fn(&Resource) -> &[Text];
-const SIDES: [Affixes; 2] = [|resource| &resource.past.prefixes, |resource| &resource.past.suffixes];
+const SIDES: [Affixes; 2] = [|resource| &resource.lineage.prefixes, |resource| &resource.lineage.suffixes];
 
 /// Objects by their prefixes, or by their suffixes: under the whole list (`true`), and under each shorter ending.
 type Endings<'a> = HashMap<(&'a [Text], bool), Vec<&'a Resource>>;

@@ -1,44 +1,43 @@
 //! What is done once, to the result of the top kustomization.
 
 mod candidates;
-mod hash;
+pub(crate) mod file_names;
 mod references;
 mod sort;
-mod vars;
+pub(crate) mod vars;
 
 use capstan_yaml::Node;
-pub(crate) use hash::add_hashes;
 
-pub(crate) use sort::{SortOptions, default_rank};
-pub(crate) use vars::{Var, Vars};
-
+use self::vars::Vars;
 use crate::{
-    Object,
-    config::Config,
-    decode::Pairs,
-    edit::{flatten, is_blank},
     error::{Errors, Result},
-    field_spec::FieldSpec,
-    kustomization::Kustomization,
-    layer::Layer,
-    manifests,
-    origin::{ORIGIN, TRANSFORMATIONS},
-    past::is_internal,
-    resource::{Gvk, Resource},
+    kinds::{config::Config, field_spec::FieldSpec, gvk::Gvk},
+    load::kustomization::Kustomization,
+    objects::{
+        lineage::is_internal,
+        origin::{ORIGIN, TRANSFORMATIONS},
+        resource::Resource,
+        set::{BATCH, Set},
+    },
+    output::Object,
+    parse::manifests,
     session::Session,
-    set::{BATCH, Set},
-    transform::add_entries,
+    transform::{fields::add_entries, hash::add_hashes},
+    tree::{
+        decode::Pairs,
+        edit::{flatten, is_blank},
+    },
 };
 
 const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "kustomize-v5.8.1");
 
 pub(crate) fn finish(
-    layer: Layer,
+    mut set: Set,
+    config: &Config,
+    vars: &Vars,
     kustomization: &Kustomization,
     session: &Session<'_>,
 ) -> Result<Vec<Object>, Errors> {
-    let Layer { mut set, config, vars, .. } = layer;
-    let config = config.as_ref().unwrap_or_else(|| Config::builtin());
     let asked = |option: &str| kustomization.build_metadata.iter().any(|asked| asked == option);
     add_hashes(&mut set, session)?;
     session.checkpoint()?;
@@ -53,13 +52,13 @@ pub(crate) fn finish(
     session.checkpoint()?;
     let resources = set.into_items();
     let order = sort::order(&resources, kustomization, session)?;
-    let unwanted = |key: &str| match key {
+    let is_dropped = |key: &str| match key {
         ORIGIN => !asked("originAnnotations"),
         TRANSFORMATIONS => !asked("transformerAnnotations"),
         _ => is_internal(key),
     };
     let mut objects =
-        session.threads.map(resources.into_iter(), BATCH / 16, |resource| Some(release(resource, &unwanted)));
+        session.threads.map(resources.into_iter(), BATCH / 16, |resource| Some(release(resource, &is_dropped)));
     let mut errors = Errors::default();
     let objects = order.into_iter().filter_map(|place| errors.keep(objects[place].take()?)).collect();
     errors.or(objects)
@@ -80,13 +79,13 @@ fn drop_local(set: &mut Set, session: &Session<'_>) -> Result<(), Errors> {
     })
 }
 
-fn release(mut resource: Resource, unwanted: &impl Fn(&str) -> bool) -> Result<Object> {
+fn release(mut resource: Resource, is_dropped: &impl Fn(&str) -> bool) -> Result<Object> {
     if resource.node.at(&["metadata", "annotations"]).is_some() {
         flatten(&mut resource.node, "annotations");
         if let Some(metadata) = resource.node.get_mut("metadata")
             && let Some(annotations) = metadata.get_mut("annotations")
         {
-            annotations.as_map_mut().into_iter().for_each(|entries| entries.retain(|entry| !unwanted(&entry.key)));
+            annotations.as_map_mut().into_iter().for_each(|entries| entries.retain(|entry| !is_dropped(&entry.key)));
             if is_blank(annotations) {
                 metadata.remove("annotations");
             }

@@ -5,14 +5,18 @@ use foldhash::HashMap;
 
 use super::candidates::{Directory, Finder, Query};
 use crate::{
-    Error,
-    config::References,
-    edit::{Editor, mismatch, text_of, untyped},
-    error::{Errors, Result},
-    field_spec::{FieldSpec, Make},
-    resource::{Gvk, Resource},
-    set::{BATCH, Set},
-    threads::Threads,
+    error::{Error, Errors, Result},
+    kinds::{
+        config::References,
+        field_spec::{FieldSpec, Make},
+        gvk::Gvk,
+    },
+    objects::{
+        resource::Resource,
+        set::{BATCH, Set},
+    },
+    session::threads::Threads,
+    tree::edit::{Editor, mismatch, text_of, untyped},
 };
 
 /// A kind of object, and a field that may name one.

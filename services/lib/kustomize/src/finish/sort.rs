@@ -1,45 +1,15 @@
 //! The order of the output.
 
-use capstan_yaml::Text;
 use foldhash::HashMap;
 
 use crate::{
-    Error, Reorder,
-    decode::record,
-    error::Result,
-    kustomization::Kustomization,
-    resource::{Gvk, Resource},
+    error::{Error, Result},
+    kinds::gvk::{Gvk, default_rank, or, rank},
+    load::kustomization::Kustomization,
+    objects::resource::Resource,
+    options::Reorder,
     session::Session,
 };
-
-#[rustfmt::skip]
-const FIRST: &[&str] = &[
-    "Namespace", "ResourceQuota", "StorageClass", "CustomResourceDefinition", "ServiceAccount", "PodSecurityPolicy",
-    "Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding", "ConfigMap", "Secret", "Endpoints", "Service",
-    "LimitRange", "PriorityClass", "PersistentVolume", "PersistentVolumeClaim", "Deployment", "StatefulSet", "CronJob",
-    "PodDisruptionBudget",
-];
-const LAST: &[&str] = &["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-
-record! {
-    SortOptions { "order" => order: Text, "legacySortOptions" => kinds: Option<KindOrder> }
-    KindOrder { "orderFirst" => first: Vec<Text>, "orderLast" => last: Vec<Text> }
-}
-
-fn or<'a>(text: &'a str, missing: &'a str) -> &'a str {
-    if text.is_empty() { missing } else { text }
-}
-
-/// Kinds in `first` come before the others and kinds in `last` after. Within a rank, the core group is last.
-fn rank<T: AsRef<str>>(gvk: &Gvk, first: &[T], last: &[T]) -> (isize, String) {
-    let place = |kinds: &[T]| kinds.iter().rposition(|kind| kind.as_ref() == gvk.kind).map(|place| place as isize);
-    let rank = place(last).map(|place| place + 1).or_else(|| Some(place(first)? - first.len() as isize)).unwrap_or(0);
-    (rank, [or(&gvk.group, "~G"), or(&gvk.version, "~V"), or(&gvk.kind, "~K")].join("_"))
-}
-
-pub(crate) fn default_rank(gvk: &Gvk) -> (isize, String) {
-    rank(gvk, FIRST, LAST)
-}
 
 /// The places of `resources`, in the order in which they are printed.
 pub(super) fn order(

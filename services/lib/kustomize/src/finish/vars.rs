@@ -6,24 +6,17 @@ use capstan_yaml::{Node, Style, Tag, Text};
 use compact_str::{ToCompactString, format_compact};
 
 use crate::{
-    Error, Location,
-    decode::record,
-    edit::{Editor, mismatch},
-    error::{Errors, Result},
-    field_spec::{FieldSpec, Make},
-    kustomization::Kustomization,
-    replacement::{find, split_dotted},
-    resource::{Gvk, Resource},
-    selector::IdArgs,
+    error::{Error, Errors, Location, Result},
+    kinds::{
+        field_spec::{FieldSpec, Make},
+        gvk::Gvk,
+    },
+    load::{args::ObjectReference, kustomization::Kustomization},
+    objects::{resource::Resource, set::Set},
     session::Session,
-    set::Set,
+    transform::replacement::path::{find, split_dotted},
+    tree::edit::{Editor, mismatch},
 };
-
-record! {
-    Var { "name" => name: Text, "objref" => object: ObjectReference, "fieldref" => field: FieldReference }
-    ObjectReference { "apiVersion" => api_version: Text, .. => id: IdArgs }
-    FieldReference { "fieldPath" => path: Text }
-}
 
 /// The field path of each var, and where it was declared. The objects know which vars they supply.
 #[derive(Clone, Default)]

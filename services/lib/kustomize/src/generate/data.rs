@@ -5,40 +5,21 @@ use std::{path::Path, sync::Arc};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_yaml::{Entry, Node, Style, Tag, Text};
 
-use super::{Behavior, Generated, new_object};
+use super::absorb::{Behavior, Generated};
 use crate::{
-    Error, ErrorKind, Location,
-    decode::{Lined, Pairs, record},
-    edit::{new_entry, set_string_map},
-    error::{Errors, Result},
-    manifests::Manifest,
-    resource::Resource,
-    site::Site,
+    error::{Error, ErrorKind, Errors, Location, Result},
+    load::{
+        args::{ConfigMapArgs, GeneratorOptions},
+        loader::Loader,
+    },
+    objects::resource::Resource,
+    parse::manifests::Manifest,
+    tree::edit::{new_entry, set_string_map},
 };
-
-record! {
-    ConfigMapArgs {
-        "name" => name: Text,
-        "namespace" => namespace: Text,
-        "behavior" => behavior: Text,
-        "literals" => literals: Vec<Lined<Text>>,
-        "files" => files: Vec<Lined<Text>>,
-        "envs" => envs: Vec<Lined<Text>>,
-        "env" => env: Lined<Text>,
-        "options" => options: GeneratorOptions,
-    }
-    SecretArgs { .. => data: ConfigMapArgs, "type" => secret_type: Text }
-    GeneratorOptions {
-        "labels" => labels: Pairs,
-        "annotations" => annotations: Pairs,
-        "disableNameSuffixHash" => no_hash: bool,
-        "immutable" => immutable: bool,
-    }
-}
 
 /// Keys with their content, and the files that these came from.
 struct Data<'a> {
-    site: &'a Site<'a>,
+    loader: &'a Loader<'a>,
     secret: bool,
     values: Vec<(Text, Vec<u8>)>,
     inputs: Vec<Arc<Path>>,
@@ -46,7 +27,7 @@ struct Data<'a> {
 
 /// Makes a ConfigMap, or a Secret if given its type.
 pub(super) fn generate(
-    site: &Site<'_>,
+    loader: &Loader<'_>,
     location: &Location,
     args: &ConfigMapArgs,
     secret_type: Option<&str>,
@@ -55,7 +36,7 @@ pub(super) fn generate(
     if args.name.is_empty() {
         return Err(Error::invalid("a generator needs a name").into());
     }
-    let mut data = Data { site, secret: secret_type.is_some(), values: Vec::new(), inputs: Vec::new() };
+    let mut data = Data { loader, secret: secret_type.is_some(), values: Vec::new(), inputs: Vec::new() };
     let mut errors = Errors::default();
     let mut note = |line, result: Result| {
         errors.keep(result.map_err(|error| Errors::from(error).under(&Location { line, ..location.clone() })));
@@ -99,10 +80,10 @@ pub(super) fn generate(
     if shared.immutable || own.immutable {
         node.set("immutable", Node::scalar("true", Tag::Bool));
     }
-    let mut resource = Resource::new(Manifest::new(node, location.clone()), &site.session.schemas);
-    site.session.count_written(resource.weight)?;
+    let mut resource = Resource::new(Manifest::new(node, location.clone()), &loader.session.schemas);
+    loader.session.count_written(resource.weight)?;
     resource.add_inputs(&data.inputs);
-    (resource.past.generated, resource.past.needs_hash) = (true, !shared.no_hash && !own.no_hash);
+    (resource.lineage.generated, resource.lineage.needs_hash) = (true, !shared.no_hash && !own.no_hash);
     let behavior = match args.behavior.as_str() {
         "merge" => Behavior::Merge,
         "replace" => Behavior::Replace,
@@ -136,13 +117,13 @@ fn wrapped_base64(bytes: &[u8]) -> String {
 
 impl Data<'_> {
     fn add(&mut self, key: &str, value: &[u8]) -> Result {
-        self.site.session.count_written(value.len())?;
+        self.loader.session.count_written(value.len())?;
         self.values.push((key.into(), value.into()));
         Ok(())
     }
 
     fn add_env(&mut self, path: &str) -> Result {
-        let file = self.site.load(path)?;
+        let file = self.loader.load(path)?;
         for line in file.text()?.split('\n').map(|line| line.strip_suffix('\r').unwrap_or(line).trim_start()) {
             let (key, value) = line.split_once('=').unwrap_or((line, ""));
             if !key.is_empty() && !key.starts_with('#') {
@@ -165,7 +146,7 @@ impl Data<'_> {
         if key.is_empty() || path.is_empty() || path.contains('=') {
             return Err(Error::invalid("a file must be given as path or key=path"));
         }
-        let file = self.site.load(path).map_err(|mut error| {
+        let file = self.loader.load(path).map_err(|mut error| {
             // What follows `key=` may be a literal's value in the wrong list.
             if self.secret && source.contains('=') && matches!(error.kind, ErrorKind::NotFound) {
                 error.message = format!("the file for the key {key:?} does not exist");
@@ -175,4 +156,12 @@ impl Data<'_> {
         self.inputs.push(file.path.clone());
         self.add(key, &file.bytes)
     }
+}
+
+/// An object of the core API with nothing but a name.
+pub(super) fn new_object(kind: &str, name: Node, namespace: &str) -> Node {
+    let mut metadata = vec![new_entry("name", name)];
+    metadata.extend((!namespace.is_empty()).then(|| new_entry("namespace", Node::string(namespace))));
+    let fields = [("apiVersion", Node::string("v1")), ("kind", Node::string(kind)), ("metadata", Node::map(metadata))];
+    Node::map(fields.into_iter().map(|(key, value)| new_entry(key, value)).collect())
 }

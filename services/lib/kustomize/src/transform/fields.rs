@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use capstan_yaml::{Node, Tag, Text};
+use capstan_yaml::{Node, Tag};
 use compact_str::{ToCompactString, format_compact};
 
 use crate::{
-    Error,
-    decode::{Pairs, record},
-    edit::{text_of, untyped},
-    error::{Errors, Result},
-    field_spec::{FieldSpec, Make},
-    resource::Resource,
+    error::{Error, Errors, Result},
+    kinds::field_spec::{FieldSpec, Make},
+    load::args::Replica,
+    objects::{resource::Resource, set::Set},
     session::Session,
-    set::Set,
+    tree::{
+        decode::Pairs,
+        edit::{text_of, untyped},
+    },
 };
 
 /// Whether an object's name has a meaning that a prefix would spoil.
@@ -42,8 +43,8 @@ pub(super) fn affix(
             }
             if spec.path == "metadata/name" && !(prefix.is_empty() && suffix.is_empty()) {
                 resource.remember();
-                resource.past.prefixes.extend((!prefix.is_empty()).then(|| prefix.into()));
-                resource.past.suffixes.extend((!suffix.is_empty()).then(|| suffix.into()));
+                resource.lineage.prefixes.extend((!prefix.is_empty()).then(|| prefix.into()));
+                resource.lineage.suffixes.extend((!suffix.is_empty()).then(|| suffix.into()));
             }
             if spec.gvk.selects(&resource.id.gvk) {
                 resource.write(
@@ -85,10 +86,6 @@ pub(crate) fn add_entries(
             })
         })
     })
-}
-
-record! {
-    Replica { "name" => name: Text, "count" => count: i64 }
 }
 
 impl Replica {

@@ -5,28 +5,17 @@ use std::sync::Arc;
 use capstan_yaml::{Content, Node, Text};
 
 use crate::{
-    decode::record,
-    edit::{Editor, expect_scalar, mismatch, text_of, untyped},
     error::{Errors, Result},
-    field_spec::{FieldSpec, Make},
-    pattern::{Pattern, after},
-    resource::Resource,
+    kinds::field_spec::{FieldSpec, Make},
+    load::args::Image,
+    objects::{resource::Resource, set::Set},
     session::Session,
-    set::Set,
+    syntax::pattern::{Pattern, after},
+    tree::edit::{Editor, expect_scalar, mismatch, text_of, untyped},
 };
 
 /// What may follow the name, for names that are real expressions.
 const ENDING: &str = "(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?$";
-
-record! {
-    Image {
-        "name" => name: Text,
-        "newName" => new_name: Text,
-        "newTag" => tag: Text,
-        "tagSuffix" => tag_suffix: Text,
-        "digest" => digest: Text,
-    }
-}
 
 fn is_match(name: &Pattern, reference: &str) -> bool {
     let Pattern::Simple(name) = name else { return name.is_in(reference) };

@@ -1,31 +1,27 @@
 //! Runs a kustomization's transformers in kustomize's order.
 
-mod fields;
+pub(crate) mod fields;
+pub(crate) mod hash;
 mod images;
 mod namespace;
+pub(crate) mod patch;
 mod plugins;
+pub(crate) mod replacement;
 
-pub(crate) use fields::{Replica, add_entries};
-pub(crate) use images::Image;
-
+use self::{fields::add_entries, patch::Patch, replacement::Replacement};
 use crate::{
-    Error, Location,
-    config::{Config, Specs},
-    error::{Errors, Result},
-    field_spec::{FieldSpec, merge_specs},
-    kustomization::{Kustomization, LabelArgs},
-    layer::Layer,
-    origin::Author,
-    patch::Patch,
-    plugin,
-    replacement::Replacement,
-    resource::Gvk,
-    set::Set,
-    site::Site,
+    error::{Error, Errors, Location, Result},
+    kinds::{
+        config::{Config, Specs},
+        field_spec::{FieldSpec, merge_specs},
+        gvk::Gvk,
+    },
+    load::{args::LabelArgs, kustomization::Kustomization, loader::Loader, plugin::Configurations},
+    objects::{origin::Author, set::Set},
 };
 
 struct Runner<'a> {
-    site: &'a Site<'a>,
+    loader: &'a Loader<'a>,
     kustomization: &'a Kustomization,
     set: &'a mut Set,
     errors: &'a mut Errors,
@@ -33,14 +29,20 @@ struct Runner<'a> {
     complete: bool,
 }
 
-pub(crate) fn run(site: &Site<'_>, kustomization: &Kustomization, layer: &mut Layer, errors: &mut Errors) {
-    let config = layer.config.as_ref().unwrap_or_else(|| Config::builtin());
-    let mut runner = Runner { site, kustomization, set: &mut layer.set, complete: errors.is_empty(), errors };
+pub(crate) fn run(
+    loader: &Loader<'_>,
+    kustomization: &Kustomization,
+    config: &Config,
+    plugins: &Configurations<'_>,
+    set: &mut Set,
+    errors: &mut Errors,
+) {
+    let mut runner = Runner { loader, kustomization, set, complete: errors.is_empty(), errors };
     runner.patches();
     runner.metadata(config);
     runner.fields(config);
-    runner.plugins();
-    layer.set.compact();
+    runner.plugins(plugins);
+    runner.set.compact();
 }
 
 impl Runner<'_> {
@@ -50,7 +52,7 @@ impl Runner<'_> {
     }
 
     fn apply(&mut self, location: &Location, step: impl FnOnce(&mut Set) -> Result<(), Errors>) {
-        if self.load(location, self.site.session.checkpoint().map_err(Errors::from)).is_some() && self.complete {
+        if self.load(location, self.loader.session.checkpoint().map_err(Errors::from)).is_some() && self.complete {
             self.errors.keep(step(self.set).map_err(|errors| errors.under(location)));
         }
     }
@@ -62,11 +64,11 @@ impl Runner<'_> {
     }
 
     fn sign_as(&mut self, kind: &str) {
-        self.sign(self.site.origin.as_ref().map(|origin| origin.of_builtin(self.kustomization.file_name, kind)));
+        self.sign(self.loader.origin.as_ref().map(|origin| origin.of_builtin(self.kustomization.file_name, kind)));
     }
 
     fn sign(&mut self, author: Option<Author>) {
-        let (Some(author), session) = (author, self.site.session) else { return };
+        let (Some(author), session) = (author, self.loader.session) else { return };
         self.apply(&self.kustomization.at(0), |set| {
             set.edit_all(session, |resource| {
                 let added = author.sign(resource);
@@ -76,18 +78,18 @@ impl Runner<'_> {
     }
 
     fn patch(&mut self, line: u32, load: impl FnOnce(&Location) -> Result<Patch, Errors>) {
-        let (location, session) = (self.kustomization.at(line), self.site.session);
+        let (location, session) = (self.kustomization.at(line), self.loader.session);
         if let Some(patch) = self.load(&location, load(&location)) {
             self.apply(&location, |set| patch.apply(set, session));
         }
     }
 
     fn patches(&mut self) {
-        let (site, kustomization) = (self.site, self.kustomization);
+        let (loader, kustomization) = (self.loader, self.kustomization);
         let mut empty = true;
         for entry in &kustomization.merge_patches {
             self.patch(entry.line, |location| {
-                Patch::old_merge(site, location, entry).inspect(|patch| empty &= patch.is_empty())
+                Patch::old_merge(loader, location, entry).inspect(|patch| empty &= patch.is_empty())
             });
         }
         if let Some(first) = kustomization.merge_patches.first() {
@@ -95,13 +97,13 @@ impl Runner<'_> {
             self.step("PatchStrategicMergeTransformer", first.line, |_| verdict());
         }
         for args in &kustomization.patches {
-            self.patch(args.line, |location| Patch::new(site, location, args));
+            self.patch(args.line, |location| Patch::new(loader, location, args));
             self.sign_as("PatchTransformer");
         }
     }
 
     fn metadata(&mut self, config: &Config) {
-        let (session, kustomization) = (self.site.session, self.kustomization);
+        let (session, kustomization) = (self.loader.session, self.kustomization);
         let (namespace, prefix, suffix) = (&kustomization.namespace, &kustomization.prefix, &kustomization.suffix);
         if !namespace.is_empty() {
             let mover = namespace::Mover::new(namespace, &config.namespace);
@@ -130,9 +132,9 @@ impl Runner<'_> {
     }
 
     fn fields(&mut self, config: &Config) {
-        let (site, session, kustomization) = (self.site, self.site.session, self.kustomization);
+        let (loader, session, kustomization) = (self.loader, self.loader.session, self.kustomization);
         for args in &kustomization.json_patches {
-            self.patch(args.line, |location| Patch::old_json(site, location, args));
+            self.patch(args.line, |location| Patch::old_json(loader, location, args));
             self.sign_as("PatchJson6902Transformer");
         }
         for replica in &kustomization.replicas {
@@ -147,7 +149,7 @@ impl Runner<'_> {
         }
         for args in &kustomization.replacements {
             let location = kustomization.at(args.line);
-            for replacement in self.load(&location, Replacement::load(site, &location, args)).into_iter().flatten() {
+            for replacement in self.load(&location, Replacement::load(loader, &location, args)).into_iter().flatten() {
                 self.apply(&location, |set| replacement.apply(set, session));
             }
         }
@@ -156,15 +158,15 @@ impl Runner<'_> {
         }
     }
 
-    fn plugins(&mut self) {
-        let (site, kustomization) = (self.site, self.kustomization);
+    fn plugins(&mut self, configurations: &Configurations<'_>) {
+        let (loader, kustomization) = (self.loader, self.kustomization);
         for (entries, validating) in [(&kustomization.transformers, false), (&kustomization.validators, true)] {
             let Some(location) = entries.first().map(|entry| kustomization.at(entry.line)) else { continue };
-            let configs = plugin::load(site, kustomization, entries);
+            let configs = configurations(entries);
             self.complete &= configs.is_ok();
             for config in self.errors.keep(configs).into_iter().flatten() {
                 let run = if validating { plugins::validate } else { plugins::apply };
-                self.apply(&location, |set| run(site, &config, set).map_err(|errors| errors.under(&config.location)));
+                self.apply(&location, |set| run(loader, &config, set).map_err(|errors| errors.under(&config.location)));
                 self.sign(Author::of_plugin(&config).filter(|_| !validating));
             }
         }

@@ -5,12 +5,14 @@ use std::sync::{Arc, LazyLock};
 use capstan_yaml::{Node, Tag};
 
 use crate::{
-    edit::{Editor, expect_scalar, mismatch, text_at, untyped},
     error::{Errors, Result},
-    field_spec::{FieldSpec, Make},
-    resource::{Gvk, Resource},
+    kinds::{
+        field_spec::{FieldSpec, Make},
+        gvk::Gvk,
+    },
+    objects::{resource::Resource, set::Set},
     session::Session,
-    set::Set,
+    tree::edit::{Editor, expect_scalar, mismatch, text_at, untyped},
 };
 
 static OWN_NAMESPACE: LazyLock<Arc<FieldSpec>> =
@@ -33,7 +35,7 @@ impl<'a> Mover<'a> {
     pub(super) fn apply(&self, set: &mut Set, session: &Session<'_>) -> Result<(), Errors> {
         set.edit_all(session, |resource| {
             // helm was given the namespace, and the chart has the last word.
-            if resource.past.from_helm {
+            if resource.lineage.from_helm {
                 return Ok(());
             }
             resource.remember();

@@ -4,24 +4,32 @@ use std::path::{Path, PathBuf};
 
 use capstan_yaml::Text;
 
-use super::{Image, Replica, add_entries, fields, images, namespace::Mover};
+use super::{
+    fields::{self, add_entries},
+    hash::add_hashes,
+    images,
+    namespace::Mover,
+    patch::Patch,
+    replacement::{Replacement, path::find_or_make_scalar},
+};
 use crate::{
-    Error,
-    config::Specs,
-    decode::{Lined, Pairs, Rules, decode, record},
-    edit::{Editor, text_of, untyped},
-    error::{Errors, Result},
-    field_spec::split_path,
-    files::clean,
-    finish::add_hashes,
-    kustomization::Metadata,
-    patch::{Patch, PatchArgs},
-    plugin::{self, settings},
-    replacement::{Replacement, ReplacementArgs, find_or_make_scalar},
-    resource::Resource,
-    selector::{Selector, SelectorArgs},
-    set::Set,
-    site::Site,
+    error::{Error, Errors, Location, Result},
+    kinds::{config::Specs, field_spec::split_path},
+    load::{
+        args::{Image, Metadata, PatchArgs, ReplacementArgs, Replica},
+        loader::Loader,
+        plugin::{self, settings},
+    },
+    objects::{
+        resource::Resource,
+        selector::{Selector, SelectorArgs},
+        set::Set,
+    },
+    parse::files::clean,
+    tree::{
+        decode::{Lined, Pairs, Rules, decode, record},
+        edit::{Editor, is_blank, text_of, untyped},
+    },
 };
 
 record! {
@@ -39,8 +47,8 @@ record! {
     ValueTarget { "selector" => selector: SelectorArgs, "fieldPath" => path: Text, "filePathPosition" => position: i64 }
 }
 
-pub(super) fn apply(site: &Site<'_>, config: &Resource, set: &mut Set) -> Result<(), Errors> {
-    let (session, location) = (site.session, &config.location);
+pub(super) fn apply(loader: &Loader<'_>, config: &Resource, set: &mut Set) -> Result<(), Errors> {
+    let (session, location) = (loader.session, &config.location);
     let specs = || settings::<WithSpecs>(config).map(|settings| settings.specs.unwrap_or_default());
     match config.id.gvk.kind.as_str() {
         "LabelTransformer" => add_entries(set, session, &settings::<LabelSettings>(config)?.pairs, &specs()?),
@@ -51,22 +59,22 @@ pub(super) fn apply(site: &Site<'_>, config: &Resource, set: &mut Set) -> Result
             images::apply(set, session, [&settings::<ImageSettings>(config)?.image].into_iter(), &specs()?)
         }
         "ReplicaCountTransformer" => Ok(settings::<ReplicaSettings>(config)?.replica.apply(set, session, &specs()?)?),
-        "NamespaceTransformer" => move_to_namespace(site, &settings(config)?, &specs()?, set),
+        "NamespaceTransformer" => move_to_namespace(loader, &settings(config)?, &specs()?, set),
         "HashTransformer" => add_hashes(set, session),
-        "ValueAddTransformer" => add_value(site, settings(config)?, set),
-        "PatchTransformer" => Patch::new(site, location, &settings(config)?)?.apply(set, session),
+        "ValueAddTransformer" => add_value(loader, settings(config)?, set),
+        "PatchTransformer" => Patch::new(loader, location, &settings(config)?)?.apply(set, session),
         kind @ ("PrefixTransformer" | "SuffixTransformer" | "PrefixSuffixTransformer") => {
             let AffixSettings { prefix, suffix } = settings(config)?;
             let specs = settings::<WithSpecs>(config)?
                 .specs
                 .ok_or_else(|| Error::invalid(format!("a {kind} needs fieldSpecs")))?;
             let halves = [("Prefix", &*prefix, ""), ("Suffix", "", &suffix)];
-            let mut wanted = halves.into_iter().filter(|(half, ..)| kind.contains(half));
-            wanted.try_for_each(|(_, prefix, suffix)| fields::affix(set, session, prefix, suffix, &specs))
+            let mut asked = halves.into_iter().filter(|(half, ..)| kind.contains(half));
+            asked.try_for_each(|(_, prefix, suffix)| fields::affix(set, session, prefix, suffix, &specs))
         }
         "PatchStrategicMergeTransformer" => {
             let MergeSettings { paths, inline } = settings(config)?;
-            let entries = paths.iter().chain([&inline]).map(|entry| Patch::old_merge(site, location, entry));
+            let entries = paths.iter().chain([&inline]).map(|entry| Patch::old_merge(loader, location, entry));
             let patches = entries.collect::<Result<Vec<_>, _>>()?;
             if patches.iter().all(Patch::is_empty) {
                 return Err(Error::invalid("the patches are empty").into());
@@ -75,25 +83,27 @@ pub(super) fn apply(site: &Site<'_>, config: &Resource, set: &mut Set) -> Result
         }
         "PatchJson6902Transformer" => {
             let JsonSettings { target, path, patch } = settings(config)?;
-            Patch::old_json(site, location, &PatchArgs { target, path, patch, ..PatchArgs::default() })?
+            Patch::old_json(loader, location, &PatchArgs { target, path, patch, ..PatchArgs::default() })?
                 .apply(set, session)
         }
         "ReplacementTransformer" => settings::<ReplacementSettings>(config)?.replacements.iter().try_for_each(|args| {
-            let location = crate::Location { line: args.line, ..location.clone() };
-            Replacement::load(site, &location, args)?.iter().try_for_each(|replacement| replacement.apply(set, session))
+            let location = Location { line: args.line, ..location.clone() };
+            Replacement::load(loader, &location, args)?
+                .iter()
+                .try_for_each(|replacement| replacement.apply(set, session))
         }),
         _ => Err(plugin::unknown(config, "transformer")),
     }
 }
 
 /// Runs a transformer that may change nothing but the label `validated-by`.
-pub(super) fn validate(site: &Site<'_>, config: &Resource, set: &mut Set) -> Result<(), Errors> {
+pub(super) fn validate(loader: &Loader<'_>, config: &Resource, set: &mut Set) -> Result<(), Errors> {
     let snapshot = |set: &Set, unlabelled: bool| -> Vec<String> {
         let print = |resource: &Resource| {
             let mut node = resource.node.clone();
             if let Some(metadata) = node.get_mut("metadata").filter(|_| unlabelled)
                 && metadata.get_mut("labels").and_then(|labels| labels.remove("validated-by")).is_some()
-                && metadata.get("labels").is_some_and(crate::edit::is_blank)
+                && metadata.get("labels").is_some_and(is_blank)
             {
                 metadata.remove("labels");
             }
@@ -102,7 +112,7 @@ pub(super) fn validate(site: &Site<'_>, config: &Resource, set: &mut Set) -> Res
         set.live().map(|(_, resource)| print(resource)).collect()
     };
     let before = snapshot(set, false);
-    apply(site, config, set)?;
+    apply(loader, config, set)?;
     if before == snapshot(set, true) {
         Ok(())
     } else {
@@ -111,7 +121,7 @@ pub(super) fn validate(site: &Site<'_>, config: &Resource, set: &mut Set) -> Res
 }
 
 fn move_to_namespace(
-    site: &Site<'_>,
+    loader: &Loader<'_>,
     settings: &NamespaceSettings,
     specs: &Specs,
     set: &mut Set,
@@ -126,15 +136,15 @@ fn move_to_namespace(
             return Err(Error::invalid("setRoleBindingSubjects must be defaultOnly, allServiceAccounts or none").into());
         }
     }
-    if settings.metadata.namespace.is_empty() { Ok(()) } else { mover.apply(set, site.session) }
+    if settings.metadata.namespace.is_empty() { Ok(()) } else { mover.apply(set, loader.session) }
 }
 
-fn add_value(site: &Site<'_>, mut settings: ValueSettings, set: &mut Set) -> Result<(), Errors> {
-    let session = site.session;
-    let directory = site.directory.file_name().unwrap_or_default().to_string_lossy();
+fn add_value(loader: &Loader<'_>, mut settings: ValueSettings, set: &mut Set) -> Result<(), Errors> {
+    let session = loader.session;
+    let directory = loader.directory.file_name().unwrap_or_default().to_string_lossy();
     let value = Some(settings.value.trim()).filter(|value| !value.is_empty()).unwrap_or(&directory);
     if !settings.targets_file.is_empty() {
-        let file = site.load(&settings.targets_file)?;
+        let file = loader.load(&settings.targets_file)?;
         let more: ValueSettings = decode(&file.settings(&session.options.limits.yaml)?, &file.path, Rules::Plugin)?;
         settings.targets.extend(more.targets);
     }

@@ -54,11 +54,11 @@ pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>,
             let length = rest[start + 4..].find('\n')?;
             Some((&rest[..=start], rest[start + 4..][..length].trim(), &rest[start + 5 + length..]))
         });
-        let piece = cut.map_or(rest, |(piece, ..)| piece);
-        parser.start(piece, line);
+        let section = cut.map_or(rest, |(section, ..)| section);
+        parser.start(section, line);
         parser.documents(&mut documents).map_err(|error| diagnose(&text, error))?;
         let Some((_, remark, after)) = cut else { break };
-        line += memchr::memchr_iter(b'\n', piece.as_bytes()).count() as u32;
+        line += memchr::memchr_iter(b'\n', section.as_bytes()).count() as u32;
         if !remark.is_empty() && !remark.starts_with('#') {
             return Err(Problem::Syntax("only a comment may follow the document separator `---`").at(line));
         }

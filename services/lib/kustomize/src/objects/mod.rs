@@ -1,0 +1,8 @@
+//! Objects during a build: their names now and before, the set that holds them, and how they are selected.
+
+pub(crate) mod id;
+pub(crate) mod lineage;
+pub(crate) mod origin;
+pub(crate) mod resource;
+pub(crate) mod selector;
+pub(crate) mod set;

@@ -1,0 +1,150 @@
+//! The objects of a kustomization, in order, with an index by name.
+
+use capstan_yaml::Text;
+use foldhash::{HashMap, HashMapExt};
+
+use super::{id::Id, resource::Resource};
+use crate::{
+    error::{Error, ErrorKind, Errors, Result},
+    session::Session,
+};
+
+/// The fewest objects that are worth another thread.
+pub(crate) const BATCH: usize = 128;
+
+#[derive(Clone, Default)]
+pub(crate) struct Set {
+    items: Vec<Resource>,
+    /// For each name, at least the objects that have or had it. Built once look-ups have shown that it pays.
+    by_name: Option<HashMap<Text, Vec<usize>>>,
+    lookups: usize,
+}
+
+impl Set {
+    /// Every object by its place. Deleted ones keep theirs until [`Set::compact`].
+    pub(crate) fn items(&self) -> &[Resource] {
+        &self.items
+    }
+
+    pub(crate) fn live(&self) -> impl Iterator<Item = (usize, &Resource)> {
+        self.items.iter().enumerate().filter(|(_, resource)| !resource.is_deleted())
+    }
+
+    pub(crate) fn into_items(mut self) -> Vec<Resource> {
+        self.compact();
+        self.items
+    }
+
+    pub(crate) fn weight(&self) -> usize {
+        self.items.iter().map(|resource| resource.weight).sum()
+    }
+
+    pub(crate) fn push(&mut self, resource: Resource) {
+        self.items.push(resource);
+        self.index(self.items.len() - 1);
+    }
+
+    pub(crate) fn append(&mut self, mut more: Vec<Resource>) {
+        self.forget_index();
+        if self.items.is_empty() { self.items = more } else { self.items.append(&mut more) }
+    }
+
+    pub(crate) fn compact(&mut self) {
+        let before = self.items.len();
+        self.items.retain(|resource| !resource.is_deleted());
+        if self.items.len() < before {
+            self.forget_index();
+        }
+    }
+
+    fn forget_index(&mut self) {
+        (self.by_name, self.lookups) = (None, 0);
+    }
+
+    fn index(&mut self, place: usize) {
+        let Some(by_name) = &mut self.by_name else { return };
+        for alias in self.items[place].aliases() {
+            let places = by_name.entry(alias.name.into()).or_default();
+            if let Err(slot) = places.binary_search(&place) {
+                places.insert(slot, place);
+            }
+        }
+    }
+
+    /// The places of the objects that pass `test`. If `name` is given, only objects that have or had it may pass.
+    pub(crate) fn find(&mut self, name: Option<&str>, mut test: impl FnMut(&Resource) -> bool) -> Vec<usize> {
+        self.lookups += usize::from(name.is_some());
+        if self.by_name.is_none() && self.lookups > 8 && self.items.len() > 32 {
+            self.by_name = Some(HashMap::with_capacity(self.items.len()));
+            (0..self.items.len()).for_each(|place| self.index(place));
+        }
+        let passes = |&place: &usize| !self.items[place].is_deleted() && test(&self.items[place]);
+        match (name, &self.by_name) {
+            (Some(name), Some(by_name)) => by_name.get(name).into_iter().flatten().copied().filter(passes).collect(),
+            _ => (0..self.items.len()).filter(passes).collect(),
+        }
+    }
+
+    /// The places of the objects that have or had the identity `id`.
+    pub(crate) fn find_id(&mut self, id: &Id) -> Vec<usize> {
+        let sought = id.alias();
+        self.find(Some(&id.name), |resource| {
+            let gvk = &resource.id.gvk;
+            gvk.group == id.gvk.group
+                && gvk.version == id.gvk.version
+                && resource.aliases().any(|alias| alias == sought)
+        })
+    }
+
+    /// Changes one object.
+    pub(crate) fn edit(
+        &mut self,
+        place: usize,
+        session: &Session<'_>,
+        change: impl FnOnce(&mut Resource) -> Result,
+    ) -> Result {
+        let result = edit(&mut self.items[place], session, change);
+        self.index(place);
+        result
+    }
+
+    /// Changes every object.
+    pub(crate) fn edit_all(
+        &mut self,
+        session: &Session<'_>,
+        change: impl Fn(&mut Resource) -> Result + Sync,
+    ) -> Result<(), Errors> {
+        self.forget_index();
+        let failure =
+            |resource: &mut Resource| (!resource.is_deleted()).then(|| edit(resource, session, &change).err())?;
+        let failures = session.threads.map(self.items.iter_mut(), BATCH, failure);
+        let mut errors = Errors::default();
+        failures.into_iter().flatten().for_each(|error| errors.add(error));
+        errors.or(())
+    }
+
+    /// Fails for each object that has the identity of an earlier one.
+    pub(crate) fn check_unique(&self) -> Result<(), Errors> {
+        let mut errors = Errors::default();
+        let mut seen = HashMap::with_capacity(self.items.len());
+        for (_, resource) in self.live() {
+            let Id { gvk, .. } = &resource.id;
+            if let Some(first) = seen.insert((&gvk.group, &gvk.version, resource.id.alias()), &resource.location) {
+                let message = match *first == resource.location {
+                    true => "the object is included twice under one name".into(),
+                    false => format!("another object has the same name; it comes from {first}"),
+                };
+                errors.add(Error::new(ErrorKind::Duplicate, message).at(&resource.location).about(&resource.id));
+            }
+        }
+        errors.or(())
+    }
+}
+
+fn edit(resource: &mut Resource, session: &Session<'_>, change: impl FnOnce(&mut Resource) -> Result) -> Result {
+    change(resource).map_err(|error| error.about(&resource.id))?;
+    if !resource.is_deleted() {
+        resource.id = Id::of(&resource.node, &session.schemas);
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! One build: its threads, its caches and its budget.
+
+pub(crate) mod threads;
+
+use std::{
+    collections::BTreeSet,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use parking_lot::Mutex;
+
+use self::threads::Threads;
+use crate::{
+    error::{Error, ErrorKind, Location, Result},
+    host::Host,
+    kinds::{config::merger::Merger, schema::Schemas},
+    options::Options,
+    output::Warning,
+    parse::files::Files,
+    syntax::pattern::Patterns,
+};
+
+/// What all the kustomizations of a build share.
+pub(crate) struct Session<'a> {
+    pub host: &'a dyn Host,
+    pub options: &'a Options,
+    pub threads: Threads,
+    pub files: Files,
+    pub schemas: Schemas,
+    pub patterns: Patterns,
+    pub configs: Merger,
+    evaluations: AtomicUsize,
+    written: AtomicUsize,
+    /// The first limit that was passed, which stops every thread.
+    overrun: OnceLock<Box<Error>>,
+    warnings: Mutex<BTreeSet<Warning>>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(host: &'a dyn Host, options: &'a Options, files: Files, schemas: Schemas) -> Self {
+        Self {
+            host,
+            options,
+            threads: Threads::new(),
+            files,
+            schemas,
+            patterns: Patterns::default(),
+            configs: Merger::default(),
+            evaluations: AtomicUsize::new(0),
+            written: AtomicUsize::new(0),
+            overrun: OnceLock::new(),
+            warnings: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn take_warnings(&self) -> Vec<Warning> {
+        std::mem::take(&mut *self.warnings.lock()).into_iter().collect()
+    }
+
+    pub(crate) fn warn(&self, location: Location, message: String) {
+        self.warnings.lock().insert(Warning { location, message });
+    }
+
+    /// Fails if the build should not go on.
+    pub(crate) fn checkpoint(&self) -> Result {
+        if self.options.cancel.load(Relaxed) || self.schemas.needs_order() {
+            return Err(Error::new(ErrorKind::Cancelled, "the build was cancelled"));
+        }
+        self.overrun.get().cloned().map_or(Ok(()), Err)
+    }
+
+    fn within(&self, used: usize, limit: usize, what: &str) -> Result {
+        if used <= limit {
+            return Ok(());
+        }
+        Err(self
+            .overrun
+            .get_or_init(|| Error::new(ErrorKind::Limit, format!("the build has more than {limit} {what}")))
+            .clone())
+    }
+
+    /// Counts the evaluation of a kustomization that is `depth` levels down.
+    pub(crate) fn count_evaluation(&self, depth: usize) -> Result {
+        let limits = &self.options.limits;
+        self.within(depth, limits.depth, "levels of kustomizations")?;
+        self.within(self.evaluations.fetch_add(1, Relaxed) + 1, limits.kustomizations, "kustomizations to evaluate")?;
+        self.checkpoint()
+    }
+
+    pub(crate) fn check_size(&self, objects: usize, bytes: usize) -> Result {
+        self.within(objects, self.options.limits.objects, "objects")?;
+        self.within(bytes, self.options.limits.bytes, "bytes of objects")
+    }
+
+    pub(crate) fn check_nesting(&self, depth: usize) -> Result {
+        self.within(depth, self.options.limits.yaml.depth, "levels of nesting in an object")
+    }
+
+    /// Counts bytes that a step is about to add to an object.
+    pub(crate) fn count_written(&self, bytes: usize) -> Result {
+        self.check_size(0, self.written.fetch_add(bytes, Relaxed).saturating_add(bytes))
+    }
+}

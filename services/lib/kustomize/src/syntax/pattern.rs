@@ -1,0 +1,116 @@
+//! The regular expressions of selectors, image names and field paths. Most are plain names, and are never compiled.
+
+use std::sync::Arc;
+
+use capstan_yaml::Text;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use regex::Regex;
+
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub(crate) enum Pattern {
+    /// Text in which only `.` is special.
+    Simple(Text),
+    Regex(Arc<Regex>),
+}
+
+/// What is left of `text` after the simple pattern `pattern`.
+pub(crate) fn after<'a>(pattern: &str, text: &'a str) -> Option<&'a str> {
+    let mut rest = text.chars();
+    pattern
+        .chars()
+        .all(|expected| rest.next().is_some_and(|c| c == expected || (expected == '.' && c != '\n')))
+        .then_some(rest.as_str())
+}
+
+impl Pattern {
+    /// Whether it matches all of `text`. An empty pattern matches anything.
+    pub(crate) fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Simple(pattern) => {
+                pattern.is_empty() || (pattern.len() <= text.len() && after(pattern, text) == Some(""))
+            }
+            Self::Regex(regex) => regex.is_match(text),
+        }
+    }
+
+    /// Whether it matches some part of `text`.
+    pub(crate) fn is_in(&self, text: &str) -> bool {
+        match self {
+            Self::Simple(pattern) => {
+                (0..=text.len()).any(|start| text.get(start..).and_then(|rest| after(pattern, rest)).is_some())
+            }
+            Self::Regex(regex) => regex.is_match(text),
+        }
+    }
+
+    /// The only text that it matches, if there is just one.
+    pub(crate) fn literal(&self) -> Option<&str> {
+        let Self::Simple(text) = self else { return None };
+        (!text.is_empty() && !text.contains('.')).then_some(text)
+    }
+}
+
+/// The expressions compiled so far.
+#[derive(Default)]
+pub(crate) struct Patterns(Mutex<HashMap<String, Arc<Regex>>>);
+
+impl Patterns {
+    /// A pattern for [`Pattern::matches`].
+    pub(crate) fn whole(&self, pattern: &str) -> Result<Pattern> {
+        self.between("^(?:", pattern, ")$")
+    }
+
+    /// `pattern` itself if it is simple, or else the expression that it makes with `start` and `end`.
+    pub(crate) fn between(&self, start: &str, pattern: &str, end: &str) -> Result<Pattern> {
+        if !pattern.contains(['\\', '+', '*', '?', '(', ')', '|', '[', ']', '{', '^', '$']) {
+            return Ok(Pattern::Simple(pattern.into()));
+        }
+        let source = from_go(&[start, pattern, end].concat());
+        if let Some(regex) = self.0.lock().get(&source) {
+            return Ok(Pattern::Regex(regex.clone()));
+        }
+        let regex =
+            Regex::new(&source).map_err(|_| Error::invalid(format!("{pattern:?} is not a regular expression")))?;
+        Ok(Pattern::Regex(self.0.lock().entry(source).or_insert(Arc::new(regex)).clone()))
+    }
+}
+
+/// Escapes what is plain text to Go but syntax to the regex crate, such as the braces of `${IMAGE}`.
+fn from_go(pattern: &str) -> String {
+    let is_count = |rest: &str| {
+        let Some((count, _)) = rest.split_once('}') else { return false };
+        let (least, most) = count.split_once(',').unwrap_or((count, ""));
+        !least.is_empty() && least.chars().chain(most.chars()).all(|c| c.is_ascii_digit())
+    };
+    let (mut out, mut rest, mut in_class) = (String::new(), pattern, false);
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        let through = |end: &str| rest.find(end).map_or(rest.len(), |start| start + end.len());
+        match c {
+            '\\' if rest.starts_with(r"\Q") => {
+                length = through(r"\E");
+                out += &regex::escape(rest[2..length].trim_end_matches(r"\E"));
+                rest = &rest[length..];
+                continue;
+            }
+            '\\' if rest[1..].starts_with(['<', '>']) => {
+                rest = &rest[1..];
+                continue;
+            }
+            '\\' if [r"\p{", r"\P{", r"\x{"].iter().any(|start| rest.starts_with(start)) => length = through("}"),
+            '\\' => length += rest[1..].chars().next().map_or(0, char::len_utf8),
+            '[' if in_class && rest.starts_with("[:") => length = through(":]"),
+            '[' | '&' | '~' if in_class => out.push('\\'),
+            '[' => in_class = true,
+            ']' => in_class = false,
+            '{' if !in_class && !is_count(&rest[1..]) => out.push('\\'),
+            _ => {}
+        }
+        out += &rest[..length];
+        rest = &rest[length..];
+    }
+    out
+}

@@ -1,0 +1,42 @@
+//! Field paths that go on into the JSON or YAML that a string holds.
+
+use capstan_yaml::{Content, Document, Node, Text};
+
+use super::path::{Walker, locate, overwrite};
+use crate::tree::{
+    edit::{Editor, weight},
+    go_json::to_json,
+};
+
+/// Writes `value` inside a string on the way along `path`, and says in how many places. `None` if that cannot be done.
+pub(super) fn write(
+    root: &mut Node,
+    path: &[Text],
+    value: &Node,
+    walker: &Walker<'_>,
+    editor: &mut Editor,
+) -> Option<usize> {
+    let (mut node, mut places) = (&*root, Vec::new());
+    let mut rest = path;
+    while node.as_text().is_none() {
+        let (step, after) = rest.split_first().filter(|(_, after)| !after.is_empty())?;
+        let place = locate(node, step.trim()).ok()??;
+        places.push(place);
+        (node, rest) = (node.child(place)?, after);
+    }
+    let (text, session) = (node.as_text()?, walker.session);
+    let mut document = Document::parse(text, &session.options.limits.yaml).ok().filter(|_| !text.trim().is_empty())?;
+    let mut put = |slot: &mut Node| session.count_written(weight(value)).map(|()| overwrite(slot, value));
+    let count = walker.each(&mut document.root, rest, &mut put).ok().filter(|&count| count > 0)?;
+    session.count_written(weight(&document.root)).ok()?;
+    let printed = if text.trim_start().starts_with(['{', '[']) {
+        document.root.settle().ok()?;
+        to_json(&document.root, text.contains('\n') && text.contains("  "))
+    } else {
+        document.to_yaml()
+    };
+    let slot = places.into_iter().try_fold(root, |node, place| node.child_mut(place))?;
+    slot.content = Content::Scalar(printed.trim().into());
+    editor.changed(slot);
+    Some(count)
+}
