@@ -115,14 +115,14 @@ impl Cluster {
         opening.instrument(span(request)).await
     }
 
-    /// Fails `work` when the call's deadline passes.
-    pub(crate) async fn in_time<T>(&self, work: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-        let Some(deadline) = self.deadline else { return work.await };
+    /// Fails `request` when the call's deadline passes.
+    pub(crate) async fn in_time<T>(&self, request: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+        let Some(deadline) = self.deadline else { return request.await };
         let late = || NoAnswer::Deadline.because(format!("the deadline passed while waiting for {}", self.server()));
         if Instant::now() >= deadline {
             return Err(late());
         }
-        tokio::time::timeout_at(deadline, work).await.map_err(|_| late())?
+        tokio::time::timeout_at(deadline, request).await.map_err(|_| late())?
     }
 
     // Boxed, so that the futures of callers who hold thousands stay small.

@@ -50,6 +50,8 @@ pub(crate) enum NoAnswer {
     NoCredentials,
     /// The answer is not what the Kubernetes API sends.
     Unreadable,
+    /// The answer is past a limit of size.
+    TooLarge,
 }
 
 impl NoAnswer {
@@ -62,6 +64,7 @@ impl NoAnswer {
             Self::Deadline => "DeadlineExceeded",
             Self::NoCredentials => "NoCredentials",
             Self::Unreadable => "Unreadable",
+            Self::TooLarge => "TooLarge",
         }
     }
 
@@ -104,6 +107,11 @@ impl ApiError {
     /// A request that is refused before it is sent.
     pub(crate) fn bad_request(message: impl Into<String>) -> Self {
         Self { code: 400, reason: "BadRequest".into(), message: message.into(), causes: Vec::new() }
+    }
+
+    /// `what`, as in "a list of Pods", is larger than `limit` bytes.
+    pub(crate) fn too_large(what: impl fmt::Display, limit: usize) -> Self {
+        NoAnswer::TooLarge.because(format!("{what} is past the limit of {} MiB", limit >> 20))
     }
 
     pub(crate) fn is(&self, kind: NoAnswer) -> bool {
@@ -161,6 +169,7 @@ impl ApiError {
     fn fault_reason(&self) -> Reason {
         match self.code {
             0 if self.is(NoAnswer::Deadline) => Reason::TimedOut,
+            0 if self.is(NoAnswer::TooLarge) => Reason::LimitExceeded,
             0 if self.is(NoAnswer::NoCredentials) => Reason::Unauthenticated,
             0 if self.is(NoAnswer::Untrusted) || self.is(NoAnswer::Unreadable) => Reason::Misconfigured,
             400 | 405 | 415 | 422 => Reason::InvalidObject,

@@ -65,8 +65,16 @@ impl Discovery {
         self.groups.values().flat_map(BTreeMap::values).filter_map(|versions| versions.first())
     }
 
+    /// Two resources can serve one version of a kind, as OpenShift's `templates` and its create-only
+    /// `processedtemplates` do. The one that can do more of what an apply needs is the kind's.
     fn add(&mut self, resource: Resource) {
-        self.groups.entry(resource.group.clone()).or_default().entry(resource.kind.clone()).or_default().push(resource);
+        let versions = self.groups.entry(resource.group.clone()).or_default().entry(resource.kind.clone()).or_default();
+        let ability = |resource: &Resource| ["get", "patch", "list", "delete"].map(|verb| resource.supports(verb));
+        match versions.iter_mut().find(|known| known.version == resource.version) {
+            Some(known) if ability(&resource) > ability(known) => *known = resource,
+            Some(_) => {}
+            None => versions.push(resource),
+        }
     }
 }
 
@@ -250,4 +258,22 @@ struct PlainResource {
     kind: String,
     namespaced: bool,
     verbs: Option<Vec<String>>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_two_resources_of_a_kind_the_one_that_can_be_read_and_written_wins() {
+        let resource = |plural, verbs: &str| Resource {
+            verbs: Some(verbs.split(' ').map(Into::into).collect()),
+            ..Resource::new("template.openshift.io/v1", "Template", plural, true)
+        };
+        let (processed, stored) = (resource("processedtemplates", "create"), resource("templates", "create get patch"));
+        for resources in [[processed.clone(), stored.clone()], [stored.clone(), processed]] {
+            let discovery = Discovery::from_iter(resources);
+            assert_eq!(discovery.versions("template.openshift.io", "Template"), std::slice::from_ref(&stored));
+        }
+    }
 }

@@ -6,6 +6,10 @@ use serde_json::Value;
 use crate::{ApiError, Cluster, Request, Resource, Response, error::NoAnswer};
 
 const PAGE: &str = "5000";
+/// After a page that was too large. This many objects of the largest size that etcd takes fit in one answer.
+const SMALL_PAGE: &str = "64";
+/// Of all pages together.
+const MAX_LIST_BYTES: usize = 2 << 30;
 /// How often a list starts over because its continue token expired.
 const RESTARTS: u32 = 3;
 /// A larger page is parsed off the threads that serve other requests.
@@ -71,25 +75,36 @@ impl Cluster {
     where
         T: DeserializeOwned + Send + 'static,
     {
-        let mut first = query.request(resource).query("limit", PAGE);
+        let mut request = query.request(resource);
         if query.metadata_only {
-            first = first.accept(METADATA_LIST);
+            request = request.accept(METADATA_LIST);
         }
-        let (mut request, mut items, mut restarts) = (first.clone(), Vec::new(), 0);
+        let (mut size, mut restarts) = (PAGE, 0);
+        let (mut items, mut bytes, mut token) = (Vec::new(), 0, String::new());
         loop {
-            let page: Page<T> = match self.send(request).await {
-                Ok(response) => parse(response).await?,
+            let next = request.clone().query("limit", size);
+            let response = match self.send(if token.is_empty() { next } else { next.query("continue", &token) }).await {
+                Ok(response) => response,
+                Err(error) if error.is(NoAnswer::TooLarge) && size == PAGE => {
+                    size = SMALL_PAGE;
+                    continue;
+                }
                 Err(error) if error.is_expired() && restarts < RESTARTS => {
-                    (request, items, restarts) = (first.clone(), Vec::new(), restarts + 1);
+                    (items, bytes, token, restarts) = (Vec::new(), 0, String::new(), restarts + 1);
                     continue;
                 }
                 Err(error) => return Err(error),
             };
+            bytes += response.body.len();
+            if bytes > MAX_LIST_BYTES {
+                return Err(ApiError::too_large(format_args!("the list of {}", resource.plural), MAX_LIST_BYTES));
+            }
+            let page: Page<T> = parse(response).await?;
             items.extend(page.items.into_iter().flatten());
-            if page.metadata.r#continue.is_empty() {
+            token = page.metadata.r#continue;
+            if token.is_empty() {
                 return Ok(List { items, resource_version: page.metadata.resource_version });
             }
-            request = first.clone().query("continue", page.metadata.r#continue);
         }
     }
 }

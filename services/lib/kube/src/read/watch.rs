@@ -29,6 +29,9 @@ const OUTAGE: Duration = Duration::from_secs(300);
 /// For how long it may refuse. One that has just started does not know its roles and CRDs yet.
 const REFUSAL: Duration = Duration::from_secs(5);
 
+/// Of one event, which holds one object.
+const MAX_EVENT_BYTES: usize = 64 << 20;
+
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 /// News of a collection.
@@ -44,7 +47,7 @@ pub enum Event<T = Value> {
 
 impl Cluster {
     /// Lists, then watches. The stream outlasts expired versions and restarts of the server. It ends only after an
-    /// error: the first list failed, the deadline passed, or the server stayed away or kept refusing.
+    /// error: the first list failed, the deadline passed, an answer was too large, or the server stayed away or kept refusing.
     pub fn watch(&self, resource: &Resource, query: Query) -> BoxStream<'static, Result<Event, ApiError>> {
         let kind = resource.clone();
         let name = move |mut event: Event| {
@@ -178,7 +181,7 @@ impl Watcher {
         let refused = matches!(error.code, 300..408 | 422) || error.is(NoAnswer::NoCredentials);
         trouble.refused_since = refused.then(|| trouble.refused_since.unwrap_or(now));
         let hopeless = now - trouble.since > OUTAGE || trouble.refused_since.is_some_and(|since| now - since > REFUSAL);
-        if !self.listed || hopeless || error.is(NoAnswer::Deadline) {
+        if !self.listed || hopeless || error.is(NoAnswer::Deadline) || error.is(NoAnswer::TooLarge) {
             return Err(error);
         }
         // A server that was away may have come back from a backup, where our version means something else.
@@ -207,6 +210,9 @@ impl Feed {
                 return Ok(Some(self.buffer.split_to(searched + end + 1)));
             }
             searched = self.buffer.len();
+            if searched > MAX_EVENT_BYTES {
+                return Err(ApiError::too_large("an event of a watch", MAX_EVENT_BYTES));
+            }
             let Some(chunk) = self.answer.chunk(Duration::from_secs(WATCH_SECONDS + 10)).await? else {
                 return Ok(None);
             };

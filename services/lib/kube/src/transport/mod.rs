@@ -6,9 +6,14 @@ pub(crate) mod record;
 pub(crate) mod retry;
 pub(crate) mod tls;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    io::{self, Read},
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
+use flate2::bufread::MultiGzDecoder;
 use futures::{
     FutureExt,
     future::{BoxFuture, Shared},
@@ -38,6 +43,10 @@ const STREAM_WINDOW: u32 = 16 << 20;
 const CONNECTION_WINDOW: u32 = STREAM_WINDOW * STREAMS as u32;
 /// A connection that is silent for this long is pinged, and given up after as long again.
 const PING: Duration = Duration::from_secs(10);
+/// Of one answer, as sent and once decompressed.
+const MAX_REPLY_BYTES: usize = 256 << 20;
+/// A larger answer is decompressed off the threads that serve other requests.
+const INLINE_GZIP_BYTES: usize = 32 << 10;
 
 type Body = Full<Bytes>;
 type Sender = http2::SendRequest<Body>;
@@ -162,7 +171,7 @@ async fn connect(mut dialer: Dialer, server: Uri, place: Arc<str>) -> Result<Opt
 }
 
 impl Answer {
-    /// The next piece of the body, if it comes within `timeout`.
+    /// The next chunk of the body, if it comes within `timeout`.
     pub async fn chunk(&mut self, timeout: Duration) -> Result<Option<Bytes>, ApiError> {
         let frame = tokio::time::timeout(timeout, self.body.frame()).await.map_err(|_| silent(&self.place, timeout))?;
         let frame = frame.transpose().map_err(|error| dial::failure(NoAnswer::Lost, &self.place, &error))?;
@@ -173,16 +182,34 @@ impl Answer {
     pub async fn read(&mut self, timeout: Duration) -> Result<Bytes, ApiError> {
         let mut body = Vec::new();
         while let Some(chunk) = self.chunk(timeout).await? {
+            if body.len() + chunk.len() > MAX_REPLY_BYTES {
+                return Err(too_large(&self.place));
+            }
             body.extend_from_slice(&chunk);
         }
-        if self.head.headers.get(http::header::CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
-            let mut plain = Vec::with_capacity(body.len() * 8);
-            std::io::Read::read_to_end(&mut flate2::bufread::MultiGzDecoder::new(body.as_slice()), &mut plain)
-                .map_err(|error| dial::failure(NoAnswer::Lost, &self.place, &error))?;
-            body = plain;
+        if self.head.headers.get(http::header::CONTENT_ENCODING).is_none_or(|encoding| encoding != "gzip") {
+            return Ok(body.into());
         }
-        Ok(body.into())
+        let lost = |error: &(dyn std::error::Error + 'static)| dial::failure(NoAnswer::Lost, &self.place, error);
+        let plain = if body.len() <= INLINE_GZIP_BYTES {
+            inflate(&body)
+        } else {
+            tokio::task::spawn_blocking(move || inflate(&body)).await.map_err(|error| lost(&error))?
+        };
+        let plain = plain.map_err(|error| lost(&error))?;
+        if plain.len() > MAX_REPLY_BYTES { Err(too_large(&self.place)) } else { Ok(plain.into()) }
     }
+}
+
+/// Stops one byte past the limit.
+fn inflate(gzip: &[u8]) -> io::Result<Vec<u8>> {
+    let mut plain = Vec::with_capacity(MAX_REPLY_BYTES.min(gzip.len() * 8));
+    MultiGzDecoder::new(gzip).take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut plain)?;
+    Ok(plain)
+}
+
+fn too_large(place: &str) -> ApiError {
+    ApiError::too_large(format_args!("an answer of {place}"), MAX_REPLY_BYTES)
 }
 
 /// Whether the server has said that it did not start on the request, as it does when it sheds a connection.
