@@ -1,15 +1,35 @@
-//! Links the binary at a fixed address on Linux, as Go links kustomize and kubectl.
+//! Packs the binary's relative relocations, where the system can load that.
 //!
-//! Otherwise the loader patches 60,000 pointers at each start, which is a fifth of the time of a small build.
+//! The binary is position-independent, so the loader patches some 60,000 pointers at each start. Packed (`DT_RELR`),
+//! their table is a few pages and not 1.4 MB. That needs glibc 2.36 and a linker that knows of it, so a small program
+//! is linked and started in the same way first. Where that fails, or cannot be tried, they stay unpacked.
 
-use std::env;
+use std::{env, fs, path::PathBuf, process::Command};
+
+const PACK: &str = "-Wl,-z,pack-relative-relocs";
+/// It ends well only if the pointer in its static was relocated.
+const PROBE: &str = r#"static TEXT: &str = "a"; fn main() { assert_eq!(*std::hint::black_box(&TEXT), "a"); }"#;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let has =
-        |variable: &str, value: &str| env::var(variable).is_ok_and(|list| list.split(',').any(|item| item == value));
-    let is_static = has("CARGO_CFG_TARGET_FEATURE", "crt-static");
-    if has("CARGO_CFG_TARGET_OS", "linux") && has("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+    if packing_works() == Some(true) {
+        println!("cargo::rustc-link-arg-bins={PACK}");
     }
+}
+
+fn packing_works() -> Option<bool> {
+    let variable = |name| env::var(name).ok();
+    if variable("CARGO_CFG_TARGET_OS")? != "linux" || variable("TARGET")? != variable("HOST")? {
+        return None;
+    }
+    let program = PathBuf::from(variable("OUT_DIR")?).join("probe");
+    let source = program.with_extension("rs");
+    fs::write(&source, PROBE).ok()?;
+    let mut rustc = Command::new(variable("RUSTC")?);
+    rustc.args(variable("CARGO_ENCODED_RUSTFLAGS")?.split('\x1f').filter(|flag| !flag.is_empty()));
+    rustc.args(variable("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    // A linker that does not know the option only warns.
+    rustc.args([&format!("-Clink-arg={PACK}"), "-Clink-arg=-Wl,--fatal-warnings", "-o"]).args([&program, &source]);
+    let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
+    Some(succeeds(&mut rustc) && succeeds(&mut Command::new(&program)))
 }
