@@ -1,58 +1,31 @@
 //! The `capstan` command.
 //!
-//! Each of the [`commands`] turns its arguments into a gRPC call and prints the reply. The [`backend`] carries that
-//! call to a running Capstan, or to the [`services`] in this process.
+//! Each of the [`commands`] turns its [`arguments`] into gRPC [`calls`], and has the replies shown by [`render`]. The
+//! [`backend`] carries a call to a running Capstan, or to the services in this process.
 
-mod approval;
+mod arguments;
 mod backend;
+mod calls;
 mod commands;
-mod faults;
-mod flags;
-mod fleet;
-mod health_checks;
-mod input;
-mod kustomize_flags;
+mod files;
 mod memory;
-mod options;
-mod output;
-mod plan;
-mod progress;
-mod services;
-mod source;
-mod table;
-mod terminal;
-mod time;
+mod render;
 
 use std::{num::NonZero, process::ExitCode};
 
 use capstan_api::{Error, Reason, Result};
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use tokio::runtime::{Builder, Runtime};
 use tracing::Instrument;
 
 use crate::{
     backend::Backend,
-    commands::{Command, Outcome},
-    flags::Flags,
+    commands::{Cli, Command, Outcome},
+    render::{faults, output},
 };
 
 /// A call mostly waits for the API server, so more threads than this only cost start-up time.
 const CLIENT_THREADS: usize = 8;
-
-/// Plan and apply for Kubernetes manifests.
-#[derive(Parser)]
-#[command(
-    name = "capstan",
-    version,
-    max_term_width = 120,
-    after_help = "Exit status: 0 done or no changes, 1 changes found or a cluster unsettled, 2 error."
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    flags: Flags,
-}
 
 fn main() -> ExitCode {
     let mut matches = Cli::command().get_matches();
@@ -87,14 +60,4 @@ fn runtime(command: &Command) -> std::io::Result<Runtime> {
     }
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     Builder::new_multi_thread().worker_threads(cores.min(CLIENT_THREADS)).enable_all().build()
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    #[test]
-    fn no_two_flags_collide() {
-        super::Cli::command().debug_assert();
-    }
 }

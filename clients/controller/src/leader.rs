@@ -1,4 +1,4 @@
-//! The election, and a keeper for each ManifestSet of the shard.
+//! The election, and a reconciler for each ManifestSet of the shard.
 
 use std::{
     collections::{HashMap, HashSet, hash_map::Entry},
@@ -13,21 +13,13 @@ use futures::TryStreamExt;
 use tokio::{sync::watch, task::JoinSet};
 
 use crate::{
-    Context,
-    keeper::Keeper,
-    resource::{ManifestSet, manifest_sets},
+    context::Context,
+    manifest_set::{ManifestSet, manifest_sets},
+    reconcile::Reconciler,
 };
 
 const LEASE: &str = "capstan-controller";
 const SHARD_LABEL: &str = "capstan.dev/shard";
-
-/// Checks that a shard's name can be in a label and in the name of a Lease.
-pub fn shard_name(text: &str) -> Result<String, &'static str> {
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-    let valid = text.len() <= 63 && text.split('-').all(is_word);
-    valid.then(|| text.into()).ok_or("write up to 63 lower-case letters and digits, with '-' between them")
-}
 
 /// Waits to be elected, and then works until `stop` completes or the Lease is lost.
 pub async fn lead(
@@ -52,27 +44,27 @@ pub async fn lead(
     };
     tracing::info!(lease = format!("{home}/{name}"), "leading");
 
-    let mut keepers = JoinSet::new();
+    let mut reconcilers = JoinSet::new();
     let end = tokio::select! {
         biased;
         _ = lease.lost() => Err(Error::new(Reason::ChangedMeanwhile, format!("the Lease {home}/{name} was lost"))),
         () = stop => Ok(()),
-        end = follow(&context, &own, Query { namespace, labels, ..Query::default() }, &mut keepers) => end,
+        end = follow(&context, &own, Query { namespace, labels, ..Query::default() }, &mut reconcilers) => end,
     };
-    keepers.shutdown().await;
+    reconcilers.shutdown().await;
     lease.release().await;
     end
 }
 
-/// Hands each version of a ManifestSet to its keeper.
-async fn follow(context: &Arc<Context>, own: &Cluster, query: Query, keepers: &mut JoinSet<()>) -> Result<()> {
+/// Hands each version of a ManifestSet to its reconciler.
+async fn follow(context: &Arc<Context>, own: &Cluster, query: Query, reconcilers: &mut JoinSet<()>) -> Result<()> {
     let mut events = own.watch_as::<ManifestSet>(&manifest_sets(), query);
     let mut known: HashMap<String, watch::Sender<Arc<ManifestSet>>> = HashMap::new();
     loop {
         let event = tokio::select! {
             event = events.try_next() => event.map_err(unwatched)?,
             // Better to start again than to go on with a set that nobody keeps.
-            Some(end) = keepers.join_next() => match end {
+            Some(end) = reconcilers.join_next() => match end {
                 Ok(()) => continue,
                 Err(_) => return Err(Error::new(Reason::Internal, "the task of a ManifestSet crashed")),
             },
@@ -95,7 +87,7 @@ async fn follow(context: &Arc<Context>, own: &Cluster, query: Query, keepers: &m
                 Entry::Occupied(sender) => _ = sender.get().send_replace(Arc::new(set)),
                 Entry::Vacant(slot) => {
                     let latest = slot.insert(watch::Sender::new(Arc::new(set))).subscribe();
-                    keepers.spawn(Keeper::run(context.clone(), latest));
+                    reconcilers.spawn(Reconciler::run(context.clone(), latest));
                 }
             }
         }

@@ -6,10 +6,7 @@ use capstan_object::meta;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{
-    resource::{API_VERSION, FINALIZER, KIND, ManifestSet, Metadata, manifest_sets},
-    status::Status,
-};
+use crate::manifest_set::{API_VERSION, FINALIZER, KIND, ManifestSet, Metadata, manifest_sets, status::Status};
 
 /// Not "capstan", which is the manager of a ManifestSet that is itself the member of a set.
 const MANAGER: &str = "capstan-controller";
@@ -42,11 +39,11 @@ impl Store {
     }
 
     /// Says whether the ManifestSet was still there.
-    async fn set_finalizer(&self, known: &Metadata, wanted: bool) -> Result<bool, ApiError> {
+    async fn set_finalizer(&self, known: &Metadata, present: bool) -> Result<bool, ApiError> {
         let mut metadata = known.clone();
-        while metadata.uid == known.uid && metadata.has_finalizer() != wanted {
+        while metadata.uid == known.uid && metadata.has_finalizer() != present {
             let others = metadata.finalizers.iter().map(String::as_str).filter(|name| *name != FINALIZER);
-            let finalizers: Vec<_> = others.chain(wanted.then_some(FINALIZER)).collect();
+            let finalizers: Vec<_> = others.chain(present.then_some(FINALIZER)).collect();
             let patch = json!({"metadata": {"resourceVersion": metadata.resource_version, "finalizers": finalizers}});
             let fresh = match self.patch(path(known), "application/merge-patch+json", patch).await {
                 Ok(()) => return Ok(true),

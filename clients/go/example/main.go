@@ -38,7 +38,7 @@ func main() {
 		}
 	}
 
-	toApply := &applyv1.ApplyRequest{Source: source, Set: set, Plan: plan}
+	toApply := &applyv1.ApplyRequest{Source: source, Set: set, Plan: &plan}
 	for _, reply := range all(applyv1.NewApplyServiceClient(connection).Apply(ctx, toApply)) {
 		for _, event := range reply.Events {
 			if totals := event.GetTotals(); totals != nil {

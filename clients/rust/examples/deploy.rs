@@ -44,7 +44,7 @@ async fn deploy() -> Result<(), Box<dyn Error>> {
         }
     }
 
-    let request = ApplyRequest { source, set: set.clone(), plan, ..Default::default() };
+    let request = ApplyRequest { source, set: set.clone(), plan: Some(plan), ..Default::default() };
     let mut replies = Reader::new(ApplyServiceClient::new(channel.clone()).apply(request).await)?;
     while let Some(reply) = replies.next().await? {
         for event in reply.events {

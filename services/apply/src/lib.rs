@@ -6,16 +6,16 @@
 //!   `wait` waits for it.
 //! - `ledger` says what the inventory holds at each point.
 //! - `watches` and `monitor` follow live objects and their health, for waits and for `status`.
-//! - `rollout` makes one request of many clusters.
+//! - `fleet` makes one request of many clusters.
 
 mod action;
 mod executor;
+mod fleet;
 mod guard;
 mod ledger;
 mod monitor;
 mod planning;
 mod report;
-mod rollout;
 mod run;
 mod scale;
 mod schedule;

@@ -20,7 +20,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
-use crate::{report::Report, rollout, run::Run, scale, sets, status};
+use crate::{fleet, report::Report, run::Run, scale, sets, status};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -100,7 +100,7 @@ impl ApplyService for Apply {
         let call = Call::of(&request);
         let ApplyRequest { source, set, options, plan, wait, timeout, health_checks } = request.into_inner();
         let source = Some(source.ok_or_else(|| Error::bad_request("source is required"))?);
-        let job = Job { set, options, approved_plan: plan, brief: true, ..Job::default() };
+        let job = Job { set, options, approved_plan: approval(plan)?, brief: true, ..Job::default() };
         let order = Order { deadline: deadline(&call, timeout)?, call, job, source, wait, checks: health_checks };
         Ok(self.stream(order, |events| ApplyResponse { events, ..Default::default() }))
     }
@@ -108,8 +108,14 @@ impl ApplyService for Apply {
     async fn destroy(&self, request: Request<DestroyRequest>) -> Result<Response<Self::DestroyStream>, Status> {
         let call = Call::of(&request);
         let DestroyRequest { set, options, plan, timeout } = request.into_inner();
-        let job =
-            Job { set: required(set)?, options, approved_plan: plan, brief: true, destroy: true, ..Job::default() };
+        let job = Job {
+            set: required(set)?,
+            options,
+            approved_plan: approval(plan)?,
+            brief: true,
+            destroy: true,
+            ..Job::default()
+        };
         let order = Order { deadline: deadline(&call, timeout)?, call, job, source: None, wait: false, checks: vec![] };
         Ok(self.stream(order, |events| DestroyResponse { events, ..Default::default() }))
     }
@@ -144,7 +150,7 @@ impl ApplyService for Apply {
         let apply = Channel::new(ApplyServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES));
         let Self { build, plan, inspect, .. } = self.clone();
         let (channels, call) = (Channels { build, plan, apply, inspect }, Call::of(&request));
-        Ok(reply::stream(|out| rollout::run(channels, call, request.into_inner(), out)))
+        Ok(reply::stream(|out| fleet::roll_out(channels, call, request.into_inner(), out)))
     }
 
     async fn scale(&self, request: Request<ScaleRequest>) -> Result<Response<ScaleResponse>, Status> {
@@ -176,6 +182,14 @@ fn deadline(call: &Call, timeout: Option<pbjson_types::Duration>) -> Result<Inst
         now + timeout.ok_or_else(|| Error::bad_request("the timeout must be more than nothing, and at most a week"))?;
     let callers = call.deadline.map(|end| end - REPORTING.min(end.saturating_duration_since(now) / 10));
     Ok(callers.map_or(own, |callers| callers.min(own)))
+}
+
+/// An approval that got lost on its way, as an unset variable does, must not pass for none.
+fn approval(plan: Option<String>) -> Result<String> {
+    match plan {
+        Some(plan) if plan.trim().is_empty() => Err(Error::bad_request("the saved plan is empty")),
+        plan => Ok(plan.unwrap_or_default()),
+    }
 }
 
 fn required(set: String) -> Result<String> {

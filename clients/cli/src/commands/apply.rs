@@ -2,14 +2,16 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{ApplyRequest, apply_service_client::ApplyServiceClient, rollout_request::Work},
+    apply::v1::{ApplyRequest, apply_service_client::ApplyServiceClient},
+    fleet::Operation,
     plan::v1::PlanRequest,
 };
 
 use super::Outcome;
 use crate::{
-    approval::ApprovalArgs, backend::Backend, fleet::roll_out, health_checks::HealthCheckArgs, options::OptionArgs,
-    progress, services::Service, source::SourceArgs,
+    arguments::{ApprovalArgs, HealthCheckArgs, OptionArgs, SourceArgs},
+    backend::{Backend, Service},
+    calls::{apply::follow, fleet::roll_out},
 };
 
 /// The arguments of `capstan apply`.
@@ -38,14 +40,14 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let (source, options) = (Some(args.source.source(backend).await?), Some(args.options.options(backend)));
     let to_plan =
         PlanRequest { source: source.clone(), set: set.clone(), options: options.clone(), ..Default::default() };
-    let (wait, timeout) = (args.wait, args.approval.timeout());
-    let request = ApplyRequest { source, set, options, plan: String::new(), wait, timeout, health_checks };
-    if let Some(fleet) = args.options.target.fleet() {
-        let plans = args.approval.approve_each(&fleet, to_plan, backend).await?;
-        return Ok(roll_out(fleet, Work::Apply(request), plans, args.approval.output.into(), backend).await?.outcome());
+    let (wait, timeout, fleet) = (args.wait, args.approval.timeout(), args.options.target.fleet());
+    let plan = args.approval.approve(to_plan, fleet.as_ref(), args.source.reads_standard_input(), backend).await?;
+    let request = ApplyRequest { source, set, options, plan, wait, timeout, health_checks };
+    if let Some(fleet) = fleet {
+        let end = roll_out(fleet, Operation::Apply(request), args.approval.output.into(), backend).await?;
+        return Ok(Outcome::after_change(&end.summary));
     }
-    let plan = args.approval.approve(to_plan, backend).await?;
-    let call = client.apply(backend.call().request(ApplyRequest { plan, ..request }));
-    progress::follow(call, |message| message.events, args.approval.output, backend).await?;
+    follow(client.apply(backend.call().request(request)), |message| message.events, args.approval.output, backend)
+        .await?;
     Ok(Outcome::Done)
 }

@@ -8,8 +8,13 @@ use capstan_api::{
 };
 use capstan_kustomize::KUSTOMIZATION_FILES;
 
-use super::{Outcome, build};
-use crate::{backend::Backend, kustomize_flags::KustomizeArgs, output, services::Service, source::portable};
+use super::Outcome;
+use crate::{
+    arguments::KustomizeArgs,
+    backend::{Backend, Service},
+    calls::build::{self, portable},
+    render::output,
+};
 
 /// The commands of the plugin, which Argo CD runs in an application's directory.
 #[derive(clap::Subcommand)]

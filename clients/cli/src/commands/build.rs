@@ -2,19 +2,23 @@
 
 use std::{
     collections::HashSet,
-    fs,
     path::{Path, PathBuf},
 };
 
 use capstan_api::{
-    Channel, Error, Fault, Reason, Result,
-    build::v1::{BuildRequest, Format, Manifest, build_service_client::BuildServiceClient},
-    reply::Reader,
+    Error, Fault, Reason, Result,
+    build::v1::{BuildRequest, Format, Manifest},
 };
 use capstan_yaml::{Dialect, Limits};
 
 use super::Outcome;
-use crate::{backend::Backend, output, services::Service, source::SourceArgs};
+use crate::{
+    arguments::SourceArgs,
+    backend::{Backend, Service},
+    calls::build::{manifests, stream},
+    files,
+    render::output,
+};
 
 /// The arguments of `capstan build`.
 #[derive(clap::Args)]
@@ -45,25 +49,9 @@ pub async fn run(mut args: Args, backend: &Backend) -> Result<Outcome> {
     match &args.output {
         None => output::raw(stream(&manifests).as_bytes())?,
         Some(directory) if directory.is_dir() => write_each(directory, &manifests)?,
-        Some(file) => write(file, &stream(&manifests))?,
+        Some(file) => files::write(file, &stream(&manifests))?,
     }
     Ok(Outcome::Done)
-}
-
-/// Calls the build service at `channel`, and prints its warnings.
-pub async fn manifests(channel: Channel, backend: &Backend, request: BuildRequest) -> Result<Vec<Manifest>> {
-    let mut reply = Reader::new(BuildServiceClient::new(channel).build(backend.call().request(request)).await)?;
-    let mut manifests = Vec::new();
-    while let Some(message) = reply.next().await? {
-        message.warnings.iter().for_each(|warning| output::warn(warning));
-        manifests.extend(message.manifests);
-    }
-    Ok(manifests)
-}
-
-/// The manifests as one YAML stream.
-pub fn stream(manifests: &[Manifest]) -> String {
-    manifests.iter().map(|manifest| manifest.text.as_str()).collect::<Vec<_>>().join("---\n")
 }
 
 fn write_each(directory: &Path, manifests: &[Manifest]) -> Result<()> {
@@ -78,9 +66,5 @@ fn write_each(directory: &Path, manifests: &[Manifest]) -> Result<()> {
         Fault { object: manifest.object.clone(), ..fault.at(manifest.origin.clone()).with_hint("give -o a file") }
     });
     Error::check(faults.collect())?;
-    names.iter().zip(manifests).try_for_each(|(name, manifest)| write(&directory.join(name), &manifest.text))
-}
-
-fn write(file: &Path, text: &str) -> Result<()> {
-    fs::write(file, text).map_err(|error| Error::bad_request(format!("cannot write {}: {error}", file.display())))
+    files::write_all(names.iter().zip(manifests).map(|(name, manifest)| (directory.join(name), manifest.text.as_str())))
 }

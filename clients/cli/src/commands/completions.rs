@@ -1,11 +1,10 @@
 //! `capstan completions`.
 
 use capstan_api::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::Outcome;
-use crate::{Cli, output};
+use crate::render::output;
 
 /// The arguments of `capstan completions`.
 #[derive(clap::Args)]
@@ -15,9 +14,9 @@ pub struct Args {
 }
 
 /// Prints the script.
-pub fn run(args: &Args) -> Result<Outcome> {
+pub fn run(args: &Args, mut cli: clap::Command) -> Result<Outcome> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "capstan", &mut script);
+    clap_complete::generate(args.shell, &mut cli, "capstan", &mut script);
     output::raw(&script)?;
     Ok(Outcome::Done)
 }

@@ -5,10 +5,7 @@ use capstan_runtime::Signals;
 use tokio_util::sync::CancellationToken;
 
 use super::Outcome;
-use crate::{
-    backend::Backend,
-    services::{Service, Services},
-};
+use crate::backend::{Backend, Service, Services};
 
 /// The arguments of `capstan controller`.
 #[derive(clap::Args)]

@@ -2,13 +2,16 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{DestroyRequest, apply_service_client::ApplyServiceClient, rollout_request::Work},
+    apply::v1::{DestroyRequest, apply_service_client::ApplyServiceClient},
+    fleet::Operation,
     plan::v1::PlanRequest,
 };
 
 use super::Outcome;
 use crate::{
-    approval::ApprovalArgs, backend::Backend, fleet::roll_out, options::OptionArgs, progress, services::Service,
+    arguments::{ApprovalArgs, OptionArgs},
+    backend::{Backend, Service},
+    calls::{apply::follow, fleet::roll_out},
 };
 
 /// The arguments of `capstan destroy`.
@@ -28,13 +31,12 @@ pub async fn run(Args { set, approval, options }: Args, backend: &Backend) -> Re
     let mut client = ApplyServiceClient::new(backend.channel(Service::Apply)?);
     let (fleet, options) = (options.target.fleet(), Some(options.options(backend)));
     let to_plan = PlanRequest { set: set.clone(), options: options.clone(), destroy: true, ..Default::default() };
-    let request = DestroyRequest { set, options, plan: String::new(), timeout: approval.timeout() };
+    let plan = approval.approve(to_plan, fleet.as_ref(), false, backend).await?;
+    let request = DestroyRequest { set, options, plan, timeout: approval.timeout() };
     if let Some(fleet) = fleet {
-        let plans = approval.approve_each(&fleet, to_plan, backend).await?;
-        return Ok(roll_out(fleet, Work::Destroy(request), plans, approval.output.into(), backend).await?.outcome());
+        let end = roll_out(fleet, Operation::Destroy(request), approval.output.into(), backend).await?;
+        return Ok(Outcome::after_change(&end.summary));
     }
-    let plan = approval.approve(to_plan, backend).await?;
-    let call = client.destroy(backend.call().request(DestroyRequest { plan, ..request }));
-    progress::follow(call, |message| message.events, approval.output, backend).await?;
+    follow(client.destroy(backend.call().request(request)), |message| message.events, approval.output, backend).await?;
     Ok(Outcome::Done)
 }

@@ -2,16 +2,16 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{ForgetRequest, SetInfo, apply_service_client::ApplyServiceClient, rollout_request::Work},
+    apply::v1::{ForgetRequest, SetInfo, apply_service_client::ApplyServiceClient},
+    fleet::Operation,
 };
 
 use super::Outcome;
 use crate::{
-    backend::Backend,
-    fleet::{TargetArgs, roll_out},
-    output::Format,
-    services::Service,
-    terminal::plain,
+    arguments::TargetArgs,
+    backend::{Backend, Service},
+    calls::fleet::roll_out,
+    render::{output::Format, terminal::plain},
 };
 
 /// The arguments of `capstan forget`.
@@ -31,9 +31,8 @@ pub struct Args {
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let request = ForgetRequest { set: args.set, namespace: backend.namespace(), cluster: args.target.cluster() };
     if let Some(fleet) = args.target.fleet() {
-        return Ok(roll_out(fleet, Work::Forget(request), Default::default(), args.output.into(), backend)
-            .await?
-            .outcome());
+        let end = roll_out(fleet, Operation::Forget(request), args.output.into(), backend).await?;
+        return Ok(Outcome::after_change(&end.summary));
     }
     let request = backend.call().request(request);
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).forget(request).await?;

@@ -10,12 +10,13 @@ use serde_json::Value;
 
 use super::Outcome;
 use crate::{
-    backend::Backend,
-    output::{self, Format},
-    services::Service,
-    source::SourceArgs,
-    table::{Cell, cell, table},
-    terminal::{GREEN, RED, YELLOW, plain, styled},
+    arguments::SourceArgs,
+    backend::{Backend, Service},
+    render::{
+        output::{self, Format},
+        table::{Cell, cell, table},
+        terminal::{GREEN, RED, YELLOW, plain, styled},
+    },
 };
 
 /// The arguments of `capstan get`.

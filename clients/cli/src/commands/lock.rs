@@ -2,11 +2,14 @@
 
 use capstan_api::{
     Result,
-    apply::v1::{ClusterLock, LockRequest, UnlockRequest, apply_service_client::ApplyServiceClient},
+    apply::v1::{LockRequest, UnlockRequest, apply_service_client::ApplyServiceClient},
 };
 
 use super::Outcome;
-use crate::{backend::Backend, output::Format, services::Service, terminal::plain};
+use crate::{
+    backend::{Backend, Service},
+    render::{output::Format, status, terminal::plain},
+};
 
 /// The arguments of `capstan lock`.
 #[derive(clap::Args)]
@@ -31,7 +34,7 @@ pub struct UnlockArgs {
 pub async fn lock(args: Args, backend: &Backend) -> Result<Outcome> {
     let request = backend.call().request(LockRequest { reason: args.reason.unwrap_or_default() });
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).lock(request).await?;
-    args.output.print(response.get_ref(), |response| response.lock.as_ref().map(describe).unwrap_or_default())?;
+    args.output.print(response.get_ref(), |response| response.lock.as_ref().map(status::lock).unwrap_or_default())?;
     Ok(Outcome::Done)
 }
 
@@ -44,9 +47,4 @@ pub async fn unlock(args: UnlockArgs, backend: &Backend) -> Result<Outcome> {
         None => "The cluster was not locked.\n".into(),
     })?;
     Ok(Outcome::Done)
-}
-
-/// A line that says that the cluster is locked, and why.
-pub fn describe(lock: &ClusterLock) -> String {
-    format!("The cluster is locked: {}\n", plain(&lock.reason))
 }

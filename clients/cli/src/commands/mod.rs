@@ -2,7 +2,7 @@
 
 mod apply;
 mod argocd;
-pub mod build;
+mod build;
 mod completions;
 mod controller;
 mod destroy;
@@ -11,24 +11,34 @@ mod get;
 mod graph;
 mod inspect;
 mod lock;
+mod outcome;
 mod plan;
 mod scale;
 mod serve;
-pub mod status;
+mod status;
 
 use capstan_api::Result;
 use capstan_runtime::Telemetry;
-use clap::Subcommand;
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::backend::Backend;
+pub use self::outcome::Outcome;
+use crate::backend::{Backend, Flags};
 
-/// How a command that did not fail ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// Done, or no changes: exit status 0.
-    Done,
-    /// A plan has changes, or a cluster is unsettled: exit status 1.
-    Pending,
+/// Plan and apply for Kubernetes manifests.
+#[derive(Parser)]
+#[command(
+    name = "capstan",
+    version,
+    max_term_width = 120,
+    after_help = "Exit status: 0 done or no changes, 1 changes found or a cluster unsettled, 2 error."
+)]
+pub struct Cli {
+    /// What to do.
+    #[command(subcommand)]
+    pub command: Command,
+    /// The flags that every command takes.
+    #[command(flatten)]
+    pub flags: Flags,
 }
 
 /// What to do.
@@ -88,7 +98,7 @@ impl Command {
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Controller(args) => controller::run(*args, backend).await,
             Self::Argocd(args) => argocd::run(args, backend).await,
-            Self::Completions(args) => completions::run(&args),
+            Self::Completions(args) => completions::run(&args, Cli::command()),
         }
     }
 
@@ -109,5 +119,15 @@ impl Command {
     /// Whether worker threads are worth their start-up time.
     pub fn needs_threads(&self) -> bool {
         !matches!(self, Self::Argocd(_) | Self::Build(_) | Self::Completions(_))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_collide() {
+        super::Cli::command().debug_assert();
     }
 }

@@ -1,21 +1,20 @@
 //! `capstan plan`.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use capstan_api::{Error, Fault, Location, Reason, Result, apply::v1::rollout_request::Work, plan::v1::PlanRequest};
+use capstan_api::{Error, Result, fleet::Operation, plan::v1::PlanRequest};
 use clap::{ValueEnum, builder::NonEmptyStringValueParser};
 
 use super::Outcome;
 use crate::{
+    arguments::{OptionArgs, SourceArgs},
     backend::Backend,
-    fleet::{self, View},
-    options::OptionArgs,
-    output,
-    plan::{self, text::Detail},
-    source::SourceArgs,
+    calls, files,
+    render::{
+        fleet::View,
+        output,
+        plan::{Detail, render},
+    },
 };
 
 /// The arguments of `capstan plan`.
@@ -89,35 +88,27 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
                 return Err(Error::bad_request("Markdown and Roles are for one cluster: use --cluster"));
             }
         };
-        let tally =
-            fleet::roll_out(fleet, Work::Plan(request), Default::default(), View::Result(format, detail), backend)
-                .await?;
+        let end =
+            calls::fleet::roll_out(fleet, Operation::Plan(request), View::Result(format, detail), backend).await?;
         if let Some(path) = &args.save {
-            save(path, fleet::saved::to_text(&tally.plans)?)?;
+            files::write(path, &end.saved_plan)?;
         }
-        return Ok(tally.outcome());
+        return Ok(if end.summary.has_changes { Outcome::Pending } else { Outcome::after_change(&end.summary) });
     }
-    let (mut plan, end) = plan::fetch(request, backend).await?;
+    let (mut plan, end) = calls::plan::fetch(request, backend).await?;
     if args.print_roles {
         return end.and_then(|()| output::raw(plan.roles.as_bytes())).map(|()| Outcome::Done);
     }
     let saved = std::mem::take(&mut plan.saved_plan);
     if let Some(path) = args.save.filter(|_| end.is_ok()) {
-        save(&path, saved)?;
+        files::write(&path, &saved)?;
     }
     match args.output {
-        Format::Text => output::text(&plan::text::render(&plan, detail))?,
+        Format::Text => output::text(&render(&plan, detail))?,
         Format::Json => output::json(&plan)?,
         Format::Yaml => output::yaml(&plan)?,
         Format::Markdown => output::raw(plan.markdown.as_bytes())?,
     }
     end?;
     Ok(if plan.summary.is_some_and(|summary| summary.has_changes) { Outcome::Pending } else { Outcome::Done })
-}
-
-fn save(path: &Path, text: String) -> Result<()> {
-    fs::write(path, text).map_err(|error| {
-        let file = Location { file: path.display().to_string(), line: 0 };
-        Fault::new(Reason::InvalidRequest, format!("cannot save the plan: {error}")).at(file).into()
-    })
 }

@@ -7,10 +7,11 @@ use capstan_api::{
 
 use super::Outcome;
 use crate::{
-    backend::Backend,
-    output::{self, Format},
-    services::Service,
-    terminal::plain,
+    backend::{Backend, Service},
+    render::{
+        output::{self, Format},
+        terminal::plain,
+    },
 };
 
 /// The arguments of `capstan scale`.
@@ -19,10 +20,10 @@ pub struct Args {
     /// The object, such as md/workers or KubeadmControlPlane/prod
     #[arg(value_name = "KIND/NAME", value_parser = target)]
     target: (String, String),
-    /// The wanted number of Machines
+    /// The desired number of Machines
     #[arg(long, value_name = "COUNT")]
     replicas: i32,
-    /// Fail unless this many are wanted now
+    /// Fail unless this many are desired now
     #[arg(long, value_name = "COUNT")]
     current_replicas: Option<i32>,
     /// Check everything, and change nothing

@@ -4,10 +4,7 @@ use capstan_api::{Error, Result};
 use clap::ValueEnum;
 
 use super::Outcome;
-use crate::{
-    flags::Flags,
-    services::{Service, Services},
-};
+use crate::backend::{Flags, Service, Services};
 
 /// The arguments of `capstan serve`.
 #[derive(clap::Args)]

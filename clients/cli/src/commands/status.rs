@@ -3,21 +3,21 @@
 use capstan_api::{
     Channel, Error, Result,
     apply::v1::{
-        Health, ListSetsRequest, ListSetsResponse, MemberStatus, StatusRequest, StatusResponse,
-        apply_service_client::ApplyServiceClient, rollout_request::Work,
+        ListSetsRequest, ListSetsResponse, StatusRequest, StatusResponse, apply_service_client::ApplyServiceClient,
     },
+    fleet::Operation,
     reply::Reader,
 };
 
-use super::{Outcome, lock};
+use super::Outcome;
 use crate::{
-    backend::Backend,
-    fleet::{TargetArgs, roll_out},
-    health_checks::HealthCheckArgs,
-    output::{self, Format},
-    services::Service,
-    table::{Cell, cell, table},
-    terminal::{GREEN, RED, YELLOW, plain, styled},
+    arguments::{HealthCheckArgs, TargetArgs},
+    backend::{Backend, Service},
+    calls::fleet::roll_out,
+    render::{
+        output::{self, Format},
+        status,
+    },
 };
 
 type Client = ApplyServiceClient<Channel>;
@@ -54,7 +54,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
         (Some(_), None) => members(request, &args, client, backend).await?,
         (None, None) => sets(request.cluster, args.output, client, backend).await?,
         (Some(_), Some(fleet)) => {
-            roll_out(fleet, Work::Status(request), Default::default(), args.output.into(), backend).await?;
+            roll_out(fleet, Operation::Status(request), args.output.into(), backend).await?;
         }
         (None, Some(_)) => return Err(Error::bad_request("--cluster-selector needs --set")),
     }
@@ -71,39 +71,11 @@ async fn members(request: StatusRequest, args: &Args, mut client: Client, backen
         (all.set, all.warnings) = (part.set, part.warnings);
     }
     all.warnings.iter().for_each(|warning| output::warn(warning));
-    args.output.print(&all, render)?;
+    args.output.print(&all, status::members)?;
     while let Some(part) = reply.next().await? {
-        let line = |[(style, health), (_, object), (_, cause)]: [Cell; 3]| {
-            format!(
-                "{:11} {}{}{}\n",
-                styled(style, health),
-                plain(object),
-                if cause.is_empty() { "" } else { ": " },
-                plain(&cause)
-            )
-        };
-        args.output.print(&part, |part| part.members.iter().map(row).map(line).collect())?;
+        args.output.print(&part, status::changes)?;
     }
     Ok(())
-}
-
-/// The members of a set, as a table.
-pub fn render(all: &StatusResponse) -> String {
-    let rows: Vec<_> = all.members.iter().map(row).collect();
-    let current = all.members.iter().filter(|member| member.health() == Health::Current).count();
-    format!("{}{current} of {} members are current\n", table(["HEALTH", "OBJECT", "CAUSE"], &rows), rows.len())
-}
-
-fn row(member: &MemberStatus) -> [Cell; 3] {
-    let (style, word) = match member.health() {
-        Health::Current => (GREEN, "Current"),
-        Health::InProgress => (YELLOW, "InProgress"),
-        Health::Terminating => (YELLOW, "Terminating"),
-        Health::Failed => (RED, "Failed"),
-        Health::Missing => (RED, "Missing"),
-        Health::Unknown | Health::Unspecified => (RED, "Unknown"),
-    };
-    [(style, word.into()), cell(member.object.clone().unwrap_or_default()), cell(&member.message)]
 }
 
 async fn sets(cluster: String, format: Format, mut client: Client, backend: &Backend) -> Result<()> {
@@ -113,11 +85,5 @@ async fn sets(cluster: String, format: Format, mut client: Client, backend: &Bac
         all.sets.extend(part.sets);
         all.lock = all.lock.or(part.lock);
     }
-    format.print(&all, |all| {
-        let rows: Vec<_> =
-            all.sets.iter().map(|set| [cell(&set.namespace), cell(&set.name), cell(set.members)]).collect();
-        let sets =
-            if rows.is_empty() { "There are no sets.\n".into() } else { table(["NAMESPACE", "SET", "MEMBERS"], &rows) };
-        sets + &all.lock.as_ref().map(lock::describe).unwrap_or_default()
-    })
+    format.print(&all, status::sets)
 }

@@ -3,7 +3,6 @@
 use std::{
     collections::HashMap,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::Arc,
 };
 
 use capstan_api::{Error, Result};
@@ -14,8 +13,11 @@ use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Key, Role, Topic, Watches};
-use crate::resource::Metadata;
+use super::{
+    alarms::Alarms,
+    key::{Key, Role, Topic},
+};
+use crate::manifest_set::Metadata;
 
 #[derive(Clone)]
 pub enum State {
@@ -35,28 +37,26 @@ pub struct Feed {
     _task: AbortOnDropHandle<()>,
 }
 
-/// Takes a watch off the register when its task is dropped, which is never under the register's lock.
-struct Registered(Arc<Watches>, Key);
-
-impl Drop for Registered {
-    fn drop(&mut self) {
-        self.0.forget(&self.1);
-    }
-}
-
 #[derive(Deserialize)]
 struct Object {
     metadata: Metadata,
 }
 
 impl Feed {
-    pub fn start(watches: Arc<Watches>, key: Key, cluster: Cluster, resource: Result<Resource>) -> Self {
+    /// `guard` is dropped with the watch's task.
+    pub fn start(
+        alarms: Alarms,
+        key: Key,
+        cluster: Cluster,
+        resource: Result<Resource>,
+        guard: impl Send + 'static,
+    ) -> Self {
         let (report, state) = watch::channel(State::Starting);
-        let registered = Registered(watches, key.clone());
+        let watched = key.clone();
         let task = tokio::spawn(async move {
-            let Registered(watches, key) = &registered;
+            let (key, _guard) = (&watched, guard);
             let mut seen = Seen::new(key);
-            let ring = |topics: Vec<Topic>| topics.into_iter().for_each(|topic| watches.ring(&key.account, topic));
+            let ring = |topics: Vec<Topic>| topics.into_iter().for_each(|topic| alarms.ring(&key.account, topic));
             let following = async {
                 let labels = if key.role == Role::Members { SetName::PART_OF } else { "" }.into();
                 let namespace = key.collection.namespace.clone();
@@ -164,7 +164,7 @@ fn place(metadata: &Metadata) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::Input, *};
+    use super::{super::key::Input, *};
 
     fn member(name: &str, generation: i64, version: &str) -> Object {
         let labels = [(SetName::PART_OF.into(), format!("set of {name}"))].into();

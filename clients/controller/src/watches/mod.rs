@@ -4,7 +4,9 @@
 //! All sets of that account share it, and it ends with the last of them. So the controller needs no right of its own to
 //! read members, and no tenant learns of another's objects.
 
+mod alarms;
 mod feed;
+mod key;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -18,78 +20,26 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::Instant};
 
-use self::feed::{Feed, State};
-use crate::order::{Order, call_as};
+use self::{
+    alarms::Alarms,
+    feed::{Feed, State},
+    key::{Key, Role},
+};
+pub use self::{
+    alarms::Listener,
+    key::{Collection, Input, Interests},
+};
+use crate::account::call_as;
 
 /// A watch that has broken is not started again sooner, since that wakes its sets.
 const BROKEN: Duration = Duration::from_secs(10);
 /// A kind that a set has in more namespaces is watched in all at once, if its account may do that.
 const FEW_NAMESPACES: usize = 4;
 
-/// The objects of a kind in a namespace, or in all if that is empty.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Collection {
-    pub group: String,
-    pub kind: String,
-    pub namespace: String,
-}
-
-/// What a set is made from: one object of a collection, or any.
-pub struct Input(Collection, Option<String>);
-
-impl Input {
-    pub fn named(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self(Self::any(group, kind, namespace).0, Some(name.into()))
-    }
-
-    pub fn any(group: &str, kind: &str, namespace: &str) -> Self {
-        Self(Collection { group: group.into(), kind: kind.into(), namespace: namespace.into() }, None)
-    }
-
-    fn role(&self) -> Role {
-        if self.1.is_some() { Role::Named } else { Role::Any }
-    }
-}
-
-/// What the objects of a watch are to the sets.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Role {
-    Members,
-    Named,
-    Any,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    account: String,
-    /// Empty for the controller's own.
-    cluster: String,
-    collection: Collection,
-    role: Role,
-}
-
-/// What a set listens for.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Topic {
-    /// The members of the set with this ApplySet id.
-    Members(String),
-    Input(Collection, Option<String>),
-}
-
-/// An account and a topic. One account's watches never wake another's sets.
-type Interest = (String, Topic);
-
 pub struct Watches {
     connector: Connector,
     feeds: Mutex<HashMap<Key, Weak<Feed>>>,
-    alarms: Mutex<HashMap<Interest, Vec<Arc<Notify>>>>,
-}
-
-/// Has an alarm rung, until it is dropped.
-pub struct Listener {
-    watches: Arc<Watches>,
-    topics: Vec<Interest>,
-    alarm: Arc<Notify>,
+    alarms: Alarms,
 }
 
 /// Keeps watches going, until it is dropped.
@@ -102,23 +52,22 @@ pub struct Subscription {
 
 impl Watches {
     pub fn new(connector: Connector) -> Self {
-        Self { connector, feeds: Mutex::default(), alarms: Mutex::default() }
+        Self { connector, feeds: Mutex::default(), alarms: Alarms::default() }
     }
 
-    /// Rings `alarm` whenever a watch sees a change to a member or an input of `order`.
-    pub fn listen(self: &Arc<Self>, order: &Order, alarm: &Arc<Notify>) -> Listener {
-        let inputs = order.inputs().into_iter().map(|Input(collection, name)| Topic::Input(collection, name));
-        let topics = inputs.chain([Topic::Members(order.set.id().into())]);
-        let topics: Vec<_> = topics.map(|topic| (order.account.clone(), topic)).collect();
-        let mut alarms = self.alarms.lock();
-        topics.iter().for_each(|topic| alarms.entry(topic.clone()).or_default().push(alarm.clone()));
-        Listener { watches: self.clone(), topics, alarm: alarm.clone() }
+    /// Rings `alarm` whenever a watch sees a change to a member or an input of a set.
+    pub fn listen(&self, interests: &Interests, alarm: &Arc<Notify>) -> Listener {
+        self.alarms.listen(interests, alarm)
     }
 
-    /// Makes sure of the watches for the inputs of `order` and for `members`, and waits until each has listed.
-    pub async fn subscribe(self: &Arc<Self>, order: &Order, members: &BTreeSet<(String, Collection)>) -> Subscription {
-        let key = |cluster, collection, role| Key { account: order.account.clone(), cluster, collection, role };
-        let inputs = order.inputs().into_iter().map(|input| key(String::new(), input.0.clone(), input.role()));
+    /// Makes sure of the watches for the inputs of a set and for `members`, and waits until each has listed.
+    pub async fn subscribe(
+        self: &Arc<Self>,
+        interests: &Interests,
+        members: &BTreeSet<(String, Collection)>,
+    ) -> Subscription {
+        let key = |cluster, collection, role| Key { account: interests.account.clone(), cluster, collection, role };
+        let inputs = interests.inputs.iter().map(|input| key(String::new(), input.0.clone(), input.role()));
         let mut kinds = HashMap::<_, Vec<_>>::new();
         for (cluster, collection) in members {
             let everywhere =
@@ -126,10 +75,11 @@ impl Watches {
             kinds.entry(everywhere).or_default().push(key(cluster.clone(), collection.clone(), Role::Members));
         }
         let widespread = kinds.iter().filter(|(_, places)| places.len() > FEW_NAMESPACES).map(|(kind, _)| kind.clone());
-        let mut wide = self.open(&order.account, widespread.collect()).await.feeds;
+        let mut wide = self.open(&interests.account, widespread.collect()).await.feeds;
         wide.retain(|feed| matches!(feed.state(), State::Live(_)) && kinds.remove(&feed.key).is_some());
 
-        let mut subscription = self.open(&order.account, inputs.chain(kinds.into_values().flatten()).collect()).await;
+        let mut subscription =
+            self.open(&interests.account, inputs.chain(kinds.into_values().flatten()).collect()).await;
         subscription.feeds.extend(wide);
         subscription
     }
@@ -168,16 +118,14 @@ impl Watches {
                 .ok_or_else(|| Error::new(Reason::UnknownKind, "the kind is not served"));
             let mut feeds = self.feeds.lock();
             usable(&feeds, key).unwrap_or_else(|| {
-                let feed = Arc::new(Feed::start(self.clone(), key.clone(), cluster.clone(), resource));
+                let registered = Registered(self.clone(), key.clone());
+                let feed =
+                    Arc::new(Feed::start(self.alarms.clone(), key.clone(), cluster.clone(), resource, registered));
                 feeds.insert(key.clone(), Arc::downgrade(&feed));
                 feed
             })
         };
         Ok(keys.iter().map(start).collect())
-    }
-
-    fn ring(&self, account: &str, topic: Topic) {
-        self.alarms.lock().get(&(account.into(), topic)).into_iter().flatten().for_each(|alarm| alarm.notify_one());
     }
 
     /// Forgets a watch that has ended, unless another has taken its place.
@@ -189,27 +137,21 @@ impl Watches {
     }
 }
 
+/// Takes a watch off the register when its task is dropped, which is never under the register's lock.
+struct Registered(Arc<Watches>, Key);
+
+impl Drop for Registered {
+    fn drop(&mut self) {
+        self.0.forget(&self.1);
+    }
+}
+
 fn usable(feeds: &HashMap<Key, Weak<Feed>>, key: &Key) -> Option<Arc<Feed>> {
     feeds.get(key)?.upgrade().filter(|feed| match feed.state() {
         State::Starting | State::Live(_) => true,
         State::Broken(since, _) => since.elapsed() < BROKEN,
         State::Refused(_) => false,
     })
-}
-
-impl Drop for Listener {
-    fn drop(&mut self) {
-        let mut alarms = self.watches.alarms.lock();
-        for topic in &self.topics {
-            let Some(listening) = alarms.get_mut(topic) else { continue };
-            if let Some(position) = listening.iter().position(|alarm| Arc::ptr_eq(alarm, &self.alarm)) {
-                listening.swap_remove(position);
-            }
-            if listening.is_empty() {
-                alarms.remove(topic);
-            }
-        }
-    }
 }
 
 impl Subscription {

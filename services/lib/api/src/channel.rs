@@ -40,3 +40,16 @@ impl Service<http::Request<Body>> for Channel {
         Box::pin(async move { response.await.map_err(tonic::Status::from_error) })
     }
 }
+
+/// The channels to the four services.
+#[derive(Clone, Debug)]
+pub struct Channels {
+    /// To the build service.
+    pub build: Channel,
+    /// To the plan service.
+    pub plan: Channel,
+    /// To the apply service.
+    pub apply: Channel,
+    /// To the inspect service.
+    pub inspect: Channel,
+}

@@ -6,23 +6,23 @@
 //! - [`Channel`] carries calls, to a service in this process or to a remote one.
 //! - [`Call`] says who is calling and until when, and passes that on to the next service.
 //! - [`reply`] writes and reads streamed replies, and [`source`] builds a source for later calls.
+//! - [`fleet`] makes a request of one cluster or of many.
 
 mod call;
 mod channel;
 mod display;
 mod error;
+pub mod fleet;
 mod opaque;
 pub mod reply;
 pub mod source;
 mod timestamp;
-mod work;
 
 pub use call::{Call, Caller, Impersonation};
-pub use channel::{Channel, MAX_REQUEST_BYTES};
+pub use channel::{Channel, Channels, MAX_REQUEST_BYTES};
 pub use common::v1::{Fault, Location, ObjectRef, Reason};
 pub use error::{Error, Result};
 pub use timestamp::Timestamp;
-pub use work::Channels;
 
 /// The encoded `FileDescriptorSet` of all contracts, with their comments, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tonic::{Response, Status, Streaming};
 use tracing::Instrument;
 
-use crate::{Error, Fault, Reason, Result};
+use crate::{Error, Fault, Reason, Result, plan::v1::PlanResponse};
 
 /// Batches are cut at this size, well under the 4 MiB that default clients accept.
 pub const BATCH_BYTES: usize = 256 << 10;
@@ -75,6 +75,16 @@ impl<T> Sender<T> {
         Ok(())
     }
 
+    /// Sends `text` in as many messages as its size needs.
+    pub async fn send_text(&self, mut text: &str, wrap: impl Fn(String) -> T) -> Result<()> {
+        while !text.is_empty() {
+            let part;
+            (part, text) = text.split_at(text.floor_char_boundary(BATCH_BYTES));
+            self.send(wrap(part.into())).await?;
+        }
+        Ok(())
+    }
+
     /// Completes when the caller has left.
     pub async fn closed(&self) {
         self.0.closed().await;
@@ -95,19 +105,19 @@ pub fn batches<I: Message>(items: impl IntoIterator<Item = I>) -> impl Iterator<
     })
 }
 
-/// Answers a call with what `work` sends. The work runs as the reply is read, and is dropped when the caller leaves.
+/// Answers a call with what `answer` sends. That runs as the reply is read, and is dropped when the caller leaves.
 ///
 /// If it fails, all its faults are sent as messages, and then the status ends the stream.
-pub fn stream<T, F>(work: impl FnOnce(Sender<T>) -> F) -> Response<Stream<T>>
+pub fn stream<T, F>(answer: impl FnOnce(Sender<T>) -> F) -> Response<Stream<T>>
 where
     T: Reply,
     F: Future<Output = Result<()>> + Send + 'static,
 {
     let (sender, mut receiver) = mpsc::channel(16);
     let sender = Sender(sender);
-    let work = work(sender.clone());
+    let answer = answer(sender.clone());
     let driver = async move {
-        let Err(error) = work.await else { return };
+        let Err(error) = answer.await else { return };
         let carry = |faults| {
             let mut message = T::default();
             *message.faults() = faults;
@@ -144,6 +154,19 @@ impl<T: Reply> Reader<T> {
             Ok(None) => Ok(None),
             Err(status) => Err(Error::check(std::mem::take(&mut self.faults)).err().unwrap_or_else(|| status.into())),
         }
+    }
+}
+
+impl PlanResponse {
+    /// Adds the next part of the same reply.
+    pub fn append(&mut self, part: Self) {
+        let Self { changes, summary, saved_plan, markdown, roles, faults } = part;
+        self.changes.extend(changes);
+        self.summary = summary.or(self.summary.take());
+        self.saved_plan += &saved_plan;
+        self.markdown += &markdown;
+        self.roles += &roles;
+        self.faults.extend(faults);
     }
 }
 

@@ -7,17 +7,26 @@ use std::{
 };
 
 use capstan_api::{
-    Error, Reason, Result,
-    inspect::v1::{ClusterStatus, WatchClusterRequest, WatchClusterResponse},
+    Channel, Error, Reason, Result,
+    inspect::v1::{
+        ClusterStatus, WatchClusterRequest, WatchClusterResponse, inspect_service_client::InspectServiceClient,
+    },
     reply::Reader,
 };
 use tokio::time::timeout;
 
-use super::{Args, Client, Outcome, fleet, join, outcome, print_many, print_one, tree, warn};
+use super::{
+    Args,
+    show::{join, outcome, print_many, print_one, warn},
+};
 use crate::{
     backend::Backend,
-    output::{self, Format},
-    terminal::{YELLOW, plain, styled},
+    commands::Outcome,
+    render::{
+        cluster_tree, clusters,
+        output::{self, Format},
+        terminal::{YELLOW, plain, styled},
+    },
 };
 
 const WAIT: Duration = Duration::from_secs(30 * 60);
@@ -29,7 +38,7 @@ const CLEAR_SCREEN: &[u8] = b"\x1b[H\x1b[2J";
 /// The latest status of each cluster, by namespace and name.
 type Latest = BTreeMap<(String, String), ClusterStatus>;
 
-pub(super) async fn run(args: &Args, client: Client, backend: &Backend) -> Result<Outcome> {
+pub(super) async fn run(args: &Args, client: InspectServiceClient<Channel>, backend: &Backend) -> Result<Outcome> {
     let mut latest = Latest::new();
     let limit = args.timeout.unwrap_or(if args.wait { WAIT } else { Duration::MAX });
     let gave_up = match timeout(limit, follow(args, client, backend, &mut latest)).await {
@@ -53,7 +62,12 @@ pub(super) async fn run(args: &Args, client: Client, backend: &Backend) -> Resul
     Ok(outcome)
 }
 
-async fn follow(args: &Args, mut client: Client, backend: &Backend, latest: &mut Latest) -> Result<()> {
+async fn follow(
+    args: &Args,
+    mut client: InspectServiceClient<Channel>,
+    backend: &Backend,
+    latest: &mut Latest,
+) -> Result<()> {
     let request = WatchClusterRequest {
         namespace: backend.namespace(),
         name: args.cluster.clone().unwrap_or_default(),
@@ -100,9 +114,9 @@ async fn gather(reply: &mut Reader<WatchClusterResponse>, changes: &mut Vec<Clus
 }
 
 fn tell_progress(before: Option<&ClusterStatus>, status: &ClusterStatus) {
-    let cause = fleet::cause(status);
-    if status.root_cause.is_some() && before.is_none_or(|before| fleet::cause(before) != cause) {
-        let (style, verdict) = fleet::verdict(status.verdict());
+    let cause = clusters::cause(status);
+    if status.root_cause.is_some() && before.is_none_or(|before| clusters::cause(before) != cause) {
+        let (style, verdict) = clusters::verdict(status.verdict());
         output::note(&format!("{} is {}: {}\n", plain(&status.cluster), styled(style, verdict), plain(cause)));
     }
 }
@@ -115,9 +129,9 @@ fn show(args: &Args, changes: &[ClusterStatus], latest: &Latest) -> Result<()> {
     let redraw = stdout().is_terminal();
     let text = match (&args.cluster, changes.last()) {
         (Some(name), Some(last)) if last.deleted() => format!("Cluster {} is gone.\n", plain(name)),
-        (Some(_), Some(last)) => tree::render(last, args.expand),
-        _ if redraw => fleet::render(latest.values(), args.all_namespaces),
-        _ => fleet::render(changes, args.all_namespaces),
+        (Some(_), Some(last)) => cluster_tree::render(last, args.expand),
+        _ if redraw => clusters::render(latest.values(), args.all_namespaces),
+        _ => clusters::render(changes, args.all_namespaces),
     };
     if redraw {
         output::raw(CLEAR_SCREEN)?;

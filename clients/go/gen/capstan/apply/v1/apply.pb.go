@@ -31,14 +31,15 @@ const (
 // What to apply.
 type ApplyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The wanted objects.
+	// The desired objects.
 	Source *v1.Source `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	// The set that remembers its members, as NAME or NAMESPACE/NAME. Without one, nothing is pruned.
 	Set string `protobuf:"bytes,2,opt,name=set,proto3" json:"set,omitempty"`
 	// Consents and other choices.
 	Options *v11.Options `protobuf:"bytes,3,opt,name=options,proto3" json:"options,omitempty"`
-	// A saved plan. The call fails unless it still describes what apply would do.
-	Plan string `protobuf:"bytes,4,opt,name=plan,proto3" json:"plan,omitempty"`
+	// A saved plan. The call fails unless it still describes what apply would do. One that is set but empty is refused:
+	// to apply with no approval, leave it unset.
+	Plan *string `protobuf:"bytes,4,opt,name=plan,proto3,oneof" json:"plan,omitempty"`
 	// Wait until every object is healthy, before pruning.
 	Wait bool `protobuf:"varint,5,opt,name=wait,proto3" json:"wait,omitempty"`
 	// How long the whole call may take. Five minutes by default.
@@ -101,8 +102,8 @@ func (x *ApplyRequest) GetOptions() *v11.Options {
 }
 
 func (x *ApplyRequest) GetPlan() string {
-	if x != nil {
-		return x.Plan
+	if x != nil && x.Plan != nil {
+		return *x.Plan
 	}
 	return ""
 }
@@ -190,8 +191,9 @@ type DestroyRequest struct {
 	Set string `protobuf:"bytes,1,opt,name=set,proto3" json:"set,omitempty"`
 	// Consents and other choices.
 	Options *v11.Options `protobuf:"bytes,2,opt,name=options,proto3" json:"options,omitempty"`
-	// A saved plan of the destruction. The call fails unless it still describes what destroy would do.
-	Plan string `protobuf:"bytes,3,opt,name=plan,proto3" json:"plan,omitempty"`
+	// A saved plan of the destruction. The call fails unless it still describes what destroy would do. One that
+	// is set but empty is refused.
+	Plan *string `protobuf:"bytes,3,opt,name=plan,proto3,oneof" json:"plan,omitempty"`
 	// How long the whole call may take. Five minutes by default.
 	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -243,8 +245,8 @@ func (x *DestroyRequest) GetOptions() *v11.Options {
 }
 
 func (x *DestroyRequest) GetPlan() string {
-	if x != nil {
-		return x.Plan
+	if x != nil && x.Plan != nil {
+		return *x.Plan
 	}
 	return ""
 }
@@ -828,7 +830,8 @@ type RolloutRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The clusters.
 	Fleet *Fleet `protobuf:"bytes,1,opt,name=fleet,proto3" json:"fleet,omitempty"`
-	// The request to make of each. It names no cluster and no saved plan. Its source is built once, for all.
+	// The request to make of each. It names no cluster. Its source is built once, for all. The `plan` of an apply or a
+	// destroy is a rollout's `saved_plan`: each cluster is held to its part, and one that has none is skipped.
 	//
 	// Types that are valid to be assigned to Work:
 	//
@@ -838,8 +841,8 @@ type RolloutRequest struct {
 	//	*RolloutRequest_Forget
 	//	*RolloutRequest_Status
 	Work isRolloutRequest_Work `protobuf_oneof:"work"`
-	// Saved plans for an apply or a destroy, by the cluster's NAMESPACE/NAME. If there are any, a cluster that has none
-	// is skipped.
+	// In place of that `plan`: single clusters' saved plans, by NAMESPACE/NAME. If there are any, a cluster that has none
+	// is skipped. An empty one is refused. An empty map is no approval at all, so prefer `plan`.
 	ApprovedPlans map[string]string `protobuf:"bytes,7,rep,name=approved_plans,json=approvedPlans,proto3" json:"approved_plans,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -997,7 +1000,12 @@ type RolloutResponse struct {
 	// The warnings of the build, before any news.
 	Warnings []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// What made the call fail: the source's faults, or the first fault of each cluster that failed.
-	Faults        []*v12.Fault `protobuf:"bytes,7,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults []*v12.Fault `protobuf:"bytes,7,rep,name=faults,proto3" json:"faults,omitempty"`
+	// For a plan with `save`, the next part of the saved plan of all clusters. Join the parts. It is sent after all news,
+	// unless a cluster has failed.
+	SavedPlan string `protobuf:"bytes,8,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
+	// The end. Sent once, after all results, also when a cluster has failed.
+	Summary       *RolloutSummary `protobuf:"bytes,9,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1092,6 +1100,20 @@ func (x *RolloutResponse) GetWarnings() []string {
 func (x *RolloutResponse) GetFaults() []*v12.Fault {
 	if x != nil {
 		return x.Faults
+	}
+	return nil
+}
+
+func (x *RolloutResponse) GetSavedPlan() string {
+	if x != nil {
+		return x.SavedPlan
+	}
+	return ""
+}
+
+func (x *RolloutResponse) GetSummary() *RolloutSummary {
+	if x != nil {
+		return x.Summary
 	}
 	return nil
 }
@@ -1362,23 +1384,25 @@ var File_capstan_apply_v1_apply_proto protoreflect.FileDescriptor
 
 const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/apply/v1/apply.proto\x12\x10capstan.apply.v1\x1a\x1ccapstan/apply/v1/event.proto\x1a\x1ccapstan/apply/v1/fleet.proto\x1a\x1dcapstan/apply/v1/health.proto\x1a\x1ccapstan/apply/v1/scale.proto\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1acapstan/plan/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x02\n" +
+	"\x1ccapstan/apply/v1/apply.proto\x12\x10capstan.apply.v1\x1a\x1ccapstan/apply/v1/event.proto\x1a\x1ccapstan/apply/v1/fleet.proto\x1a\x1dcapstan/apply/v1/health.proto\x1a\x1ccapstan/apply/v1/scale.proto\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1acapstan/plan/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb5\x02\n" +
 	"\fApplyRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x10\n" +
 	"\x03set\x18\x02 \x01(\tR\x03set\x122\n" +
-	"\aoptions\x18\x03 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x12\n" +
-	"\x04plan\x18\x04 \x01(\tR\x04plan\x12\x12\n" +
+	"\aoptions\x18\x03 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x17\n" +
+	"\x04plan\x18\x04 \x01(\tH\x00R\x04plan\x88\x01\x01\x12\x12\n" +
 	"\x04wait\x18\x05 \x01(\bR\x04wait\x123\n" +
 	"\atimeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12B\n" +
-	"\rhealth_checks\x18\a \x03(\v2\x1d.capstan.apply.v1.HealthCheckR\fhealthChecks\"r\n" +
+	"\rhealth_checks\x18\a \x03(\v2\x1d.capstan.apply.v1.HealthCheckR\fhealthChecksB\a\n" +
+	"\x05_plan\"r\n" +
 	"\rApplyResponse\x12/\n" +
 	"\x06events\x18\x01 \x03(\v2\x17.capstan.apply.v1.EventR\x06events\x120\n" +
-	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\x9f\x01\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\xad\x01\n" +
 	"\x0eDestroyRequest\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x122\n" +
-	"\aoptions\x18\x02 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x12\n" +
-	"\x04plan\x18\x03 \x01(\tR\x04plan\x123\n" +
-	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\"t\n" +
+	"\aoptions\x18\x02 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x17\n" +
+	"\x04plan\x18\x03 \x01(\tH\x00R\x04plan\x88\x01\x01\x123\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeoutB\a\n" +
+	"\x05_plan\"t\n" +
 	"\x0fDestroyResponse\x12/\n" +
 	"\x06events\x18\x01 \x03(\v2\x17.capstan.apply.v1.EventR\x06events\x120\n" +
 	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"Y\n" +
@@ -1425,7 +1449,7 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\x12ApprovedPlansEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
-	"\x04work\"\xec\x02\n" +
+	"\x04work\"\xc7\x03\n" +
 	"\x0fRolloutResponse\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x123\n" +
 	"\x04plan\x18\x02 \x01(\v2\x1d.capstan.plan.v1.PlanResponseH\x00R\x04plan\x12=\n" +
@@ -1433,7 +1457,10 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\x06status\x18\x04 \x01(\v2 .capstan.apply.v1.StatusResponseH\x00R\x06status\x129\n" +
 	"\x06result\x18\x05 \x01(\v2\x1f.capstan.apply.v1.ClusterResultH\x00R\x06result\x12\x1a\n" +
 	"\bwarnings\x18\x06 \x03(\tR\bwarnings\x120\n" +
-	"\x06faults\x18\a \x03(\v2\x18.capstan.common.v1.FaultR\x06faultsB\x06\n" +
+	"\x06faults\x18\a \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x1d\n" +
+	"\n" +
+	"saved_plan\x18\b \x01(\tR\tsavedPlan\x12:\n" +
+	"\asummary\x18\t \x01(\v2 .capstan.apply.v1.RolloutSummaryR\asummaryB\x06\n" +
 	"\x04news\"^\n" +
 	"\vClusterLock\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x127\n" +
@@ -1502,9 +1529,10 @@ var file_capstan_apply_v1_apply_proto_goTypes = []any{
 	(*v11.PlanRequest)(nil),       // 29: capstan.plan.v1.PlanRequest
 	(*v11.PlanResponse)(nil),      // 30: capstan.plan.v1.PlanResponse
 	(*ClusterResult)(nil),         // 31: capstan.apply.v1.ClusterResult
-	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
-	(*ScaleRequest)(nil),          // 33: capstan.apply.v1.ScaleRequest
-	(*ScaleResponse)(nil),         // 34: capstan.apply.v1.ScaleResponse
+	(*RolloutSummary)(nil),        // 32: capstan.apply.v1.RolloutSummary
+	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
+	(*ScaleRequest)(nil),          // 34: capstan.apply.v1.ScaleRequest
+	(*ScaleResponse)(nil),         // 35: capstan.apply.v1.ScaleResponse
 }
 var file_capstan_apply_v1_apply_proto_depIdxs = []int32{
 	20, // 0: capstan.apply.v1.ApplyRequest.source:type_name -> capstan.build.v1.Source
@@ -1539,32 +1567,33 @@ var file_capstan_apply_v1_apply_proto_depIdxs = []int32{
 	9,  // 29: capstan.apply.v1.RolloutResponse.status:type_name -> capstan.apply.v1.StatusResponse
 	31, // 30: capstan.apply.v1.RolloutResponse.result:type_name -> capstan.apply.v1.ClusterResult
 	25, // 31: capstan.apply.v1.RolloutResponse.faults:type_name -> capstan.common.v1.Fault
-	32, // 32: capstan.apply.v1.ClusterLock.lock_time:type_name -> google.protobuf.Timestamp
-	14, // 33: capstan.apply.v1.LockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	14, // 34: capstan.apply.v1.UnlockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	0,  // 35: capstan.apply.v1.ApplyService.Apply:input_type -> capstan.apply.v1.ApplyRequest
-	2,  // 36: capstan.apply.v1.ApplyService.Destroy:input_type -> capstan.apply.v1.DestroyRequest
-	4,  // 37: capstan.apply.v1.ApplyService.Forget:input_type -> capstan.apply.v1.ForgetRequest
-	7,  // 38: capstan.apply.v1.ApplyService.Status:input_type -> capstan.apply.v1.StatusRequest
-	10, // 39: capstan.apply.v1.ApplyService.ListSets:input_type -> capstan.apply.v1.ListSetsRequest
-	12, // 40: capstan.apply.v1.ApplyService.Rollout:input_type -> capstan.apply.v1.RolloutRequest
-	33, // 41: capstan.apply.v1.ApplyService.Scale:input_type -> capstan.apply.v1.ScaleRequest
-	15, // 42: capstan.apply.v1.ApplyService.Lock:input_type -> capstan.apply.v1.LockRequest
-	17, // 43: capstan.apply.v1.ApplyService.Unlock:input_type -> capstan.apply.v1.UnlockRequest
-	1,  // 44: capstan.apply.v1.ApplyService.Apply:output_type -> capstan.apply.v1.ApplyResponse
-	3,  // 45: capstan.apply.v1.ApplyService.Destroy:output_type -> capstan.apply.v1.DestroyResponse
-	5,  // 46: capstan.apply.v1.ApplyService.Forget:output_type -> capstan.apply.v1.ForgetResponse
-	9,  // 47: capstan.apply.v1.ApplyService.Status:output_type -> capstan.apply.v1.StatusResponse
-	11, // 48: capstan.apply.v1.ApplyService.ListSets:output_type -> capstan.apply.v1.ListSetsResponse
-	13, // 49: capstan.apply.v1.ApplyService.Rollout:output_type -> capstan.apply.v1.RolloutResponse
-	34, // 50: capstan.apply.v1.ApplyService.Scale:output_type -> capstan.apply.v1.ScaleResponse
-	16, // 51: capstan.apply.v1.ApplyService.Lock:output_type -> capstan.apply.v1.LockResponse
-	18, // 52: capstan.apply.v1.ApplyService.Unlock:output_type -> capstan.apply.v1.UnlockResponse
-	44, // [44:53] is the sub-list for method output_type
-	35, // [35:44] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	32, // 32: capstan.apply.v1.RolloutResponse.summary:type_name -> capstan.apply.v1.RolloutSummary
+	33, // 33: capstan.apply.v1.ClusterLock.lock_time:type_name -> google.protobuf.Timestamp
+	14, // 34: capstan.apply.v1.LockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	14, // 35: capstan.apply.v1.UnlockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	0,  // 36: capstan.apply.v1.ApplyService.Apply:input_type -> capstan.apply.v1.ApplyRequest
+	2,  // 37: capstan.apply.v1.ApplyService.Destroy:input_type -> capstan.apply.v1.DestroyRequest
+	4,  // 38: capstan.apply.v1.ApplyService.Forget:input_type -> capstan.apply.v1.ForgetRequest
+	7,  // 39: capstan.apply.v1.ApplyService.Status:input_type -> capstan.apply.v1.StatusRequest
+	10, // 40: capstan.apply.v1.ApplyService.ListSets:input_type -> capstan.apply.v1.ListSetsRequest
+	12, // 41: capstan.apply.v1.ApplyService.Rollout:input_type -> capstan.apply.v1.RolloutRequest
+	34, // 42: capstan.apply.v1.ApplyService.Scale:input_type -> capstan.apply.v1.ScaleRequest
+	15, // 43: capstan.apply.v1.ApplyService.Lock:input_type -> capstan.apply.v1.LockRequest
+	17, // 44: capstan.apply.v1.ApplyService.Unlock:input_type -> capstan.apply.v1.UnlockRequest
+	1,  // 45: capstan.apply.v1.ApplyService.Apply:output_type -> capstan.apply.v1.ApplyResponse
+	3,  // 46: capstan.apply.v1.ApplyService.Destroy:output_type -> capstan.apply.v1.DestroyResponse
+	5,  // 47: capstan.apply.v1.ApplyService.Forget:output_type -> capstan.apply.v1.ForgetResponse
+	9,  // 48: capstan.apply.v1.ApplyService.Status:output_type -> capstan.apply.v1.StatusResponse
+	11, // 49: capstan.apply.v1.ApplyService.ListSets:output_type -> capstan.apply.v1.ListSetsResponse
+	13, // 50: capstan.apply.v1.ApplyService.Rollout:output_type -> capstan.apply.v1.RolloutResponse
+	35, // 51: capstan.apply.v1.ApplyService.Scale:output_type -> capstan.apply.v1.ScaleResponse
+	16, // 52: capstan.apply.v1.ApplyService.Lock:output_type -> capstan.apply.v1.LockResponse
+	18, // 53: capstan.apply.v1.ApplyService.Unlock:output_type -> capstan.apply.v1.UnlockResponse
+	45, // [45:54] is the sub-list for method output_type
+	36, // [36:45] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_capstan_apply_v1_apply_proto_init() }
@@ -1576,6 +1605,8 @@ func file_capstan_apply_v1_apply_proto_init() {
 	file_capstan_apply_v1_fleet_proto_init()
 	file_capstan_apply_v1_health_proto_init()
 	file_capstan_apply_v1_scale_proto_init()
+	file_capstan_apply_v1_apply_proto_msgTypes[0].OneofWrappers = []any{}
+	file_capstan_apply_v1_apply_proto_msgTypes[2].OneofWrappers = []any{}
 	file_capstan_apply_v1_apply_proto_msgTypes[12].OneofWrappers = []any{
 		(*RolloutRequest_Plan)(nil),
 		(*RolloutRequest_Apply)(nil),

@@ -36,7 +36,7 @@ type Fleet struct {
 	// Also takes clusters that are progressing or degraded, as for an add-on without which they cannot become well.
 	IncludeUnwell bool `protobuf:"varint,5,opt,name=include_unwell,json=includeUnwell,proto3" json:"include_unwell,omitempty"`
 	// Clusters, as NAMESPACE/NAME, that go before the others if they match, and are skipped only if paused or being
-	// deleted. Name those where an earlier rollout failed: a change that made one unwell must not go on to the rest.
+	// deleted. Give the last rollout's `halted_by`: a change that made one unwell must not go on to the rest.
 	First         []string `protobuf:"bytes,6,rep,name=first,proto3" json:"first,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -178,6 +178,89 @@ func (x *ClusterResult) GetFaults() []*v1.Fault {
 	return nil
 }
 
+// What a rollout came to.
+type RolloutSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many clusters are done.
+	Done uint32 `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
+	// How many have failed.
+	Failed uint32 `protobuf:"varint,2,opt,name=failed,proto3" json:"failed,omitempty"`
+	// How many were skipped.
+	Skipped uint32 `protobuf:"varint,3,opt,name=skipped,proto3" json:"skipped,omitempty"`
+	// Whether the plan of any cluster has changes.
+	HasChanges bool `protobuf:"varint,4,opt,name=has_changes,json=hasChanges,proto3" json:"has_changes,omitempty"`
+	// The `first` of the next rollout: the clusters where a change was written and failed, and those of this one's
+	// `first` that still match and where it has not succeeded.
+	HaltedBy      []string `protobuf:"bytes,5,rep,name=halted_by,json=haltedBy,proto3" json:"halted_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RolloutSummary) Reset() {
+	*x = RolloutSummary{}
+	mi := &file_capstan_apply_v1_fleet_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RolloutSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RolloutSummary) ProtoMessage() {}
+
+func (x *RolloutSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_apply_v1_fleet_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RolloutSummary.ProtoReflect.Descriptor instead.
+func (*RolloutSummary) Descriptor() ([]byte, []int) {
+	return file_capstan_apply_v1_fleet_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RolloutSummary) GetDone() uint32 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *RolloutSummary) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *RolloutSummary) GetSkipped() uint32 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+func (x *RolloutSummary) GetHasChanges() bool {
+	if x != nil {
+		return x.HasChanges
+	}
+	return false
+}
+
+func (x *RolloutSummary) GetHaltedBy() []string {
+	if x != nil {
+		return x.HaltedBy
+	}
+	return nil
+}
+
 var File_capstan_apply_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_capstan_apply_v1_fleet_proto_rawDesc = "" +
@@ -193,7 +276,14 @@ const file_capstan_apply_v1_fleet_proto_rawDesc = "" +
 	"\rClusterResult\x123\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2\x19.capstan.apply.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x120\n" +
-	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faultsB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3"
+	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\x94\x01\n" +
+	"\x0eRolloutSummary\x12\x12\n" +
+	"\x04done\x18\x01 \x01(\rR\x04done\x12\x16\n" +
+	"\x06failed\x18\x02 \x01(\rR\x06failed\x12\x18\n" +
+	"\askipped\x18\x03 \x01(\rR\askipped\x12\x1f\n" +
+	"\vhas_changes\x18\x04 \x01(\bR\n" +
+	"hasChanges\x12\x1b\n" +
+	"\thalted_by\x18\x05 \x03(\tR\bhaltedByB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3"
 
 var (
 	file_capstan_apply_v1_fleet_proto_rawDescOnce sync.Once
@@ -207,16 +297,17 @@ func file_capstan_apply_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_capstan_apply_v1_fleet_proto_rawDescData
 }
 
-var file_capstan_apply_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_capstan_apply_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_capstan_apply_v1_fleet_proto_goTypes = []any{
-	(*Fleet)(nil),         // 0: capstan.apply.v1.Fleet
-	(*ClusterResult)(nil), // 1: capstan.apply.v1.ClusterResult
-	(Outcome)(0),          // 2: capstan.apply.v1.Outcome
-	(*v1.Fault)(nil),      // 3: capstan.common.v1.Fault
+	(*Fleet)(nil),          // 0: capstan.apply.v1.Fleet
+	(*ClusterResult)(nil),  // 1: capstan.apply.v1.ClusterResult
+	(*RolloutSummary)(nil), // 2: capstan.apply.v1.RolloutSummary
+	(Outcome)(0),           // 3: capstan.apply.v1.Outcome
+	(*v1.Fault)(nil),       // 4: capstan.common.v1.Fault
 }
 var file_capstan_apply_v1_fleet_proto_depIdxs = []int32{
-	2, // 0: capstan.apply.v1.ClusterResult.outcome:type_name -> capstan.apply.v1.Outcome
-	3, // 1: capstan.apply.v1.ClusterResult.faults:type_name -> capstan.common.v1.Fault
+	3, // 0: capstan.apply.v1.ClusterResult.outcome:type_name -> capstan.apply.v1.Outcome
+	4, // 1: capstan.apply.v1.ClusterResult.faults:type_name -> capstan.common.v1.Fault
 	2, // [2:2] is the sub-list for method output_type
 	2, // [2:2] is the sub-list for method input_type
 	2, // [2:2] is the sub-list for extension type_name
@@ -236,7 +327,7 @@ func file_capstan_apply_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_apply_v1_fleet_proto_rawDesc), len(file_capstan_apply_v1_fleet_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

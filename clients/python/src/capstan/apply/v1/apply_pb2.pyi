@@ -170,7 +170,7 @@ class RolloutRequest(_message.Message):
     def __init__(self, fleet: _Optional[_Union[_fleet_pb2.Fleet, _Mapping]] = ..., plan: _Optional[_Union[_plan_pb2.PlanRequest, _Mapping]] = ..., apply: _Optional[_Union[ApplyRequest, _Mapping]] = ..., destroy: _Optional[_Union[DestroyRequest, _Mapping]] = ..., forget: _Optional[_Union[ForgetRequest, _Mapping]] = ..., status: _Optional[_Union[StatusRequest, _Mapping]] = ..., approved_plans: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class RolloutResponse(_message.Message):
-    __slots__ = ("cluster", "plan", "progress", "status", "result", "warnings", "faults")
+    __slots__ = ("cluster", "plan", "progress", "status", "result", "warnings", "faults", "saved_plan", "summary")
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     PLAN_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
@@ -178,6 +178,8 @@ class RolloutResponse(_message.Message):
     RESULT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
+    SAVED_PLAN_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
     cluster: str
     plan: _plan_pb2.PlanResponse
     progress: ApplyResponse
@@ -185,7 +187,9 @@ class RolloutResponse(_message.Message):
     result: _fleet_pb2.ClusterResult
     warnings: _containers.RepeatedScalarFieldContainer[str]
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
-    def __init__(self, cluster: _Optional[str] = ..., plan: _Optional[_Union[_plan_pb2.PlanResponse, _Mapping]] = ..., progress: _Optional[_Union[ApplyResponse, _Mapping]] = ..., status: _Optional[_Union[StatusResponse, _Mapping]] = ..., result: _Optional[_Union[_fleet_pb2.ClusterResult, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+    saved_plan: str
+    summary: _fleet_pb2.RolloutSummary
+    def __init__(self, cluster: _Optional[str] = ..., plan: _Optional[_Union[_plan_pb2.PlanResponse, _Mapping]] = ..., progress: _Optional[_Union[ApplyResponse, _Mapping]] = ..., status: _Optional[_Union[StatusResponse, _Mapping]] = ..., result: _Optional[_Union[_fleet_pb2.ClusterResult, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., saved_plan: _Optional[str] = ..., summary: _Optional[_Union[_fleet_pb2.RolloutSummary, _Mapping]] = ...) -> None: ...
 
 class ClusterLock(_message.Message):
     __slots__ = ("reason", "lock_time")

@@ -26,7 +26,7 @@ from capstan.apply.v1 import event_pb2 as capstan_dot_apply_dot_v1_dot_event__pb
 from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/fleet.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1c\x63\x61pstan/apply/v1/event.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\"\xc1\x01\n\x05\x46leet\x12\x1a\n\x08selector\x18\x01 \x01(\tR\x08selector\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12%\n\x0e\x61ll_namespaces\x18\x03 \x01(\x08R\rallNamespaces\x12\x1a\n\x08parallel\x18\x04 \x01(\rR\x08parallel\x12%\n\x0einclude_unwell\x18\x05 \x01(\x08R\rincludeUnwell\x12\x14\n\x05\x66irst\x18\x06 \x03(\tR\x05\x66irst\"\x90\x01\n\rClusterResult\x12\x33\n\x07outcome\x18\x01 \x01(\x0e\x32\x19.capstan.apply.v1.OutcomeR\x07outcome\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ultsB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/fleet.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1c\x63\x61pstan/apply/v1/event.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\"\xc1\x01\n\x05\x46leet\x12\x1a\n\x08selector\x18\x01 \x01(\tR\x08selector\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12%\n\x0e\x61ll_namespaces\x18\x03 \x01(\x08R\rallNamespaces\x12\x1a\n\x08parallel\x18\x04 \x01(\rR\x08parallel\x12%\n\x0einclude_unwell\x18\x05 \x01(\x08R\rincludeUnwell\x12\x14\n\x05\x66irst\x18\x06 \x03(\tR\x05\x66irst\"\x90\x01\n\rClusterResult\x12\x33\n\x07outcome\x18\x01 \x01(\x0e\x32\x19.capstan.apply.v1.OutcomeR\x07outcome\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"\x94\x01\n\x0eRolloutSummary\x12\x12\n\x04\x64one\x18\x01 \x01(\rR\x04\x64one\x12\x16\n\x06\x66\x61iled\x18\x02 \x01(\rR\x06\x66\x61iled\x12\x18\n\x07skipped\x18\x03 \x01(\rR\x07skipped\x12\x1f\n\x0bhas_changes\x18\x04 \x01(\x08R\nhasChanges\x12\x1b\n\thalted_by\x18\x05 \x03(\tR\x08haltedByB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,4 +38,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FLEET']._serialized_end=306
   _globals['_CLUSTERRESULT']._serialized_start=309
   _globals['_CLUSTERRESULT']._serialized_end=453
+  _globals['_ROLLOUTSUMMARY']._serialized_start=456
+  _globals['_ROLLOUTSUMMARY']._serialized_end=604
 # @@protoc_insertion_point(module_scope)

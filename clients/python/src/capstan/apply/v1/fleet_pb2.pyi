@@ -33,3 +33,17 @@ class ClusterResult(_message.Message):
     message: str
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     def __init__(self, outcome: _Optional[_Union[_event_pb2.Outcome, str]] = ..., message: _Optional[str] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+
+class RolloutSummary(_message.Message):
+    __slots__ = ("done", "failed", "skipped", "has_changes", "halted_by")
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    HAS_CHANGES_FIELD_NUMBER: _ClassVar[int]
+    HALTED_BY_FIELD_NUMBER: _ClassVar[int]
+    done: int
+    failed: int
+    skipped: int
+    has_changes: bool
+    halted_by: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, done: _Optional[int] = ..., failed: _Optional[int] = ..., skipped: _Optional[int] = ..., has_changes: _Optional[bool] = ..., halted_by: _Optional[_Iterable[str]] = ...) -> None: ...

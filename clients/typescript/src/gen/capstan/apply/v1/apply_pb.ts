@@ -8,7 +8,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Event } from "./event_pb.js";
 import { file_capstan_apply_v1_event } from "./event_pb.js";
-import type { ClusterResult, Fleet } from "./fleet_pb.js";
+import type { ClusterResult, Fleet, RolloutSummary } from "./fleet_pb.js";
 import { file_capstan_apply_v1_fleet } from "./fleet_pb.js";
 import type { Health, HealthCheck } from "./health_pb.js";
 import { file_capstan_apply_v1_health } from "./health_pb.js";
@@ -30,7 +30,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/apply.proto.
  */
 export const file_capstan_apply_v1_apply: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2FwcGx5LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIu4BCgxBcHBseVJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USCwoDc2V0GAIgASgJEikKB29wdGlvbnMYAyABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIMCgRwbGFuGAQgASgJEgwKBHdhaXQYBSABKAgSKgoHdGltZW91dBgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI0Cg1oZWFsdGhfY2hlY2tzGAcgAygLMh0uY2Fwc3Rhbi5hcHBseS52MS5IZWFsdGhDaGVjayJiCg1BcHBseVJlc3BvbnNlEicKBmV2ZW50cxgBIAMoCzIXLmNhcHN0YW4uYXBwbHkudjEuRXZlbnQSKAoGZmF1bHRzGAIgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQiggEKDkRlc3Ryb3lSZXF1ZXN0EgsKA3NldBgBIAEoCRIpCgdvcHRpb25zGAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLk9wdGlvbnMSDAoEcGxhbhgDIAEoCRIqCgd0aW1lb3V0GAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uImQKD0Rlc3Ryb3lSZXNwb25zZRInCgZldmVudHMYASADKAsyFy5jYXBzdGFuLmFwcGx5LnYxLkV2ZW50EigKBmZhdWx0cxgCIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0IkAKDUZvcmdldFJlcXVlc3QSCwoDc2V0GAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIPCgdjbHVzdGVyGAMgASgJIjgKDkZvcmdldFJlc3BvbnNlEiYKA3NldBgBIAEoCzIZLmNhcHN0YW4uYXBwbHkudjEuU2V0SW5mbyI7CgdTZXRJbmZvEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEg8KB21lbWJlcnMYAyABKA0ihQEKDVN0YXR1c1JlcXVlc3QSCwoDc2V0GAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRINCgV3YXRjaBgDIAEoCBI0Cg1oZWFsdGhfY2hlY2tzGAQgAygLMh0uY2Fwc3Rhbi5hcHBseS52MS5IZWFsdGhDaGVjaxIPCgdjbHVzdGVyGAUgASgJIncKDE1lbWJlclN0YXR1cxIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSKAoGaGVhbHRoGAIgASgOMhguY2Fwc3Rhbi5hcHBseS52MS5IZWFsdGgSDwoHbWVzc2FnZRgDIAEoCSKlAQoOU3RhdHVzUmVzcG9uc2USLwoHbWVtYmVycxgBIAMoCzIeLmNhcHN0YW4uYXBwbHkudjEuTWVtYmVyU3RhdHVzEiYKA3NldBgCIAEoCzIZLmNhcHN0YW4uYXBwbHkudjEuU2V0SW5mbxIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIQCgh3YXJuaW5ncxgEIAMoCSI1Cg9MaXN0U2V0c1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg8KB2NsdXN0ZXIYAiABKAkikgEKEExpc3RTZXRzUmVzcG9uc2USJwoEc2V0cxgBIAMoCzIZLmNhcHN0YW4uYXBwbHkudjEuU2V0SW5mbxIrCgRsb2NrGAIgASgLMh0uY2Fwc3Rhbi5hcHBseS52MS5DbHVzdGVyTG9jaxIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCK9AwoOUm9sbG91dFJlcXVlc3QSJgoFZmxlZXQYASABKAsyFy5jYXBzdGFuLmFwcGx5LnYxLkZsZWV0EiwKBHBsYW4YAiABKAsyHC5jYXBzdGFuLnBsYW4udjEuUGxhblJlcXVlc3RIABIvCgVhcHBseRgDIAEoCzIeLmNhcHN0YW4uYXBwbHkudjEuQXBwbHlSZXF1ZXN0SAASMwoHZGVzdHJveRgEIAEoCzIgLmNhcHN0YW4uYXBwbHkudjEuRGVzdHJveVJlcXVlc3RIABIxCgZmb3JnZXQYBSABKAsyHy5jYXBzdGFuLmFwcGx5LnYxLkZvcmdldFJlcXVlc3RIABIxCgZzdGF0dXMYBiABKAsyHy5jYXBzdGFuLmFwcGx5LnYxLlN0YXR1c1JlcXVlc3RIABJLCg5hcHByb3ZlZF9wbGFucxgHIAMoCzIzLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFJlcXVlc3QuQXBwcm92ZWRQbGFuc0VudHJ5GjQKEkFwcHJvdmVkUGxhbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgYKBHdvcmsisQIKD1JvbGxvdXRSZXNwb25zZRIPCgdjbHVzdGVyGAEgASgJEi0KBHBsYW4YAiABKAsyHS5jYXBzdGFuLnBsYW4udjEuUGxhblJlc3BvbnNlSAASMwoIcHJvZ3Jlc3MYAyABKAsyHy5jYXBzdGFuLmFwcGx5LnYxLkFwcGx5UmVzcG9uc2VIABIyCgZzdGF0dXMYBCABKAsyIC5jYXBzdGFuLmFwcGx5LnYxLlN0YXR1c1Jlc3BvbnNlSAASMQoGcmVzdWx0GAUgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5DbHVzdGVyUmVzdWx0SAASEAoId2FybmluZ3MYBiADKAkSKAoGZmF1bHRzGAcgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHRCBgoEbmV3cyJMCgtDbHVzdGVyTG9jaxIOCgZyZWFzb24YASABKAkSLQoJbG9ja190aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIdCgtMb2NrUmVxdWVzdBIOCgZyZWFzb24YASABKAkiOwoMTG9ja1Jlc3BvbnNlEisKBGxvY2sYASABKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkNsdXN0ZXJMb2NrIg8KDVVubG9ja1JlcXVlc3QiPQoOVW5sb2NrUmVzcG9uc2USKwoEbG9jaxgBIAEoCzIdLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlckxvY2syzQUKDEFwcGx5U2VydmljZRJKCgVBcHBseRIeLmNhcHN0YW4uYXBwbHkudjEuQXBwbHlSZXF1ZXN0Gh8uY2Fwc3Rhbi5hcHBseS52MS5BcHBseVJlc3BvbnNlMAESUAoHRGVzdHJveRIgLmNhcHN0YW4uYXBwbHkudjEuRGVzdHJveVJlcXVlc3QaIS5jYXBzdGFuLmFwcGx5LnYxLkRlc3Ryb3lSZXNwb25zZTABEksKBkZvcmdldBIfLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVzcG9uc2USTQoGU3RhdHVzEh8uY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXF1ZXN0GiAuY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXNwb25zZTABElMKCExpc3RTZXRzEiEuY2Fwc3Rhbi5hcHBseS52MS5MaXN0U2V0c1JlcXVlc3QaIi5jYXBzdGFuLmFwcGx5LnYxLkxpc3RTZXRzUmVzcG9uc2UwARJQCgdSb2xsb3V0EiAuY2Fwc3Rhbi5hcHBseS52MS5Sb2xsb3V0UmVxdWVzdBohLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFJlc3BvbnNlMAESSAoFU2NhbGUSHi5jYXBzdGFuLmFwcGx5LnYxLlNjYWxlUmVxdWVzdBofLmNhcHN0YW4uYXBwbHkudjEuU2NhbGVSZXNwb25zZRJFCgRMb2NrEh0uY2Fwc3Rhbi5hcHBseS52MS5Mb2NrUmVxdWVzdBoeLmNhcHN0YW4uYXBwbHkudjEuTG9ja1Jlc3BvbnNlEksKBlVubG9jaxIfLmNhcHN0YW4uYXBwbHkudjEuVW5sb2NrUmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuVW5sb2NrUmVzcG9uc2VCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2FwcGx5L3YxO2FwcGx5djFiBnByb3RvMw", [file_capstan_apply_v1_event, file_capstan_apply_v1_fleet, file_capstan_apply_v1_health, file_capstan_apply_v1_scale, file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_options, file_capstan_plan_v1_plan, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2FwcGx5LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIvwBCgxBcHBseVJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USCwoDc2V0GAIgASgJEikKB29wdGlvbnMYAyABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIRCgRwbGFuGAQgASgJSACIAQESDAoEd2FpdBgFIAEoCBIqCgd0aW1lb3V0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjQKDWhlYWx0aF9jaGVja3MYByADKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkhlYWx0aENoZWNrQgcKBV9wbGFuImIKDUFwcGx5UmVzcG9uc2USJwoGZXZlbnRzGAEgAygLMhcuY2Fwc3Rhbi5hcHBseS52MS5FdmVudBIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCKQAQoORGVzdHJveVJlcXVlc3QSCwoDc2V0GAEgASgJEikKB29wdGlvbnMYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIRCgRwbGFuGAMgASgJSACIAQESKgoHdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIHCgVfcGxhbiJkCg9EZXN0cm95UmVzcG9uc2USJwoGZXZlbnRzGAEgAygLMhcuY2Fwc3Rhbi5hcHBseS52MS5FdmVudBIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCJACg1Gb3JnZXRSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDwoHY2x1c3RlchgDIAEoCSI4Cg5Gb3JnZXRSZXNwb25zZRImCgNzZXQYASABKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8iOwoHU2V0SW5mbxIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIPCgdtZW1iZXJzGAMgASgNIoUBCg1TdGF0dXNSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDQoFd2F0Y2gYAyABKAgSNAoNaGVhbHRoX2NoZWNrcxgEIAMoCzIdLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoQ2hlY2sSDwoHY2x1c3RlchgFIAEoCSJ3CgxNZW1iZXJTdGF0dXMSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEigKBmhlYWx0aBgCIAEoDjIYLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoEg8KB21lc3NhZ2UYAyABKAkipQEKDlN0YXR1c1Jlc3BvbnNlEi8KB21lbWJlcnMYASADKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk1lbWJlclN0YXR1cxImCgNzZXQYAiABKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8SKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQSEAoId2FybmluZ3MYBCADKAkiNQoPTGlzdFNldHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIPCgdjbHVzdGVyGAIgASgJIpIBChBMaXN0U2V0c1Jlc3BvbnNlEicKBHNldHMYASADKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8SKwoEbG9jaxgCIAEoCzIdLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlckxvY2sSKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQivQMKDlJvbGxvdXRSZXF1ZXN0EiYKBWZsZWV0GAEgASgLMhcuY2Fwc3Rhbi5hcHBseS52MS5GbGVldBIsCgRwbGFuGAIgASgLMhwuY2Fwc3Rhbi5wbGFuLnYxLlBsYW5SZXF1ZXN0SAASLwoFYXBwbHkYAyABKAsyHi5jYXBzdGFuLmFwcGx5LnYxLkFwcGx5UmVxdWVzdEgAEjMKB2Rlc3Ryb3kYBCABKAsyIC5jYXBzdGFuLmFwcGx5LnYxLkRlc3Ryb3lSZXF1ZXN0SAASMQoGZm9yZ2V0GAUgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5Gb3JnZXRSZXF1ZXN0SAASMQoGc3RhdHVzGAYgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXF1ZXN0SAASSwoOYXBwcm92ZWRfcGxhbnMYByADKAsyMy5jYXBzdGFuLmFwcGx5LnYxLlJvbGxvdXRSZXF1ZXN0LkFwcHJvdmVkUGxhbnNFbnRyeRo0ChJBcHByb3ZlZFBsYW5zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgR3b3JrIvgCCg9Sb2xsb3V0UmVzcG9uc2USDwoHY2x1c3RlchgBIAEoCRItCgRwbGFuGAIgASgLMh0uY2Fwc3Rhbi5wbGFuLnYxLlBsYW5SZXNwb25zZUgAEjMKCHByb2dyZXNzGAMgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5BcHBseVJlc3BvbnNlSAASMgoGc3RhdHVzGAQgASgLMiAuY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXNwb25zZUgAEjEKBnJlc3VsdBgFIAEoCzIfLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlclJlc3VsdEgAEhAKCHdhcm5pbmdzGAYgAygJEigKBmZhdWx0cxgHIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0EhIKCnNhdmVkX3BsYW4YCCABKAkSMQoHc3VtbWFyeRgJIAEoCzIgLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFN1bW1hcnlCBgoEbmV3cyJMCgtDbHVzdGVyTG9jaxIOCgZyZWFzb24YASABKAkSLQoJbG9ja190aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIdCgtMb2NrUmVxdWVzdBIOCgZyZWFzb24YASABKAkiOwoMTG9ja1Jlc3BvbnNlEisKBGxvY2sYASABKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkNsdXN0ZXJMb2NrIg8KDVVubG9ja1JlcXVlc3QiPQoOVW5sb2NrUmVzcG9uc2USKwoEbG9jaxgBIAEoCzIdLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlckxvY2syzQUKDEFwcGx5U2VydmljZRJKCgVBcHBseRIeLmNhcHN0YW4uYXBwbHkudjEuQXBwbHlSZXF1ZXN0Gh8uY2Fwc3Rhbi5hcHBseS52MS5BcHBseVJlc3BvbnNlMAESUAoHRGVzdHJveRIgLmNhcHN0YW4uYXBwbHkudjEuRGVzdHJveVJlcXVlc3QaIS5jYXBzdGFuLmFwcGx5LnYxLkRlc3Ryb3lSZXNwb25zZTABEksKBkZvcmdldBIfLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVzcG9uc2USTQoGU3RhdHVzEh8uY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXF1ZXN0GiAuY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXNwb25zZTABElMKCExpc3RTZXRzEiEuY2Fwc3Rhbi5hcHBseS52MS5MaXN0U2V0c1JlcXVlc3QaIi5jYXBzdGFuLmFwcGx5LnYxLkxpc3RTZXRzUmVzcG9uc2UwARJQCgdSb2xsb3V0EiAuY2Fwc3Rhbi5hcHBseS52MS5Sb2xsb3V0UmVxdWVzdBohLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFJlc3BvbnNlMAESSAoFU2NhbGUSHi5jYXBzdGFuLmFwcGx5LnYxLlNjYWxlUmVxdWVzdBofLmNhcHN0YW4uYXBwbHkudjEuU2NhbGVSZXNwb25zZRJFCgRMb2NrEh0uY2Fwc3Rhbi5hcHBseS52MS5Mb2NrUmVxdWVzdBoeLmNhcHN0YW4uYXBwbHkudjEuTG9ja1Jlc3BvbnNlEksKBlVubG9jaxIfLmNhcHN0YW4uYXBwbHkudjEuVW5sb2NrUmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuVW5sb2NrUmVzcG9uc2VCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2FwcGx5L3YxO2FwcGx5djFiBnByb3RvMw", [file_capstan_apply_v1_event, file_capstan_apply_v1_fleet, file_capstan_apply_v1_health, file_capstan_apply_v1_scale, file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_options, file_capstan_plan_v1_plan, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * What to apply.
@@ -39,7 +39,7 @@ export const file_capstan_apply_v1_apply: GenFile = /*@__PURE__*/
  */
 export type ApplyRequest = Message<"capstan.apply.v1.ApplyRequest"> & {
   /**
-   * The wanted objects.
+   * The desired objects.
    *
    * @generated from field: capstan.build.v1.Source source = 1;
    */
@@ -60,11 +60,12 @@ export type ApplyRequest = Message<"capstan.apply.v1.ApplyRequest"> & {
   options?: Options | undefined;
 
   /**
-   * A saved plan. The call fails unless it still describes what apply would do.
+   * A saved plan. The call fails unless it still describes what apply would do. One that is set but empty is refused:
+   * to apply with no approval, leave it unset.
    *
-   * @generated from field: string plan = 4;
+   * @generated from field: optional string plan = 4;
    */
-  plan: string;
+  plan?: string | undefined;
 
   /**
    * Wait until every object is healthy, before pruning.
@@ -144,11 +145,12 @@ export type DestroyRequest = Message<"capstan.apply.v1.DestroyRequest"> & {
   options?: Options | undefined;
 
   /**
-   * A saved plan of the destruction. The call fails unless it still describes what destroy would do.
+   * A saved plan of the destruction. The call fails unless it still describes what destroy would do. One that
+   * is set but empty is refused.
    *
-   * @generated from field: string plan = 3;
+   * @generated from field: optional string plan = 3;
    */
-  plan: string;
+  plan?: string | undefined;
 
   /**
    * How long the whole call may take. Five minutes by default.
@@ -487,7 +489,8 @@ export type RolloutRequest = Message<"capstan.apply.v1.RolloutRequest"> & {
   fleet?: Fleet | undefined;
 
   /**
-   * The request to make of each. It names no cluster and no saved plan. Its source is built once, for all.
+   * The request to make of each. It names no cluster. Its source is built once, for all. The `plan` of an apply or a
+   * destroy is a rollout's `saved_plan`: each cluster is held to its part, and one that has none is skipped.
    *
    * @generated from oneof capstan.apply.v1.RolloutRequest.work
    */
@@ -534,8 +537,8 @@ export type RolloutRequest = Message<"capstan.apply.v1.RolloutRequest"> & {
   } | { case: undefined; value?: undefined };
 
   /**
-   * Saved plans for an apply or a destroy, by the cluster's NAMESPACE/NAME. If there are any, a cluster that has none
-   * is skipped.
+   * In place of that `plan`: single clusters' saved plans, by NAMESPACE/NAME. If there are any, a cluster that has none
+   * is skipped. An empty one is refused. An empty map is no approval at all, so prefer `plan`.
    *
    * @generated from field: map<string, string> approved_plans = 7;
    */
@@ -614,6 +617,21 @@ export type RolloutResponse = Message<"capstan.apply.v1.RolloutResponse"> & {
    * @generated from field: repeated capstan.common.v1.Fault faults = 7;
    */
   faults: Fault[];
+
+  /**
+   * For a plan with `save`, the next part of the saved plan of all clusters. Join the parts. It is sent after all news,
+   * unless a cluster has failed.
+   *
+   * @generated from field: string saved_plan = 8;
+   */
+  savedPlan: string;
+
+  /**
+   * The end. Sent once, after all results, also when a cluster has failed.
+   *
+   * @generated from field: capstan.apply.v1.RolloutSummary summary = 9;
+   */
+  summary?: RolloutSummary | undefined;
 };
 
 /**

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/fleet.proto.
  */
 export const file_capstan_apply_v1_fleet: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2ZsZWV0LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIn0KBUZsZWV0EhAKCHNlbGVjdG9yGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIWCg5hbGxfbmFtZXNwYWNlcxgDIAEoCBIQCghwYXJhbGxlbBgEIAEoDRIWCg5pbmNsdWRlX3Vud2VsbBgFIAEoCBINCgVmaXJzdBgGIAMoCSJ2Cg1DbHVzdGVyUmVzdWx0EioKB291dGNvbWUYASABKA4yGS5jYXBzdGFuLmFwcGx5LnYxLk91dGNvbWUSDwoHbWVzc2FnZRgCIAEoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdEIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z", [file_capstan_apply_v1_event, file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2ZsZWV0LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIn0KBUZsZWV0EhAKCHNlbGVjdG9yGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIWCg5hbGxfbmFtZXNwYWNlcxgDIAEoCBIQCghwYXJhbGxlbBgEIAEoDRIWCg5pbmNsdWRlX3Vud2VsbBgFIAEoCBINCgVmaXJzdBgGIAMoCSJ2Cg1DbHVzdGVyUmVzdWx0EioKB291dGNvbWUYASABKA4yGS5jYXBzdGFuLmFwcGx5LnYxLk91dGNvbWUSDwoHbWVzc2FnZRgCIAEoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCJnCg5Sb2xsb3V0U3VtbWFyeRIMCgRkb25lGAEgASgNEg4KBmZhaWxlZBgCIAEoDRIPCgdza2lwcGVkGAMgASgNEhMKC2hhc19jaGFuZ2VzGAQgASgIEhEKCWhhbHRlZF9ieRgFIAMoCUIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z", [file_capstan_apply_v1_event, file_capstan_common_v1_common]);
 
 /**
  * The Cluster API clusters of a rollout. They are taken in the order of their namespaces and names.
@@ -59,7 +59,7 @@ export type Fleet = Message<"capstan.apply.v1.Fleet"> & {
 
   /**
    * Clusters, as NAMESPACE/NAME, that go before the others if they match, and are skipped only if paused or being
-   * deleted. Name those where an earlier rollout failed: a change that made one unwell must not go on to the rest.
+   * deleted. Give the last rollout's `halted_by`: a change that made one unwell must not go on to the rest.
    *
    * @generated from field: repeated string first = 6;
    */
@@ -107,4 +107,54 @@ export type ClusterResult = Message<"capstan.apply.v1.ClusterResult"> & {
  */
 export const ClusterResultSchema: GenMessage<ClusterResult> = /*@__PURE__*/
   messageDesc(file_capstan_apply_v1_fleet, 1);
+
+/**
+ * What a rollout came to.
+ *
+ * @generated from message capstan.apply.v1.RolloutSummary
+ */
+export type RolloutSummary = Message<"capstan.apply.v1.RolloutSummary"> & {
+  /**
+   * How many clusters are done.
+   *
+   * @generated from field: uint32 done = 1;
+   */
+  done: number;
+
+  /**
+   * How many have failed.
+   *
+   * @generated from field: uint32 failed = 2;
+   */
+  failed: number;
+
+  /**
+   * How many were skipped.
+   *
+   * @generated from field: uint32 skipped = 3;
+   */
+  skipped: number;
+
+  /**
+   * Whether the plan of any cluster has changes.
+   *
+   * @generated from field: bool has_changes = 4;
+   */
+  hasChanges: boolean;
+
+  /**
+   * The `first` of the next rollout: the clusters where a change was written and failed, and those of this one's
+   * `first` that still match and where it has not succeeded.
+   *
+   * @generated from field: repeated string halted_by = 5;
+   */
+  haltedBy: string[];
+};
+
+/**
+ * Describes the message capstan.apply.v1.RolloutSummary.
+ * Use `create(RolloutSummarySchema)` to create a new message.
+ */
+export const RolloutSummarySchema: GenMessage<RolloutSummary> = /*@__PURE__*/
+  messageDesc(file_capstan_apply_v1_fleet, 2);
 

@@ -1,0 +1,105 @@
+//! What `apply` and `destroy` have in common: consent to a plan, and the time allowed.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, IsTerminal, Write},
+    os::fd::AsFd,
+    path::PathBuf,
+    time::Duration,
+};
+
+use capstan_api::{Error, Fault, Reason, Result, apply::v1::Fleet, fleet::Operation, plan::v1::PlanRequest};
+
+use crate::{
+    backend::Backend,
+    calls, files,
+    render::{
+        fleet::View,
+        output::{self, Format},
+        plan::{self, Detail},
+    },
+};
+
+/// How a change is approved, and how it is followed.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct ApprovalArgs {
+    /// Go on only if this plan, saved by `capstan plan --save`, still holds
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+    /// How long it may all take [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = capstan_runtime::parse_duration)]
+    timeout: Option<Duration>,
+    /// The notation of the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub output: Format,
+}
+
+impl ApprovalArgs {
+    /// The timeout, as requests take it.
+    pub fn timeout(&self) -> Option<pbjson_types::Duration> {
+        self.timeout.map(Into::into)
+    }
+
+    /// The saved plan that binds the change: that of `--plan`, the one shown on a terminal, or none.
+    ///
+    /// `request` plans the change, in each cluster of `fleet` if there is one. `piped` says that standard input has
+    /// carried a source.
+    pub async fn approve(
+        &self,
+        request: PlanRequest,
+        fleet: Option<&Fleet>,
+        piped: bool,
+        backend: &Backend,
+    ) -> Result<Option<String>> {
+        let saved = self.plan.as_deref().map(|path| files::text("the saved plan", path)).transpose()?;
+        let destroy = request.destroy;
+        if self.yes || saved.is_some() && !destroy {
+            return Ok(saved);
+        }
+        let Some(terminal) = terminal(piped) else {
+            let unanswered = Fault::new(Reason::ConsentRequired, "destroy needs an answer, and there is no terminal");
+            return if destroy { Err(unanswered.with_hint("Pass --yes.").into()) } else { Ok(None) };
+        };
+        let (has_changes, shown) = preview(PlanRequest { save: true, ..request }, fleet, backend).await?;
+        if destroy || has_changes {
+            ask(terminal, if destroy { "Destroy the set" } else { "Apply this plan" }).await?;
+        }
+        Ok(saved.or(Some(shown)))
+    }
+}
+
+/// Shows a plan that is about to be approved. Gives whether it has changes, and its saved form.
+async fn preview(request: PlanRequest, fleet: Option<&Fleet>, backend: &Backend) -> Result<(bool, String)> {
+    if let Some(fleet) = fleet {
+        let end = calls::fleet::roll_out(fleet.clone(), Operation::Plan(request), View::Preview, backend).await?;
+        return Ok((end.summary.has_changes, end.saved_plan));
+    }
+    let (plan, end) = calls::plan::fetch(request, backend).await?;
+    output::note(&plan::render(&plan, Detail::Fields));
+    end.map(|()| (plan.summary.is_some_and(|summary| summary.has_changes), plan.saved_plan))
+}
+
+/// Where a person can answer: standard input, or in place of one that was `piped`, the terminal of the process.
+fn terminal(piped: bool) -> Option<File> {
+    let of = |stream: &dyn AsFd| stream.as_fd().try_clone_to_owned().ok().map(File::from).filter(File::is_terminal);
+    let own = || File::options().read(true).write(true).open("/dev/tty").ok().or_else(|| of(&io::stderr()));
+    of(&io::stdin()).or_else(|| piped.then(own)?)
+}
+
+async fn ask(mut terminal: File, question: &str) -> Result<()> {
+    let question = format!("\n{question}? [y/N] ");
+    output::note(&question);
+    if !io::stderr().is_terminal() {
+        // Or nobody would know what the command waits for.
+        terminal.write_all(question.as_bytes()).ok();
+    }
+    let answer = tokio::task::spawn_blocking(|| BufReader::new(terminal).lines().next()).await;
+    match answer.ok().flatten().and_then(|line| line.ok()).unwrap_or_default().trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::new(Reason::Cancelled, "not approved, so nothing was changed")),
+    }
+}

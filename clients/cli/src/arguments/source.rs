@@ -1,0 +1,209 @@
+//! SOURCE arguments, for every command that takes them.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use capstan_api::{
+    Error, Fault, Reason, Result,
+    build::v1::{Credentials, Decryption, Format, Overrides, SecretRef, Source, VariableSource},
+};
+
+use super::kustomize::{KUSTOMIZE, KustomizeArgs};
+use crate::{
+    backend::Backend,
+    calls::build::{ON_SERVER, portable},
+    files::{self, decode, read, whole},
+};
+
+const REMOTE: &str = "Archives and URLs";
+const FLUX: &str = "Flux trees, variables and SOPS";
+
+/// Where the manifests are, and how to render them.
+#[derive(clap::Args, Default)]
+#[command(about = None, long_about = None)]
+pub struct SourceArgs {
+    /// A kustomization, directory, file, tar.gz, URL, or - for standard input; with --endpoint also server:PATH
+    #[arg(value_name = "SOURCE")]
+    pub sources: Vec<String>,
+    /// Also read the subdirectories of a directory that has no kustomization
+    #[arg(short = 'R', long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    recursive: Option<bool>,
+
+    #[command(flatten)]
+    kustomize: KustomizeArgs,
+    /// Set an image: NAME:TAG, NAME@DIGEST or NAME=NEW_NAME[:TAG][@DIGEST]; may be repeated
+    #[arg(long, value_name = "IMAGE", help_heading = KUSTOMIZE)]
+    image: Vec<String>,
+    /// Move every namespaced object to this namespace
+    #[arg(long, value_name = "NAME", help_heading = KUSTOMIZE)]
+    target_namespace: Option<String>,
+
+    /// The directory or file inside an archive, artifact or repository
+    #[arg(long, value_name = "PATH", help_heading = REMOTE)]
+    path: Option<String>,
+    /// What the archive or download must hash to
+    #[arg(long, value_name = "sha256:HEX", help_heading = REMOTE)]
+    digest: Option<String>,
+    /// Reach an OCI registry by plain HTTP
+    #[arg(long, help_heading = REMOTE)]
+    plain_http: bool,
+    /// The Secret that holds the credentials for a URL
+    #[arg(long, value_name = "[NAMESPACE/]NAME[:KEY]", help_heading = REMOTE)]
+    credentials_secret: Option<String>,
+    /// With --endpoint, use the server's own git and Docker credentials
+    #[arg(long, help_heading = REMOTE)]
+    server_credentials: bool,
+
+    /// Build as Flux does: no load restrictions, and every manifest under a directory that has no kustomization
+    #[arg(long, help_heading = FLUX)]
+    flux: bool,
+    /// Substitute ${NAME} in the built objects; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", help_heading = FLUX)]
+    var: Vec<String>,
+    /// Take variables from configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME; a final ? makes it optional
+    #[arg(long, value_name = "KIND/NAME", help_heading = FLUX)]
+    vars_from: Vec<String>,
+    /// Decrypt SOPS files in `build` too, as the other commands always do
+    #[arg(long, help_heading = FLUX)]
+    decrypt: bool,
+    /// Decrypt with the age keys in this file, in place of those that sops would find
+    #[arg(long, value_name = "FILE", help_heading = FLUX)]
+    age_key_file: Vec<PathBuf>,
+    /// Decrypt with the age keys in this Secret
+    #[arg(long, value_name = "[NAMESPACE/]NAME[:KEY]", help_heading = FLUX)]
+    age_key_secret: Vec<String>,
+}
+
+impl SourceArgs {
+    /// The source for a request about a cluster. It may be sent more than once: pipes are read here.
+    pub async fn source(&self, backend: &Backend) -> Result<Source> {
+        self.source_in(Format::Json, backend).await
+    }
+
+    /// A server cannot read this machine's files, so with `--endpoint` they are rendered here, in `format`.
+    pub async fn source_in(&self, format: Format, backend: &Backend) -> Result<Source> {
+        if self.sources.is_empty() {
+            return Err(Error::bad_request(
+                "give a SOURCE: a kustomization, directory, file or URL, or - for standard input",
+            ));
+        } else if self.sources.iter().filter(|source| *source == "-").count() > 1 {
+            return Err(Error::bad_request("standard input can be read only once"));
+        }
+        let (options, mut sources) = (self.options(&backend.namespace())?, Vec::new());
+        for argument in &self.sources {
+            sources.push(match argument.strip_prefix(ON_SERVER).filter(|_| backend.is_remote()) {
+                Some(path) => Source { path: if path.is_empty() { "." } else { path }.into(), ..options.clone() },
+                None => portable(self.locate(argument, options.clone())?, format, backend).await?,
+            });
+        }
+        Ok(if sources.len() == 1 { sources.remove(0) } else { Source { sources, ..Source::default() } })
+    }
+
+    /// Whether standard input carries a source, and so cannot carry an answer.
+    pub fn reads_standard_input(&self) -> bool {
+        self.sources.iter().any(|source| source == "-" || files::is_standard_input(Path::new(source)))
+    }
+
+    /// For a script that was written for `kustomize build DIR`, a lost kustomization must not become a partial result.
+    pub fn refuse_partial_tree(&self) -> Result<()> {
+        let ([directory], None, false, None) = (&self.sources[..], self.recursive, self.flux, &self.path) else {
+            return Ok(());
+        };
+        if directory == "-" || !capstan_build::has_deeper_manifests(Path::new(directory)) {
+            return Ok(());
+        }
+        let fault = Fault::new(
+            Reason::InvalidSource,
+            "the directory has no kustomization, and its subdirectories have manifests",
+        );
+        Err(fault
+            .at(whole(directory))
+            .with_hint("take them with --recursive, or leave them out with --recursive=false")
+            .into())
+    }
+
+    fn locate(&self, argument: &str, options: Source) -> Result<Source> {
+        let inner = self.path.clone().unwrap_or_default();
+        let metadata = fs::metadata(argument).ok();
+        if metadata.is_none() && capstan_build::is_url(argument) {
+            return Ok(Source { url: argument.into(), path: inner, ..options });
+        }
+        let is_archive = argument.ends_with(".tar.gz") || argument.ends_with(".tgz");
+        let is_stream = metadata.is_some_and(|metadata| !metadata.is_dir() && (is_archive || !metadata.is_file()));
+        let (name, bytes) = match argument {
+            "" => return Err(Error::bad_request("a SOURCE is empty")),
+            "-" => ("<stdin>", read("<stdin>", Ok(io::stdin().lock()))?),
+            _ if is_stream => (argument, read(argument, fs::File::open(argument))?),
+            _ if inner.is_empty() => return Ok(Source { path: argument.into(), ..options }),
+            _ => return Ok(Source { path: Path::new(argument).join(inner).to_string_lossy().into(), ..options }),
+        };
+        if is_archive || capstan_build::is_gzip(&bytes) {
+            return Ok(Source { archive: bytes, path: inner, ..options });
+        }
+        // An empty text would mean that there is none.
+        let text = Some(decode(name, &bytes)?).filter(|text| !text.is_empty()).unwrap_or_else(|| "\n".into());
+        Ok(Source { text, path: name.into(), ..options })
+    }
+
+    fn options(&self, namespace: &str) -> Result<Source> {
+        let variables = self.var.iter().map(|pair| {
+            let (name, value) = pair.split_once('=').ok_or_else(|| Error::bad_request("--var takes NAME=VALUE"))?;
+            Ok((name.into(), value.into()))
+        });
+        let age_keys = self.age_key_file.iter().map(|file| files::text("the age keys", file));
+        let decryption = Decryption {
+            age_keys: age_keys.collect::<Result<_>>()?,
+            secrets: self.age_key_secret.iter().map(|text| secret(text, namespace)).collect(),
+        };
+        let credentials = Credentials {
+            secret: self.credentials_secret.as_ref().map(|text| secret(text, namespace)),
+            server: self.server_credentials,
+            ..Credentials::default()
+        };
+        let overrides = Overrides {
+            images: self.image.clone(),
+            namespace: self.target_namespace.clone().unwrap_or_default(),
+            ..Overrides::default()
+        };
+        Ok(Source {
+            recursive: self.recursive.unwrap_or_default(),
+            digest: self.digest.clone().unwrap_or_default(),
+            plain_http: self.plain_http,
+            credentials: Some(credentials).filter(|given| *given != Credentials::default()),
+            flux: self.flux,
+            overrides: Some(overrides).filter(|given| *given != Overrides::default()),
+            variables: variables.collect::<Result<_>>()?,
+            variables_from: self
+                .vars_from
+                .iter()
+                .map(|text| variable_source(text, namespace))
+                .collect::<Result<_>>()?,
+            decryption: Some(decryption).filter(|given| self.decrypt || *given != Decryption::default()),
+            ..self.kustomize.source()
+        })
+    }
+}
+
+fn secret(text: &str, namespace: &str) -> SecretRef {
+    let (name, key) = text.split_once(':').unwrap_or((text, ""));
+    let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
+    SecretRef { namespace: namespace.into(), name: name.into(), key: key.into() }
+}
+
+fn variable_source(text: &str, namespace: &str) -> Result<VariableSource> {
+    let (kind, name) = text.trim_end_matches('?').split_once('/').unwrap_or_default();
+    let kind = match kind.to_lowercase().as_str() {
+        "configmap" | "configmaps" | "cm" => "ConfigMap",
+        "secret" | "secrets" => "Secret",
+        _ => return Err(Error::bad_request("--vars-from takes configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME")),
+    };
+    let (namespace, name) = name.split_once('/').unwrap_or((namespace, name));
+    Ok(VariableSource {
+        kind: kind.into(),
+        namespace: namespace.into(),
+        name: name.into(),
+        optional: text.ends_with('?'),
+    })
+}

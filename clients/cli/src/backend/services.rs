@@ -1,0 +1,111 @@
+//! The four services, wired together for a command in this process and for `serve` alike.
+
+use capstan_api::{
+    Channel, apply::v1::apply_service_server::ApplyServiceServer, build::v1::build_service_server::BuildServiceServer,
+    inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
+};
+use capstan_apply::Apply;
+use capstan_build::{Build, Settings};
+use capstan_inspect::Inspect;
+use capstan_kube::{Connector, KubeOptions};
+use capstan_plan::Plan;
+use tokio_util::task::TaskTracker;
+
+use super::Flags;
+
+/// One of the services.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// Renders sources.
+    Build,
+    /// Compares them with the cluster.
+    Plan,
+    /// Makes the changes.
+    Apply,
+    /// Reports on Cluster API clusters.
+    Inspect,
+}
+
+impl Service {
+    /// The name in its contract.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Build => capstan_api::build::v1::build_service_server::SERVICE_NAME,
+            Self::Plan => capstan_api::plan::v1::plan_service_server::SERVICE_NAME,
+            Self::Apply => capstan_api::apply::v1::apply_service_server::SERVICE_NAME,
+            Self::Inspect => capstan_api::inspect::v1::inspect_service_server::SERVICE_NAME,
+        }
+    }
+}
+
+/// What the services are made from.
+pub struct Services {
+    /// The cluster that they share.
+    pub connector: Connector,
+    /// Services that run in other processes.
+    pub remote: Vec<(Service, Channel)>,
+    /// What the build service may reach.
+    pub settings: Settings,
+    /// The applies that are under way.
+    pub runs: TaskTracker,
+}
+
+/// The channel to `$service`, behind its generated `$server`.
+macro_rules! serve {
+    ($server:ty, $service:expr) => {
+        Channel::new(
+            <$server>::new($service)
+                .max_decoding_message_size(capstan_api::MAX_REQUEST_BYTES)
+                .accept_compressed(tonic::codec::CompressionEncoding::Gzip)
+                .send_compressed(tonic::codec::CompressionEncoding::Gzip),
+        )
+    };
+}
+
+impl Services {
+    /// The services of a command, with the rights of the user who runs it.
+    pub fn local(flags: &Flags) -> Self {
+        let options = KubeOptions { kubeconfig: flags.kubeconfig.clone(), context: flags.context.clone() };
+        Self {
+            connector: Connector::new(options),
+            remote: Vec::new(),
+            settings: Settings::local(),
+            runs: TaskTracker::new(),
+        }
+    }
+
+    /// Waits while cancelled applies store what they have done and free their sets, unless Ctrl-C comes again.
+    pub async fn wind_down(&self) {
+        self.runs.close();
+        tokio::select! {
+            biased;
+            () = self.runs.wait() => {}
+            _ = tokio::signal::ctrl_c() => {}
+        }
+    }
+
+    /// Makes `service`, and those that it calls.
+    pub fn channel(&self, service: Service) -> Channel {
+        if let Some((_, channel)) = self.remote.iter().find(|(remote, _)| *remote == service) {
+            return channel.clone();
+        }
+        match service {
+            Service::Build => serve!(BuildServiceServer<_>, Build::new(self.settings.clone(), self.connector.clone())),
+
+            Service::Plan => {
+                serve!(PlanServiceServer<_>, Plan::new(self.connector.clone(), self.channel(Service::Build)))
+            }
+
+            Service::Apply => {
+                let (build, plan) = (self.channel(Service::Build), self.channel(Service::Plan));
+                let inspect = self.channel(Service::Inspect);
+                serve!(
+                    ApplyServiceServer<_>,
+                    Apply::new(self.connector.clone(), build, plan, inspect, self.runs.clone())
+                )
+            }
+
+            Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The calls that several commands make.
+
+pub mod apply;
+pub mod build;
+pub mod fleet;
+pub mod plan;

@@ -1,0 +1,14 @@
+//! Replies as text for people, and the streams that it goes to. Nothing here makes a call.
+
+pub mod cluster_tree;
+pub mod clusters;
+pub mod faults;
+pub mod fleet;
+pub mod graph;
+pub mod output;
+pub mod plan;
+pub mod progress;
+pub mod status;
+pub mod table;
+pub mod terminal;
+pub mod time;

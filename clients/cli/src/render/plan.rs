@@ -1,0 +1,166 @@
+//! A plan for the terminal.
+
+use std::fmt::{Result, Write};
+
+use anstyle::Style;
+use capstan_api::plan::v1::{Action, Change, FieldChange, HookPhase, PlanResponse, Summary};
+
+use super::terminal::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, plain, styled};
+
+/// A longer value, or one of several lines, is easier to read in a diff.
+const SHORT: usize = 120;
+/// How many of the objects that go with a delete are named.
+const NAMED: usize = 20;
+
+/// How much is shown of each change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// One line.
+    Brief,
+    /// The changed fields, or a diff where they are long; a new object whole.
+    Fields,
+    /// The unified diff, of deleted objects too.
+    Diff,
+}
+
+/// The changes and the totals. Unchanged objects appear only if there is something to say about them.
+pub fn render(plan: &PlanResponse, detail: Detail) -> String {
+    let mut out = String::new();
+    let is_shown = |change: &&Change| {
+        change.action() != Action::Unchanged || !change.warnings.is_empty() || !change.notes.is_empty()
+    };
+    for change in plan.changes.iter().filter(is_shown) {
+        write_change(&mut out, change, detail).ok();
+    }
+    if let Some(summary) = &plan.summary {
+        write_summary(&mut out, summary, plan.faults.is_empty()).ok();
+    }
+    out
+}
+
+fn write_change(out: &mut String, change: &Change, detail: Detail) -> Result {
+    let (sign, verb, style) = match change.action() {
+        Action::Create => ('+', "create", GREEN),
+        Action::Update => ('~', "update", YELLOW),
+        Action::Recreate => ('±', "recreate", RED),
+        Action::Delete => ('-', "delete", RED),
+        Action::Keep => ('=', "keep", CYAN),
+        Action::Hold => ('!', "hold", CYAN),
+        Action::Unchanged | Action::Unspecified => ('=', "unchanged", DIM),
+    };
+    let object = change.object.clone().unwrap_or_default();
+    write!(
+        out,
+        "{} {}: {}",
+        styled(style.bold(), format_args!("{sign} {verb}")),
+        styled(BOLD, object),
+        plain(&change.reason)
+    )?;
+    let when = match change.hook() {
+        HookPhase::Unspecified => "",
+        HookPhase::Before => " before the writes",
+        HookPhase::During => " among the writes",
+        HookPhase::After => " after the writes",
+        HookPhase::OnFailure => " if the apply fails",
+        HookPhase::BeforeDestroy => " before the deletes",
+        HookPhase::AfterDestroy => " after the deletes",
+    };
+    out.push_str(when);
+    if change.restarts_pods {
+        write!(out, "; {}", styled(YELLOW, "restarts Pods"))?;
+    }
+    if let Some(origin) = &change.origin {
+        write!(out, "  {}", styled(DIM, origin))?;
+    }
+    out.push('\n');
+    if detail == Detail::Brief {
+        return Ok(());
+    }
+
+    let is_short = |text: &String| text.len() <= SHORT && !text.contains("\\n");
+    let readable = change.fields.iter().all(|field| field.before.iter().chain(&field.after).all(is_short));
+    if detail == Detail::Fields {
+        change.fields.iter().try_for_each(|field| write_field(out, field, is_short))?;
+    }
+    if detail == Detail::Diff || !readable || (change.action() == Action::Create && change.fields.is_empty()) {
+        write_diff(out, change)?;
+    }
+    for conflict in &change.conflicts {
+        let (style, what) = if conflict.drift { (DIM, "drift") } else { (RED, "conflict") };
+        writeln!(
+            out,
+            "    {} {} is owned by {}",
+            styled(style, format_args!("{what}:")),
+            plain(&conflict.path),
+            plain(&conflict.manager)
+        )?;
+    }
+    for taken in change.takes_with_it.iter().take(NAMED) {
+        writeln!(out, "    {} {}", styled(RED, "takes with it:"), plain(taken))?;
+    }
+    if change.takes_with_it.len() > NAMED {
+        writeln!(out, "    and {} more; -o json lists them", change.takes_with_it.len() - NAMED)?;
+    }
+    for warning in &change.warnings {
+        writeln!(out, "    {} {}", styled(YELLOW, "warning:"), plain(warning))?;
+    }
+    for note in &change.notes {
+        writeln!(out, "    {}", styled(DIM, note))?;
+    }
+    writeln!(out)
+}
+
+fn write_field(out: &mut String, field: &FieldChange, is_short: impl Fn(&String) -> bool) -> Result {
+    let value =
+        |style: Style, text: &String| styled(style, if is_short(text) { text.clone() } else { "(below)".into() });
+    let path = plain(&field.path);
+    match (&field.before, &field.after) {
+        (Some(old), Some(new)) => {
+            writeln!(out, "    {} {path}: {} → {}", styled(YELLOW, '~'), value(RED, old), value(GREEN, new))
+        }
+        (None, Some(new)) => writeln!(out, "    {} {path}: {}", styled(GREEN, '+'), value(GREEN, new)),
+        (Some(old), None) => writeln!(out, "    {} {path}: {}", styled(RED, '-'), value(RED, old)),
+        (None, None) => Ok(()),
+    }
+}
+
+fn write_diff(out: &mut String, change: &Change) -> Result {
+    let whole = change.fields.is_empty();
+    // The first two lines name the sides, and a whole object needs no position.
+    for line in change.diff.split_terminator('\n').skip(if whole { 3 } else { 2 }) {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => GREEN,
+            Some(b'-') => RED,
+            Some(b'@') => CYAN,
+            _ => Style::new(),
+        };
+        writeln!(out, "    {}", styled(style, line))?;
+    }
+    Ok(())
+}
+
+fn write_summary(out: &mut String, summary: &Summary, valid: bool) -> Result {
+    for note in &summary.notes {
+        writeln!(out, "{} {}", styled(YELLOW, "note:"), plain(note))?;
+    }
+    let counts = [
+        (summary.create, "to create"),
+        (summary.update, "to update"),
+        (summary.recreate, "to recreate"),
+        (summary.delete, "to delete"),
+        (summary.keep, "kept"),
+        (summary.hold, "on hold"),
+        (summary.unchanged, "unchanged"),
+        (summary.unconfirmed, "unconfirmed by a dry run"),
+    ];
+    let counts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    let verdict = match (valid, summary.has_changes) {
+        (false, _) => "Invalid plan",
+        (true, true) => "Plan",
+        (true, false) => "No changes",
+    };
+    let set = if summary.set.is_empty() { String::new() } else { format!(" for {}", summary.set) };
+    let colon = if counts.is_empty() { "" } else { ": " };
+    writeln!(out, "{}{colon}{}.", styled(BOLD, format_args!("{verdict}{set}")), counts.join(", "))
+}

@@ -1,0 +1,49 @@
+//! Sets, their members, and the cluster lock.
+
+use capstan_api::apply::v1::{ClusterLock, Health, ListSetsResponse, MemberStatus, StatusResponse};
+
+use super::{
+    table::{Cell, cell, table},
+    terminal::{GREEN, RED, YELLOW, plain, styled},
+};
+
+/// The members of a set, as a table.
+pub fn members(all: &StatusResponse) -> String {
+    let rows: Vec<_> = all.members.iter().map(row).collect();
+    let current = all.members.iter().filter(|member| member.health() == Health::Current).count();
+    format!("{}{current} of {} members are current\n", table(["HEALTH", "OBJECT", "CAUSE"], &rows), rows.len())
+}
+
+fn row(member: &MemberStatus) -> [Cell; 3] {
+    let (style, word) = match member.health() {
+        Health::Current => (GREEN, "Current"),
+        Health::InProgress => (YELLOW, "InProgress"),
+        Health::Terminating => (YELLOW, "Terminating"),
+        Health::Failed => (RED, "Failed"),
+        Health::Missing => (RED, "Missing"),
+        Health::Unknown | Health::Unspecified => (RED, "Unknown"),
+    };
+    [(style, word.into()), cell(member.object.clone().unwrap_or_default()), cell(&member.message)]
+}
+
+/// A line for each member that a watch has sent again.
+pub fn changes(part: &StatusResponse) -> String {
+    let line = |[(style, health), (_, object), (_, cause)]: [Cell; 3]| {
+        let colon = if cause.is_empty() { "" } else { ": " };
+        format!("{:11} {}{colon}{}\n", styled(style, health), plain(object), plain(&cause))
+    };
+    part.members.iter().map(row).map(line).collect()
+}
+
+/// The sets of a cluster, and its lock.
+pub fn sets(all: &ListSetsResponse) -> String {
+    let rows: Vec<_> = all.sets.iter().map(|set| [cell(&set.namespace), cell(&set.name), cell(set.members)]).collect();
+    let sets =
+        if rows.is_empty() { "There are no sets.\n".into() } else { table(["NAMESPACE", "SET", "MEMBERS"], &rows) };
+    sets + &all.lock.as_ref().map(lock).unwrap_or_default()
+}
+
+/// A line that says that the cluster is locked, and why.
+pub fn lock(lock: &ClusterLock) -> String {
+    format!("The cluster is locked: {}\n", plain(&lock.reason))
+}

@@ -1,0 +1,313 @@
+//! The spec of a ManifestSet, as it is stored. The doc comments of its fields are the CRD's descriptions.
+//!
+//! No type here is a contract's, so that an edit of a contract cannot change what is stored.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+};
+
+use capstan_api::{Error, Fault, Reason};
+use kube::CustomResource;
+use schemars::{JsonSchema, Schema};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::status::Status;
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[kube(group = "capstan.dev", version = "v1alpha1", kind = "ManifestSet", root = "Root", shortname = "mset")]
+#[kube(namespaced, status = "Status", doc = "A source that is kept applied, as the set of the same name.")]
+#[kube(printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#))]
+#[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
+#[kube(printcolumn(name = "Objects", type_ = "integer", json_path = ".status.counts.objects"))]
+#[kube(printcolumn(name = "Suspended", type_ = "boolean", json_path = ".spec.suspend"))]
+#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Message",
+    type_ = "string",
+    json_path = r#".status.conditions[?(@.type=="Ready")].message"#,
+    priority = "1"
+))]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["source"], "not" = {"required": ["serviceAccountName", "user"]}))]
+pub struct Spec {
+    /// Where the manifests come from. Give one of inline, files, url and flux.
+    pub source: Source,
+    /// Cluster API Clusters of the ManifestSet's namespace. Without it, this cluster.
+    pub target: Option<Target>,
+    /// The longest time between two rounds, from 1s to 168h.
+    #[serde(default = "five_minutes")]
+    #[schemars(transform = duration)]
+    pub interval: String,
+    /// How long the build may take, and the apply to one cluster.
+    #[serde(default = "five_minutes")]
+    #[schemars(transform = duration)]
+    pub timeout: String,
+    /// Neither apply nor destroy.
+    pub suspend: bool,
+    /// With Manual, a plan waits in the status until the annotation capstan.dev/approve has its id.
+    pub approval: Approval,
+    /// What happens to the members when the ManifestSet is deleted.
+    pub deletion_policy: DeletionPolicy,
+    /// Act as this ServiceAccount, if the controller has --allow-any-service-account.
+    pub service_account_name: String,
+    /// Act as this user, if the controller has --allow-any-user.
+    pub user: String,
+    /// Be ready only once every member is healthy.
+    pub wait: bool,
+    /// CEL expressions that replace the built-in health rules for their kinds.
+    pub health_checks: Vec<HealthCheck>,
+    /// The namespace of objects that name none. An object that names another is an error.
+    pub namespace: String,
+    /// A label selector that narrows the source and pruning.
+    pub selector: String,
+    /// Take fields that another controller owns.
+    pub force_conflicts: bool,
+    /// Take objects of another set or tool.
+    pub adopt: bool,
+    /// Replace an object to change an immutable field.
+    pub recreate: bool,
+    /// Prune every member, or more than half and more than five.
+    pub allow_mass_prune: bool,
+    /// Delete Namespaces, CRDs, volumes, claims and Clusters.
+    pub allow_data_loss: bool,
+    /// Dry-run every object in every round.
+    pub thorough: bool,
+    /// How to write the objects that do not ask for a mode.
+    pub mode: Option<Mode>,
+    /// Fields of existing objects to leave alone.
+    pub ignore: Vec<IgnoreRule>,
+}
+
+/// Inline manifests and variables can hold Secret values.
+impl fmt::Debug for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spec").finish_non_exhaustive()
+    }
+}
+
+// No field names a path on the server, a program, the server's credentials, or a Secret of another namespace.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "[has(self.inline), has(self.files), has(self.url), has(self.flux)].exists_one(it, it)",
+    "message": "give one of inline, files, url and flux",
+}]))]
+pub struct Source {
+    /// YAML or JSON documents.
+    #[schemars(length(min = 1))]
+    pub inline: String,
+    /// A tree of files by path, such as a kustomization.
+    #[schemars(extend("minProperties" = 1))]
+    pub files: BTreeMap<String, String>,
+    /// A manifest or a tar.gz over HTTP, a git repository in kustomize's notation, or oci://.
+    #[schemars(length(min = 1))]
+    pub url: String,
+    /// A Flux source object, whose artifact is built as Flux builds it.
+    pub flux: Option<FluxSource>,
+    /// The kustomization or directory or file in the tree.
+    pub path: String,
+    /// What the download must hash to, as sha256:HEX.
+    pub digest: String,
+    /// Reach an OCI registry without TLS.
+    pub plain_http: bool,
+    /// What to show to the host of url.
+    pub credentials: Option<Credentials>,
+    /// Read the subdirectories of a plain directory too.
+    pub recursive: bool,
+    /// Build any tree as Flux does.
+    pub build_as_flux: bool,
+    /// Render helmCharts, if the controller has --helm-command.
+    pub enable_helm: bool,
+    /// Changes to the top kustomization.
+    pub overrides: Option<Overrides>,
+    /// Values to substitute, as Flux does. They win over variablesFrom.
+    pub variables: HashMap<String, String>,
+    /// Objects of the ManifestSet's namespace that hold variables. A later one wins.
+    #[schemars(length(max = 100))]
+    pub variables_from: Vec<VariableSource>,
+    /// Secrets that hold age identities for SOPS files.
+    #[schemars(length(max = 100))]
+    pub decryption_keys: Vec<SecretKey>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct FluxSource {
+    pub kind: FluxKind,
+    /// By default the ManifestSet's.
+    #[serde(default)]
+    pub namespace: String,
+    #[schemars(length(min = 1))]
+    pub name: String,
+}
+
+impl FluxSource {
+    pub const GROUP: &str = "source.toolkit.fluxcd.io";
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub enum FluxKind {
+    GitRepository,
+    #[serde(rename = "OCIRepository")]
+    OciRepository,
+    Bucket,
+}
+
+impl FluxKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GitRepository => "GitRepository",
+            Self::OciRepository => "OCIRepository",
+            Self::Bucket => "Bucket",
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Credentials {
+    /// Makes the value of secretRef.key a password.
+    #[serde(default)]
+    pub username: String,
+    pub secret_ref: SecretKey,
+}
+
+/// A Secret of the ManifestSet's namespace.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SecretKey {
+    #[schemars(length(min = 1))]
+    pub name: String,
+    /// The one key to read. By default all that Flux would.
+    #[serde(default)]
+    pub key: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Overrides {
+    /// Moves every namespaced object there.
+    pub namespace: String,
+    pub name_prefix: String,
+    pub name_suffix: String,
+    /// NAME:TAG or NAME=NEW_NAME[:TAG].
+    pub images: Vec<String>,
+    pub labels: HashMap<String, String>,
+    pub annotations: HashMap<String, String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct VariableSource {
+    pub kind: VariableKind,
+    #[schemars(length(min = 1))]
+    pub name: String,
+    #[serde(default)]
+    pub optional: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub enum VariableKind {
+    ConfigMap,
+    Secret,
+}
+
+impl VariableKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "ConfigMap",
+            Self::Secret => "Secret",
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [{
+    "rule": "has(self.cluster) != has(self.clusterSelector)",
+    "message": "give one of cluster and clusterSelector",
+}]))]
+pub struct Target {
+    /// The name of one Cluster.
+    #[schemars(length(min = 1))]
+    pub cluster: String,
+    /// A label selector, as kubectl's -l.
+    #[schemars(length(min = 1))]
+    pub cluster_selector: String,
+    /// How many clusters to change at once, after the first.
+    #[schemars(range(min = 1, max = 64))]
+    pub parallel: u32,
+    /// Do not skip those that are progressing or degraded.
+    pub include_unwell: bool,
+    /// The namespace there of the set's inventory, and of objects that name none.
+    #[schemars(length(min = 1))]
+    pub set_namespace: String,
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        let (cluster, cluster_selector, include_unwell) = Default::default();
+        Self { cluster, cluster_selector, parallel: 3, include_unwell, set_namespace: "default".into() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HealthCheck {
+    pub api_version: String,
+    pub kind: String,
+    #[serde(default)]
+    pub in_progress: String,
+    #[serde(default)]
+    pub failed: String,
+    pub current: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct IgnoreRule {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub paths: Vec<String>,
+    pub managers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Approval {
+    #[default]
+    Automatic,
+    Manual,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum DeletionPolicy {
+    #[default]
+    Orphan,
+    Destroy,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Mode {
+    #[default]
+    ServerSideApply,
+    MergePatch,
+    StrategicMergePatch,
+    AdditiveMergePatch,
+    Replace,
+    EnsureExists,
+}
+
+fn five_minutes() -> String {
+    "5m".into()
+}
+
+fn duration(schema: &mut Schema) {
+    let rule = "duration(self) >= duration('1s') && duration(self) <= duration('168h')";
+    schema.insert("pattern".into(), json!("^([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$"));
+    schema.insert("x-kubernetes-validations".into(), json!([{"rule": rule, "message": "must be from 1s to 168h"}]));
+}
+
+/// A fault in one field of the spec.
+pub fn invalid(field: &str, message: &str) -> Error {
+    Fault::new(Reason::InvalidRequest, message).in_field(field).into()
+}

@@ -1,0 +1,107 @@
+//! The status of a ManifestSet, as it is stored. The doc comments of its fields are the CRD's descriptions.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+// So that kstatus does not take a ManifestSet that no controller has seen for current.
+#[schemars(extend("default" = {"observedGeneration": -1}))]
+pub struct Status {
+    pub observed_generation: i64,
+    /// Ready, and Reconciling, Stalled or Suspended while they are true.
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+    /// The last revision that was applied everywhere.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub applied_revision: String,
+    /// The revision of the last round.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub attempted_revision: String,
+    /// The objects of the last round, in all clusters together.
+    pub counts: Counts,
+    /// The first 20 errors of the last round.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<Problem>,
+    /// The first 20 warnings of the last round.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// How the last round ended in each of the first 500 target clusters.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<ClusterState>,
+    /// The clusters that a change has failed in. They go first, until it succeeds there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub halted_by: Vec<String>,
+    /// The plan that waits for approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    /// The id of the last plan that was carried out.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub last_approved_plan: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(extend("required" = ["status", "type"]))]
+pub struct Condition {
+    pub r#type: String,
+    #[schemars(extend("enum" = ["True", "False", "Unknown"]))]
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+    pub observed_generation: i64,
+    #[schemars(extend("format" = "date-time"))]
+    pub last_transition_time: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Counts {
+    pub objects: u32,
+    pub changed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Problem {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub cluster: String,
+    pub reason: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub hint: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ClusterState {
+    pub name: String,
+    /// Done, Planned, Failed or Skipped.
+    pub outcome: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+}
+
+// It is made from saved plans, which hold nothing that tells of a Secret's value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Plan {
+    pub id: String,
+    /// How many changes there are.
+    pub total: usize,
+    /// The first 500.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Change {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub cluster: String,
+    pub object: String,
+    pub action: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub diff: String,
+}

@@ -1,0 +1,80 @@
+//! How long a set waits for its next round.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LAST_RETRY: Duration = Duration::from_secs(300);
+/// The end of a lock or of a cluster's trouble wakes nobody, so it is looked for more often.
+const LAST_LOOK: Duration = Duration::from_secs(30);
+
+/// How many rounds a set may be woken for at once, and then how often.
+const BURST: u32 = 10;
+const STEADY: Duration = Duration::from_secs(5);
+
+/// Why there will be a next round, if nothing changes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Requeue {
+    Interval,
+    Retry,
+    Look,
+}
+
+#[derive(Default)]
+pub struct Backoff {
+    /// How many rounds in a row have not got there.
+    attempts: u32,
+    /// When the wakings so far would be over, had they come steadily.
+    booked_until: Option<Instant>,
+}
+
+impl Backoff {
+    /// The pause after a round. It is up to a tenth shorter, so that sets which start together drift apart.
+    pub fn pause(&mut self, requeue: Requeue, interval: Option<Duration>) -> Duration {
+        let doubled = FIRST_RETRY * (1 << self.attempts.min(16));
+        self.attempts = if requeue == Requeue::Interval { 0 } else { self.attempts.saturating_add(1) };
+        let pause = match requeue {
+            Requeue::Interval => Duration::MAX,
+            Requeue::Retry => doubled.min(LAST_RETRY),
+            Requeue::Look => doubled.min(LAST_LOOK),
+        };
+        let pause = pause.min(interval.unwrap_or(LAST_RETRY));
+        pause - pause / 1000 * (RandomState::new().hash_one(0) % 100) as u32
+    }
+
+    /// The pause before a round that a watch has asked for. It keeps a fight over a field from running hot.
+    pub fn waking(&mut self, now: Instant) -> Duration {
+        let booked = self.booked_until.map_or(now, |until| until.max(now)) + STEADY;
+        self.booked_until = Some(booked);
+        (booked - now).saturating_sub(STEADY * BURST)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retries_slow_down_as_far_as_the_interval_and_start_over_after_a_success() {
+        let mut backoff = Backoff::default();
+        let mut seconds = |requeue| backoff.pause(requeue, Some(Duration::from_secs(6))).as_secs_f64().ceil();
+        let rounds =
+            [Requeue::Retry, Requeue::Retry, Requeue::Retry, Requeue::Retry, Requeue::Interval, Requeue::Retry];
+        assert_eq!(rounds.map(&mut seconds), [1.0, 2.0, 4.0, 6.0, 6.0, 1.0]);
+    }
+
+    #[test]
+    fn a_burst_of_drift_is_mended_at_once_and_a_fight_steadily() {
+        let (mut backoff, mut now) = (Backoff::default(), Instant::now());
+        for round in 0..BURST + 5 {
+            let pause = backoff.waking(now);
+            assert_eq!(pause, if round < BURST { Duration::ZERO } else { STEADY });
+            now += pause;
+        }
+        assert_eq!(backoff.waking(now + STEADY * 2), Duration::ZERO);
+    }
+}

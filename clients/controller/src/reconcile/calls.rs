@@ -1,0 +1,139 @@
+//! Makes a request of every cluster of a config, and keeps what a status needs of the replies.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use capstan_api::{
+    Channels, ObjectRef, Result,
+    apply::v1::{Activity, ClusterResult, Outcome, Totals, event::Kind, rollout_response::News},
+    fleet::Operation,
+    plan::v1::{Action, Summary},
+};
+use capstan_object::group_of;
+use futures::TryStreamExt;
+use tokio::sync::Notify;
+
+use super::config::{Config, Target};
+use crate::watches::Collection;
+
+/// By cluster. The controller's own has the empty name.
+pub type Reports = BTreeMap<String, Report>;
+
+/// What one cluster's reply came to.
+#[derive(Default)]
+pub struct Report {
+    pub result: ClusterResult,
+    pub summary: Summary,
+    /// Of an apply or a destroy that got as far as being carried out.
+    pub totals: Option<Totals>,
+    pub saved_plan: String,
+    pub warnings: BTreeSet<String>,
+    /// Where the members are.
+    pub collections: BTreeSet<Collection>,
+}
+
+impl Report {
+    pub fn totals(&self) -> Totals {
+        self.totals.unwrap_or_default()
+    }
+
+    /// Whether anything may have been written.
+    pub fn has_written(&self) -> bool {
+        self.totals.is_some() && self.summary.has_changes
+    }
+
+    fn take(&mut self, news: News, waiting: &Notify) {
+        match news {
+            News::Plan(plan) => {
+                plan.changes.into_iter().for_each(|change| self.place(change.action(), change.object));
+                self.saved_plan += &plan.saved_plan;
+                plan.summary.into_iter().for_each(|summary| self.sum_up(summary));
+            }
+            News::Progress(progress) => {
+                for event in progress.events.into_iter().filter_map(|event| event.kind) {
+                    self.follow(event, waiting);
+                }
+            }
+            News::Result(result) => self.result = result,
+            News::Status(_) => {}
+        }
+    }
+
+    fn follow(&mut self, event: Kind, waiting: &Notify) {
+        match event {
+            Kind::Plan(summary) => self.sum_up(summary),
+            Kind::Progress(progress) => match progress.activity() {
+                Activity::Warning => _ = self.warnings.insert(progress.message),
+                Activity::Waiting => waiting.notify_one(),
+                _ => {}
+            },
+            Kind::Result(result) => {
+                if let (Action::Keep, Some(object)) = (result.action(), &result.object) {
+                    self.warnings.insert(format!("{object} is kept: {}", result.message));
+                }
+                self.place(result.action(), result.object);
+            }
+            Kind::Totals(totals) => self.totals = Some(totals),
+        }
+    }
+
+    fn sum_up(&mut self, mut summary: Summary) {
+        self.warnings.extend(summary.notes.drain(..));
+        self.summary = summary;
+    }
+
+    fn place(&mut self, action: Action, object: Option<ObjectRef>) {
+        if let Some(ObjectRef { api_version, kind, namespace, .. }) = object.filter(|_| action != Action::Delete) {
+            self.collections.insert(Collection { group: group_of(&api_version).into(), kind, namespace });
+        }
+    }
+}
+
+/// What the replies to one request came to.
+#[derive(Default)]
+pub struct Replies {
+    pub reports: Reports,
+    /// Of a plan: what holds a change of all its clusters to it.
+    pub saved_plan: String,
+    /// The clusters that go first in the next rollout.
+    pub halted_by: Vec<String>,
+}
+
+/// A failure in a cluster is in its report. `waiting` is told when an apply waits for something.
+pub async fn make(channels: &Channels, config: &Config, operation: Operation, waiting: &Notify) -> Result<Replies> {
+    let (call, mut replies) = (config.call(), Replies::default());
+    match &config.target {
+        Target::One(cluster) => {
+            let report = replies.reports.entry(cluster.clone()).or_default();
+            let reading = async {
+                let mut reply = operation.ask(channels, &call, cluster).await?;
+                while let Some(news) = reply.try_next().await? {
+                    report.take(news, waiting);
+                }
+                Ok(())
+            };
+            report.result = reading.await.into();
+            replies.saved_plan.clone_from(&report.saved_plan);
+        }
+        Target::Fleet(fleet) => {
+            let mut reply = operation.roll_out(channels.apply.clone(), &call, fleet.clone()).await?;
+            // After the summary come only the faults that the reports have.
+            while let Some(part) = reply.next().await? {
+                replies.saved_plan += &part.saved_plan;
+                if let Some(news) = part.news {
+                    replies.reports.entry(part.cluster).or_default().take(news, waiting);
+                }
+                if let Some(summary) = part.summary {
+                    replies.halted_by = summary.halted_by;
+                    while let Ok(Some(_)) = reply.next().await {}
+                    break;
+                }
+            }
+        }
+    }
+    Ok(replies)
+}
+
+/// Whether any cluster has ended in this way.
+pub fn any(reports: &Reports, outcome: Outcome) -> bool {
+    reports.values().any(|report| report.result.outcome() == outcome)
+}

@@ -1,0 +1,58 @@
+//! What a round came to.
+
+use capstan_api::{Error, Fault, Reason, apply::v1::Outcome};
+
+use super::calls::{self, Reports};
+use crate::manifest_set::status::Plan;
+
+/// It holds no Secret value.
+#[derive(Default)]
+pub struct Findings {
+    pub suspended: bool,
+    /// The source's, once it is built.
+    pub revision: Option<String>,
+    pub reports: Reports,
+    /// The clusters that go first in the next rollout, if the round has got as far as learning them.
+    pub halted_by: Option<Vec<String>>,
+    /// The faults that are not of one cluster.
+    pub faults: Vec<Fault>,
+    pub warnings: Vec<String>,
+    /// The plan that waits for approval.
+    pub plan: Option<Plan>,
+    /// The id of the plan that was approved and carried out.
+    pub approved: Option<String>,
+}
+
+impl Findings {
+    /// Every fault, with its cluster.
+    pub fn all_faults(&self) -> impl Iterator<Item = (&str, &Fault)> {
+        let reports = self.reports.iter().map(|(cluster, report)| (cluster.as_str(), &report.result.faults));
+        [("", &self.faults)]
+            .into_iter()
+            .chain(reports)
+            .flat_map(|(cluster, faults)| faults.iter().map(move |fault| (cluster, fault)))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.all_faults().next().is_some()
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.all_faults().any(|(_, fault)| fault.reason() == Reason::Locked)
+    }
+
+    pub fn has_skipped(&self) -> bool {
+        calls::any(&self.reports, Outcome::Skipped)
+    }
+
+    /// Whether all that was asked for is done, everywhere.
+    pub fn is_complete(&self) -> bool {
+        !(self.suspended || self.has_failed() || self.has_skipped() || self.plan.is_some())
+    }
+}
+
+impl From<Error> for Findings {
+    fn from(error: Error) -> Self {
+        Self { faults: error.into_faults(), ..Self::default() }
+    }
+}
