@@ -17,7 +17,7 @@ use crate::{
         Loaded, Reader,
         disk::{Disk, Home},
     },
-    render::{emit, narrow::Narrowing, render, variables::Variables},
+    render::{emit, narrow::Narrowing, overrides::check_images, render, variables::Variables},
     session::Session,
 };
 
@@ -56,13 +56,15 @@ fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects:
     let narrowing = Narrowing::new(&request.namespace, &request.selector)?;
     let json = request.format() == Format::Json;
     let deployable = json || request.deployable;
-    let (mut warnings, mut revisions) = (Vec::new(), Vec::new());
+    let (mut warnings, mut revisions, mut images) = (Vec::new(), Vec::new(), Vec::new());
     let parts = parts(request.source.as_ref())?;
     for loaded in gather(parts.iter().map(|source| part(session, source, secrets, deployable)))? {
         objects.extend(loaded.objects);
+        images.extend(loaded.matched_images);
         warnings.extend(loaded.warnings.iter().map(|warning| redact_urls(warning).into_owned()));
         revisions.extend(Some(loaded.revision).filter(|revision| !revision.is_empty()));
     }
+    warnings.extend(check_images(parts, &images)?);
     narrowing.apply(objects)?;
     if deployable {
         gather(objects.iter().map(refuse_ciphertext))?;

@@ -13,7 +13,7 @@ use capstan_api::{
 use super::kustomize::{KUSTOMIZE, KustomizeArgs};
 use crate::{
     backend::Backend,
-    calls::build::{ON_SERVER, portable},
+    calls::build::{ON_SERVER, Place, portable},
     files::{self, decode, read, whole},
 };
 
@@ -94,11 +94,13 @@ impl SourceArgs {
         let (options, mut sources) = (self.options(&backend.namespace())?, Vec::new());
         for argument in &self.sources {
             sources.push(match argument.strip_prefix(ON_SERVER).filter(|_| backend.is_remote()) {
-                Some(path) => Source { path: if path.is_empty() { "." } else { path }.into(), ..options.clone() },
-                None => portable(self.locate(argument, options.clone())?, format, backend).await?,
+                Some(path) => {
+                    Place::Server(Source { path: if path.is_empty() { "." } else { path }.into(), ..options.clone() })
+                }
+                None => Place::Here(self.locate(argument, options.clone())?),
             });
         }
-        Ok(if sources.len() == 1 { sources.remove(0) } else { Source { sources, ..Source::default() } })
+        portable(sources, format, backend).await
     }
 
     /// Whether standard input carries a source, and so cannot carry an answer.

@@ -1,6 +1,6 @@
 //! Has sources built.
 
-use std::path::Path;
+use std::{iter, path::Path};
 
 use capstan_api::{
     Channel, Fault, Reason, Result,
@@ -33,20 +33,43 @@ pub fn stream(manifests: &[Manifest]) -> String {
     manifests.iter().map(|manifest| manifest.text.as_str()).collect::<Vec<_>>().join("---\n")
 }
 
-/// `source`, or its objects if it is a local path that the backend cannot read.
-pub async fn portable(source: Source, format: Format, backend: &Backend) -> Result<Source> {
-    let is_path = source.url.is_empty() && source.text.is_empty() && source.archive.is_empty();
-    if !backend.is_remote() || !is_path {
-        return Ok(source);
+/// A source, by the machine that its path is on.
+pub enum Place {
+    /// This one.
+    Here(Source),
+    /// That of `--endpoint`.
+    Server(Source),
+}
+
+/// One source for all of `places`. Local paths that the backend cannot read are replaced by their objects.
+pub async fn portable(places: Vec<Place>, format: Format, backend: &Backend) -> Result<Source> {
+    let join = |mut sources: Vec<Source>| {
+        if sources.len() == 1 { sources.remove(0) } else { Source { sources, ..Source::default() } }
+    };
+    let is_path = |source: &Source| source.url.is_empty() && source.text.is_empty() && source.archive.is_empty();
+    let places = places.into_iter().map(|place| match place {
+        Place::Here(source) => (backend.is_remote() && is_path(&source), source),
+        Place::Server(source) => (false, source),
+    });
+    let (mut places, mut sources) = (places.peekable(), Vec::new());
+    while let Some((is_local, source)) = places.next() {
+        if !is_local {
+            sources.push(source);
+            continue;
+        }
+        // Together, as a server would build them: an --image need only match in one.
+        let more = iter::from_fn(|| places.next_if(|(is_local, _)| *is_local)).map(|(_, source)| source);
+        let local: Vec<_> = iter::once(source).chain(more).collect();
+        if let Some(Source { path, .. }) = local.iter().find(|source| !Path::new(&source.path).exists()) {
+            let hint = format!("for a path under the server's root, write {ON_SERVER}{path}");
+            return Err(Fault::new(Reason::NotFound, "no such file or directory")
+                .at(whole(path))
+                .with_hint(hint)
+                .into());
+        }
+        let request = BuildRequest { source: Some(join(local)), format: format.into(), ..BuildRequest::default() };
+        sources
+            .push(manifests(Services::local(&backend.flags).channel(Service::Build), backend, request).await?.into());
     }
-    if !Path::new(&source.path).exists() {
-        let hint = format!("for a path under the server's root, write {ON_SERVER}{}", source.path);
-        return Err(Fault::new(Reason::NotFound, "no such file or directory")
-            .at(whole(&source.path))
-            .with_hint(hint)
-            .into());
-    }
-    let request = BuildRequest { source: Some(source), format: format.into(), ..BuildRequest::default() };
-    let manifests = manifests(Services::local(&backend.flags).channel(Service::Build), backend, request).await?;
-    Ok(manifests.into())
+    Ok(join(sources))
 }

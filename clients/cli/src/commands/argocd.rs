@@ -12,7 +12,7 @@ use super::Outcome;
 use crate::{
     arguments::KustomizeArgs,
     backend::{Backend, Service},
-    calls::build::{self, portable},
+    calls::build::{self, Place, portable},
     render::output,
 };
 
@@ -36,7 +36,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
             let environment =
                 env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
             let source = capstan_argocd::source(&environment.collect(), flags.source())?;
-            let source = Some(portable(source, Format::Json, backend).await?);
+            let source = Some(portable(vec![Place::Here(source)], Format::Json, backend).await?);
             let request = BuildRequest { source, deployable: true, ..BuildRequest::default() };
             build::stream(&build::manifests(backend.channel(Service::Build)?, backend, request).await?)
         }

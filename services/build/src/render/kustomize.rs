@@ -54,7 +54,11 @@ pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&
         object
     });
     let warnings = output.warnings.iter().map(|warning| format!("{}: {}", locate(&warning.location), warning.message));
-    Ok(Loaded { warnings: warnings.collect(), ..objects.collect::<Vec<_>>().into() })
+    Ok(Loaded {
+        warnings: warnings.collect(),
+        matched_images: output.matched_images,
+        ..objects.collect::<Vec<_>>().into()
+    })
 }
 
 fn options(reader: &Reader<'_>) -> engine::Options {

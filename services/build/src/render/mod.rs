@@ -4,7 +4,7 @@ pub(crate) mod emit;
 mod helm;
 mod kustomize;
 pub(crate) mod narrow;
-mod overrides;
+pub(crate) mod overrides;
 pub(crate) mod variables;
 
 use std::path::{Path, PathBuf};

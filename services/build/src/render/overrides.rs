@@ -1,6 +1,11 @@
 //! The top kustomization, as `kustomize edit` would leave it.
 
-use capstan_api::{Error, Result, build::v1::Overrides};
+use std::collections::BTreeSet;
+
+use capstan_api::{
+    Error, Fault, Reason, Result,
+    build::v1::{Overrides, Source},
+};
 use capstan_yaml::{Dialect, Limits};
 use serde_json::{Map, Value, json};
 
@@ -18,6 +23,25 @@ pub(crate) fn edit(file: &str, bytes: &[u8], changes: &Overrides) -> Result<Stri
 /// The text of a kustomization that lists `resources`, with `changes` made.
 pub(crate) fn generate(resources: impl Iterator<Item = String>, changes: &Overrides) -> Result<String> {
     change(Map::from_iter([("resources".into(), resources.collect())]), changes)
+}
+
+/// Refuses an image that `sources` set and that is not among the `matched` names: the old one would run in its place.
+/// Flux takes such an image, so for a Flux tree it is one of the warnings that this gives.
+pub(crate) fn check_images(sources: &[Source], matched: &[String]) -> Result<Vec<String>> {
+    let mut unmatched = BTreeSet::new();
+    for source in sources {
+        for text in source.overrides.iter().flat_map(|overrides| &overrides.images) {
+            if let Some(Value::String(name)) =
+                image(text)?.remove("name").filter(|name| matched.iter().all(|it| name != it))
+            {
+                unmatched.insert((source.flux, format!("the image {name:?} is to be set, and no object has it")));
+            }
+        }
+    }
+    let hint = "Name the image as the objects have it before the top kustomization changes them.";
+    let refused = unmatched.iter().filter(|(is_flux, _)| !is_flux);
+    Error::check(refused.map(|(_, message)| Fault::new(Reason::InvalidRequest, message).with_hint(hint)).collect())?;
+    Ok(unmatched.into_iter().map(|(_, message)| message).collect())
 }
 
 fn change(mut fields: Map<String, Value>, changes: &Overrides) -> Result<String> {

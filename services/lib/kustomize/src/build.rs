@@ -34,5 +34,6 @@ fn run(session: &Session<'_>, bases: &Bases, target: Target<'_>) -> Result<Outpu
     loader.origin = (!kustomization.build_metadata.is_empty()).then(Default::default);
     let Layer { set, config, vars, .. } = evaluate(&loader, bases, &kustomization, Layer::default())?;
     let objects = finish(set, Config::or_builtin(&config), &vars, &kustomization, session)?;
-    Ok(Output { objects, warnings: session.take_warnings() })
+    let matched_images = session.matched_images.lock().remove(&kustomization.file).unwrap_or_default();
+    Ok(Output { objects, warnings: session.take_warnings(), matched_images })
 }

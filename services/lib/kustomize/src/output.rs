@@ -13,6 +13,8 @@ pub struct Output {
     pub objects: Vec<Object>,
     /// Deprecated fields and unused vars.
     pub warnings: Vec<Warning>,
+    /// The names in the top kustomization's `images` that matched an image.
+    pub matched_images: Vec<String>,
 }
 
 /// One rendered object.

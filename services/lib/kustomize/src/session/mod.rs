@@ -3,9 +3,10 @@
 pub(crate) mod threads;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
     sync::{
-        OnceLock,
+        Arc, OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
@@ -32,6 +33,8 @@ pub(crate) struct Session<'a> {
     pub schemas: Schemas,
     pub patterns: Patterns,
     pub configs: Merger,
+    /// The names in each kustomization's `images` that matched an image.
+    pub matched_images: Mutex<BTreeMap<Arc<Path>, Vec<String>>>,
     evaluations: AtomicUsize,
     written: AtomicUsize,
     /// The first limit that was passed, which stops every thread.
@@ -49,6 +52,7 @@ impl<'a> Session<'a> {
             schemas,
             patterns: Patterns::default(),
             configs: Merger::default(),
+            matched_images: Mutex::default(),
             evaluations: AtomicUsize::new(0),
             written: AtomicUsize::new(0),
             overrun: OnceLock::new(),

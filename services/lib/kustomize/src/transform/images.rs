@@ -1,6 +1,9 @@
 //! Changes the names, tags and digests of images.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use capstan_yaml::{Content, Node, Text};
 
@@ -43,13 +46,15 @@ impl Image {
     }
 }
 
+/// Gives those of `images` that matched.
 pub(super) fn apply<'a>(
     set: &mut Set,
     session: &Session<'_>,
     images: impl Iterator<Item = &'a Image>,
     specs: &[Arc<FieldSpec>],
-) -> Result<(), Errors> {
-    let images: Vec<_> = images.map(|image| (image, session.patterns.between("^", &image.name, ENDING))).collect();
+) -> Result<Vec<&'a Image>, Errors> {
+    let pattern = |image: &Image| session.patterns.between("^", &image.name, ENDING);
+    let images: Vec<_> = images.map(|image| (image, pattern(image), AtomicBool::new(false))).collect();
     set.edit_all(session, |resource| {
         if resource.id.gvk.kind == "CustomResourceDefinition" {
             return Ok(());
@@ -58,12 +63,13 @@ pub(super) fn apply<'a>(
         find_containers(&resource.node, &mut Vec::new(), &mut containers)?;
         // Looking first keeps a long list of images from walking each object once an entry.
         let mut present = each_image(resource, &containers, specs, |_| Ok(None))?;
-        for (image, name) in &images {
+        for (image, name, matched) in &images {
             if present.is_empty() {
                 break;
             }
             let name = name.as_ref().map_err(Clone::clone)?;
             if present.iter().any(|reference| is_match(name, reference)) {
+                matched.store(true, Relaxed);
                 let mut added = 0;
                 present = each_image(resource, &containers, specs, |reference| {
                     let new = is_match(name, reference).then(|| image.rewrite(reference));
@@ -74,7 +80,8 @@ pub(super) fn apply<'a>(
             }
         }
         Ok(())
-    })
+    })?;
+    Ok(images.into_iter().filter_map(|(image, _, matched)| matched.into_inner().then_some(image)).collect())
 }
 
 /// Lets `change` replace each image: those of `containers`, then those at `specs`, so most are met twice, as in kustomize.

@@ -144,7 +144,12 @@ impl Runner<'_> {
         }
         if let Some(first) = kustomization.images.first() {
             let all = kustomization.images.iter().map(|image| &image.value);
-            self.apply(&kustomization.at(first.line), |set| images::apply(set, session, all, &config.images));
+            self.apply(&kustomization.at(first.line), |set| {
+                let matched = images::apply(set, session, all, &config.images)?;
+                let names = matched.into_iter().map(|image| image.name.to_string());
+                session.matched_images.lock().entry(kustomization.file.clone()).or_default().extend(names);
+                Ok(())
+            });
             kustomization.images.iter().for_each(|_| self.sign_as("ImageTagTransformer"));
         }
         for args in &kustomization.replacements {

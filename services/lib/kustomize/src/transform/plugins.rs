@@ -56,7 +56,7 @@ pub(super) fn apply(loader: &Loader<'_>, config: &Resource, set: &mut Set) -> Re
             add_entries(set, session, &settings::<AnnotationSettings>(config)?.pairs, &specs()?)
         }
         "ImageTagTransformer" => {
-            images::apply(set, session, [&settings::<ImageSettings>(config)?.image].into_iter(), &specs()?)
+            images::apply(set, session, [&settings::<ImageSettings>(config)?.image].into_iter(), &specs()?).map(drop)
         }
         "ReplicaCountTransformer" => Ok(settings::<ReplicaSettings>(config)?.replica.apply(set, session, &specs()?)?),
         "NamespaceTransformer" => move_to_namespace(loader, &settings(config)?, &specs()?, set),
