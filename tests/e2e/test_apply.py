@@ -194,15 +194,17 @@ def test_a_tenant_applies_and_waits_with_rights_in_one_namespace(shop, plane):
 
 
 @pytest.mark.parametrize("answer", ["y", "n"])
-def test_on_a_terminal_the_plan_is_shown_and_asked_about(shop, capstan, answer):
+@pytest.mark.parametrize("line", ['"$@" "$0"', 'cat "$0" | "$@" -', 'cat "$0" | "$@" /dev/stdin 2>&1 | cat'])
+def test_on_a_terminal_the_plan_is_shown_and_asked_about(shop, capstan, line, answer):
     ours, theirs = pty.openpty()
-    command = [capstan.binary, "apply", shop.source([config_map("a", "shown")]), *shop.flags]
+    shell = ["setsid", "--ctty", "--wait", "bash", "-o", "pipefail", "-c", line]
+    command = [*shell, shop.source([config_map("a", "shown")]) / "all.yaml", capstan.binary, "apply", *shop.flags]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=capstan.environment()) as run:
         os.close(theirs)
         screen = b""
-        while b"[y/N]" not in screen:
+        while b"[y/N]" not in screen or b"ConfigMap" not in screen:
             screen += os.read(ours, 4096)
-        assert b"ConfigMap" in screen and shop.get("ConfigMap", "a") is None
+        assert shop.get("ConfigMap", "a") is None
         os.write(ours, f"{answer}\n".encode())
         assert run.wait(120) == (0 if answer == "y" else 2)
     os.close(ours)

@@ -3,11 +3,12 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
-from rig import ROOT, free_port, run, tool, write_fleet
-from rig.objects import config_map, manifest
+from rig import ROOT, free_port, run, tool, write_fleet, write_tree
+from rig.objects import config_map, deployment, manifest
 
 
 def test_everyday_mistakes_exit_2_and_say_what_and_where(capstan, plane, tree, namespace):
@@ -84,3 +85,54 @@ def test_the_demo_runs_and_cleans_up(offline, tmp_path):
     assert "nginx:1.20" in shown.partition("The plan finds that one field")[2]
     assert "/api/traces/" in shown
     assert not list(tmp_path.glob("capstan-demo-*"))
+
+
+def test_the_binary_is_position_independent(offline):
+    shared_object = 3
+    with offline.binary.open("rb") as file:
+        assert int.from_bytes(file.read(18)[16:], sys.byteorder) == shared_object
+
+
+@pytest.mark.parametrize("way", ["file", "directory", "plan"])
+def test_a_write_that_fails_leaves_the_old_files(capstan, tree, namespace, tmp_path, way):
+    source = tree({"all.yaml": [config_map("a"), config_map("b", "x" * 5000)]})
+    old = {"v1_configmap_a.yaml": "old a", "v1_configmap_b.yaml": "old b"}
+    out = write_tree(tmp_path / "out", old)
+    arguments = {
+        "file": ["build", "-o", out / "v1_configmap_a.yaml"],
+        "directory": ["build", "-o", out],
+        "plan": ["plan", "-n", namespace, "--save", out / "v1_configmap_a.yaml"],
+    }[way]
+    small_disk = ["bash", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "-"]
+    result = run(*small_disk, capstan.binary, *arguments, source, env=capstan.environment(), code=2)
+    assert "cannot write" in result.stderr
+    assert {file.name: file.read_text() for file in out.iterdir()} == old
+
+
+def test_an_output_keeps_its_link_and_its_mode_and_may_be_a_stream(offline, tree, tmp_path):
+    source, real, link = tree({"a.yaml": config_map("a")}), tmp_path / "real.yaml", tmp_path / "link.yaml"
+    real.touch(0o600)
+    link.symlink_to(real.name)
+    offline("build", source, "-o", link)
+    assert link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
+    assert real.read_text() == offline("build", source, "-o", "/dev/stdout").stdout == offline("build", source).stdout
+
+
+@pytest.mark.parametrize(("flag", "what"), [("--plan", "the saved plan"), ("--health-checks", "the health checks")])
+def test_a_file_that_cannot_be_read_is_named_for_what_it_is(shop, tmp_path, flag, what):
+    (tmp_path / "binary").write_bytes(b"\x80\x81")
+    for file in (tmp_path / "missing", tmp_path / "binary", tmp_path):
+        stderr = shop.apply([config_map("a")], flag, file, code=2).stderr
+        assert f"cannot read {what}" in stderr and str(file) in stderr
+    assert shop.get("ConfigMap", "a") is None
+
+
+def test_an_image_must_match_in_some_source(offline, tree):
+    renames = {"resources": ["web.yaml"], "images": [{"name": "example.com/web", "newName": "example.com/next"}]}
+    files = {"base/web.yaml": deployment("web"), "base/kustomization.yaml": renames, "other/a.yaml": config_map("a")}
+    root = tree(files | {"prod/kustomization.yaml": {"resources": ["../base"]}})
+    for where in ([], ["--endpoint", offline.serve("build").endpoint]):
+        build = partial(offline, "build", root / "other", root / "prod", *where)
+        assert "example.com/next:2" in build("--image=example.com/next:2").stdout
+        assert '"example.com/web" is to be set' in build("--image=example.com/web:2", code=2).stderr
+        assert "warning: the image" in build("--image=example.com/web:2", "--flux").stderr

@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from rig import ApiError, eventually, free_port, run, tool
+from rig import ROOT, ApiError, eventually, free_port, run, tool
 from rig.controller import HOME, Tenant, conditions, inline, install
 from rig.hosting import basic, tar_gz
 from rig.objects import config_map, crd, deployment, manifest
@@ -416,3 +416,12 @@ def test_with_an_endpoint_the_account_travels_with_the_call(stranger, start, cap
 def test_the_schema_refuses_what_has_no_meaning(stranger, source, spec):
     with pytest.raises(ApiError, match="422"):
         stranger.declare(source, **spec)
+
+
+def test_the_crd_keeps_all_that_the_first_release_stored(stranger, api):
+    for stored in json.loads((ROOT / "tests/fixtures/manifestsets-v1alpha1.json").read_text()):
+        name = stored["metadata"]["name"]
+        api.create(stored | {"metadata": {"name": name, "namespace": stranger.namespace}})
+        api.set_status("ManifestSet", name, stranger.namespace, stored["status"])
+        found = stranger.get(name=name)
+        assert (found["spec"], found["status"]) == (stored["spec"], stored["status"])

@@ -142,6 +142,29 @@ def test_saved_plans_bind_each_cluster(fleet, command, tmp_path):
     assert fleet.values() == ["1", None]
 
 
+def test_the_service_saves_and_sums_up_and_takes_no_empty_approval(fleet, capstan):
+    fleet.add("a"), fleet.add("b", Available="False")
+    namespace, grpcurl = fleet.tenant.namespace, capstan.serve().grpcurl
+    asked = {"source": {"text": json.dumps(config_map("web"))}, "set": "shop", "options": {"namespace": namespace}}
+
+    def rollout(status="OK", selector="env=prod", **request):
+        request["fleet"] = {"selector": selector, "namespace": namespace}
+        return grpcurl("capstan.apply.v1.ApplyService/Rollout", request, status).messages
+
+    def saved(parts):
+        return "".join(part.get("savedPlan", "") for part in parts)
+
+    for empty in ("", saved(rollout(selector="env=none", plan=asked | {"save": True}))):
+        rollout("INVALID_ARGUMENT", apply=asked | {"plan": empty})
+    rollout("INVALID_ARGUMENT", apply=asked, approvedPlans={f"{namespace}/a": ""})
+    assert fleet.values() == [None, None]
+
+    planned = rollout(plan=asked | {"save": True})
+    assert planned[-1]["summary"] == {"done": 1, "skipped": 1, "hasChanges": True}
+    rollout(apply=asked | {"plan": saved(planned)})
+    assert fleet.values() == ["1", None]
+
+
 def test_the_kubeconfig_is_read_as_the_caller_each_time(fleet, command, management, capstan):
     fleet.add("a")
     namespace, user = fleet.tenant.namespace, management.user()

@@ -115,3 +115,18 @@ def test_it_travels_over_grpc(shop):
     shop.source([config_map("a")])
     grpcurl("capstan.apply.v1.ApplyService/Apply", request)
     assert shop.names("ConfigMap") == {"a"}
+
+
+@pytest.mark.parametrize("empty", ["", " \n"])
+def test_an_approval_that_is_given_but_empty_is_refused(shop, capstan, tmp_path, empty):
+    shop.apply([config_map("a")])
+    (tmp_path / "empty").write_text(empty)
+    assert "is empty" in shop.apply([config_map("b")], "--plan", tmp_path / "empty", code=2).stderr
+    assert "is empty" in shop.run("destroy", "--yes", "--plan", tmp_path / "empty", code=2).stderr
+
+    grpcurl, source = capstan.serve().grpcurl, {"text": json.dumps(config_map("b"))}
+    request = {"set": "shop", "options": {"namespace": shop.namespace}, "plan": empty}
+    for method, more in {"Apply": {"source": source}, "Destroy": {}}.items():
+        refused = grpcurl(f"capstan.apply.v1.ApplyService/{method}", request | more, "INVALID_ARGUMENT")
+        assert "is empty" in refused.stderr
+    assert shop.names("ConfigMap") == {"a"}

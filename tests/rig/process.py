@@ -98,7 +98,11 @@ def run(
 ) -> Result:
     """Run a program to its end, which must be the exit status `code`."""
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    done = subprocess.run(list(map(str, command)), input=data, capture_output=True, env=env, cwd=cwd, timeout=timeout)
+    # Detached from any terminal that the tests were started on, where a program would ask its questions.
+    arguments = list(map(str, command))
+    done = subprocess.run(
+        arguments, input=data, capture_output=True, env=env, cwd=cwd, timeout=timeout, start_new_session=True
+    )
     return Result(done.returncode, done.stdout.decode(), done.stderr.decode()).expect(code)
 
 

@@ -46,6 +46,13 @@ class Drop:
     forwarded: bool = False
 
 
+@dataclass(frozen=True)
+class Answer:
+    """Let `send` answer, and forward nothing."""
+
+    send: Callable[[Exchange], None]
+
+
 class Proxy(LoopbackServer):
     """`kubeconfig` is the administrator's, through the proxy. `requests` has all that came.
 
@@ -56,7 +63,7 @@ class Proxy(LoopbackServer):
         super().__init__(self._relay, pair or plane.serving)
         self.kubeconfig = plane.admin.write_kubeconfig(port=self.port)
         self.requests: list[Request] = []
-        self.intercept: Callable[[Request], Refuse | Drop | None] = lambda _: None
+        self.intercept: Callable[[Request], Refuse | Drop | Answer | None] = lambda _: None
         self._upstream_port, self._upstream_tls = plane.port, ssl.create_default_context(cafile=plane.authority.cert)
 
     def _relay(self, exchange: Exchange) -> None:
@@ -68,6 +75,8 @@ class Proxy(LoopbackServer):
             body = json.dumps(status | {"message": fault.message, "reason": fault.reason}).encode()
             wait = {} if fault.retry_after is None else {"Retry-After": str(fault.retry_after)}
             return exchange.reply(fault.code, body, wait)
+        if isinstance(fault, Answer):
+            return fault.send(exchange)
         if fault and not fault.forwarded:
             return exchange.drop()
         with closing(http.client.HTTPSConnection("127.0.0.1", self._upstream_port, context=self._upstream_tls)) as far:

@@ -78,3 +78,31 @@ impl Metadata {
         self.supersedes(earlier) || self.labels != earlier.labels || self.annotations != earlier.annotations
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Whether `read` has all of `stored`. It may also spell out what that leaves empty.
+    fn keeps(read: &Value, stored: &Value) -> bool {
+        match (read, stored) {
+            (_, Value::Object(fields)) => fields.iter().all(|(key, field)| keeps(&read[key], field)),
+            (Value::Array(read), Value::Array(stored)) => {
+                read.len() == stored.len() && read.iter().zip(stored).all(|(read, stored)| keeps(read, stored))
+            }
+            _ => read == stored,
+        }
+    }
+
+    #[test]
+    fn what_the_first_release_stored_opens_whole() {
+        let text = include_str!("../../../../tests/fixtures/manifestsets-v1alpha1.json");
+        let sets: Vec<ManifestSet> = serde_json::from_str(text).unwrap();
+        for (set, stored) in sets.iter().zip(serde_json::from_str::<Vec<Value>>(text).unwrap()) {
+            assert!(keeps(&json!(set.spec().unwrap()), &stored["spec"]), "{}", set.metadata.name);
+            assert_eq!(json!(set.status()), stored["status"]);
+        }
+    }
+}
