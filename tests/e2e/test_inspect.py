@@ -175,7 +175,7 @@ def test_beyond_loopback_lists_are_compressed_on_one_connection(capstan, plane, 
     assert tunnel.received < 500_000
 
 
-def test_a_large_cluster_comes_in_pieces(capstan, api, namespace):
+def test_a_large_cluster_comes_in_chunks(capstan, api, namespace):
     prod = Workload(namespace=namespace, workers=12)
     for machine in (obj for obj in prod.objects if obj["kind"] == "Machine"):
         set_conditions(machine, Ready=f"True/Ready/{'x' * 400_000}")
@@ -231,6 +231,40 @@ def test_a_watch_survives_an_expired_resource_version(capstan, api, proxy, prod,
         capstan.using(proxy.kubeconfig).start("inspect", "prod", "-n", namespace, "-w", "-o", "json"), "prod-md-0"
     )
     assert sum("/machines?" in request.path and "limit=" in request.path for request in proxy.requests) == 2
+
+
+def test_a_template_is_looked_for_only_while_it_is_needed(capstan, plane, api, prod, namespace):
+    for workers in (prod.deployment, prod.machine_set):
+        workers["spec"]["template"]["spec"]["infrastructureRef"] = reference("MetalMachineTemplate", "small")
+    load(api, prod.objects)
+    audit = plane.audit()
+    capstan("inspect", "prod", "-n", namespace)
+    assert not [event for event in audit.requests if "templates" in event.uri]
+
+    watch = capstan.start("inspect", "prod", "-n", namespace, "--watch", "-o", "json")
+    set_conditions(prod.deployment, ScalingUp="True")
+    write_status(api, prod.deployment)
+    watch.until_printed("its template MetalMachineTemplate small does not exist")
+    api.create(Workload("other", namespace).add("MetalMachineTemplate", "small", None, {}, {}))
+    watch.until(lambda: [it["verdict"] for it in printed(watch)[-1:]] == ["VERDICT_PROGRESSING"])
+
+
+def test_trees_are_judged_apart_and_a_class_with_its_clusters_of_any_namespace(capstan, plane, api, prod, namespace):
+    home = plane.namespace()
+    prod.cluster["spec"]["topology"] = {"classRef": {"name": "standard", "namespace": home}}
+    set_conditions(prod.get("Machine", "md-1"), Ready="False")
+    classes = [Workload(namespace=home).add("ClusterClass", name, None, {}, {}) for name in ("standard", "unused")]
+    load(api, prod.objects + classes)
+    grpcurl = capstan.serve("inspect").grpcurl
+
+    def causes(**request):
+        trees = grpcurl(f"{SERVICE}/ListTrees", request).json["trees"]
+        return {tree["kind"]: tree.get("rootCause", {}).get("name") for tree in trees}
+
+    blamed = dict.fromkeys(("Cluster", "MachineDeployment", "MachineSet"), "prod-md-1")
+    assert causes(namespace=namespace, cluster="prod") == blamed | {"KubeadmControlPlane": None}
+    assert causes(namespace=home, clusterClass="standard") == {"ClusterClass": "prod-md-1"}
+    assert causes(namespace=home, clusterClass="unused") == {"ClusterClass": None}
 
 
 def test_a_wait_ends_when_the_cluster_is_well(capstan, api, prod, namespace):

@@ -1,11 +1,12 @@
 """Verdicts and root causes, on objects given in a file."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 import yaml
 
-from rig.capi import LATELY, LONG_AGO, Workload, counts, reference, set_conditions
+from rig.capi import CORE, LATELY, LONG_AGO, Workload, counts, reference, set_conditions
 
 
 @pytest.fixture
@@ -55,8 +56,31 @@ def delete(*objects):
         set_conditions(obj, Deleting="True")
 
 
-def fail(machine):
+def fail(machine, ready=False):
     machine["status"]["deprecated"] = {"v1beta1": {"failureReason": "CreateError", "failureMessage": "no capacity"}}
+    set_conditions(machine, Ready=str(ready))
+
+
+def just_now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def template(prod, name, cloned_from=None):
+    annotations = {f"{CORE}/cloned-from-name": cloned_from} if cloned_from else {}
+    metadata = {"name": name, "namespace": prod.namespace, "annotations": annotations}
+    prod.objects.append({"apiVersion": f"infrastructure.{CORE}/v1", "kind": "MetalTemplate", "metadata": metadata})
+    return {"apiGroup": f"infrastructure.{CORE}", "kind": "MetalTemplate", "name": name}
+
+
+def from_class(prod):
+    """Make `prod` a cluster whose workers come from the class's template `small`, and return the class."""
+    workers = [{"name": "md", "class": "worker", "replicas": 2}]
+    topology = {"version": "v1.34.1", "controlPlane": {"replicas": 3}, "workers": {"machineDeployments": workers}}
+    prod.cluster["spec"]["topology"] = topology | {"classRef": {"name": "standard"}}
+    prod.deployment["metadata"]["labels"] |= {f"topology.{CORE}/owned": "", f"topology.{CORE}/deployment-name": "md"}
+    prod.deployment["spec"]["template"]["spec"]["infrastructureRef"] = template(prod, "copy", cloned_from="small")
+    worker = {"class": "worker", "infrastructure": {"templateRef": template(prod, "small")}}
+    return prod.add("ClusterClass", "standard", None, {"workers": {"machineDeployments": [worker]}}, {})
 
 
 def test_a_settled_cluster_has_no_root_cause(verdict):
@@ -175,6 +199,138 @@ def test_a_node_that_has_just_joined_is_not_degraded(prod, verdict):
     machine["metadata"]["creationTimestamp"] = "2026-03-01T11:58:00Z"
     break_node(machine)
     assert verdict() == "progressing Machine/prod-md-0"
+
+
+def test_a_young_node_that_was_ready_and_is_not_is_degraded(prod, verdict):
+    machine = prod.get("Machine", "md-0")
+    machine["metadata"]["creationTimestamp"] = "2026-03-01T11:58:00Z"
+    set_conditions(machine, "2026-03-01T11:59:00Z", InfrastructureReady="True")
+    break_node(machine)
+    assert verdict() == "degraded Machine/prod-md-0"
+    # It has been unavailable from the start, however long its Node took to appear.
+    machine["metadata"]["creationTimestamp"] = "2026-03-01T10:00:00Z"
+    set_conditions(machine, "2026-03-01T10:00:01Z", Available="False")
+    assert verdict() == "progressing Machine/prod-md-0"
+
+
+def test_a_provider_that_is_provisioned_before_it_is_ready_is_starting(prod, verdict):
+    set_conditions(prod.get("MetalMachine", "md-0"), Ready="False")
+    assert verdict() == "degraded MetalMachine/prod-md-0"
+    provision(prod.get("Machine", "md-0"))
+    assert verdict() == "progressing MetalMachine/prod-md-0"
+
+
+def test_the_conditions_win_over_an_old_failure(prod, verdict):
+    fail(prod.get("Machine", "md-0"), ready=True)
+    fail(prod.get("MetalMachine", "md-0"), ready=True)
+    assert verdict() == "well"
+
+
+def test_of_stale_deployments_the_one_that_lacks_machines_is_named(prod, verdict):
+    for name, replicas in {"prod-a": 0, "prod-b": 3}.items():
+        prod.add("MachineDeployment", name, prod.cluster, {"replicas": replicas}, counts(0))["metadata"][
+            "generation"
+        ] = 2
+    assert verdict() == "progressing MachineDeployment/prod-b"
+
+
+@pytest.mark.parametrize(
+    ("condition", "value", "answer"),
+    [
+        ("TopologyReconciled", "True", "progressing Cluster/prod"),
+        ("TopologyReconciled", "False/ReconcileFailed", "progressing Cluster/prod"),
+        ("ControlPlaneInitialized", "True", "well"),
+        ("AuditedByAThirdParty", "True", "well"),
+    ],
+)
+def test_a_condition_counts_only_for_its_own_generation(prod, verdict, condition, value, answer):
+    prod.cluster["metadata"]["generation"] = prod.cluster["status"]["observedGeneration"] = 2
+    set_conditions(prod.cluster, **{condition: value})
+    prod.cluster["status"]["conditions"][-1]["observedGeneration"] = 1
+    assert verdict() == answer
+
+
+@pytest.mark.parametrize(
+    ("kind", "conditions"),
+    [
+        ("Cluster", {"TopologyReconciled": "False/ReconcileFailed"}),
+        ("KubeadmControlPlane", {"Available": "Unknown/InspectionFailed"}),
+        ("MachineDeployment", {"MachinesReady": "Unknown/InternalError"}),
+        ("Machine", {"EtcdMemberHealthy": "Unknown/InspectionFailed", "Ready": "Unknown", "Available": "False"}),
+    ],
+)
+def test_what_a_controller_retries_counts_once_it_has_lasted(prod, verdict, kind, conditions):
+    obj = next(obj for obj in prod.objects if obj["kind"] == kind)
+    set_conditions(obj, just_now(), **conditions)
+    assert verdict() == f"progressing {kind}/{obj['metadata']['name']}"
+    set_conditions(obj, LATELY, **conditions)
+    assert verdict() == f"degraded {kind}/{obj['metadata']['name']}"
+
+
+def test_a_deletion_degrades_a_cluster_only_once_it_is_stuck(prod, verdict):
+    set_conditions(prod.cluster, Available="False")
+    delete(machine := prod.get("Machine", "md-0"))
+    assert verdict() == "degraded Machine/prod-md-0"
+    set_conditions(machine, just_now(), Deleting="True")
+    assert verdict() == "progressing Machine/prod-md-0"
+
+
+def test_a_remediation_that_someone_asked_for_is_ordinary_work(prod, verdict):
+    asked = {"HealthCheckSucceeded": "False/HasRemediateAnnotation", "Ready": "False", "Available": "False"}
+    set_conditions(machine := prod.get("Machine", "md-0"), **asked, OwnerRemediated="False/WaitingForRemediation")
+    set_conditions(prod.machine_set, Remediating="True")
+    assert verdict() == "progressing Machine/prod-md-0"
+    set_conditions(machine, OwnerRemediated="False/CannotBeRemediated")
+    assert verdict() == "degraded Machine/prod-md-0"
+
+
+def test_a_health_check_is_as_well_as_its_machines(prod, status):
+    check = prod.add("MachineHealthCheck", "prod", prod.cluster, {}, {"expectedMachines": 2, "currentHealthy": 1})
+    set_conditions(check, RemediationAllowed="False/TooManyUnhealthy")
+    verdicts = [find(status(), "MachineHealthCheck", "prod")["verdict"]]
+    for change, suffix in ((provision, "md-0"), (break_node, "md-1")):
+        change(prod.get("Machine", suffix))
+        verdicts.append(find(status(), "MachineHealthCheck", "prod")["verdict"])
+    assert verdicts == ["VERDICT_WELL", "VERDICT_PROGRESSING", "VERDICT_DEGRADED"]
+
+
+def test_a_missing_template_counts_while_it_is_needed(prod, verdict, status):
+    prod.plane["spec"]["machineTemplate"] = {"spec": {"infrastructureRef": template(prod, "big") | {"name": "typo"}}}
+    assert verdict() == "well"
+    set_conditions(prod.plane, ScalingUp="True")
+    assert verdict() == "degraded KubeadmControlPlane/prod-cp"
+    assert status()["rootCause"]["why"] == "its template MetalTemplate typo does not exist"
+    prod.remove("MetalTemplate")  # a file with no such object says nothing about them
+    assert verdict() == "progressing KubeadmControlPlane/prod-cp"
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"version": "v1.35.0"}, "KubeadmControlPlane prod-cp is not at v1.35.0 yet"),
+        ({"controlPlane": {"replicas": 5}}, "KubeadmControlPlane prod-cp does not ask for 5 replicas yet"),
+        ({"workers": {"machineDeployments": [{"name": "gpu"}]}}, "its topology's MachineDeployment gpu does not exist"),
+    ],
+)
+def test_a_topology_is_well_only_once_it_has_reached_its_objects(prod, verdict, status, change, why):
+    from_class(prod)
+    assert verdict() == "well"
+    prod.cluster["spec"]["topology"] |= change
+    assert verdict() == "progressing Cluster/prod"
+    assert status()["rootCause"]["why"].startswith(why)
+
+
+def test_an_edit_of_the_class_counts_before_any_status_tells_of_it(prod, verdict):
+    standard = from_class(prod)
+    standard["metadata"]["generation"] = standard["status"]["observedGeneration"] = 2
+    assert verdict() == "well"
+    standard["spec"]["workers"]["machineDeployments"][0]["infrastructure"]["templateRef"] = template(prod, "large")
+    assert verdict() == "progressing Cluster/prod"
+
+
+def test_a_new_template_counts_before_any_status_tells_of_it(prod, verdict):
+    prod.deployment["spec"]["template"] = {"spec": {"version": "v1.35.0"}}
+    assert verdict() == "progressing MachineDeployment/prod-md"
 
 
 def test_old_machines_are_not_what_holds_a_rollout_up(prod, verdict, status):

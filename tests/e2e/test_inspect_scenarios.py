@@ -23,6 +23,20 @@ VERDICTS = {
     "paused": "PAUSED",
     "legacy": "FAILED",
 }
+# What real controllers wrote: the verdict, the root cause, and a part of its explanation.
+OBSERVED = {
+    "well-before-topology-acts": ("PROGRESSING", "Cluster/topo", "TopologyReconciled is about an earlier spec"),
+    "cluster-row-well-all-generations-current": ("PROGRESSING", "MachineSet/topo-md-0-5wxsf-mmd55", "latest spec"),
+    "md-well-before-rollout": ("PROGRESSING", "MachineSet/plain-md-czff6", "no controller has seen it yet"),
+    "missing-template-md": ("DEGRADED", "MachineDeployment/miss-md", "DevMachineTemplate typo does not exist"),
+    "missing-template-class": ("DEGRADED", "ClusterClass/bad-class", "DevMachineTemplate bad-w-1 does not exist"),
+    "pruned-template-in-use": ("DEGRADED", "MachineSet/miss-md-hz2fd", "miss-boot-1 does not exist"),
+    "degraded-class-edit": ("PROGRESSING", "ClusterClass/topo-class", "latest spec"),
+    "degraded-first-control-plane": ("PROGRESSING", "Machine/plain-cp-f9xkv", "Waiting for a Node"),
+    "degraded-mhc-count-lags": ("WELL", None, ""),
+    "node-relapse-progressing": ("DEGRADED", "Machine/plain-md-rg84t-8kps4", "NodeHealthy is False"),
+    "unreachable-blames-etcd": ("DEGRADED", "Cluster/topo", "RemoteConnectionProbe is False"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +93,18 @@ def test_a_server_gives_the_expected_facts(offline, planes, version, scenario):
 def test_a_file_gives_the_expected_facts(offline, version, scenario):
     file = CAPI / f"scenarios/{scenario}/{version}.yaml"
     assert_facts(offline("inspect", expected(scenario)["cluster"], "-f", file, "-o", "json", code=None).json, scenario)
+
+
+@pytest.mark.parametrize("snapshot", OBSERVED)
+def test_what_real_controllers_wrote_is_judged_rightly(offline, shared, snapshot):
+    verdict, cause, why = OBSERVED[snapshot]
+    file = shared / f"capi/observed/{snapshot}.yaml"
+    (status,) = offline("inspect", "-f", file, "-o", "json", code=int(bool(cause))).json["clusters"]
+    found = status.get("rootCause")
+    assert (status["verdict"], found and f"{found['kind']}/{found['name']}") == (f"VERDICT_{verdict}", cause)
+    assert not found or why in found["why"]
+    if verdict != "DEGRADED":
+        assert "VERDICT_DEGRADED" not in {obj["verdict"] for obj in status["objects"]}
 
 
 @pytest.mark.parametrize("scenario", [scenario for version, scenario in CASES if version == "v1beta2"])

@@ -56,6 +56,7 @@ CALLS = [
     ("capstan.apply.v1.ApplyService/Unlock", {}),
     ("capstan.inspect.v1.InspectService/GetCluster", {"namespace": "private", "name": "prod"}),
     ("capstan.inspect.v1.InspectService/ListClusters", {"allNamespaces": True}),
+    ("capstan.inspect.v1.InspectService/ListTrees", {"namespace": "private", "cluster": "prod"}),
     ("capstan.inspect.v1.InspectService/WatchCluster", {"namespace": "private", "name": "prod", "untilWell": True}),
 ]
 READS_ONLY_ITS_REQUEST = {"capstan.inspect.v1.InspectService/Normalize"}

@@ -24,6 +24,7 @@ GROUPS = {
     "KubeadmConfig": f"bootstrap.{CORE}",
     "MetalCluster": f"infrastructure.{CORE}",
     "MetalMachine": f"infrastructure.{CORE}",
+    "MetalMachineTemplate": f"infrastructure.{CORE}",
 }
 SCALABLE = ("KubeadmControlPlane", "MachineDeployment", "MachinePool", "MachineSet")
 NEGATIVE = ("Deleting", "Paused", "Remediating", "RollingOut", "ScalingDown", "ScalingUp", "Updating")

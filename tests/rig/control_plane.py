@@ -24,7 +24,15 @@ class ControlPlane:
     `admin` is the administrator whom programs under test act as. `api` is another, whom the audit log leaves out.
     """
 
-    def __init__(self, folder: Path, controllers: bool = False, audit: bool = True, flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        controllers: bool = False,
+        audit: bool = True,
+        flags: Sequence[str] = (),
+        etcd: Path | None = None,
+    ) -> None:
+        self._etcd_program = etcd or "etcd"
         self.folder, self.port, self.authority = folder, free_port(), Authority(folder)
         self._controllers, self._etcd = controllers, f"http://127.0.0.1:{free_port()}"
         self._processes = ExitStack()
@@ -65,7 +73,7 @@ class ControlPlane:
         try:
             urls = [f"--listen-client-urls={self._etcd}", f"--advertise-client-urls={self._etcd}"]
             peer = f"--listen-peer-urls=http://127.0.0.1:{free_port()}"
-            self._start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", *urls, peer)
+            self._start(self._etcd_program, "--data-dir=etcd", "--unsafe-no-fsync", *urls, peer)
             self.start_api_server()
             if self._controllers:
                 self._start_controllers()
@@ -142,8 +150,9 @@ class ControlPlane:
         )
         manager.until(lambda: self.api.get("ServiceAccount", "default", "default"), "running its controllers")
 
-    def _start(self, program: str, *flags: str) -> Process:
-        return self._processes.enter_context(Process([tool(program), *flags], self.folder, env={}, cwd=self.folder))
+    def _start(self, program: str | Path, *flags: str) -> Process:
+        path = tool(program) if isinstance(program, str) else program
+        return self._processes.enter_context(Process([path, *flags], self.folder, env={}, cwd=self.folder))
 
     def _is_ready(self) -> bool:
         try:

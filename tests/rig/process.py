@@ -38,7 +38,7 @@ def free_port() -> int:
     """A loopback port below the range that the kernel hands out, reserved against other runs until this one ends."""
     locks = Path(tempfile.gettempdir(), f"capstan-ports-{os.getuid()}")
     locks.mkdir(exist_ok=True)
-    for port in random.SystemRandom().sample(range(20000, 32000), 200):
+    for port in random.SystemRandom().sample(range(21000, 32000), 200):  # Cluster API's provider counts from 20000
         lock = (locks / str(port)).open("w")
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

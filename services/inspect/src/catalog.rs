@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use capstan_api::{Error, Reason, Result, inspect::v1::Presence};
 use capstan_capi::{Kind, VERSIONS};
-use capstan_kube::{Cluster, Discovery, Resource};
+use capstan_kube::{Cluster, Discovery, Request, Resource};
 use serde_json::Value;
+
+/// A CRD's schemas are often a thousand times its labels.
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 #[derive(Clone)]
 pub(crate) struct Catalog(Arc<Discovery>);
@@ -30,7 +33,7 @@ impl Catalog {
     }
 
     /// One of Cluster API's own kinds, in the newest version that both sides know.
-    pub fn own(&self, kind: Kind) -> Option<&Resource> {
+    fn own(&self, kind: Kind) -> Option<&Resource> {
         let served = self.0.versions(kind.group(), kind.name());
         VERSIONS.iter().find_map(|version| served.iter().find(|resource| resource.version == *version))
     }
@@ -55,7 +58,8 @@ impl Catalog {
                     false,
                 );
                 // Few users may read CRDs, and the preferred version nearly always follows the contract.
-                let crd = cluster.get(&crds, "", &format!("{}.{group}", preferred.plural)).await.ok().flatten();
+                let request = Request::get(crds.path("", &format!("{}.{group}", preferred.plural))).accept(METADATA);
+                let crd = cluster.send(request).await.and_then(|response| response.json::<Value>()).ok();
                 Ok(crd.and_then(|crd| by_contract(&crd, served)).unwrap_or(preferred).clone())
             }
         }

@@ -3,18 +3,21 @@
 //! Each call keeps a mirror of the objects that it needs, read by one list or watch for each kind.
 
 mod catalog;
+mod chunks;
 mod list;
 mod mirror;
 mod normalize;
-mod pieces;
 mod scope;
+mod snapshot;
+mod trees;
 mod watch;
 
 use capstan_api::{
     Call, Result,
     inspect::v1::{
-        GetClusterRequest, GetClusterResponse, ListClustersRequest, ListClustersResponse, NormalizeRequest,
-        NormalizeResponse, WatchClusterRequest, WatchClusterResponse, inspect_service_server::InspectService,
+        GetClusterRequest, GetClusterResponse, ListClustersRequest, ListClustersResponse, ListTreesRequest,
+        ListTreesResponse, NormalizeRequest, NormalizeResponse, WatchClusterRequest, WatchClusterResponse,
+        inspect_service_server::InspectService,
     },
     reply::{self, Stream},
 };
@@ -46,6 +49,7 @@ impl InspectService for Inspect {
     type GetClusterStream = Stream<GetClusterResponse>;
     type ListClustersStream = Stream<ListClustersResponse>;
     type WatchClusterStream = Stream<WatchClusterResponse>;
+    type ListTreesStream = Stream<ListTreesResponse>;
     type NormalizeStream = Stream<NormalizeResponse>;
 
     async fn get_cluster(&self, request: Request<GetClusterRequest>) -> Answer<GetClusterResponse> {
@@ -53,9 +57,9 @@ impl InspectService for Inspect {
         let scope = Scope::one(&cluster, &request.namespace, &request.name)?;
         Ok(reply::stream(|out| async move {
             let mirror = Mirror::open(cluster, scope, Mode::Once).await?;
-            let status = mirror.statuses(true).next().ok_or_else(|| mirror.scope().not_found())?;
-            for piece in pieces::split(status) {
-                out.send(GetClusterResponse { cluster: Some(piece), ..Default::default() }).await?;
+            let status = mirror.snapshot().statuses(true).await?.pop().ok_or_else(|| mirror.scope().not_found())?;
+            for chunk in chunks::split(status) {
+                out.send(GetClusterResponse { cluster: Some(chunk), ..Default::default() }).await?;
             }
             Ok(())
         }))
@@ -69,6 +73,11 @@ impl InspectService for Inspect {
     async fn watch_cluster(&self, request: Request<WatchClusterRequest>) -> Answer<WatchClusterResponse> {
         let cluster = self.connector.connect(&Call::of(&request)).await?;
         Ok(reply::stream(|out| watch::run(cluster, request.into_inner(), out)))
+    }
+
+    async fn list_trees(&self, request: Request<ListTreesRequest>) -> Answer<ListTreesResponse> {
+        let cluster = self.connector.connect(&Call::of(&request)).await?;
+        Ok(reply::stream(|out| trees::run(cluster, request.into_inner(), out)))
     }
 
     async fn normalize(&self, request: Request<NormalizeRequest>) -> Answer<NormalizeResponse> {

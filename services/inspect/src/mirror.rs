@@ -1,30 +1,37 @@
 //! A call's copy of the objects of its clusters.
 //!
 //! It starts with Cluster API's own kinds. A reference that leads nowhere then adds its kind: first the objects with the
-//! cluster's label, and if that is not enough, those with none. So the requests depend on the kinds alone.
+//! cluster's label, and if that is not enough, the others. So the requests depend on the kinds alone.
 
 use std::{
     collections::{BTreeSet, HashMap},
+    sync::Arc,
     time::Duration,
 };
 
 use capstan_api::{
     Error, Result,
-    inspect::v1::{ClusterStatus, Presence, Reference, Role},
+    inspect::v1::{Presence, Role},
 };
 use capstan_capi::{Fleet, Kind, Record};
 use capstan_kube::{ApiError, Cluster, Event, Query, Request, Resource};
 use futures::{
-    FutureExt, StreamExt,
-    future::join_all,
-    stream::{BoxStream, SelectAll},
+    FutureExt, StreamExt, TryStreamExt,
+    future::{BoxFuture, Shared},
+    stream::{self, BoxStream, SelectAll},
 };
 use tokio::time::{Instant, timeout_at};
 
-use crate::{catalog::Catalog, scope::Scope};
+use crate::{
+    catalog::Catalog,
+    scope::Scope,
+    snapshot::{GroupKind, Records, Snapshot},
+};
 
 /// How often a watch looks for kinds that were not installed.
 const REDISCOVERY: Duration = Duration::from_secs(30);
+/// How often clusters in motion are judged again, since an error that lasts is one that counts.
+const RECONSIDERING: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -32,20 +39,28 @@ pub(crate) enum Mode {
     Follow,
 }
 
-type News = Result<Event<Record>, ApiError>;
+type News = Result<Event<Record>, Gap>;
+
+/// Why a source has no objects.
+enum Gap {
+    Unserved(Presence),
+    Failed(ApiError),
+}
 
 /// One list or watch.
 struct Source {
-    resource: Resource,
+    kind: GroupKind,
     query: Query,
-    state: State,
+    /// `None` while it is loading.
+    state: Option<Result<Arc<Records>, Gap>>,
 }
 
-enum State {
-    Loading,
-    /// By namespace and name.
-    Loaded(HashMap<(String, String), Record>),
-    Failed(ApiError),
+/// What a reference names, which decides where it is looked for.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Target {
+    Class,
+    Template,
+    Object,
 }
 
 pub(crate) struct Mirror {
@@ -54,8 +69,7 @@ pub(crate) struct Mirror {
     mode: Mode,
     catalog: Catalog,
     discovered: Instant,
-    /// The kinds that references have named, by group and kind.
-    referred: HashMap<(String, String), Result<Resource, Presence>>,
+    resources: HashMap<GroupKind, Shared<BoxFuture<'static, Result<Resource, Presence>>>>,
     sources: Vec<Source>,
     /// With the place of its source. The lock is never taken: it only lets a mirror be read across an await.
     news: parking_lot::Mutex<SelectAll<BoxStream<'static, (usize, News)>>>,
@@ -66,9 +80,13 @@ impl Mirror {
     #[tracing::instrument(name = "read", skip_all)]
     pub async fn open(cluster: Cluster, scope: Scope, mode: Mode) -> Result<Self> {
         let catalog = Catalog::new(cluster.discover().await?)?;
-        let (referred, sources, news) = Default::default();
-        let mut mirror = Self { cluster, scope, mode, catalog, discovered: Instant::now(), referred, sources, news };
-        mirror.add_own_kinds();
+        let (resources, sources, news) = Default::default();
+        let mut mirror = Self { cluster, scope, mode, catalog, discovered: Instant::now(), resources, sources, news };
+        mirror.add(&own(Kind::Cluster), mirror.scope.clusters());
+        match &mirror.scope.class {
+            Some(class) => _ = mirror.add(&own(Kind::ClusterClass), mirror.scope.all(&class.namespace)),
+            None => mirror.add_members(""),
+        }
         mirror.complete().await?;
         Ok(mirror)
     }
@@ -77,96 +95,74 @@ impl Mirror {
         &self.scope
     }
 
-    /// Waits until something may have changed.
-    pub async fn changed(&mut self) -> Result<()> {
-        match timeout_at(self.discovered + REDISCOVERY, self.next()).await {
+    /// Waits until something may have changed. For clusters `in_motion`, the time is enough.
+    pub async fn changed(&mut self, in_motion: bool) -> Result<()> {
+        let rediscovery = self.discovered + REDISCOVERY;
+        let limit = if in_motion { rediscovery.min(Instant::now() + RECONSIDERING) } else { rediscovery };
+        match timeout_at(limit, self.next()).await {
             Ok(news) => self.take(news)?,
-            Err(_) => self.rediscover().await,
-        }
-        // A burst of changes is judged once.
-        while let Some(news) = self.next().now_or_never() {
-            self.take(news)?;
+            Err(_) if limit == rediscovery => self.rediscover().await,
+            Err(_) => {}
         }
         self.complete().await
     }
 
-    /// Each cluster's status, by namespace and name.
-    pub fn statuses(&self, with_objects: bool) -> impl Iterator<Item = ClusterStatus> {
-        let (fleet, warnings) = (self.fleet(), self.warnings());
-        fleet.clusters().collect::<Vec<_>>().into_iter().map(move |cluster| {
-            let status = match with_objects {
-                true => fleet.status(cluster, &|reference| self.presence(reference)),
-                false => fleet.summary(cluster),
-            };
-            ClusterStatus { warnings: warnings.clone(), ..status }
-        })
-    }
-
-    fn fleet(&self) -> Fleet<'_> {
-        let loaded = self.sources.iter().filter_map(|source| match &source.state {
-            State::Loaded(records) => Some(records.values()),
-            _ => None,
-        });
-        loaded.flatten().collect()
-    }
-
-    fn failures(&self) -> impl Iterator<Item = (&Resource, &ApiError)> {
-        self.sources.iter().filter_map(|source| match &source.state {
-            State::Failed(error) if !error.is_not_found() => Some((&source.resource, error)),
-            _ => None,
-        })
-    }
-
-    fn warnings(&self) -> Vec<String> {
-        self.failures().map(|(resource, error)| format!("no {} could be read: {error}", resource.kind)).collect()
-    }
-
-    /// Why a reference leads to no object.
-    fn presence(&self, reference: &Reference) -> Presence {
-        let resource = match self.referred.get(&(reference.group.clone(), reference.kind.clone())) {
-            Some(Ok(resource)) => resource,
-            Some(Err(presence)) => return *presence,
-            None => return Presence::Absent,
-        };
-        match self.failures().find(|(failed, _)| *failed == resource) {
-            Some((_, error)) if error.is_forbidden() => Presence::Forbidden,
-            Some(_) => Presence::Unavailable,
-            None => Presence::Absent,
-        }
-    }
-
-    fn add_own_kinds(&mut self) {
-        for kind in Kind::all().filter(|&kind| kind != Kind::ClusterClass) {
-            if let Some(resource) = self.catalog.own(kind).cloned() {
-                self.add(&resource, if kind == Kind::Cluster { self.scope.clusters() } else { self.scope.members() });
+    pub fn snapshot(&self) -> Snapshot {
+        let (mut records, mut coverage, mut warnings) = (Vec::new(), HashMap::new(), Vec::new());
+        for Source { kind, state, .. } in &self.sources {
+            let presence = coverage.entry(kind.clone()).or_insert(Presence::Absent);
+            match state {
+                None => *presence = Presence::Unspecified,
+                Some(Ok(loaded)) => records.push(loaded.clone()),
+                Some(Err(Gap::Unserved(why))) => *presence = *why,
+                Some(Err(Gap::Failed(error))) if error.is_not_found() => {}
+                Some(Err(Gap::Failed(error))) => {
+                    *presence = if error.is_forbidden() { Presence::Forbidden } else { Presence::Unavailable };
+                    warnings.push(format!("no {} could be read: {error}", kind.1));
+                }
             }
+        }
+        warnings.sort();
+        Snapshot { scope: self.scope.clone(), records, coverage, warnings }
+    }
+
+    fn add_members(&mut self, namespace: &str) {
+        for kind in Kind::all().filter(|kind| !matches!(kind, Kind::Cluster | Kind::ClusterClass)) {
+            self.add(&own(kind), self.scope.members(namespace));
         }
     }
 
     /// Starts a source, and says whether it is new.
-    fn add(&mut self, resource: &Resource, query: Query) -> bool {
-        if self.sources.iter().any(|source| source.resource == *resource && source.query == query) {
+    fn add(&mut self, kind: &GroupKind, query: Query) -> bool {
+        if self.sources.iter().any(|source| source.kind == *kind && source.query == query) {
             return false;
         }
-        let news = match self.mode {
-            Mode::Follow => self.cluster.watch_as(resource, query.clone()),
-            Mode::Once => {
-                let name = self.scope.name.clone().filter(|_| kind_of(resource) == Some(Kind::Cluster));
-                read(self.cluster.clone(), resource.clone(), query.clone(), name).into_stream().boxed()
-            }
-        };
-        let place = self.sources.len();
-        self.news().push(news.map(move |news| (place, news)).boxed());
-        self.sources.push(Source { resource: resource.clone(), query, state: State::Loading });
+        self.sources.push(Source { kind: kind.clone(), query, state: None });
+        self.start(self.sources.len() - 1);
         true
     }
 
-    fn news(&mut self) -> &mut SelectAll<BoxStream<'static, (usize, News)>> {
-        self.news.get_mut()
+    fn start(&mut self, place: usize) {
+        let Source { kind, query, state } = &mut self.sources[place];
+        *state = None;
+        let resource = self.resources.entry(kind.clone()).or_insert_with(|| {
+            let (catalog, cluster, (group, kind)) = (self.catalog.clone(), self.cluster.clone(), kind.clone());
+            async move { catalog.referred(&cluster, &group, &kind).await }.boxed().shared()
+        });
+        let (cluster, query, mode) = (self.cluster.clone(), query.clone(), self.mode);
+        let name = self.scope.name.clone().filter(|_| *kind == own(Kind::Cluster));
+        let news = resource.clone().map(move |resource| match (resource, mode) {
+            (Err(presence), _) => stream::iter([Err(Gap::Unserved(presence))]).boxed(),
+            (Ok(resource), Mode::Follow) => cluster.watch_as(&resource, query).map_err(Gap::Failed).boxed(),
+            (Ok(resource), Mode::Once) => {
+                read(cluster, resource, query, name).into_stream().map_err(Gap::Failed).boxed()
+            }
+        });
+        self.news.get_mut().push(news.flatten_stream().map(move |news| (place, news)).boxed());
     }
 
     async fn next(&mut self) -> (usize, News) {
-        match self.news().next().await {
+        match self.news.get_mut().next().await {
             Some(news) => news,
             None => std::future::pending().await,
         }
@@ -174,20 +170,18 @@ impl Mirror {
 
     fn take(&mut self, (place, news): (usize, News)) -> Result<()> {
         let key = |record: &Record| (record.object().namespace.clone(), record.object().name.clone());
-        let Source { resource, state, .. } = &mut self.sources[place];
+        let Source { kind, state, .. } = &mut self.sources[place];
         match (news, &mut *state) {
             (Ok(Event::Listed(records)), _) => {
-                *state = State::Loaded(records.into_iter().map(|record| (key(&record), record)).collect());
+                *state = Some(Ok(Arc::new(records.into_iter().map(|record| (key(&record), record)).collect())));
             }
-            (Ok(Event::Changed(record)), State::Loaded(records)) => _ = records.insert(key(&record), record),
-            (Ok(Event::Deleted(record)), State::Loaded(records)) => _ = records.remove(&key(&record)),
+            (Ok(Event::Changed(record)), Some(Ok(records))) => _ = Arc::make_mut(records).insert(key(&record), record),
+            (Ok(Event::Deleted(record)), Some(Ok(records))) => _ = Arc::make_mut(records).remove(&key(&record)),
             (Ok(_), _) => {}
-            (Err(error), _) if error.code == 400 => return Err(Error::bad_request(error.message)),
-            (Err(error), State::Loading) if is_dispensable(resource, &error) => *state = State::Failed(error),
-            (Err(error), _) if error.is_not_found() && is_dispensable(resource, &error) => {
-                *state = State::Failed(error)
-            }
-            (Err(error), _) => return Err(error.into()),
+            (Err(Gap::Failed(error)), _) if error.code == 400 => return Err(Error::bad_request(error.message)),
+            (Err(Gap::Failed(error)), _) if !is_dispensable(kind, &error) => return Err(error.into()),
+            (Err(Gap::Failed(error)), Some(_)) if !error.is_not_found() => return Err(error.into()),
+            (Err(gap), _) => *state = Some(Err(gap)),
         }
         Ok(())
     }
@@ -195,65 +189,91 @@ impl Mirror {
     /// Reads until every source is loaded, and every reference has been looked for.
     async fn complete(&mut self) -> Result<()> {
         loop {
-            while self.sources.iter().any(|source| matches!(source.state, State::Loading)) {
-                let news = self.next().await;
+            // A burst of changes is judged once.
+            while let Some(news) = self.next().now_or_never() {
                 self.take(news)?;
             }
-            if !self.follow_references().await {
+            self.follow_references().await?;
+            let loading = self.loading();
+            if loading == 0 {
                 return Ok(());
+            }
+            while self.loading() >= loading {
+                let news = self.next().await;
+                self.take(news)?;
             }
         }
     }
 
-    /// Says whether any source was added.
-    async fn follow_references(&mut self) -> bool {
-        let wanted: BTreeSet<_> = (self.fleet().unresolved())
-            .map(|it| (&it.group, &it.kind, (it.role() == Role::Class).then_some(&it.namespace)))
-            .collect();
-        let wanted: Vec<_> = wanted
-            .into_iter()
-            .map(|(group, kind, namespace)| ((group.clone(), kind.clone()), namespace.cloned()))
-            .collect();
+    fn loading(&self) -> usize {
+        self.sources.iter().filter(|source| source.state.is_none()).count()
+    }
 
-        let new: BTreeSet<_> =
-            wanted.iter().map(|(kind, _)| kind).filter(|kind| !self.referred.contains_key(kind)).collect();
-        let found = join_all(new.iter().map(|(group, kind)| self.catalog.referred(&self.cluster, group, kind))).await;
-        self.referred.extend(new.into_iter().cloned().zip(found));
-
-        let mut added = false;
-        for (kind, class_namespace) in wanted {
-            let Ok(resource) = self.referred[&kind].clone() else { continue };
-            added |= match class_namespace {
-                Some(namespace) => self.add(&resource, self.scope.classes(&namespace)),
-                None if self.failures().any(|(failed, _)| *failed == resource) => false,
-                None => self.add(&resource, self.scope.members()) || self.add(&resource, self.scope.unclaimed()),
+    /// Looks for what the loaded objects name, while the others are still on their way.
+    async fn follow_references(&mut self) -> Result<()> {
+        let snapshot = self.snapshot();
+        if snapshot.records.is_empty() {
+            return Ok(());
+        }
+        let (namespaces, unresolved) = snapshot.judge(|fleet, _| leads(fleet)).await?;
+        if self.scope.class.is_some() {
+            namespaces.iter().for_each(|namespace| self.add_members(namespace));
+        }
+        for (kind, namespace, target) in unresolved {
+            let mut sources = self.sources.iter().filter(|source| source.kind == kind);
+            if target != Target::Class && !sources.all(|source| matches!(source.state, Some(Ok(_)))) {
+                continue;
+            }
+            let (labelled, all) = (self.scope.members(&namespace), self.scope.all(&namespace));
+            _ = match target {
+                Target::Class => self.add(&kind, all),
+                // Clusters may share a template, whichever of them has labelled it.
+                Target::Template => self.add(&kind, labelled) || self.add(&kind, all),
+                Target::Object => self.add(&kind, labelled) || self.add(&kind, self.scope.unclaimed(&namespace)),
             };
         }
-        added
+        Ok(())
     }
 
     /// Looks again for the kinds that were missing. A failure leaves them missing until the next time.
     async fn rediscover(&mut self) {
         self.discovered = Instant::now();
-        if self.referred.values().all(Result::is_ok) && Kind::all().all(|kind| self.catalog.own(kind).is_some()) {
-            return;
-        }
-        let known = self.cluster.rediscover().await.and_then(Catalog::new);
-        if let Ok(catalog) = known {
+        let is_unserved = |place: &usize| matches!(self.sources[*place].state, Some(Err(Gap::Unserved(_))));
+        let unserved: Vec<_> = (0..self.sources.len()).filter(is_unserved).collect();
+        if !unserved.is_empty()
+            && let Ok(catalog) = self.cluster.rediscover().await.and_then(Catalog::new)
+        {
             self.catalog = catalog;
-            self.referred.retain(|_, found| found.is_ok());
-            self.add_own_kinds();
+            self.resources.retain(|_, resource| !matches!(resource.peek(), Some(Err(_))));
+            unserved.into_iter().for_each(|place| self.start(place));
         }
     }
 }
 
-fn kind_of(resource: &Resource) -> Option<Kind> {
-    Kind::named(&resource.group, &resource.kind)
+/// The namespaces of the clusters, and the kinds in which something is missing, with its namespace.
+fn leads(fleet: &Fleet) -> (Vec<String>, Vec<(GroupKind, String, Target)>) {
+    let namespaces: BTreeSet<_> = fleet.clusters().map(|cluster| &cluster.object().namespace).collect();
+    let unresolved = fleet.unresolved().map(|(reference, is_template)| {
+        let target = match reference.role() {
+            Role::Class => Target::Class,
+            _ if is_template => Target::Template,
+            _ => Target::Object,
+        };
+        (&reference.group, &reference.kind, &reference.namespace, target)
+    });
+    let unresolved = unresolved.collect::<BTreeSet<_>>().into_iter();
+    let unresolved =
+        unresolved.map(|(group, kind, namespace, it)| ((group.clone(), kind.clone()), namespace.clone(), it));
+    (namespaces.into_iter().cloned().collect(), unresolved.collect())
+}
+
+fn own(kind: Kind) -> GroupKind {
+    (kind.group().into(), kind.name().into())
 }
 
 /// Whether a verdict is worth giving without a kind. A broken provider must not hide the clusters that it breaks.
-fn is_dispensable(resource: &Resource, error: &ApiError) -> bool {
-    match kind_of(resource) {
+fn is_dispensable((group, kind): &GroupKind, error: &ApiError) -> bool {
+    match Kind::named(group, kind) {
         Some(Kind::Cluster) => false,
         Some(_) => error.is_forbidden() || error.is_not_found(),
         None => error.code != 0,
@@ -261,7 +281,12 @@ fn is_dispensable(resource: &Resource, error: &ApiError) -> bool {
 }
 
 /// One object by its name needs only the right to get it.
-async fn read(cluster: Cluster, resource: Resource, query: Query, name: Option<String>) -> News {
+async fn read(
+    cluster: Cluster,
+    resource: Resource,
+    query: Query,
+    name: Option<String>,
+) -> Result<Event<Record>, ApiError> {
     let Some(name) = name else { return Ok(Event::Listed(cluster.list_as(&resource, &query).await?.items)) };
     match cluster.send(Request::get(resource.path(&query.namespace, &name))).await {
         Ok(response) => Ok(Event::Listed(vec![response.json()?])),

@@ -4,27 +4,32 @@ use std::collections::HashSet;
 
 use capstan_api::{
     Error, Fault, Location, Reason, Result,
-    inspect::v1::{ClusterStatus, NormalizeRequest, NormalizeResponse, Object, Presence},
+    inspect::v1::{ClusterStatus, NormalizeRequest, NormalizeResponse, Object, Presence, Reference},
     reply::Sender,
 };
 use capstan_capi::{Fleet, Kind, Record, VERSIONS};
 use capstan_yaml::{Dialect, Limits, Node};
 use serde::Deserialize;
 
-use crate::pieces;
+use crate::{chunks, snapshot::blocking};
 
 pub(crate) async fn run(request: NormalizeRequest, out: Sender<NormalizeResponse>) -> Result<()> {
-    let judged = tokio::task::spawn_blocking(move || judge(&request)).await;
-    let (clusters, objects) = judged.map_err(|error| Error::new(Reason::Internal, error.to_string()))??;
+    let (clusters, objects) = blocking(move || judge(&request)).await??;
     out.send_all(clusters, |clusters| NormalizeResponse { clusters, ..Default::default() }).await?;
     out.send_all(objects, |objects| NormalizeResponse { objects, ..Default::default() }).await
 }
 
 fn judge(request: &NormalizeRequest) -> Result<(Vec<ClusterStatus>, Vec<Object>)> {
     let records = read(request)?;
-    let fleet: Fleet = records.iter().collect();
-    let statuses = fleet.clusters().map(|cluster| fleet.status(cluster, &|_| Presence::Absent));
-    Ok((statuses.flat_map(pieces::split).collect(), fleet.strays()))
+    // A file with no object of a kind says nothing about that kind.
+    let kinds: HashSet<_> = records.iter().map(|record| (record.group(), record.object().kind.as_str())).collect();
+    let coverage = |reference: &Reference| match kinds.contains(&(&*reference.group, &*reference.kind)) {
+        true => Presence::Absent,
+        false => Presence::Unspecified,
+    };
+    let fleet = Fleet::new(&records, &coverage, jiff::Timestamp::now().into());
+    let statuses = fleet.clusters().map(|cluster| fleet.status(cluster));
+    Ok((statuses.flat_map(chunks::split).collect(), fleet.strays()))
 }
 
 fn read(request: &NormalizeRequest) -> Result<Vec<Record>> {

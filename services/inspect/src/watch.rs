@@ -10,8 +10,8 @@ use capstan_api::{
 use capstan_kube::Cluster;
 
 use crate::{
+    chunks,
     mirror::{Mirror, Mode},
-    pieces,
     scope::Scope,
 };
 
@@ -31,14 +31,15 @@ pub(crate) async fn run(
     let mut mirror = Mirror::open(cluster, scope, Mode::Follow).await?;
     let mut sent = BTreeMap::new();
     loop {
+        let statuses = mirror.snapshot().statuses(one).await?.into_iter();
         let now: BTreeMap<_, _> =
-            mirror.statuses(one).map(|status| ((status.namespace.clone(), status.cluster.clone()), status)).collect();
+            statuses.map(|status| ((status.namespace.clone(), status.cluster.clone()), status)).collect();
         let changed =
             now.iter().filter(|(name, status)| sent.get(*name) != Some(*status)).map(|(_, status)| status.clone());
         let gone = sent.iter().filter(|(name, _)| !now.contains_key(*name));
         let gone = gone.map(|(_, last)| ClusterStatus { deleted: Some(true), ..ClusterStatus::clone(last) });
-        for piece in changed.chain(gone).flat_map(pieces::split).collect::<Vec<_>>() {
-            out.send(WatchClusterResponse { cluster: Some(piece), ..Default::default() }).await?;
+        for chunk in changed.chain(gone).flat_map(chunks::split).collect::<Vec<_>>() {
+            out.send(WatchClusterResponse { cluster: Some(chunk), ..Default::default() }).await?;
         }
 
         if now.is_empty() && (request.until_well || one && sent.is_empty()) {
@@ -52,8 +53,8 @@ pub(crate) async fn run(
         {
             return Ok(());
         }
+        mirror.changed(now.values().any(|status| status.verdict() == Verdict::Progressing)).await?;
         sent = now;
-        mirror.changed().await?;
     }
 }
 

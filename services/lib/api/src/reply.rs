@@ -43,6 +43,7 @@ replies!(
     crate::build::v1::BuildResponse,
     crate::inspect::v1::GetClusterResponse,
     crate::inspect::v1::ListClustersResponse,
+    crate::inspect::v1::ListTreesResponse,
     crate::inspect::v1::NormalizeResponse,
     crate::inspect::v1::WatchClusterResponse,
     crate::plan::v1::GetResponse,

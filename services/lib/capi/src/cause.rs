@@ -4,12 +4,16 @@
 
 use std::cmp::Reverse;
 
-use capstan_api::inspect::v1::{Role, Verdict};
+use capstan_api::{
+    Timestamp,
+    inspect::v1::{Role, Verdict},
+};
 
 use crate::{
     Kind,
     conditions::is_off,
     finding::{Finding, Weight},
+    onset::Onset,
     tree::{Node, Tree},
 };
 
@@ -31,16 +35,24 @@ enum Stage {
     Checks,
 }
 
-/// The cluster's verdict, and its root cause unless it is well.
-pub(crate) fn judge<'a>(tree: &Tree<'a>) -> (Verdict, Option<Cause<'a>>) {
-    let Some(cause) = below(tree, 0) else { return (Verdict::Well, None) };
-    let cluster = &tree.nodes[0].record.object;
-    let unavailable = is_off(&cluster.conditions, "Available");
+/// The verdict on the object at `place` with all that is below it, and the root cause unless they are well.
+pub(crate) fn judge<'a>(tree: &'a Tree, place: usize, now: Timestamp) -> (Verdict, Option<Cause<'a>>) {
+    let Some(cause) = below(tree, place) else { return (Verdict::Well, None) };
+    let node = &tree.nodes[place];
+    if place != 0
+        && (tree.nodes[0].record.pauses_all || stage(node) > stage_reached(tree) && !node.record.object.deleting())
+    {
+        // It only waits for what holds up its whole cluster.
+        return judge(tree, 0, now);
+    }
+    let object = &node.record.object;
+    let unavailable = is_off(&object.conditions, "Available");
+    let stuck = object.initialized() && Onset::of_deletion(cause.finding.since).has_come(now);
     let verdict = match cause.finding.verdict {
         Verdict::Paused => Verdict::Paused,
-        _ if cluster.deleting() => Verdict::Deleting,
-        Verdict::Deleting if unavailable && cluster.initialized() => Verdict::Degraded,
-        Verdict::Deleting | Verdict::Progressing if cluster.verdict() == Verdict::Degraded && unavailable => {
+        _ if object.deleting() => Verdict::Deleting,
+        Verdict::Deleting if unavailable && stuck => Verdict::Degraded,
+        Verdict::Deleting | Verdict::Progressing if unavailable && node.verdict() == Verdict::Degraded => {
             Verdict::Degraded
         }
         Verdict::Deleting => Verdict::Progressing,
@@ -49,9 +61,9 @@ pub(crate) fn judge<'a>(tree: &Tree<'a>) -> (Verdict, Option<Cause<'a>>) {
     (verdict, Some(cause))
 }
 
-fn below<'a>(tree: &Tree<'a>, place: usize) -> Option<Cause<'a>> {
+fn below<'a>(tree: &'a Tree, place: usize) -> Option<Cause<'a>> {
     let node = &tree.nodes[place];
-    let own = node.record.finding.as_ref();
+    let own = node.finding.as_deref();
     if node.record.pauses_all {
         return own.map(|finding| Cause { place, finding });
     }
@@ -72,7 +84,7 @@ fn below<'a>(tree: &Tree<'a>, place: usize) -> Option<Cause<'a>> {
             Reverse(severity(finding)),
             // Deletion runs through the stages backwards.
             if deleting { -(stage as i8) } else { stage as i8 },
-            record.object.replicas.is_some(),
+            record.object.replicas.map(|replicas| replicas.ready() >= replicas.desired()),
             finding.weight == Weight::Ripening,
             (finding.since.is_none(), finding.since),
             finding.verdict != Verdict::Deleting,
@@ -84,7 +96,7 @@ fn below<'a>(tree: &Tree<'a>, place: usize) -> Option<Cause<'a>> {
 
 /// Whether a finding from below stands in for that of `parent`.
 fn explains(finding: &Finding, parent: &Node) -> bool {
-    let Some(own) = &parent.record.finding else { return finding.weight != Weight::Detail };
+    let Some(own) = parent.finding.as_deref() else { return finding.weight != Weight::Detail };
     match own.verdict {
         Verdict::Deleting => matches!(finding.verdict, Verdict::Deleting | Verdict::Paused),
         Verdict::Paused => severity(finding) > severity(own),
@@ -92,6 +104,8 @@ fn explains(finding: &Finding, parent: &Node) -> bool {
         // An object is taken up only after the one above it.
         _ if finding.weight == Weight::Unseen && own.weight == Weight::Unseen => false,
         _ if finding.weight == Weight::Detail && own.weight != Weight::Cause => false,
+        // Nothing below can be made without it.
+        _ if own.template.is_some() => severity(finding) > severity(own),
         // Other objects only sum up their children, but these have troubles of their own.
         Verdict::Failed => finding.verdict == Verdict::Failed,
         _ if parent.record.kind == Some(Kind::Machine) => severity(finding) >= severity(own),
@@ -100,7 +114,7 @@ fn explains(finding: &Finding, parent: &Node) -> bool {
     }
 }
 
-fn severity(finding: &Finding) -> u8 {
+pub(crate) fn severity(finding: &Finding) -> u8 {
     match finding.verdict {
         Verdict::Failed => 3,
         Verdict::Degraded => 2,
@@ -134,7 +148,7 @@ fn stage_reached(tree: &Tree) -> Stage {
         }
         None => off("ControlPlaneReady"),
     };
-    if cluster.verdict() == Verdict::Well {
+    if tree.nodes[0].verdict() == Verdict::Well {
         Stage::Checks
     } else if refers(Role::Infrastructure) && !cluster.infrastructure_provisioned() {
         Stage::Infrastructure

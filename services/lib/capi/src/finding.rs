@@ -2,12 +2,13 @@
 
 use capstan_api::{
     Timestamp,
-    inspect::v1::{Condition, Object, Polarity, Verdict},
+    inspect::v1::{Condition, Object, Polarity, Reference, Verdict},
 };
 
 use crate::{
     Kind,
-    conditions::{find, is_off, is_usual},
+    conditions::{find, is_behind, is_outdated, is_summary, is_usual},
+    onset::{self, Onset},
 };
 
 /// Conditions in the order in which they explain trouble best. `*` stands for all others; those after it only sum up.
@@ -37,16 +38,6 @@ const EXPLAINS: [&str; 22] = [
 ];
 /// Conditions that only give advice.
 const ADVISORY: [&str; 1] = ["RefVersionsUpToDate"];
-/// Conditions that are off only when something is broken.
-const ALARMS: [&str; 5] =
-    ["HealthCheckSucceeded", "OwnerRemediated", "Remediating", "RemediationAllowed", "VariablesReady"];
-/// Reasons that say that a controller cannot do its work.
-const ERRORS: [&str; 5] =
-    ["InternalError", "ReconcileFailed", "TopologyReconcileFailed", "InPlaceUpdateFailed", "VariableDiscoveryFailed"];
-/// Reasons that say that something has not started yet. So do those that begin with `WaitingFor`.
-const STARTING: [&str; 4] = ["Provisioning", "PodProvisioning", "NodeProvisioning", "NodeDoesNotExist"];
-/// A Machine whose condition went off this soon after its creation has not been ready yet.
-const STARTUP_SECONDS: i64 = 600;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
@@ -56,6 +47,12 @@ pub(crate) struct Finding {
     pub since: Option<Timestamp>,
     /// The condition that `why` tells of.
     pub condition: Option<Condition>,
+    /// Set if conditions make it degraded. Until then it is progressing.
+    pub onset: Option<Onset>,
+    /// All that is wrong is that its state is unknown.
+    pub blind: bool,
+    /// The template that it lacks.
+    pub template: Option<Reference>,
 }
 
 /// How well a finding serves as the cause of its cluster's state.
@@ -74,8 +71,9 @@ pub(crate) enum Weight {
 }
 
 impl Finding {
-    fn new(verdict: Verdict, why: impl Into<String>, since: Option<Timestamp>) -> Self {
-        Self { verdict, weight: Weight::Cause, why: why.into(), since, condition: None }
+    pub fn new(verdict: Verdict, why: impl Into<String>, since: Option<Timestamp>) -> Self {
+        let (weight, why) = (Weight::Cause, why.into());
+        Self { verdict, weight, why, since, condition: None, onset: None, blind: false, template: None }
     }
 
     fn of(verdict: Verdict, condition: &Condition) -> Self {
@@ -92,7 +90,7 @@ impl Finding {
 
 /// `None` if the object is settled. `kind` is `None` for a provider's object.
 pub(crate) fn assess(object: &Object, kind: Option<Kind>, pauses_all: bool) -> Option<Finding> {
-    let off = off_conditions(object, kind);
+    let mut off = off_conditions(object, kind);
     if object.paused() {
         let why = match pauses_all {
             true => "spec.paused stops every controller of this cluster",
@@ -115,43 +113,38 @@ pub(crate) fn assess(object: &Object, kind: Option<Kind>, pauses_all: bool) -> O
         };
         return Some(Finding { since: finding.since.or(object.delete_time), ..finding });
     }
-    if let Some(finding) = failure(object, &off) {
+    if let Some(finding) = failure(object, kind, &off) {
         return Some(finding);
     }
     if !object.malformed.is_empty() {
         return Some(Finding::new(Verdict::Degraded, format!("malformed: {}", object.malformed.join(", ")), None));
     }
     if object.stale() {
-        return Some(match object.conditions.is_empty() && object.legacy_conditions.is_empty() {
-            true => Finding {
-                weight: Weight::Unseen,
-                ..Finding::new(Verdict::Progressing, "no controller has seen it yet", object.create_time)
-            },
-            false => Finding::new(Verdict::Progressing, "its controller has not seen its latest spec yet", None),
-        });
+        return Some(of_stale(object, kind, &off));
     }
-    let finding = match off.first() {
-        Some(first) => {
-            Finding::of(if is_broken(object, kind, &off) { Verdict::Degraded } else { Verdict::Progressing }, first)
-        }
-        None if kind == Some(Kind::MachineHealthCheck) => {
-            Finding::new(Verdict::Degraded, shortfall(object, kind)?, None)
-        }
-        None => Finding::new(Verdict::Progressing, shortfall(object, kind)?, None),
+    // A provider need not write its conditions again for a new spec, and a KubeadmConfig's work is done once.
+    let rewritten = kind.is_some_and(|kind| kind != Kind::KubeadmConfig);
+    let is_behind = |condition: &&Condition| rewritten && is_behind(condition, object.generation);
+    off.retain(|condition| !is_behind(condition));
+    let behind = || {
+        let r#type = &object.conditions.iter().find(is_behind)?.r#type;
+        Some(format!("its condition {type} is about an earlier spec"))
+    };
+    let finding = match of_conditions(object, kind, &off) {
+        Some(finding) => finding,
+        None => Finding::new(Verdict::Progressing, behind().or_else(|| shortfall(object, kind))?, None),
     };
     Some(Finding { weight: weight(kind, &off), ..finding })
 }
 
 /// The conditions that count and are not as usual, the most telling first.
-fn off_conditions(object: &Object, kind: Option<Kind>) -> Vec<&Condition> {
+pub(crate) fn off_conditions(object: &Object, kind: Option<Kind>) -> Vec<&Condition> {
     // A pool's health is still only in its old conditions.
     let old = object.legacy_conditions.iter().filter(|_| kind == Some(Kind::MachinePool) && !object.legacy());
     let counts = |condition: &&Condition| match kind {
         Some(_) => !ADVISORY.contains(&condition.r#type.as_str()),
         // The contract does not tell the polarity of a provider's own conditions.
-        None => {
-            matches!(condition.r#type.as_str(), "Ready" | "Available") || condition.polarity() == Polarity::Negative
-        }
+        None => is_summary(condition) || condition.polarity() == Polarity::Negative,
     };
     let mut off: Vec<_> = object.conditions.iter().chain(old).filter(|it| !is_usual(it)).filter(counts).collect();
     let place = |r#type: &str| EXPLAINS.iter().position(|known| *known == r#type);
@@ -162,8 +155,8 @@ fn off_conditions(object: &Object, kind: Option<Kind>) -> Vec<&Condition> {
     off
 }
 
-fn failure(object: &Object, off: &[&Condition]) -> Option<Finding> {
-    let why = match &object.failure {
+fn failure(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> Option<Finding> {
+    let why = match object.failure.as_ref().filter(|_| object.phase() == "Failed" || !has_recovered(object, kind)) {
         Some(failure) => {
             [&failure.reason, &failure.message].into_iter().flatten().cloned().collect::<Vec<_>>().join(": ")
         }
@@ -178,41 +171,47 @@ fn failure(object: &Object, off: &[&Condition]) -> Option<Finding> {
     Some(Finding { condition: remediation.cloned(), ..Finding::new(verdict, why, since) })
 }
 
-/// Whether the conditions tell of something that is broken, and not only of something unfinished.
-fn is_broken(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> bool {
-    let alarm = |condition: &&Condition| {
-        ALARMS.contains(&condition.r#type.as_str()) && condition.status != "Unknown"
-            || ERRORS.contains(&condition.reason())
+/// Nothing ever clears the old failure fields, so the new conditions win over them.
+fn has_recovered(object: &Object, kind: Option<Kind>) -> bool {
+    let proof: &[&str] = match kind {
+        _ if object.legacy() => return false,
+        Some(Kind::MachinePool) => return false,
+        Some(Kind::Cluster) => &["InfrastructureReady", "ControlPlaneAvailable"],
+        Some(Kind::KubeadmControlPlane) => &["Available"],
+        Some(Kind::MachineSet) => &["MachinesReady"],
+        _ => &["Ready"],
     };
-    let error = || object.legacy_conditions.iter().any(|condition| condition.severity() == "Error");
-    let has = |r#type| is_off(&object.conditions, r#type);
-    off.iter().any(alarm)
-        || match kind {
-            Some(Kind::Machine) => error() || object.node.is_some() && !has("Updating") && has_relapsed(object, off),
-            Some(Kind::Cluster) => {
-                object.initialized() && (has("ControlPlaneAvailable") || has("RemoteConnectionProbe"))
-            }
-            Some(Kind::KubeadmControlPlane) => object.initialized() && has("Available"),
-            Some(Kind::KubeadmConfig | Kind::MachinePool) => error(),
-            None => error() || object.initialized() && (has("Ready") || has("Available")),
-            // Their severity is Error also while they merely wait for the control plane.
-            Some(Kind::MachineDeployment | Kind::MachineSet | Kind::MachineHealthCheck | Kind::ClusterClass) => false,
-        }
+    proof.iter().all(|r#type| find(&object.conditions, r#type).is_some_and(is_usual))
 }
 
-/// Whether a Machine with a Node is unready for another cause than its start.
-fn has_relapsed(machine: &Object, off: &[&Condition]) -> bool {
-    let starting = |condition: &&Condition| {
-        let age = condition.last_transition_time.zip(machine.create_time).map(|(at, born)| at.seconds - born.seconds);
-        STARTING.contains(&condition.reason())
-            || condition.reason().starts_with("WaitingFor")
-            || age.is_some_and(|age| (0..STARTUP_SECONDS).contains(&age))
-    };
-    off.first().is_some_and(|first| !is_outdated(first) && !starting(first))
+/// Whether a controller has written any condition for the current spec.
+pub(crate) fn is_taken_up(object: &Object) -> bool {
+    !object.stale() || object.conditions.iter().any(|it| it.observed_generation == Some(object.generation))
 }
 
-fn is_outdated(condition: &Condition) -> bool {
-    matches!(condition.r#type.as_str(), "UpToDate" | "MachinesUpToDate")
+/// An error leaves `status.observedGeneration` behind, while the conditions move on.
+fn of_stale(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> Finding {
+    if object.conditions.is_empty() && object.legacy_conditions.is_empty() {
+        let unseen = Finding::new(Verdict::Progressing, "no controller has seen it yet", object.create_time);
+        return Finding { weight: Weight::Unseen, ..unseen };
+    }
+    let is_current = |condition: &&Condition| condition.observed_generation == Some(object.generation);
+    let current: Vec<_> = off.iter().copied().filter(is_current).collect();
+    of_conditions(object, kind, &current).unwrap_or_else(|| {
+        let why = match is_taken_up(object) {
+            true => "its controller has not finished with its latest spec yet",
+            false => "its controller has not seen its latest spec yet",
+        };
+        Finding::new(Verdict::Progressing, why, None)
+    })
+}
+
+fn of_conditions(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> Option<Finding> {
+    let onset = onset::of(object, kind, off);
+    let finding = Finding::of(if onset.is_some() { Verdict::Degraded } else { Verdict::Progressing }, off.first()?);
+    let mut telling = off.iter().filter(|it| !is_outdated(it) && !is_summary(it));
+    let blind = off.iter().any(|it| it.status == "Unknown") && telling.all(|it| it.status == "Unknown");
+    Some(Finding { onset, blind, ..finding })
 }
 
 /// What is missing although no condition says so.
@@ -262,7 +261,7 @@ fn lagging_count(object: &Object, kind: Option<Kind>) -> Option<(i32, i32, &'sta
 fn weight(kind: Option<Kind>, off: &[&Condition]) -> Weight {
     let current = || off.iter().filter(|condition| !is_outdated(condition));
     let unseen = off.iter().any(|condition| condition.reason() == "ConnectionDown")
-        && current().all(|it| it.status == "Unknown" || matches!(it.r#type.as_str(), "Available" | "Ready"));
+        && current().all(|it| it.status == "Unknown" || is_summary(it));
     match kind {
         Some(Kind::MachineHealthCheck) => Weight::Symptom,
         Some(Kind::Machine | Kind::MachineSet) if !off.is_empty() && current().next().is_none() => Weight::Symptom,

@@ -2,13 +2,22 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use capstan_api::inspect::v1::{ClusterStatus, Name, Object, Presence, Reference, Replicas, Role, RootCause, Verdict};
+use capstan_api::{
+    Timestamp,
+    inspect::v1::{ClusterStatus, Name, Object, Presence, Reference, Replicas, Role, RootCause, TreeStatus, Verdict},
+};
 
 use crate::{
     Kind, Record, advice,
     cause::{self, Cause},
+    context,
+    finding::Finding,
+    lag,
     tree::{Node, Tree},
 };
+
+/// Says why a reference leads to no record: `Absent` if its object would have been seen, and `Unspecified` if nobody looked.
+pub type Coverage<'a> = &'a (dyn Fn(&Reference) -> Presence + Sync);
 
 /// The group, kind, namespace and name.
 type Key<'a> = [&'a str; 4];
@@ -19,15 +28,17 @@ pub struct Fleet<'a> {
     /// By namespace and name.
     clusters: BTreeMap<(&'a str, &'a str), &'a Record>,
     members: HashMap<(&'a str, &'a str), Vec<&'a Record>>,
+    pub(crate) coverage: Coverage<'a>,
+    pub(crate) now: Timestamp,
 }
 
 fn key(record: &Record) -> Key<'_> {
     [record.group(), &record.object.kind, &record.object.namespace, &record.object.name]
 }
 
-/// Of two records of one object, the later counts.
-impl<'a> FromIterator<&'a Record> for Fleet<'a> {
-    fn from_iter<I: IntoIterator<Item = &'a Record>>(records: I) -> Self {
+impl<'a> Fleet<'a> {
+    /// Of two records of one object, the later counts.
+    pub fn new(records: impl IntoIterator<Item = &'a Record>, coverage: Coverage<'a>, now: Timestamp) -> Self {
         let records: HashMap<_, _> = records.into_iter().map(|record| (key(record), record)).collect();
         let (mut clusters, mut members) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
         for &record in records.values() {
@@ -40,34 +51,43 @@ impl<'a> FromIterator<&'a Record> for Fleet<'a> {
             }
         }
         members.values_mut().for_each(|members| members.sort_unstable_by_key(|record| key(record)));
-        Self { records, clusters, members }
+        Self { records, clusters, members, coverage, now }
     }
-}
 
-impl<'a> Fleet<'a> {
     /// The Clusters, by namespace and name.
     pub fn clusters(&self) -> impl Iterator<Item = &'a Record> {
         self.clusters.values().copied()
     }
 
-    /// The references of the clusters' objects that lead to no record.
-    pub fn unresolved(&self) -> impl Iterator<Item = &'a Reference> {
-        let members = self.clusters.keys().filter_map(|cluster| self.members.get(cluster)).flatten().copied();
-        let references = self.clusters().chain(members).flat_map(|record| &record.object.references);
-        references.filter(|reference| self.resolve(reference).is_none())
+    /// The ClusterClasses, in no order.
+    pub fn classes(&self) -> impl Iterator<Item = &'a Record> {
+        self.records.values().copied().filter(|record| record.kind == Some(Kind::ClusterClass))
+    }
+
+    /// The references that a verdict depends on and that lead to no record, each with whether it names a template.
+    pub fn unresolved(&self) -> impl Iterator<Item = (&'a Reference, bool)> {
+        let of_cluster = |cluster: &'a Record| {
+            let class = cluster.class().and_then(|class| self.resolve(class));
+            [cluster].into_iter().chain(self.members(cluster).iter().copied()).flat_map(move |record| {
+                let templates = record.needed_templates().iter().chain(lag::copies(class, record));
+                record.object.references.iter().map(|it| (it, false)).chain(templates.map(|it| (it, true)))
+            })
+        };
+        let of_classes = self.classes().flat_map(Record::needed_templates).map(|it| (it, true));
+        self.clusters().flat_map(of_cluster).chain(of_classes).filter(|(it, _)| self.resolve(it).is_none())
     }
 
     /// A cluster's verdict and root cause, without its objects.
     pub fn summary(&self, cluster: &'a Record) -> ClusterStatus {
-        summary(&self.tree(cluster))
+        summary(&self.tree(cluster), self.now)
     }
 
-    /// A cluster's whole status. `missing` says why a reference leads to no record.
-    pub fn status(&self, cluster: &'a Record, missing: &impl Fn(&Reference) -> Presence) -> ClusterStatus {
+    /// A cluster's whole status.
+    pub fn status(&self, cluster: &'a Record) -> ClusterStatus {
         let tree = self.tree(cluster);
-        let mut status = summary(&tree);
+        let mut status = summary(&tree, self.now);
         for node in &tree.nodes {
-            let mut object = self.object(node.record, Some(cluster), missing);
+            let mut object = self.object(node.record, node.finding.as_deref(), Some(cluster));
             if node.role == Role::Class {
                 status.cluster_class = Some(object);
                 continue;
@@ -75,11 +95,7 @@ impl<'a> Fleet<'a> {
             object.parent = node.parent.map(|parent| name(&tree.nodes[parent]));
             if cluster.pauses_all {
                 object.paused = Some(true);
-                if node
-                    .record
-                    .finding
-                    .as_ref()
-                    .is_none_or(|it| it.condition.as_ref().is_some_and(|it| it.r#type == "Paused"))
+                if node.finding.as_ref().is_none_or(|it| it.condition.as_ref().is_some_and(|it| it.r#type == "Paused"))
                 {
                     object.set_verdict(Verdict::Paused);
                     object.why = Some("its Cluster is paused".into());
@@ -91,6 +107,44 @@ impl<'a> Fleet<'a> {
         status
     }
 
+    /// The verdicts on a Cluster and on those of its objects that stand for Machines, each with all that is below it.
+    pub fn trees(&self, cluster: &'a Record) -> Vec<TreeStatus> {
+        let tree = self.tree(cluster);
+        let has_tree = |node: &Node| match node.record.kind {
+            Some(kind) => kind.has_tree() && kind != Kind::ClusterClass,
+            None => node.role == Role::ControlPlane,
+        };
+        let places = (0..tree.nodes.len()).filter(|&place| has_tree(&tree.nodes[place]));
+        let status = |place| {
+            let (verdict, cause) = cause::judge(&tree, place, self.now);
+            tree_status(tree.nodes[place].record, verdict, cause.map(|cause| root_cause(&tree, cause)))
+        };
+        places.map(status).collect()
+    }
+
+    /// The verdict on a ClusterClass and its clusters. One that is paused or being deleted takes up no change.
+    pub fn class_tree(&self, class: &'a Record) -> TreeStatus {
+        let Object { kind, name, .. } = &class.object;
+        let head = Name { kind: kind.clone(), name: name.clone() };
+        if let Some(finding) = context::alone(class, self) {
+            return tree_status(class, finding.verdict, Some(cause_at(&class.object, &finding, vec![head])));
+        }
+        let is_user = |cluster: &&'a Record| {
+            cluster.class().and_then(|it| self.resolve(it)).is_some_and(|it| std::ptr::eq(it, class))
+                && !cluster.object.paused()
+                && !cluster.object.deleting()
+        };
+        let urgency = |status: &ClusterStatus| {
+            [Verdict::Failed, Verdict::Degraded, Verdict::Progressing, Verdict::Paused, Verdict::Well]
+                .iter()
+                .position(|verdict| *verdict == status.verdict())
+        };
+        let worst = self.clusters().filter(is_user).map(|cluster| self.summary(cluster)).min_by_key(urgency);
+        let (verdict, mut cause) = worst.map_or((Verdict::Well, None), |worst| (worst.verdict(), worst.root_cause));
+        cause.iter_mut().for_each(|cause| cause.path.insert(0, head.clone()));
+        tree_status(class, verdict, cause)
+    }
+
     /// The objects of Cluster API's own kinds that are in no cluster, by kind, namespace and name.
     pub fn strays(&self) -> Vec<Object> {
         let placed: HashSet<_> =
@@ -98,41 +152,59 @@ impl<'a> Fleet<'a> {
         let mut strays: Vec<_> =
             self.records.iter().filter(|(key, it)| it.kind.is_some() && !placed.contains(*key)).collect();
         strays.sort_by_key(|(key, _)| &key[1..]);
-        strays.into_iter().map(|(_, record)| self.object(record, None, &|_| Presence::Absent)).collect()
+        strays.into_iter().map(|(_, it)| self.object(it, context::alone(it, self).as_deref(), None)).collect()
     }
 
-    fn resolve(&self, reference: &'a Reference) -> Option<&'a Record> {
+    pub(crate) fn resolve(&self, reference: &'a Reference) -> Option<&'a Record> {
         let key: Key = [&reference.group, &reference.kind, &reference.namespace, &reference.name];
         self.records.get(&key).copied()
     }
 
-    fn tree(&self, cluster: &'a Record) -> Tree<'a> {
-        let members = self.members.get(&(cluster.object.namespace.as_str(), cluster.object.name.as_str()));
-        Tree::new(cluster, members.map_or(&[], Vec::as_slice), |reference| self.resolve(reference))
+    pub(crate) fn presence(&self, reference: &'a Reference) -> Presence {
+        self.resolve(reference).map_or_else(|| (self.coverage)(reference), |_| Presence::Found)
     }
 
-    fn object(
-        &self,
-        record: &'a Record,
-        cluster: Option<&Record>,
-        missing: &impl Fn(&Reference) -> Presence,
-    ) -> Object {
-        let mut object = Object { scaling: record.scaling(cluster), ..record.object.clone() };
+    fn members(&self, cluster: &'a Record) -> &[&'a Record] {
+        self.members.get(&(cluster.object.namespace.as_str(), cluster.object.name.as_str())).map_or(&[], Vec::as_slice)
+    }
+
+    fn tree(&self, cluster: &'a Record) -> Tree<'a> {
+        let mut tree = Tree::new(cluster, self.members(cluster), |reference| self.resolve(reference));
+        context::revise(&mut tree, self);
+        tree
+    }
+
+    fn object(&self, record: &'a Record, finding: Option<&Finding>, cluster: Option<&Record>) -> Object {
+        let why = finding.map(|finding| finding.why.clone());
+        let mut object = Object { scaling: record.scaling(cluster), why, ..record.object.clone() };
+        object.set_verdict(finding.map_or(Verdict::Well, |finding| finding.verdict));
         for (reference, original) in object.references.iter_mut().zip(&record.object.references) {
-            reference.set_presence(self.resolve(original).map_or_else(|| missing(original), |_| Presence::Found));
+            reference.set_presence(match self.presence(original) {
+                Presence::Unspecified => Presence::Absent,
+                presence => presence,
+            });
+        }
+        for (template, original) in object.templates.iter_mut().zip(record.needed_templates()) {
+            template.set_presence(self.presence(original));
         }
         object
     }
+}
+
+fn tree_status(record: &Record, verdict: Verdict, root_cause: Option<RootCause>) -> TreeStatus {
+    let Object { kind, namespace, name, generation, .. } = &record.object;
+    let (kind, namespace, name) = (kind.clone(), namespace.clone(), name.clone());
+    TreeStatus { kind, namespace, name, generation: *generation, verdict: verdict.into(), root_cause, deleted: None }
 }
 
 fn name(node: &Node) -> Name {
     Name { kind: node.record.object.kind.clone(), name: node.record.object.name.clone() }
 }
 
-fn summary(tree: &Tree) -> ClusterStatus {
+fn summary(tree: &Tree, now: Timestamp) -> ClusterStatus {
     let cluster = &tree.nodes[0].record.object;
     let control_plane = tree.part(Role::ControlPlane).map(|node| &node.record.object);
-    let (verdict, cause) = cause::judge(tree);
+    let (verdict, cause) = cause::judge(tree, 0, now);
     let known = |replicas: &Replicas| *replicas != Replicas::default();
     let is_worker = |node: &&Node| matches!(node.record.kind, Some(Kind::MachineDeployment | Kind::MachinePool));
     let workers = || tree.nodes.iter().filter(is_worker).filter_map(|node| node.record.object.replicas).reduce(sum);
@@ -151,12 +223,15 @@ fn summary(tree: &Tree) -> ClusterStatus {
 }
 
 fn root_cause(tree: &Tree, Cause { place, finding }: Cause) -> RootCause {
-    let object = &tree.nodes[place].record.object;
+    cause_at(&tree.nodes[place].record.object, finding, tree.path(place).into_iter().map(name).collect())
+}
+
+fn cause_at(object: &Object, finding: &Finding, path: Vec<Name>) -> RootCause {
     RootCause {
         kind: object.kind.clone(),
         name: object.name.clone(),
         why: finding.why.clone(),
-        path: tree.path(place).into_iter().map(name).collect(),
+        path,
         since: finding.since,
         next: advice::next(object, finding),
     }

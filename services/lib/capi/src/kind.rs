@@ -53,6 +53,11 @@ impl Kind {
         Self::named(group, name).filter(|_| VERSIONS.contains(&version))
     }
 
+    /// Whether its objects are judged with others: those below them, a health check's Machines, a class's clusters.
+    pub fn has_tree(self) -> bool {
+        !matches!(self, Self::Machine | Self::KubeadmConfig)
+    }
+
     /// Its API group.
     pub fn group(self) -> &'static str {
         KINDS[self as usize].1

@@ -2,7 +2,7 @@
 //!
 //! - A [`Record`] is one object, read from v1beta2, v1beta1, or a provider's contract, and judged by its own status.
 //! - A [`Fleet`] groups records into clusters, and finds each one's verdict and root cause.
-//! - [`judge`] is the verdict on a single object, for those who wait for it.
+//! - [`judge`] is the verdict on a single object, for those who cannot see the rest of its tree.
 //!
 //! ```
 //! use capstan_api::inspect::v1::Verdict;
@@ -16,21 +16,25 @@
 mod advice;
 mod cause;
 mod conditions;
+mod context;
 mod duration;
 mod fields;
 mod finding;
 mod fleet;
 mod kind;
+mod lag;
+mod onset;
 mod record;
 mod scaling;
 mod settings;
 mod status;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod tree;
 
 use capstan_api::inspect::v1::Verdict;
-pub use fleet::Fleet;
+pub use fleet::{Coverage, Fleet};
 pub use kind::{CLUSTER_LABEL, Kind, VERSIONS};
 pub use record::Record;
 use serde::Deserialize;

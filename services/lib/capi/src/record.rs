@@ -1,6 +1,6 @@
 //! One object, read and judged.
 
-use capstan_api::inspect::v1::{Name, Object, ScaledBy, Scaling, Verdict};
+use capstan_api::inspect::v1::{Name, Object, Reference, Role, ScaledBy, Scaling, Verdict};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -8,10 +8,11 @@ use crate::{
     CLUSTER_LABEL, Kind,
     fields::{Fields, time},
     finding::{self, Finding},
-    scaling::{self, Entry},
-    settings, status,
+    scaling, settings, status,
+    topology::{self, Entry, Part},
 };
 
+const CLONED_FROM: &str = "cluster.x-k8s.io/cloned-from-name";
 const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 const PAUSED: &str = "cluster.x-k8s.io/paused";
 
@@ -31,8 +32,25 @@ pub struct Record {
     /// It has the label of a control plane's Machines.
     pub(crate) serves_control_plane: bool,
     pub(crate) finding: Option<Finding>,
-    entry: Option<Entry>,
-    open_entries: Vec<Entry>,
+    /// The part of its Cluster's topology that made it.
+    pub(crate) part: Option<Part>,
+    /// The template that it is a copy of.
+    pub(crate) cloned_from: Option<String>,
+    /// Those of a Cluster's topology.
+    pub(crate) entries: Vec<Entry>,
+    /// What each of a class's templates is for.
+    template_users: Vec<Part>,
+    /// The failure domain and the bootstrap data that its template gives a Machine.
+    placement: [Option<String>; 2],
+}
+
+/// What a Machine is made from. A change of any of it replaces the Machine.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Blueprint<'a> {
+    pub version: Option<&'a str>,
+    pub templates: &'a [Reference],
+    pub failure_domain: Option<&'a str>,
+    pub bootstrap_data: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -101,13 +119,21 @@ impl From<Document> for Record {
             deleting: Some(metadata.deletion_timestamp.is_some()),
             create_time: metadata.creation_timestamp.as_deref().and_then(time),
             delete_time: metadata.deletion_timestamp.as_deref().and_then(time),
+            generation: metadata.generation.unwrap_or_default(),
             ..Object::default()
         };
         settings::read(&mut object, kind, &fields);
-        status::read(&mut object, kind, metadata.generation.unwrap_or_default(), &fields);
+        status::read(&mut object, kind, &fields);
         let scalable = object.replicas.is_some() && (kind.is_some() || is_control_plane(&object.api_version));
         object.scaling = scalable.then(|| scaling::read(&object, kind, &metadata, &fields));
-        let open_entries = if is_cluster { scaling::open_entries(&fields) } else { Vec::new() };
+        let entries = if is_cluster { topology::entries(&fields) } else { Vec::new() };
+        let mut template_users = Vec::new();
+        if kind == Some(Kind::ClusterClass) {
+            (template_users, object.templates) = topology::templates(&fields, &object.namespace).into_iter().unzip();
+        }
+        let machine = &spec["template"]["spec"];
+        let placement = [&machine["failureDomain"], &machine["bootstrap"]["dataSecretName"]]
+            .map(|value| value.as_str().filter(|text| !text.is_empty()).map(Into::into));
         let cluster = match is_cluster {
             true => Some(metadata.name.as_str()),
             false => metadata.label(CLUSTER_LABEL).or(spec["clusterName"].as_str().filter(|_| kind.is_some())),
@@ -123,13 +149,16 @@ impl From<Document> for Record {
             kind,
             owner_uid: owner.and_then(|owner| owner.uid.clone()).unwrap_or_default(),
             cluster: cluster.map(Into::into),
-            entry: scaling::entry(kind, &metadata),
+            part: topology::part_of(kind, &metadata),
+            cloned_from: metadata.annotation(CLONED_FROM).map(Into::into),
+            entries: entries.into_iter().map(|(entry, _)| entry).collect(),
             serves_control_plane: metadata.label(CONTROL_PLANE).is_some(),
             uid: metadata.uid.unwrap_or_default(),
             object,
             pauses_all,
             finding,
-            open_entries,
+            template_users,
+            placement,
         }
     }
 }
@@ -178,12 +207,36 @@ impl Record {
         self.pauses_all
     }
 
+    /// The ClusterClass of a Cluster's topology.
+    pub fn class(&self) -> Option<&Reference> {
+        self.object.references.iter().find(|reference| reference.role() == Role::Class)
+    }
+
+    pub(crate) fn class_templates(&self) -> impl Iterator<Item = (&Part, &Reference)> {
+        self.template_users.iter().zip(&self.object.templates)
+    }
+
+    pub(crate) fn blueprint(&self) -> Blueprint<'_> {
+        let [failure_domain, bootstrap_data] = self.placement.each_ref().map(Option::as_deref);
+        let (version, templates) = (self.object.version.as_deref(), &self.object.templates);
+        Blueprint { version, templates, failure_domain, bootstrap_data }
+    }
+
+    /// Its templates, if its controller is at work and cannot finish without them.
+    pub(crate) fn needed_templates(&self) -> &[Reference] {
+        let at_work = matches!(self.object.verdict(), Verdict::Progressing | Verdict::Degraded);
+        // An old MachineSet that only shrinks can do without.
+        let full = self.object.replicas.is_some_and(|replicas| replicas.current() >= replicas.desired());
+        let needed = at_work && finding::is_taken_up(&self.object) && !(self.kind == Some(Kind::MachineSet) && full);
+        if needed { &self.object.templates } else { &[] }
+    }
+
     /// Whether and how far it can be scaled. What a topology made is the topology's, unless `cluster` says otherwise.
     pub fn scaling(&self, cluster: Option<&Self>) -> Option<Scaling> {
         let own = self.object.scaling?;
-        let open = |entry| cluster.is_some_and(|cluster| cluster.open_entries.contains(entry));
-        Some(match &self.entry {
-            Some(entry) if !open(entry) => {
+        let mut entries = cluster.into_iter().flat_map(|cluster| &cluster.entries);
+        Some(match &self.part {
+            Some(part) if !entries.any(|entry| entry.part == *part && entry.replicas.is_none()) => {
                 Scaling { allowed: Some(false), scaled_by: ScaledBy::Topology.into(), ..own }
             }
             _ => own,

@@ -1,6 +1,7 @@
 //! Where each version keeps the facts of a spec.
 
 use capstan_api::inspect::v1::{DeletionTimeouts, Object, Reference, Remediation, Role, Rollout};
+use serde_json::Value;
 
 use crate::{Kind, fields::Fields};
 
@@ -16,8 +17,9 @@ pub(crate) fn read(object: &mut Object, kind: Option<Kind>, fields: &Fields) {
         }
         Some(Kind::KubeadmControlPlane) => {
             object.version = fields.text("spec.version");
-            object.deletion_timeout_seconds =
-                timeouts(fields, either("spec.machineTemplate", "spec.machineTemplate.spec"));
+            let machine = either("spec.machineTemplate", "spec.machineTemplate.spec");
+            object.deletion_timeout_seconds = timeouts(fields, machine);
+            name_template(object, fields, Role::Infrastructure, &format!("{machine}.infrastructureRef"));
             object.rollout = Some(rollout(fields, either("spec.rolloutStrategy", "spec.rollout.strategy")));
             let remediation = either("spec.remediationStrategy", "spec.remediation");
             let period = |name| fields.seconds(&format!("{remediation}.{name}{}", either("", "Seconds")));
@@ -29,7 +31,7 @@ pub(crate) fn read(object: &mut Object, kind: Option<Kind>, fields: &Fields) {
             });
         }
         Some(Kind::MachineDeployment) => {
-            template(object, fields);
+            template(object, fields, name_template);
             object.rollout_paused = Some(fields.flag("spec.paused"));
             object.rollout = Some(Rollout {
                 deletion_order: fields.text(either("spec.strategy.rollingUpdate.deletePolicy", "spec.deletion.order")),
@@ -42,15 +44,11 @@ pub(crate) fn read(object: &mut Object, kind: Option<Kind>, fields: &Fields) {
             });
         }
         Some(Kind::MachineSet) => {
-            template(object, fields);
+            template(object, fields, name_template);
             let deletion_order = fields.text(either("spec.deletePolicy", "spec.deletion.order"));
             object.rollout = Some(Rollout { deletion_order, ..Rollout::default() });
         }
-        Some(Kind::MachinePool) => {
-            template(object, fields);
-            refer(object, fields, Role::Bootstrap, "spec.template.spec.bootstrap.configRef");
-            refer(object, fields, Role::Infrastructure, "spec.template.spec.infrastructureRef");
-        }
+        Some(Kind::MachinePool) => template(object, fields, refer),
         Some(Kind::Machine) => {
             object.version = fields.text("spec.version");
             object.deletion_timeout_seconds = timeouts(fields, "spec");
@@ -73,7 +71,10 @@ pub(crate) fn read(object: &mut Object, kind: Option<Kind>, fields: &Fields) {
     }
 }
 
-fn template(object: &mut Object, fields: &Fields) {
+/// A pool's template refers to objects, and that of other workers to templates.
+fn template(object: &mut Object, fields: &Fields, note: fn(&mut Object, &Fields, Role, &str)) {
+    note(object, fields, Role::Bootstrap, "spec.template.spec.bootstrap.configRef");
+    note(object, fields, Role::Infrastructure, "spec.template.spec.infrastructureRef");
     object.version = fields.text("spec.template.spec.version");
     object.deletion_timeout_seconds = timeouts(fields, "spec.template.spec");
 }
@@ -103,20 +104,25 @@ fn rollout(fields: &Fields, strategy: &str) -> Rollout {
 }
 
 fn refer(object: &mut Object, fields: &Fields, role: Role, path: &str) {
-    let Some(target) = fields.get(path) else { return };
+    object.references.extend(fields.get(path).and_then(|target| reference(target, role, &object.namespace)));
+}
+
+fn name_template(object: &mut Object, fields: &Fields, role: Role, path: &str) {
+    object.templates.extend(fields.get(path).and_then(|target| reference(target, role, &object.namespace)));
+}
+
+/// Cluster API follows no such reference out of the referrer's `namespace`.
+pub(crate) fn reference(target: &Value, role: Role, namespace: &str) -> Option<Reference> {
     let text = |key| target[key].as_str().filter(|text| !text.is_empty());
     let group = text("apiGroup").or_else(|| Some(text("apiVersion")?.split_once('/')?.0));
-    if let Some((kind, name)) = text("kind").zip(text("name")) {
-        object.references.push(Reference {
-            role: role.into(),
-            group: group.unwrap_or_default().into(),
-            kind: kind.into(),
-            // Cluster API follows no such reference into another namespace.
-            namespace: object.namespace.clone(),
-            name: name.into(),
-            ..Reference::default()
-        });
-    }
+    Some(Reference {
+        role: role.into(),
+        group: group.unwrap_or_default().into(),
+        kind: text("kind")?.into(),
+        namespace: namespace.into(),
+        name: text("name")?.into(),
+        ..Reference::default()
+    })
 }
 
 fn refer_to_class(object: &mut Object, fields: &Fields) {

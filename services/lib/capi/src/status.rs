@@ -5,12 +5,12 @@ use capstan_api::inspect::v1::{Failure, HealthCheck, LastRemediation, LegacyRepl
 use crate::{Kind, conditions, fields::Fields};
 
 /// Fills in what the status says. `kind` is `None` for a provider's object.
-pub(crate) fn read(object: &mut Object, kind: Option<Kind>, generation: i64, fields: &Fields) {
+pub(crate) fn read(object: &mut Object, kind: Option<Kind>, fields: &Fields) {
     let observed = fields.read("status.observedGeneration", |value| value.as_i64()).filter(|&observed| observed > 0);
     // The contract does not ask providers for an observed generation.
     let seen = observed.is_some() || kind.is_none() && fields.has_status();
     let legacy = !fields.v1beta2 && seen && fields.get("status.v1beta2").is_none();
-    object.stale = Some(observed.map_or(kind.is_some(), |observed| observed < generation));
+    object.stale = Some(observed.map_or(kind.is_some(), |observed| observed < object.generation));
     object.legacy = Some(legacy);
     let status = Status { fields, old: fields.either("status", "status.deprecated.v1beta1"), seen, legacy };
 

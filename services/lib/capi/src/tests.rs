@@ -62,8 +62,8 @@ fn objects() -> impl Strategy<Value = Vec<Value>> {
 
 fn status<'a>(objects: impl Iterator<Item = &'a Value>) -> ClusterStatus {
     let records: Vec<_> = objects.map(|object| Record::deserialize(object).unwrap()).collect();
-    let fleet: Fleet = records.iter().collect();
-    fleet.status(fleet.clusters().next().unwrap(), &|_| Presence::Absent)
+    let fleet = Fleet::new(&records, &|_| Presence::Absent, Default::default());
+    fleet.status(fleet.clusters().next().unwrap())
 }
 
 proptest! {

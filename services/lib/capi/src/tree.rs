@@ -1,10 +1,13 @@
 //! The objects of one cluster, each under the one that it serves.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, hash_map::Entry},
+};
 
-use capstan_api::inspect::v1::{Reference, Role};
+use capstan_api::inspect::v1::{Reference, Role, Verdict};
 
-use crate::{Kind, Record};
+use crate::{Kind, Record, finding::Finding};
 
 /// The Cluster is the first node.
 pub(crate) struct Tree<'a> {
@@ -13,6 +16,8 @@ pub(crate) struct Tree<'a> {
 
 pub(crate) struct Node<'a> {
     pub record: &'a Record,
+    /// The record's, as the rest of the tree revises it.
+    pub finding: Option<Cow<'a, Finding>>,
     /// What it is to its parent, if that refers to it.
     pub role: Role,
     pub parent: Option<usize>,
@@ -20,6 +25,10 @@ pub(crate) struct Node<'a> {
 }
 
 impl Node<'_> {
+    pub fn verdict(&self) -> Verdict {
+        self.finding.as_ref().map_or(Verdict::Well, |finding| finding.verdict)
+    }
+
     /// A parent is always of a lower tier, so that no owner reference can make a cycle.
     fn tier(&self) -> u8 {
         match self.record.kind {
@@ -40,7 +49,7 @@ impl<'a> Tree<'a> {
         members: &[&'a Record],
         resolve: impl Fn(&'a Reference) -> Option<&'a Record>,
     ) -> Self {
-        let node = |record| Node { record, role: Role::Unspecified, parent: None, children: Vec::new() };
+        let node = |record| Node { record, finding: None, role: Role::Unspecified, parent: None, children: Vec::new() };
         let key = |record: &'a Record| (record.object.kind.as_str(), record.object.name.as_str());
         let mut nodes: Vec<_> = [cluster].into_iter().chain(members.iter().copied()).map(node).collect();
         let mut places: HashMap<_, _> =
@@ -81,7 +90,15 @@ impl<'a> Tree<'a> {
 
     /// The Cluster's child in a role.
     pub fn part(&self, role: Role) -> Option<&Node<'a>> {
-        self.nodes[0].children.iter().map(|&child| &self.nodes[child]).find(|node| node.role == role)
+        self.children(0).find(|node| node.role == role)
+    }
+
+    pub fn class(&self) -> Option<&'a Record> {
+        self.part(Role::Class).map(|node| node.record)
+    }
+
+    pub fn children(&self, place: usize) -> impl Iterator<Item = &Node<'a>> {
+        self.nodes[place].children.iter().map(|&child| &self.nodes[child])
     }
 
     /// The nodes from the Cluster down to `place`.

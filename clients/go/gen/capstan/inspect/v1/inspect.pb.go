@@ -436,6 +436,175 @@ func (x *WatchClusterResponse) GetFaults() []*v1.Fault {
 	return nil
 }
 
+// Whose trees to judge.
+type ListTreesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The namespace. If empty, that of the server's kubeconfig.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Narrows the call. With neither, it is about every cluster of the namespace.
+	//
+	// Types that are valid to be assigned to Scope:
+	//
+	//	*ListTreesRequest_Cluster
+	//	*ListTreesRequest_ClusterClass
+	Scope isListTreesRequest_Scope `protobuf_oneof:"scope"`
+	// Keeps the stream open, and sends each tree again when its status changes.
+	Watch         bool `protobuf:"varint,4,opt,name=watch,proto3" json:"watch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTreesRequest) Reset() {
+	*x = ListTreesRequest{}
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTreesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTreesRequest) ProtoMessage() {}
+
+func (x *ListTreesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTreesRequest.ProtoReflect.Descriptor instead.
+func (*ListTreesRequest) Descriptor() ([]byte, []int) {
+	return file_capstan_inspect_v1_inspect_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ListTreesRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ListTreesRequest) GetScope() isListTreesRequest_Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *ListTreesRequest) GetCluster() string {
+	if x != nil {
+		if x, ok := x.Scope.(*ListTreesRequest_Cluster); ok {
+			return x.Cluster
+		}
+	}
+	return ""
+}
+
+func (x *ListTreesRequest) GetClusterClass() string {
+	if x != nil {
+		if x, ok := x.Scope.(*ListTreesRequest_ClusterClass); ok {
+			return x.ClusterClass
+		}
+	}
+	return ""
+}
+
+func (x *ListTreesRequest) GetWatch() bool {
+	if x != nil {
+		return x.Watch
+	}
+	return false
+}
+
+type isListTreesRequest_Scope interface {
+	isListTreesRequest_Scope()
+}
+
+type ListTreesRequest_Cluster struct {
+	// Only the objects of the Cluster with this name.
+	Cluster string `protobuf:"bytes,2,opt,name=cluster,proto3,oneof"`
+}
+
+type ListTreesRequest_ClusterClass struct {
+	// Only the ClusterClass with this name, judged with its clusters in every namespace that the caller may see.
+	ClusterClass string `protobuf:"bytes,3,opt,name=cluster_class,json=clusterClass,proto3,oneof"`
+}
+
+func (*ListTreesRequest_Cluster) isListTreesRequest_Scope() {}
+
+func (*ListTreesRequest_ClusterClass) isListTreesRequest_Scope() {}
+
+// Some of the trees.
+type ListTreesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their statuses.
+	Trees []*TreeStatus `protobuf:"bytes,1,rep,name=trees,proto3" json:"trees,omitempty"`
+	// Set in a message that completes the picture: the last of a list, and the last for each change in a watch.
+	Complete bool `protobuf:"varint,2,opt,name=complete,proto3" json:"complete,omitempty"`
+	// Why the call is about to fail.
+	Faults        []*v1.Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTreesResponse) Reset() {
+	*x = ListTreesResponse{}
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTreesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTreesResponse) ProtoMessage() {}
+
+func (x *ListTreesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTreesResponse.ProtoReflect.Descriptor instead.
+func (*ListTreesResponse) Descriptor() ([]byte, []int) {
+	return file_capstan_inspect_v1_inspect_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ListTreesResponse) GetTrees() []*TreeStatus {
+	if x != nil {
+		return x.Trees
+	}
+	return nil
+}
+
+func (x *ListTreesResponse) GetComplete() bool {
+	if x != nil {
+		return x.Complete
+	}
+	return false
+}
+
+func (x *ListTreesResponse) GetFaults() []*v1.Fault {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
 // Objects to judge.
 type NormalizeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -449,7 +618,7 @@ type NormalizeRequest struct {
 
 func (x *NormalizeRequest) Reset() {
 	*x = NormalizeRequest{}
-	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[6]
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +630,7 @@ func (x *NormalizeRequest) String() string {
 func (*NormalizeRequest) ProtoMessage() {}
 
 func (x *NormalizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[6]
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +643,7 @@ func (x *NormalizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NormalizeRequest.ProtoReflect.Descriptor instead.
 func (*NormalizeRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_inspect_proto_rawDescGZIP(), []int{6}
+	return file_capstan_inspect_v1_inspect_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *NormalizeRequest) GetManifests() string {
@@ -506,7 +675,7 @@ type NormalizeResponse struct {
 
 func (x *NormalizeResponse) Reset() {
 	*x = NormalizeResponse{}
-	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[7]
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +687,7 @@ func (x *NormalizeResponse) String() string {
 func (*NormalizeResponse) ProtoMessage() {}
 
 func (x *NormalizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[7]
+	mi := &file_capstan_inspect_v1_inspect_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +700,7 @@ func (x *NormalizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NormalizeResponse.ProtoReflect.Descriptor instead.
 func (*NormalizeResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_inspect_proto_rawDescGZIP(), []int{7}
+	return file_capstan_inspect_v1_inspect_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *NormalizeResponse) GetClusters() []*ClusterStatus {
@@ -589,19 +758,30 @@ const file_capstan_inspect_v1_inspect_proto_rawDesc = "" +
 	"until_well\x18\x05 \x01(\bR\tuntilWell\"\x85\x01\n" +
 	"\x14WatchClusterResponse\x12;\n" +
 	"\acluster\x18\x01 \x01(\v2!.capstan.inspect.v1.ClusterStatusR\acluster\x120\n" +
-	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"D\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\x92\x01\n" +
+	"\x10ListTreesRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
+	"\acluster\x18\x02 \x01(\tH\x00R\acluster\x12%\n" +
+	"\rcluster_class\x18\x03 \x01(\tH\x00R\fclusterClass\x12\x14\n" +
+	"\x05watch\x18\x04 \x01(\bR\x05watchB\a\n" +
+	"\x05scope\"\x97\x01\n" +
+	"\x11ListTreesResponse\x124\n" +
+	"\x05trees\x18\x01 \x03(\v2\x1e.capstan.inspect.v1.TreeStatusR\x05trees\x12\x1a\n" +
+	"\bcomplete\x18\x02 \x01(\bR\bcomplete\x120\n" +
+	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"D\n" +
 	"\x10NormalizeRequest\x12\x1c\n" +
 	"\tmanifests\x18\x01 \x01(\tR\tmanifests\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\"\xba\x01\n" +
 	"\x11NormalizeResponse\x12=\n" +
 	"\bclusters\x18\x01 \x03(\v2!.capstan.inspect.v1.ClusterStatusR\bclusters\x124\n" +
 	"\aobjects\x18\x02 \x03(\v2\x1a.capstan.inspect.v1.ObjectR\aobjects\x120\n" +
-	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults2\x95\x03\n" +
+	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults2\xf1\x03\n" +
 	"\x0eInspectService\x12]\n" +
 	"\n" +
 	"GetCluster\x12%.capstan.inspect.v1.GetClusterRequest\x1a&.capstan.inspect.v1.GetClusterResponse0\x01\x12c\n" +
 	"\fListClusters\x12'.capstan.inspect.v1.ListClustersRequest\x1a(.capstan.inspect.v1.ListClustersResponse0\x01\x12c\n" +
 	"\fWatchCluster\x12'.capstan.inspect.v1.WatchClusterRequest\x1a(.capstan.inspect.v1.WatchClusterResponse0\x01\x12Z\n" +
+	"\tListTrees\x12$.capstan.inspect.v1.ListTreesRequest\x1a%.capstan.inspect.v1.ListTreesResponse0\x01\x12Z\n" +
 	"\tNormalize\x12$.capstan.inspect.v1.NormalizeRequest\x1a%.capstan.inspect.v1.NormalizeResponse0\x01B5Z3capstan.dev/client/gen/capstan/inspect/v1;inspectv1b\x06proto3"
 
 var (
@@ -616,7 +796,7 @@ func file_capstan_inspect_v1_inspect_proto_rawDescGZIP() []byte {
 	return file_capstan_inspect_v1_inspect_proto_rawDescData
 }
 
-var file_capstan_inspect_v1_inspect_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_capstan_inspect_v1_inspect_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_capstan_inspect_v1_inspect_proto_goTypes = []any{
 	(*GetClusterRequest)(nil),    // 0: capstan.inspect.v1.GetClusterRequest
 	(*GetClusterResponse)(nil),   // 1: capstan.inspect.v1.GetClusterResponse
@@ -624,37 +804,44 @@ var file_capstan_inspect_v1_inspect_proto_goTypes = []any{
 	(*ListClustersResponse)(nil), // 3: capstan.inspect.v1.ListClustersResponse
 	(*WatchClusterRequest)(nil),  // 4: capstan.inspect.v1.WatchClusterRequest
 	(*WatchClusterResponse)(nil), // 5: capstan.inspect.v1.WatchClusterResponse
-	(*NormalizeRequest)(nil),     // 6: capstan.inspect.v1.NormalizeRequest
-	(*NormalizeResponse)(nil),    // 7: capstan.inspect.v1.NormalizeResponse
-	(*ClusterStatus)(nil),        // 8: capstan.inspect.v1.ClusterStatus
-	(*v1.Fault)(nil),             // 9: capstan.common.v1.Fault
-	(Verdict)(0),                 // 10: capstan.inspect.v1.Verdict
-	(*Object)(nil),               // 11: capstan.inspect.v1.Object
+	(*ListTreesRequest)(nil),     // 6: capstan.inspect.v1.ListTreesRequest
+	(*ListTreesResponse)(nil),    // 7: capstan.inspect.v1.ListTreesResponse
+	(*NormalizeRequest)(nil),     // 8: capstan.inspect.v1.NormalizeRequest
+	(*NormalizeResponse)(nil),    // 9: capstan.inspect.v1.NormalizeResponse
+	(*ClusterStatus)(nil),        // 10: capstan.inspect.v1.ClusterStatus
+	(*v1.Fault)(nil),             // 11: capstan.common.v1.Fault
+	(Verdict)(0),                 // 12: capstan.inspect.v1.Verdict
+	(*TreeStatus)(nil),           // 13: capstan.inspect.v1.TreeStatus
+	(*Object)(nil),               // 14: capstan.inspect.v1.Object
 }
 var file_capstan_inspect_v1_inspect_proto_depIdxs = []int32{
-	8,  // 0: capstan.inspect.v1.GetClusterResponse.cluster:type_name -> capstan.inspect.v1.ClusterStatus
-	9,  // 1: capstan.inspect.v1.GetClusterResponse.faults:type_name -> capstan.common.v1.Fault
-	10, // 2: capstan.inspect.v1.ListClustersRequest.verdicts:type_name -> capstan.inspect.v1.Verdict
-	8,  // 3: capstan.inspect.v1.ListClustersResponse.clusters:type_name -> capstan.inspect.v1.ClusterStatus
-	9,  // 4: capstan.inspect.v1.ListClustersResponse.faults:type_name -> capstan.common.v1.Fault
-	8,  // 5: capstan.inspect.v1.WatchClusterResponse.cluster:type_name -> capstan.inspect.v1.ClusterStatus
-	9,  // 6: capstan.inspect.v1.WatchClusterResponse.faults:type_name -> capstan.common.v1.Fault
-	8,  // 7: capstan.inspect.v1.NormalizeResponse.clusters:type_name -> capstan.inspect.v1.ClusterStatus
-	11, // 8: capstan.inspect.v1.NormalizeResponse.objects:type_name -> capstan.inspect.v1.Object
-	9,  // 9: capstan.inspect.v1.NormalizeResponse.faults:type_name -> capstan.common.v1.Fault
-	0,  // 10: capstan.inspect.v1.InspectService.GetCluster:input_type -> capstan.inspect.v1.GetClusterRequest
-	2,  // 11: capstan.inspect.v1.InspectService.ListClusters:input_type -> capstan.inspect.v1.ListClustersRequest
-	4,  // 12: capstan.inspect.v1.InspectService.WatchCluster:input_type -> capstan.inspect.v1.WatchClusterRequest
-	6,  // 13: capstan.inspect.v1.InspectService.Normalize:input_type -> capstan.inspect.v1.NormalizeRequest
-	1,  // 14: capstan.inspect.v1.InspectService.GetCluster:output_type -> capstan.inspect.v1.GetClusterResponse
-	3,  // 15: capstan.inspect.v1.InspectService.ListClusters:output_type -> capstan.inspect.v1.ListClustersResponse
-	5,  // 16: capstan.inspect.v1.InspectService.WatchCluster:output_type -> capstan.inspect.v1.WatchClusterResponse
-	7,  // 17: capstan.inspect.v1.InspectService.Normalize:output_type -> capstan.inspect.v1.NormalizeResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	10, // 0: capstan.inspect.v1.GetClusterResponse.cluster:type_name -> capstan.inspect.v1.ClusterStatus
+	11, // 1: capstan.inspect.v1.GetClusterResponse.faults:type_name -> capstan.common.v1.Fault
+	12, // 2: capstan.inspect.v1.ListClustersRequest.verdicts:type_name -> capstan.inspect.v1.Verdict
+	10, // 3: capstan.inspect.v1.ListClustersResponse.clusters:type_name -> capstan.inspect.v1.ClusterStatus
+	11, // 4: capstan.inspect.v1.ListClustersResponse.faults:type_name -> capstan.common.v1.Fault
+	10, // 5: capstan.inspect.v1.WatchClusterResponse.cluster:type_name -> capstan.inspect.v1.ClusterStatus
+	11, // 6: capstan.inspect.v1.WatchClusterResponse.faults:type_name -> capstan.common.v1.Fault
+	13, // 7: capstan.inspect.v1.ListTreesResponse.trees:type_name -> capstan.inspect.v1.TreeStatus
+	11, // 8: capstan.inspect.v1.ListTreesResponse.faults:type_name -> capstan.common.v1.Fault
+	10, // 9: capstan.inspect.v1.NormalizeResponse.clusters:type_name -> capstan.inspect.v1.ClusterStatus
+	14, // 10: capstan.inspect.v1.NormalizeResponse.objects:type_name -> capstan.inspect.v1.Object
+	11, // 11: capstan.inspect.v1.NormalizeResponse.faults:type_name -> capstan.common.v1.Fault
+	0,  // 12: capstan.inspect.v1.InspectService.GetCluster:input_type -> capstan.inspect.v1.GetClusterRequest
+	2,  // 13: capstan.inspect.v1.InspectService.ListClusters:input_type -> capstan.inspect.v1.ListClustersRequest
+	4,  // 14: capstan.inspect.v1.InspectService.WatchCluster:input_type -> capstan.inspect.v1.WatchClusterRequest
+	6,  // 15: capstan.inspect.v1.InspectService.ListTrees:input_type -> capstan.inspect.v1.ListTreesRequest
+	8,  // 16: capstan.inspect.v1.InspectService.Normalize:input_type -> capstan.inspect.v1.NormalizeRequest
+	1,  // 17: capstan.inspect.v1.InspectService.GetCluster:output_type -> capstan.inspect.v1.GetClusterResponse
+	3,  // 18: capstan.inspect.v1.InspectService.ListClusters:output_type -> capstan.inspect.v1.ListClustersResponse
+	5,  // 19: capstan.inspect.v1.InspectService.WatchCluster:output_type -> capstan.inspect.v1.WatchClusterResponse
+	7,  // 20: capstan.inspect.v1.InspectService.ListTrees:output_type -> capstan.inspect.v1.ListTreesResponse
+	9,  // 21: capstan.inspect.v1.InspectService.Normalize:output_type -> capstan.inspect.v1.NormalizeResponse
+	17, // [17:22] is the sub-list for method output_type
+	12, // [12:17] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_capstan_inspect_v1_inspect_proto_init() }
@@ -664,13 +851,17 @@ func file_capstan_inspect_v1_inspect_proto_init() {
 	}
 	file_capstan_inspect_v1_status_proto_init()
 	file_capstan_inspect_v1_inspect_proto_msgTypes[3].OneofWrappers = []any{}
+	file_capstan_inspect_v1_inspect_proto_msgTypes[6].OneofWrappers = []any{
+		(*ListTreesRequest_Cluster)(nil),
+		(*ListTreesRequest_ClusterClass)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_inspect_v1_inspect_proto_rawDesc), len(file_capstan_inspect_v1_inspect_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,7 @@ const (
 	InspectService_GetCluster_FullMethodName   = "/capstan.inspect.v1.InspectService/GetCluster"
 	InspectService_ListClusters_FullMethodName = "/capstan.inspect.v1.InspectService/ListClusters"
 	InspectService_WatchCluster_FullMethodName = "/capstan.inspect.v1.InspectService/WatchCluster"
+	InspectService_ListTrees_FullMethodName    = "/capstan.inspect.v1.InspectService/ListTrees"
 	InspectService_Normalize_FullMethodName    = "/capstan.inspect.v1.InspectService/Normalize"
 )
 
@@ -39,6 +40,9 @@ type InspectServiceClient interface {
 	ListClusters(ctx context.Context, in *ListClustersRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListClustersResponse], error)
 	// Sends a cluster's status now and whenever it changes. It outlasts restarts of the API server.
 	WatchCluster(ctx context.Context, in *WatchClusterRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchClusterResponse], error)
+	// Judges each Cluster, control plane, MachineDeployment, MachineSet, MachinePool and MachineHealthCheck with all that is
+	// below it, and each ClusterClass with its clusters. ApplyService waits by this.
+	ListTrees(ctx context.Context, in *ListTreesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListTreesResponse], error)
 	// Judges objects that the caller supplies. It needs no cluster.
 	Normalize(ctx context.Context, in *NormalizeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[NormalizeResponse], error)
 }
@@ -108,9 +112,28 @@ func (c *inspectServiceClient) WatchCluster(ctx context.Context, in *WatchCluste
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type InspectService_WatchClusterClient = grpc.ServerStreamingClient[WatchClusterResponse]
 
+func (c *inspectServiceClient) ListTrees(ctx context.Context, in *ListTreesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListTreesResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &InspectService_ServiceDesc.Streams[3], InspectService_ListTrees_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ListTreesRequest, ListTreesResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type InspectService_ListTreesClient = grpc.ServerStreamingClient[ListTreesResponse]
+
 func (c *inspectServiceClient) Normalize(ctx context.Context, in *NormalizeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[NormalizeResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &InspectService_ServiceDesc.Streams[3], InspectService_Normalize_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &InspectService_ServiceDesc.Streams[4], InspectService_Normalize_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +162,9 @@ type InspectServiceServer interface {
 	ListClusters(*ListClustersRequest, grpc.ServerStreamingServer[ListClustersResponse]) error
 	// Sends a cluster's status now and whenever it changes. It outlasts restarts of the API server.
 	WatchCluster(*WatchClusterRequest, grpc.ServerStreamingServer[WatchClusterResponse]) error
+	// Judges each Cluster, control plane, MachineDeployment, MachineSet, MachinePool and MachineHealthCheck with all that is
+	// below it, and each ClusterClass with its clusters. ApplyService waits by this.
+	ListTrees(*ListTreesRequest, grpc.ServerStreamingServer[ListTreesResponse]) error
 	// Judges objects that the caller supplies. It needs no cluster.
 	Normalize(*NormalizeRequest, grpc.ServerStreamingServer[NormalizeResponse]) error
 	mustEmbedUnimplementedInspectServiceServer()
@@ -159,6 +185,9 @@ func (UnimplementedInspectServiceServer) ListClusters(*ListClustersRequest, grpc
 }
 func (UnimplementedInspectServiceServer) WatchCluster(*WatchClusterRequest, grpc.ServerStreamingServer[WatchClusterResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchCluster not implemented")
+}
+func (UnimplementedInspectServiceServer) ListTrees(*ListTreesRequest, grpc.ServerStreamingServer[ListTreesResponse]) error {
+	return status.Error(codes.Unimplemented, "method ListTrees not implemented")
 }
 func (UnimplementedInspectServiceServer) Normalize(*NormalizeRequest, grpc.ServerStreamingServer[NormalizeResponse]) error {
 	return status.Error(codes.Unimplemented, "method Normalize not implemented")
@@ -217,6 +246,17 @@ func _InspectService_WatchCluster_Handler(srv interface{}, stream grpc.ServerStr
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type InspectService_WatchClusterServer = grpc.ServerStreamingServer[WatchClusterResponse]
 
+func _InspectService_ListTrees_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ListTreesRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(InspectServiceServer).ListTrees(m, &grpc.GenericServerStream[ListTreesRequest, ListTreesResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type InspectService_ListTreesServer = grpc.ServerStreamingServer[ListTreesResponse]
+
 func _InspectService_Normalize_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(NormalizeRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -249,6 +289,11 @@ var InspectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchCluster",
 			Handler:       _InspectService_WatchCluster_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ListTrees",
+			Handler:       _InspectService_ListTrees_Handler,
 			ServerStreams: true,
 		},
 		{

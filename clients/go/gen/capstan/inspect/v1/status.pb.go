@@ -581,6 +581,106 @@ func (x *RootCause) GetNext() string {
 	return ""
 }
 
+// How an object and everything below it are doing.
+type TreeStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The object's kind.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Its namespace.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Its name.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The generation of its spec that was judged.
+	Generation int64 `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
+	// How they are doing.
+	Verdict Verdict `protobuf:"varint,5,opt,name=verdict,proto3,enum=capstan.inspect.v1.Verdict" json:"verdict,omitempty"`
+	// What keeps them from being settled, which may be outside the tree: workers wait for the control plane.
+	RootCause *RootCause `protobuf:"bytes,6,opt,name=root_cause,json=rootCause,proto3" json:"root_cause,omitempty"`
+	// Set in a watch if the object is gone, and this is its last status.
+	Deleted       *bool `protobuf:"varint,7,opt,name=deleted,proto3,oneof" json:"deleted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TreeStatus) Reset() {
+	*x = TreeStatus{}
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TreeStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TreeStatus) ProtoMessage() {}
+
+func (x *TreeStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TreeStatus.ProtoReflect.Descriptor instead.
+func (*TreeStatus) Descriptor() ([]byte, []int) {
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *TreeStatus) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *TreeStatus) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *TreeStatus) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TreeStatus) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *TreeStatus) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *TreeStatus) GetRootCause() *RootCause {
+	if x != nil {
+		return x.RootCause
+	}
+	return nil
+}
+
+func (x *TreeStatus) GetDeleted() bool {
+	if x != nil && x.Deleted != nil {
+		return *x.Deleted
+	}
+	return false
+}
+
 // Names an object of the same cluster.
 type Name struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -594,7 +694,7 @@ type Name struct {
 
 func (x *Name) Reset() {
 	*x = Name{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[2]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +706,7 @@ func (x *Name) String() string {
 func (*Name) ProtoMessage() {}
 
 func (x *Name) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[2]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +719,7 @@ func (x *Name) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Name.ProtoReflect.Descriptor instead.
 func (*Name) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{2}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Name) GetKind() string {
@@ -651,7 +751,7 @@ type Object struct {
 	Owner *Name `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
 	// The object above it in the cluster's tree: the one that refers to it, else its owner, else the Cluster.
 	Parent *Name `protobuf:"bytes,6,opt,name=parent,proto3" json:"parent,omitempty"`
-	// How it is doing, by its own status.
+	// How it is doing itself, apart from the objects below it.
 	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=capstan.inspect.v1.Verdict" json:"verdict,omitempty"`
 	// Why it is not well.
 	Why *string `protobuf:"bytes,8,opt,name=why,proto3,oneof" json:"why,omitempty"`
@@ -712,14 +812,18 @@ type Object struct {
 	// The objects that its spec refers to, templates aside.
 	References []*Reference `protobuf:"bytes,36,rep,name=references,proto3" json:"references,omitempty"`
 	// The paths of fields whose values are malformed. They count as unknown.
-	Malformed     []string `protobuf:"bytes,37,rep,name=malformed,proto3" json:"malformed,omitempty"`
+	Malformed []string `protobuf:"bytes,37,rep,name=malformed,proto3" json:"malformed,omitempty"`
+	// The templates that its spec names. They are looked for only while it needs them, and have no presence otherwise.
+	Templates []*Reference `protobuf:"bytes,38,rep,name=templates,proto3" json:"templates,omitempty"`
+	// The generation of its spec.
+	Generation    int64 `protobuf:"varint,39,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Object) Reset() {
 	*x = Object{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[3]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +835,7 @@ func (x *Object) String() string {
 func (*Object) ProtoMessage() {}
 
 func (x *Object) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[3]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +848,7 @@ func (x *Object) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Object.ProtoReflect.Descriptor instead.
 func (*Object) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{3}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Object) GetKind() string {
@@ -1006,6 +1110,20 @@ func (x *Object) GetMalformed() []string {
 	return nil
 }
 
+func (x *Object) GetTemplates() []*Reference {
+	if x != nil {
+		return x.Templates
+	}
+	return nil
+}
+
+func (x *Object) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 // Counts of Machines.
 type Replicas struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1025,7 +1143,7 @@ type Replicas struct {
 
 func (x *Replicas) Reset() {
 	*x = Replicas{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[4]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1037,7 +1155,7 @@ func (x *Replicas) String() string {
 func (*Replicas) ProtoMessage() {}
 
 func (x *Replicas) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[4]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1050,7 +1168,7 @@ func (x *Replicas) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replicas.ProtoReflect.Descriptor instead.
 func (*Replicas) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{4}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Replicas) GetDesired() int32 {
@@ -1105,7 +1223,7 @@ type LegacyReplicas struct {
 
 func (x *LegacyReplicas) Reset() {
 	*x = LegacyReplicas{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[5]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1235,7 @@ func (x *LegacyReplicas) String() string {
 func (*LegacyReplicas) ProtoMessage() {}
 
 func (x *LegacyReplicas) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[5]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1130,7 +1248,7 @@ func (x *LegacyReplicas) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LegacyReplicas.ProtoReflect.Descriptor instead.
 func (*LegacyReplicas) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{5}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LegacyReplicas) GetReady() int32 {
@@ -1174,7 +1292,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[6]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1304,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[6]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1317,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{6}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Failure) GetReason() string {
@@ -1231,7 +1349,7 @@ type LastRemediation struct {
 
 func (x *LastRemediation) Reset() {
 	*x = LastRemediation{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[7]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1361,7 @@ func (x *LastRemediation) String() string {
 func (*LastRemediation) ProtoMessage() {}
 
 func (x *LastRemediation) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[7]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1374,7 @@ func (x *LastRemediation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LastRemediation.ProtoReflect.Descriptor instead.
 func (*LastRemediation) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{7}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LastRemediation) GetMachine() string {
@@ -1295,7 +1413,7 @@ type DeletionTimeouts struct {
 
 func (x *DeletionTimeouts) Reset() {
 	*x = DeletionTimeouts{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[8]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1307,7 +1425,7 @@ func (x *DeletionTimeouts) String() string {
 func (*DeletionTimeouts) ProtoMessage() {}
 
 func (x *DeletionTimeouts) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[8]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1320,7 +1438,7 @@ func (x *DeletionTimeouts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletionTimeouts.ProtoReflect.Descriptor instead.
 func (*DeletionTimeouts) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{8}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DeletionTimeouts) GetNodeDrain() int32 {
@@ -1365,7 +1483,7 @@ type Rollout struct {
 
 func (x *Rollout) Reset() {
 	*x = Rollout{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[9]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1377,7 +1495,7 @@ func (x *Rollout) String() string {
 func (*Rollout) ProtoMessage() {}
 
 func (x *Rollout) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[9]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1390,7 +1508,7 @@ func (x *Rollout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollout.ProtoReflect.Descriptor instead.
 func (*Rollout) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{9}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Rollout) GetStrategy() string {
@@ -1458,7 +1576,7 @@ type Remediation struct {
 
 func (x *Remediation) Reset() {
 	*x = Remediation{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[10]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1588,7 @@ func (x *Remediation) String() string {
 func (*Remediation) ProtoMessage() {}
 
 func (x *Remediation) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[10]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1601,7 @@ func (x *Remediation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Remediation.ProtoReflect.Descriptor instead.
 func (*Remediation) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{10}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Remediation) GetMaxRetry() int32 {
@@ -1550,7 +1668,7 @@ type HealthCheck struct {
 
 func (x *HealthCheck) Reset() {
 	*x = HealthCheck{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[11]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1680,7 @@ func (x *HealthCheck) String() string {
 func (*HealthCheck) ProtoMessage() {}
 
 func (x *HealthCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[11]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1693,7 @@ func (x *HealthCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HealthCheck.ProtoReflect.Descriptor instead.
 func (*HealthCheck) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{11}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HealthCheck) GetExpectedMachines() int32 {
@@ -1618,7 +1736,7 @@ type Scaling struct {
 
 func (x *Scaling) Reset() {
 	*x = Scaling{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[12]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1748,7 @@ func (x *Scaling) String() string {
 func (*Scaling) ProtoMessage() {}
 
 func (x *Scaling) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[12]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1761,7 @@ func (x *Scaling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scaling.ProtoReflect.Descriptor instead.
 func (*Scaling) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{12}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Scaling) GetAllowed() bool {
@@ -1698,13 +1816,15 @@ type Condition struct {
 	Severity *string `protobuf:"bytes,6,opt,name=severity,proto3,oneof" json:"severity,omitempty"`
 	// When the status last changed.
 	LastTransitionTime *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=last_transition_time,json=lastTransitionTime,proto3" json:"last_transition_time,omitempty"`
+	// The generation of the spec that it describes.
+	ObservedGeneration *int64 `protobuf:"varint,8,opt,name=observed_generation,json=observedGeneration,proto3,oneof" json:"observed_generation,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Condition) Reset() {
 	*x = Condition{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[13]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +1836,7 @@ func (x *Condition) String() string {
 func (*Condition) ProtoMessage() {}
 
 func (x *Condition) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[13]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +1849,7 @@ func (x *Condition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condition.ProtoReflect.Descriptor instead.
 func (*Condition) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{13}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Condition) GetType() string {
@@ -1781,6 +1901,13 @@ func (x *Condition) GetLastTransitionTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Condition) GetObservedGeneration() int64 {
+	if x != nil && x.ObservedGeneration != nil {
+		return *x.ObservedGeneration
+	}
+	return 0
+}
+
 // An object that another refers to.
 type Reference struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1802,7 +1929,7 @@ type Reference struct {
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[14]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1814,7 +1941,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_inspect_v1_status_proto_msgTypes[14]
+	mi := &file_capstan_inspect_v1_status_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1827,7 +1954,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{14}
+	return file_capstan_inspect_v1_status_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Reference) GetRole() Role {
@@ -1908,10 +2035,24 @@ const file_capstan_inspect_v1_status_proto_rawDesc = "" +
 	"\x03why\x18\x03 \x01(\tR\x03why\x12,\n" +
 	"\x04path\x18\x04 \x03(\v2\x18.capstan.inspect.v1.NameR\x04path\x120\n" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x12\n" +
-	"\x04next\x18\x06 \x01(\tR\x04next\".\n" +
+	"\x04next\x18\x06 \x01(\tR\x04next\"\x92\x02\n" +
+	"\n" +
+	"TreeStatus\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x04 \x01(\x03R\n" +
+	"generation\x125\n" +
+	"\averdict\x18\x05 \x01(\x0e2\x1b.capstan.inspect.v1.VerdictR\averdict\x12<\n" +
+	"\n" +
+	"root_cause\x18\x06 \x01(\v2\x1d.capstan.inspect.v1.RootCauseR\trootCause\x12\x1d\n" +
+	"\adeleted\x18\a \x01(\bH\x00R\adeleted\x88\x01\x01B\n" +
+	"\n" +
+	"\b_deleted\".\n" +
 	"\x04Name\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xed\x0f\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xca\x10\n" +
 	"\x06Object\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1c\n" +
@@ -1958,7 +2099,11 @@ const file_capstan_inspect_v1_status_proto_rawDesc = "" +
 	"\n" +
 	"references\x18$ \x03(\v2\x1d.capstan.inspect.v1.ReferenceR\n" +
 	"references\x12\x1c\n" +
-	"\tmalformed\x18% \x03(\tR\tmalformedB\x06\n" +
+	"\tmalformed\x18% \x03(\tR\tmalformed\x12;\n" +
+	"\ttemplates\x18& \x03(\v2\x1d.capstan.inspect.v1.ReferenceR\ttemplates\x12\x1e\n" +
+	"\n" +
+	"generation\x18' \x01(\x03R\n" +
+	"generationB\x06\n" +
 	"\x04_whyB\b\n" +
 	"\x06_phaseB\t\n" +
 	"\a_pausedB\v\n" +
@@ -2067,7 +2212,7 @@ const file_capstan_inspect_v1_status_proto_rawDesc = "" +
 	"\b_allowedB\x06\n" +
 	"\x04_minB\x06\n" +
 	"\x04_maxB\v\n" +
-	"\t_odd_only\"\xc0\x02\n" +
+	"\t_odd_only\"\x8e\x03\n" +
 	"\tCondition\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\tR\x06status\x12\x1b\n" +
@@ -2075,11 +2220,13 @@ const file_capstan_inspect_v1_status_proto_rawDesc = "" +
 	"\amessage\x18\x04 \x01(\tH\x01R\amessage\x88\x01\x01\x128\n" +
 	"\bpolarity\x18\x05 \x01(\x0e2\x1c.capstan.inspect.v1.PolarityR\bpolarity\x12\x1f\n" +
 	"\bseverity\x18\x06 \x01(\tH\x02R\bseverity\x88\x01\x01\x12L\n" +
-	"\x14last_transition_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x12lastTransitionTimeB\t\n" +
+	"\x14last_transition_time\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x12lastTransitionTime\x124\n" +
+	"\x13observed_generation\x18\b \x01(\x03H\x03R\x12observedGeneration\x88\x01\x01B\t\n" +
 	"\a_reasonB\n" +
 	"\n" +
 	"\b_messageB\v\n" +
-	"\t_severity\"\xcf\x01\n" +
+	"\t_severityB\x16\n" +
+	"\x14_observed_generation\"\xcf\x01\n" +
 	"\tReference\x12,\n" +
 	"\x04role\x18\x01 \x01(\x0e2\x18.capstan.inspect.v1.RoleR\x04role\x12\x14\n" +
 	"\x05group\x18\x02 \x01(\tR\x05group\x12\x12\n" +
@@ -2132,7 +2279,7 @@ func file_capstan_inspect_v1_status_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_inspect_v1_status_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_capstan_inspect_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_capstan_inspect_v1_status_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_capstan_inspect_v1_status_proto_goTypes = []any{
 	(Verdict)(0),                  // 0: capstan.inspect.v1.Verdict
 	(ScaledBy)(0),                 // 1: capstan.inspect.v1.ScaledBy
@@ -2141,63 +2288,67 @@ var file_capstan_inspect_v1_status_proto_goTypes = []any{
 	(Presence)(0),                 // 4: capstan.inspect.v1.Presence
 	(*ClusterStatus)(nil),         // 5: capstan.inspect.v1.ClusterStatus
 	(*RootCause)(nil),             // 6: capstan.inspect.v1.RootCause
-	(*Name)(nil),                  // 7: capstan.inspect.v1.Name
-	(*Object)(nil),                // 8: capstan.inspect.v1.Object
-	(*Replicas)(nil),              // 9: capstan.inspect.v1.Replicas
-	(*LegacyReplicas)(nil),        // 10: capstan.inspect.v1.LegacyReplicas
-	(*Failure)(nil),               // 11: capstan.inspect.v1.Failure
-	(*LastRemediation)(nil),       // 12: capstan.inspect.v1.LastRemediation
-	(*DeletionTimeouts)(nil),      // 13: capstan.inspect.v1.DeletionTimeouts
-	(*Rollout)(nil),               // 14: capstan.inspect.v1.Rollout
-	(*Remediation)(nil),           // 15: capstan.inspect.v1.Remediation
-	(*HealthCheck)(nil),           // 16: capstan.inspect.v1.HealthCheck
-	(*Scaling)(nil),               // 17: capstan.inspect.v1.Scaling
-	(*Condition)(nil),             // 18: capstan.inspect.v1.Condition
-	(*Reference)(nil),             // 19: capstan.inspect.v1.Reference
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*TreeStatus)(nil),            // 7: capstan.inspect.v1.TreeStatus
+	(*Name)(nil),                  // 8: capstan.inspect.v1.Name
+	(*Object)(nil),                // 9: capstan.inspect.v1.Object
+	(*Replicas)(nil),              // 10: capstan.inspect.v1.Replicas
+	(*LegacyReplicas)(nil),        // 11: capstan.inspect.v1.LegacyReplicas
+	(*Failure)(nil),               // 12: capstan.inspect.v1.Failure
+	(*LastRemediation)(nil),       // 13: capstan.inspect.v1.LastRemediation
+	(*DeletionTimeouts)(nil),      // 14: capstan.inspect.v1.DeletionTimeouts
+	(*Rollout)(nil),               // 15: capstan.inspect.v1.Rollout
+	(*Remediation)(nil),           // 16: capstan.inspect.v1.Remediation
+	(*HealthCheck)(nil),           // 17: capstan.inspect.v1.HealthCheck
+	(*Scaling)(nil),               // 18: capstan.inspect.v1.Scaling
+	(*Condition)(nil),             // 19: capstan.inspect.v1.Condition
+	(*Reference)(nil),             // 20: capstan.inspect.v1.Reference
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
 }
 var file_capstan_inspect_v1_status_proto_depIdxs = []int32{
 	0,  // 0: capstan.inspect.v1.ClusterStatus.verdict:type_name -> capstan.inspect.v1.Verdict
 	6,  // 1: capstan.inspect.v1.ClusterStatus.root_cause:type_name -> capstan.inspect.v1.RootCause
-	9,  // 2: capstan.inspect.v1.ClusterStatus.control_plane:type_name -> capstan.inspect.v1.Replicas
-	9,  // 3: capstan.inspect.v1.ClusterStatus.workers:type_name -> capstan.inspect.v1.Replicas
-	20, // 4: capstan.inspect.v1.ClusterStatus.create_time:type_name -> google.protobuf.Timestamp
-	8,  // 5: capstan.inspect.v1.ClusterStatus.objects:type_name -> capstan.inspect.v1.Object
-	8,  // 6: capstan.inspect.v1.ClusterStatus.cluster_class:type_name -> capstan.inspect.v1.Object
-	7,  // 7: capstan.inspect.v1.RootCause.path:type_name -> capstan.inspect.v1.Name
-	20, // 8: capstan.inspect.v1.RootCause.since:type_name -> google.protobuf.Timestamp
-	7,  // 9: capstan.inspect.v1.Object.owner:type_name -> capstan.inspect.v1.Name
-	7,  // 10: capstan.inspect.v1.Object.parent:type_name -> capstan.inspect.v1.Name
-	0,  // 11: capstan.inspect.v1.Object.verdict:type_name -> capstan.inspect.v1.Verdict
-	9,  // 12: capstan.inspect.v1.Object.replicas:type_name -> capstan.inspect.v1.Replicas
-	10, // 13: capstan.inspect.v1.Object.legacy_replicas:type_name -> capstan.inspect.v1.LegacyReplicas
-	9,  // 14: capstan.inspect.v1.Object.control_plane:type_name -> capstan.inspect.v1.Replicas
-	9,  // 15: capstan.inspect.v1.Object.workers:type_name -> capstan.inspect.v1.Replicas
-	11, // 16: capstan.inspect.v1.Object.failure:type_name -> capstan.inspect.v1.Failure
-	12, // 17: capstan.inspect.v1.Object.last_remediation:type_name -> capstan.inspect.v1.LastRemediation
-	13, // 18: capstan.inspect.v1.Object.deletion_timeout_seconds:type_name -> capstan.inspect.v1.DeletionTimeouts
-	14, // 19: capstan.inspect.v1.Object.rollout:type_name -> capstan.inspect.v1.Rollout
-	15, // 20: capstan.inspect.v1.Object.remediation:type_name -> capstan.inspect.v1.Remediation
-	16, // 21: capstan.inspect.v1.Object.health_check:type_name -> capstan.inspect.v1.HealthCheck
-	17, // 22: capstan.inspect.v1.Object.scaling:type_name -> capstan.inspect.v1.Scaling
-	20, // 23: capstan.inspect.v1.Object.certificates_expire_time:type_name -> google.protobuf.Timestamp
-	20, // 24: capstan.inspect.v1.Object.create_time:type_name -> google.protobuf.Timestamp
-	20, // 25: capstan.inspect.v1.Object.delete_time:type_name -> google.protobuf.Timestamp
-	18, // 26: capstan.inspect.v1.Object.conditions:type_name -> capstan.inspect.v1.Condition
-	18, // 27: capstan.inspect.v1.Object.legacy_conditions:type_name -> capstan.inspect.v1.Condition
-	19, // 28: capstan.inspect.v1.Object.references:type_name -> capstan.inspect.v1.Reference
-	20, // 29: capstan.inspect.v1.LastRemediation.time:type_name -> google.protobuf.Timestamp
-	20, // 30: capstan.inspect.v1.Rollout.after_time:type_name -> google.protobuf.Timestamp
-	1,  // 31: capstan.inspect.v1.Scaling.scaled_by:type_name -> capstan.inspect.v1.ScaledBy
-	2,  // 32: capstan.inspect.v1.Condition.polarity:type_name -> capstan.inspect.v1.Polarity
-	20, // 33: capstan.inspect.v1.Condition.last_transition_time:type_name -> google.protobuf.Timestamp
-	3,  // 34: capstan.inspect.v1.Reference.role:type_name -> capstan.inspect.v1.Role
-	4,  // 35: capstan.inspect.v1.Reference.presence:type_name -> capstan.inspect.v1.Presence
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	10, // 2: capstan.inspect.v1.ClusterStatus.control_plane:type_name -> capstan.inspect.v1.Replicas
+	10, // 3: capstan.inspect.v1.ClusterStatus.workers:type_name -> capstan.inspect.v1.Replicas
+	21, // 4: capstan.inspect.v1.ClusterStatus.create_time:type_name -> google.protobuf.Timestamp
+	9,  // 5: capstan.inspect.v1.ClusterStatus.objects:type_name -> capstan.inspect.v1.Object
+	9,  // 6: capstan.inspect.v1.ClusterStatus.cluster_class:type_name -> capstan.inspect.v1.Object
+	8,  // 7: capstan.inspect.v1.RootCause.path:type_name -> capstan.inspect.v1.Name
+	21, // 8: capstan.inspect.v1.RootCause.since:type_name -> google.protobuf.Timestamp
+	0,  // 9: capstan.inspect.v1.TreeStatus.verdict:type_name -> capstan.inspect.v1.Verdict
+	6,  // 10: capstan.inspect.v1.TreeStatus.root_cause:type_name -> capstan.inspect.v1.RootCause
+	8,  // 11: capstan.inspect.v1.Object.owner:type_name -> capstan.inspect.v1.Name
+	8,  // 12: capstan.inspect.v1.Object.parent:type_name -> capstan.inspect.v1.Name
+	0,  // 13: capstan.inspect.v1.Object.verdict:type_name -> capstan.inspect.v1.Verdict
+	10, // 14: capstan.inspect.v1.Object.replicas:type_name -> capstan.inspect.v1.Replicas
+	11, // 15: capstan.inspect.v1.Object.legacy_replicas:type_name -> capstan.inspect.v1.LegacyReplicas
+	10, // 16: capstan.inspect.v1.Object.control_plane:type_name -> capstan.inspect.v1.Replicas
+	10, // 17: capstan.inspect.v1.Object.workers:type_name -> capstan.inspect.v1.Replicas
+	12, // 18: capstan.inspect.v1.Object.failure:type_name -> capstan.inspect.v1.Failure
+	13, // 19: capstan.inspect.v1.Object.last_remediation:type_name -> capstan.inspect.v1.LastRemediation
+	14, // 20: capstan.inspect.v1.Object.deletion_timeout_seconds:type_name -> capstan.inspect.v1.DeletionTimeouts
+	15, // 21: capstan.inspect.v1.Object.rollout:type_name -> capstan.inspect.v1.Rollout
+	16, // 22: capstan.inspect.v1.Object.remediation:type_name -> capstan.inspect.v1.Remediation
+	17, // 23: capstan.inspect.v1.Object.health_check:type_name -> capstan.inspect.v1.HealthCheck
+	18, // 24: capstan.inspect.v1.Object.scaling:type_name -> capstan.inspect.v1.Scaling
+	21, // 25: capstan.inspect.v1.Object.certificates_expire_time:type_name -> google.protobuf.Timestamp
+	21, // 26: capstan.inspect.v1.Object.create_time:type_name -> google.protobuf.Timestamp
+	21, // 27: capstan.inspect.v1.Object.delete_time:type_name -> google.protobuf.Timestamp
+	19, // 28: capstan.inspect.v1.Object.conditions:type_name -> capstan.inspect.v1.Condition
+	19, // 29: capstan.inspect.v1.Object.legacy_conditions:type_name -> capstan.inspect.v1.Condition
+	20, // 30: capstan.inspect.v1.Object.references:type_name -> capstan.inspect.v1.Reference
+	20, // 31: capstan.inspect.v1.Object.templates:type_name -> capstan.inspect.v1.Reference
+	21, // 32: capstan.inspect.v1.LastRemediation.time:type_name -> google.protobuf.Timestamp
+	21, // 33: capstan.inspect.v1.Rollout.after_time:type_name -> google.protobuf.Timestamp
+	1,  // 34: capstan.inspect.v1.Scaling.scaled_by:type_name -> capstan.inspect.v1.ScaledBy
+	2,  // 35: capstan.inspect.v1.Condition.polarity:type_name -> capstan.inspect.v1.Polarity
+	21, // 36: capstan.inspect.v1.Condition.last_transition_time:type_name -> google.protobuf.Timestamp
+	3,  // 37: capstan.inspect.v1.Reference.role:type_name -> capstan.inspect.v1.Role
+	4,  // 38: capstan.inspect.v1.Reference.presence:type_name -> capstan.inspect.v1.Presence
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_capstan_inspect_v1_status_proto_init() }
@@ -2206,7 +2357,7 @@ func file_capstan_inspect_v1_status_proto_init() {
 		return
 	}
 	file_capstan_inspect_v1_status_proto_msgTypes[0].OneofWrappers = []any{}
-	file_capstan_inspect_v1_status_proto_msgTypes[3].OneofWrappers = []any{}
+	file_capstan_inspect_v1_status_proto_msgTypes[2].OneofWrappers = []any{}
 	file_capstan_inspect_v1_status_proto_msgTypes[4].OneofWrappers = []any{}
 	file_capstan_inspect_v1_status_proto_msgTypes[5].OneofWrappers = []any{}
 	file_capstan_inspect_v1_status_proto_msgTypes[6].OneofWrappers = []any{}
@@ -2217,13 +2368,14 @@ func file_capstan_inspect_v1_status_proto_init() {
 	file_capstan_inspect_v1_status_proto_msgTypes[11].OneofWrappers = []any{}
 	file_capstan_inspect_v1_status_proto_msgTypes[12].OneofWrappers = []any{}
 	file_capstan_inspect_v1_status_proto_msgTypes[13].OneofWrappers = []any{}
+	file_capstan_inspect_v1_status_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_inspect_v1_status_proto_rawDesc), len(file_capstan_inspect_v1_status_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -74,6 +74,28 @@ class WatchClusterResponse(_message.Message):
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     def __init__(self, cluster: _Optional[_Union[_status_pb2.ClusterStatus, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
 
+class ListTreesRequest(_message.Message):
+    __slots__ = ("namespace", "cluster", "cluster_class", "watch")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_CLASS_FIELD_NUMBER: _ClassVar[int]
+    WATCH_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    cluster: str
+    cluster_class: str
+    watch: bool
+    def __init__(self, namespace: _Optional[str] = ..., cluster: _Optional[str] = ..., cluster_class: _Optional[str] = ..., watch: _Optional[bool] = ...) -> None: ...
+
+class ListTreesResponse(_message.Message):
+    __slots__ = ("trees", "complete", "faults")
+    TREES_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
+    trees: _containers.RepeatedCompositeFieldContainer[_status_pb2.TreeStatus]
+    complete: bool
+    faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
+    def __init__(self, trees: _Optional[_Iterable[_Union[_status_pb2.TreeStatus, _Mapping]]] = ..., complete: _Optional[bool] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+
 class NormalizeRequest(_message.Message):
     __slots__ = ("manifests", "file")
     MANIFESTS_FIELD_NUMBER: _ClassVar[int]

@@ -50,6 +50,11 @@ class InspectServiceStub:
                 request_serializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.WatchClusterRequest.SerializeToString,
                 response_deserializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.WatchClusterResponse.FromString,
                 _registered_method=True)
+        self.ListTrees = channel.unary_stream(
+                '/capstan.inspect.v1.InspectService/ListTrees',
+                request_serializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.ListTreesRequest.SerializeToString,
+                response_deserializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.ListTreesResponse.FromString,
+                _registered_method=True)
         self.Normalize = channel.unary_stream(
                 '/capstan.inspect.v1.InspectService/Normalize',
                 request_serializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.NormalizeRequest.SerializeToString,
@@ -82,6 +87,14 @@ class InspectServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListTrees(self, request, context):
+        """Judges each Cluster, control plane, MachineDeployment, MachineSet, MachinePool and MachineHealthCheck with all that is
+        below it, and each ClusterClass with its clusters. ApplyService waits by this.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Normalize(self, request, context):
         """Judges objects that the caller supplies. It needs no cluster.
         """
@@ -106,6 +119,11 @@ def add_InspectServiceServicer_to_server(servicer, server):
                     servicer.WatchCluster,
                     request_deserializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.WatchClusterRequest.FromString,
                     response_serializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.WatchClusterResponse.SerializeToString,
+            ),
+            'ListTrees': grpc.unary_stream_rpc_method_handler(
+                    servicer.ListTrees,
+                    request_deserializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.ListTreesRequest.FromString,
+                    response_serializer=capstan_dot_inspect_dot_v1_dot_inspect__pb2.ListTreesResponse.SerializeToString,
             ),
             'Normalize': grpc.unary_stream_rpc_method_handler(
                     servicer.Normalize,
@@ -195,6 +213,33 @@ class InspectService:
             '/capstan.inspect.v1.InspectService/WatchCluster',
             capstan_dot_inspect_dot_v1_dot_inspect__pb2.WatchClusterRequest.SerializeToString,
             capstan_dot_inspect_dot_v1_dot_inspect__pb2.WatchClusterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTrees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/capstan.inspect.v1.InspectService/ListTrees',
+            capstan_dot_inspect_dot_v1_dot_inspect__pb2.ListTreesRequest.SerializeToString,
+            capstan_dot_inspect_dot_v1_dot_inspect__pb2.ListTreesResponse.FromString,
             options,
             channel_credentials,
             insecure,

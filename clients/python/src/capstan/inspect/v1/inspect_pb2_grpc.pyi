@@ -22,6 +22,10 @@ class InspectServiceStub:
     """Lists clusters, sorted by namespace and name."""
     WatchCluster: _grpc.UnaryStreamMultiCallable[_inspect_pb2.WatchClusterRequest, _inspect_pb2.WatchClusterResponse]
     """Sends a cluster's status now and whenever it changes. It outlasts restarts of the API server."""
+    ListTrees: _grpc.UnaryStreamMultiCallable[_inspect_pb2.ListTreesRequest, _inspect_pb2.ListTreesResponse]
+    """Judges each Cluster, control plane, MachineDeployment, MachineSet, MachinePool and MachineHealthCheck with all that is
+    below it, and each ClusterClass with its clusters. ApplyService waits by this.
+    """
     Normalize: _grpc.UnaryStreamMultiCallable[_inspect_pb2.NormalizeRequest, _inspect_pb2.NormalizeResponse]
     """Judges objects that the caller supplies. It needs no cluster."""
 
@@ -51,6 +55,16 @@ class InspectServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _abc.Iterator[_inspect_pb2.WatchClusterResponse]:
         """Sends a cluster's status now and whenever it changes. It outlasts restarts of the API server."""
+
+    @_abc_1.abstractmethod
+    def ListTrees(
+        self,
+        request: _inspect_pb2.ListTreesRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_inspect_pb2.ListTreesResponse]:
+        """Judges each Cluster, control plane, MachineDeployment, MachineSet, MachinePool and MachineHealthCheck with all that is
+        below it, and each ClusterClass with its clusters. ApplyService waits by this.
+        """
 
     @_abc_1.abstractmethod
     def Normalize(

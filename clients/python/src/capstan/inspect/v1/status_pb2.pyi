@@ -123,6 +123,24 @@ class RootCause(_message.Message):
     next: str
     def __init__(self, kind: _Optional[str] = ..., name: _Optional[str] = ..., why: _Optional[str] = ..., path: _Optional[_Iterable[_Union[Name, _Mapping]]] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., next: _Optional[str] = ...) -> None: ...
 
+class TreeStatus(_message.Message):
+    __slots__ = ("kind", "namespace", "name", "generation", "verdict", "root_cause", "deleted")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    ROOT_CAUSE_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    namespace: str
+    name: str
+    generation: int
+    verdict: Verdict
+    root_cause: RootCause
+    deleted: bool
+    def __init__(self, kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., generation: _Optional[int] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., root_cause: _Optional[_Union[RootCause, _Mapping]] = ..., deleted: _Optional[bool] = ...) -> None: ...
+
 class Name(_message.Message):
     __slots__ = ("kind", "name")
     KIND_FIELD_NUMBER: _ClassVar[int]
@@ -132,7 +150,7 @@ class Name(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class Object(_message.Message):
-    __slots__ = ("kind", "name", "namespace", "api_version", "owner", "parent", "verdict", "why", "phase", "paused", "deleting", "stale", "legacy", "initialized", "infrastructure_provisioned", "version", "current_version", "replicas", "legacy_replicas", "control_plane", "workers", "failure", "last_remediation", "deletion_timeout_seconds", "rollout_paused", "rollout", "remediation", "health_check", "scaling", "node", "certificates_expire_time", "create_time", "delete_time", "conditions", "legacy_conditions", "references", "malformed")
+    __slots__ = ("kind", "name", "namespace", "api_version", "owner", "parent", "verdict", "why", "phase", "paused", "deleting", "stale", "legacy", "initialized", "infrastructure_provisioned", "version", "current_version", "replicas", "legacy_replicas", "control_plane", "workers", "failure", "last_remediation", "deletion_timeout_seconds", "rollout_paused", "rollout", "remediation", "health_check", "scaling", "node", "certificates_expire_time", "create_time", "delete_time", "conditions", "legacy_conditions", "references", "malformed", "templates", "generation")
     KIND_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
@@ -170,6 +188,8 @@ class Object(_message.Message):
     LEGACY_CONDITIONS_FIELD_NUMBER: _ClassVar[int]
     REFERENCES_FIELD_NUMBER: _ClassVar[int]
     MALFORMED_FIELD_NUMBER: _ClassVar[int]
+    TEMPLATES_FIELD_NUMBER: _ClassVar[int]
+    GENERATION_FIELD_NUMBER: _ClassVar[int]
     kind: str
     name: str
     namespace: str
@@ -207,7 +227,9 @@ class Object(_message.Message):
     legacy_conditions: _containers.RepeatedCompositeFieldContainer[Condition]
     references: _containers.RepeatedCompositeFieldContainer[Reference]
     malformed: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[str] = ..., name: _Optional[str] = ..., namespace: _Optional[str] = ..., api_version: _Optional[str] = ..., owner: _Optional[_Union[Name, _Mapping]] = ..., parent: _Optional[_Union[Name, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., why: _Optional[str] = ..., phase: _Optional[str] = ..., paused: _Optional[bool] = ..., deleting: _Optional[bool] = ..., stale: _Optional[bool] = ..., legacy: _Optional[bool] = ..., initialized: _Optional[bool] = ..., infrastructure_provisioned: _Optional[bool] = ..., version: _Optional[str] = ..., current_version: _Optional[str] = ..., replicas: _Optional[_Union[Replicas, _Mapping]] = ..., legacy_replicas: _Optional[_Union[LegacyReplicas, _Mapping]] = ..., control_plane: _Optional[_Union[Replicas, _Mapping]] = ..., workers: _Optional[_Union[Replicas, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., last_remediation: _Optional[_Union[LastRemediation, _Mapping]] = ..., deletion_timeout_seconds: _Optional[_Union[DeletionTimeouts, _Mapping]] = ..., rollout_paused: _Optional[bool] = ..., rollout: _Optional[_Union[Rollout, _Mapping]] = ..., remediation: _Optional[_Union[Remediation, _Mapping]] = ..., health_check: _Optional[_Union[HealthCheck, _Mapping]] = ..., scaling: _Optional[_Union[Scaling, _Mapping]] = ..., node: _Optional[str] = ..., certificates_expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., delete_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., legacy_conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., references: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., malformed: _Optional[_Iterable[str]] = ...) -> None: ...
+    templates: _containers.RepeatedCompositeFieldContainer[Reference]
+    generation: int
+    def __init__(self, kind: _Optional[str] = ..., name: _Optional[str] = ..., namespace: _Optional[str] = ..., api_version: _Optional[str] = ..., owner: _Optional[_Union[Name, _Mapping]] = ..., parent: _Optional[_Union[Name, _Mapping]] = ..., verdict: _Optional[_Union[Verdict, str]] = ..., why: _Optional[str] = ..., phase: _Optional[str] = ..., paused: _Optional[bool] = ..., deleting: _Optional[bool] = ..., stale: _Optional[bool] = ..., legacy: _Optional[bool] = ..., initialized: _Optional[bool] = ..., infrastructure_provisioned: _Optional[bool] = ..., version: _Optional[str] = ..., current_version: _Optional[str] = ..., replicas: _Optional[_Union[Replicas, _Mapping]] = ..., legacy_replicas: _Optional[_Union[LegacyReplicas, _Mapping]] = ..., control_plane: _Optional[_Union[Replicas, _Mapping]] = ..., workers: _Optional[_Union[Replicas, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., last_remediation: _Optional[_Union[LastRemediation, _Mapping]] = ..., deletion_timeout_seconds: _Optional[_Union[DeletionTimeouts, _Mapping]] = ..., rollout_paused: _Optional[bool] = ..., rollout: _Optional[_Union[Rollout, _Mapping]] = ..., remediation: _Optional[_Union[Remediation, _Mapping]] = ..., health_check: _Optional[_Union[HealthCheck, _Mapping]] = ..., scaling: _Optional[_Union[Scaling, _Mapping]] = ..., node: _Optional[str] = ..., certificates_expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., delete_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., legacy_conditions: _Optional[_Iterable[_Union[Condition, _Mapping]]] = ..., references: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., malformed: _Optional[_Iterable[str]] = ..., templates: _Optional[_Iterable[_Union[Reference, _Mapping]]] = ..., generation: _Optional[int] = ...) -> None: ...
 
 class Replicas(_message.Message):
     __slots__ = ("desired", "current", "ready", "available", "up_to_date")
@@ -322,7 +344,7 @@ class Scaling(_message.Message):
     def __init__(self, allowed: _Optional[bool] = ..., scaled_by: _Optional[_Union[ScaledBy, str]] = ..., min: _Optional[int] = ..., max: _Optional[int] = ..., odd_only: _Optional[bool] = ...) -> None: ...
 
 class Condition(_message.Message):
-    __slots__ = ("type", "status", "reason", "message", "polarity", "severity", "last_transition_time")
+    __slots__ = ("type", "status", "reason", "message", "polarity", "severity", "last_transition_time", "observed_generation")
     TYPE_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -330,6 +352,7 @@ class Condition(_message.Message):
     POLARITY_FIELD_NUMBER: _ClassVar[int]
     SEVERITY_FIELD_NUMBER: _ClassVar[int]
     LAST_TRANSITION_TIME_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_GENERATION_FIELD_NUMBER: _ClassVar[int]
     type: str
     status: str
     reason: str
@@ -337,7 +360,8 @@ class Condition(_message.Message):
     polarity: Polarity
     severity: str
     last_transition_time: _timestamp_pb2.Timestamp
-    def __init__(self, type: _Optional[str] = ..., status: _Optional[str] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., polarity: _Optional[_Union[Polarity, str]] = ..., severity: _Optional[str] = ..., last_transition_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    observed_generation: int
+    def __init__(self, type: _Optional[str] = ..., status: _Optional[str] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., polarity: _Optional[_Union[Polarity, str]] = ..., severity: _Optional[str] = ..., last_transition_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., observed_generation: _Optional[int] = ...) -> None: ...
 
 class Reference(_message.Message):
     __slots__ = ("role", "group", "kind", "namespace", "name", "presence")

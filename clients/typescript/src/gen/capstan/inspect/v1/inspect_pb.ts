@@ -8,7 +8,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Fault } from "../../common/v1/common_pb.js";
 import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
-import type { ClusterStatus, Object$, Verdict } from "./status_pb.js";
+import type { ClusterStatus, Object$, TreeStatus, Verdict } from "./status_pb.js";
 import { file_capstan_inspect_v1_status } from "./status_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/inspect/v1/inspect.proto.
  */
 export const file_capstan_inspect_v1_inspect: GenFile = /*@__PURE__*/
-  fileDesc("CiBjYXBzdGFuL2luc3BlY3QvdjEvaW5zcGVjdC5wcm90bxISY2Fwc3Rhbi5pbnNwZWN0LnYxIjQKEUdldENsdXN0ZXJSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJInIKEkdldENsdXN0ZXJSZXNwb25zZRIyCgdjbHVzdGVyGAEgASgLMiEuY2Fwc3Rhbi5pbnNwZWN0LnYxLkNsdXN0ZXJTdGF0dXMSKAoGZmF1bHRzGAIgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQivgEKE0xpc3RDbHVzdGVyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhYKDmFsbF9uYW1lc3BhY2VzGAIgASgIEhAKCHNlbGVjdG9yGAMgASgJEi0KCHZlcmRpY3RzGAQgAygOMhsuY2Fwc3Rhbi5pbnNwZWN0LnYxLlZlcmRpY3QSFAoMd2l0aF9vYmplY3RzGAUgASgIEhEKCXBhZ2Vfc2l6ZRgGIAEoDRISCgpwYWdlX3Rva2VuGAcgASgJIqcBChRMaXN0Q2x1c3RlcnNSZXNwb25zZRIzCghjbHVzdGVycxgBIAMoCzIhLmNhcHN0YW4uaW5zcGVjdC52MS5DbHVzdGVyU3RhdHVzEhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBEigKBmZhdWx0cxgDIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0QhIKEF9uZXh0X3BhZ2VfdG9rZW4idAoTV2F0Y2hDbHVzdGVyUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIWCg5hbGxfbmFtZXNwYWNlcxgDIAEoCBIQCghzZWxlY3RvchgEIAEoCRISCgp1bnRpbF93ZWxsGAUgASgIInQKFFdhdGNoQ2x1c3RlclJlc3BvbnNlEjIKB2NsdXN0ZXIYASABKAsyIS5jYXBzdGFuLmluc3BlY3QudjEuQ2x1c3RlclN0YXR1cxIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCIzChBOb3JtYWxpemVSZXF1ZXN0EhEKCW1hbmlmZXN0cxgBIAEoCRIMCgRmaWxlGAIgASgJIp8BChFOb3JtYWxpemVSZXNwb25zZRIzCghjbHVzdGVycxgBIAMoCzIhLmNhcHN0YW4uaW5zcGVjdC52MS5DbHVzdGVyU3RhdHVzEisKB29iamVjdHMYAiADKAsyGi5jYXBzdGFuLmluc3BlY3QudjEuT2JqZWN0EigKBmZhdWx0cxgDIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0MpUDCg5JbnNwZWN0U2VydmljZRJdCgpHZXRDbHVzdGVyEiUuY2Fwc3Rhbi5pbnNwZWN0LnYxLkdldENsdXN0ZXJSZXF1ZXN0GiYuY2Fwc3Rhbi5pbnNwZWN0LnYxLkdldENsdXN0ZXJSZXNwb25zZTABEmMKDExpc3RDbHVzdGVycxInLmNhcHN0YW4uaW5zcGVjdC52MS5MaXN0Q2x1c3RlcnNSZXF1ZXN0GiguY2Fwc3Rhbi5pbnNwZWN0LnYxLkxpc3RDbHVzdGVyc1Jlc3BvbnNlMAESYwoMV2F0Y2hDbHVzdGVyEicuY2Fwc3Rhbi5pbnNwZWN0LnYxLldhdGNoQ2x1c3RlclJlcXVlc3QaKC5jYXBzdGFuLmluc3BlY3QudjEuV2F0Y2hDbHVzdGVyUmVzcG9uc2UwARJaCglOb3JtYWxpemUSJC5jYXBzdGFuLmluc3BlY3QudjEuTm9ybWFsaXplUmVxdWVzdBolLmNhcHN0YW4uaW5zcGVjdC52MS5Ob3JtYWxpemVSZXNwb25zZTABQjVaM2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9pbnNwZWN0L3YxO2luc3BlY3R2MWIGcHJvdG8z", [file_capstan_common_v1_common, file_capstan_inspect_v1_status]);
+  fileDesc("CiBjYXBzdGFuL2luc3BlY3QvdjEvaW5zcGVjdC5wcm90bxISY2Fwc3Rhbi5pbnNwZWN0LnYxIjQKEUdldENsdXN0ZXJSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJInIKEkdldENsdXN0ZXJSZXNwb25zZRIyCgdjbHVzdGVyGAEgASgLMiEuY2Fwc3Rhbi5pbnNwZWN0LnYxLkNsdXN0ZXJTdGF0dXMSKAoGZmF1bHRzGAIgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQivgEKE0xpc3RDbHVzdGVyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhYKDmFsbF9uYW1lc3BhY2VzGAIgASgIEhAKCHNlbGVjdG9yGAMgASgJEi0KCHZlcmRpY3RzGAQgAygOMhsuY2Fwc3Rhbi5pbnNwZWN0LnYxLlZlcmRpY3QSFAoMd2l0aF9vYmplY3RzGAUgASgIEhEKCXBhZ2Vfc2l6ZRgGIAEoDRISCgpwYWdlX3Rva2VuGAcgASgJIqcBChRMaXN0Q2x1c3RlcnNSZXNwb25zZRIzCghjbHVzdGVycxgBIAMoCzIhLmNhcHN0YW4uaW5zcGVjdC52MS5DbHVzdGVyU3RhdHVzEhwKD25leHRfcGFnZV90b2tlbhgCIAEoCUgAiAEBEigKBmZhdWx0cxgDIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0QhIKEF9uZXh0X3BhZ2VfdG9rZW4idAoTV2F0Y2hDbHVzdGVyUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIWCg5hbGxfbmFtZXNwYWNlcxgDIAEoCBIQCghzZWxlY3RvchgEIAEoCRISCgp1bnRpbF93ZWxsGAUgASgIInQKFFdhdGNoQ2x1c3RlclJlc3BvbnNlEjIKB2NsdXN0ZXIYASABKAsyIS5jYXBzdGFuLmluc3BlY3QudjEuQ2x1c3RlclN0YXR1cxIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCJpChBMaXN0VHJlZXNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCgdjbHVzdGVyGAIgASgJSAASFwoNY2x1c3Rlcl9jbGFzcxgDIAEoCUgAEg0KBXdhdGNoGAQgASgIQgcKBXNjb3BlIn4KEUxpc3RUcmVlc1Jlc3BvbnNlEi0KBXRyZWVzGAEgAygLMh4uY2Fwc3Rhbi5pbnNwZWN0LnYxLlRyZWVTdGF0dXMSEAoIY29tcGxldGUYAiABKAgSKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQiMwoQTm9ybWFsaXplUmVxdWVzdBIRCgltYW5pZmVzdHMYASABKAkSDAoEZmlsZRgCIAEoCSKfAQoRTm9ybWFsaXplUmVzcG9uc2USMwoIY2x1c3RlcnMYASADKAsyIS5jYXBzdGFuLmluc3BlY3QudjEuQ2x1c3RlclN0YXR1cxIrCgdvYmplY3RzGAIgAygLMhouY2Fwc3Rhbi5pbnNwZWN0LnYxLk9iamVjdBIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdDLxAwoOSW5zcGVjdFNlcnZpY2USXQoKR2V0Q2x1c3RlchIlLmNhcHN0YW4uaW5zcGVjdC52MS5HZXRDbHVzdGVyUmVxdWVzdBomLmNhcHN0YW4uaW5zcGVjdC52MS5HZXRDbHVzdGVyUmVzcG9uc2UwARJjCgxMaXN0Q2x1c3RlcnMSJy5jYXBzdGFuLmluc3BlY3QudjEuTGlzdENsdXN0ZXJzUmVxdWVzdBooLmNhcHN0YW4uaW5zcGVjdC52MS5MaXN0Q2x1c3RlcnNSZXNwb25zZTABEmMKDFdhdGNoQ2x1c3RlchInLmNhcHN0YW4uaW5zcGVjdC52MS5XYXRjaENsdXN0ZXJSZXF1ZXN0GiguY2Fwc3Rhbi5pbnNwZWN0LnYxLldhdGNoQ2x1c3RlclJlc3BvbnNlMAESWgoJTGlzdFRyZWVzEiQuY2Fwc3Rhbi5pbnNwZWN0LnYxLkxpc3RUcmVlc1JlcXVlc3QaJS5jYXBzdGFuLmluc3BlY3QudjEuTGlzdFRyZWVzUmVzcG9uc2UwARJaCglOb3JtYWxpemUSJC5jYXBzdGFuLmluc3BlY3QudjEuTm9ybWFsaXplUmVxdWVzdBolLmNhcHN0YW4uaW5zcGVjdC52MS5Ob3JtYWxpemVSZXNwb25zZTABQjVaM2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9pbnNwZWN0L3YxO2luc3BlY3R2MWIGcHJvdG8z", [file_capstan_common_v1_common, file_capstan_inspect_v1_status]);
 
 /**
  * Which cluster to get.
@@ -251,6 +251,92 @@ export const WatchClusterResponseSchema: GenMessage<WatchClusterResponse> = /*@_
   messageDesc(file_capstan_inspect_v1_inspect, 5);
 
 /**
+ * Whose trees to judge.
+ *
+ * @generated from message capstan.inspect.v1.ListTreesRequest
+ */
+export type ListTreesRequest = Message<"capstan.inspect.v1.ListTreesRequest"> & {
+  /**
+   * The namespace. If empty, that of the server's kubeconfig.
+   *
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * Narrows the call. With neither, it is about every cluster of the namespace.
+   *
+   * @generated from oneof capstan.inspect.v1.ListTreesRequest.scope
+   */
+  scope: {
+    /**
+     * Only the objects of the Cluster with this name.
+     *
+     * @generated from field: string cluster = 2;
+     */
+    value: string;
+    case: "cluster";
+  } | {
+    /**
+     * Only the ClusterClass with this name, judged with its clusters in every namespace that the caller may see.
+     *
+     * @generated from field: string cluster_class = 3;
+     */
+    value: string;
+    case: "clusterClass";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * Keeps the stream open, and sends each tree again when its status changes.
+   *
+   * @generated from field: bool watch = 4;
+   */
+  watch: boolean;
+};
+
+/**
+ * Describes the message capstan.inspect.v1.ListTreesRequest.
+ * Use `create(ListTreesRequestSchema)` to create a new message.
+ */
+export const ListTreesRequestSchema: GenMessage<ListTreesRequest> = /*@__PURE__*/
+  messageDesc(file_capstan_inspect_v1_inspect, 6);
+
+/**
+ * Some of the trees.
+ *
+ * @generated from message capstan.inspect.v1.ListTreesResponse
+ */
+export type ListTreesResponse = Message<"capstan.inspect.v1.ListTreesResponse"> & {
+  /**
+   * Their statuses.
+   *
+   * @generated from field: repeated capstan.inspect.v1.TreeStatus trees = 1;
+   */
+  trees: TreeStatus[];
+
+  /**
+   * Set in a message that completes the picture: the last of a list, and the last for each change in a watch.
+   *
+   * @generated from field: bool complete = 2;
+   */
+  complete: boolean;
+
+  /**
+   * Why the call is about to fail.
+   *
+   * @generated from field: repeated capstan.common.v1.Fault faults = 3;
+   */
+  faults: Fault[];
+};
+
+/**
+ * Describes the message capstan.inspect.v1.ListTreesResponse.
+ * Use `create(ListTreesResponseSchema)` to create a new message.
+ */
+export const ListTreesResponseSchema: GenMessage<ListTreesResponse> = /*@__PURE__*/
+  messageDesc(file_capstan_inspect_v1_inspect, 7);
+
+/**
  * Objects to judge.
  *
  * @generated from message capstan.inspect.v1.NormalizeRequest
@@ -276,7 +362,7 @@ export type NormalizeRequest = Message<"capstan.inspect.v1.NormalizeRequest"> & 
  * Use `create(NormalizeRequestSchema)` to create a new message.
  */
 export const NormalizeRequestSchema: GenMessage<NormalizeRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_inspect, 6);
+  messageDesc(file_capstan_inspect_v1_inspect, 8);
 
 /**
  * Some of what the objects describe.
@@ -311,7 +397,7 @@ export type NormalizeResponse = Message<"capstan.inspect.v1.NormalizeResponse"> 
  * Use `create(NormalizeResponseSchema)` to create a new message.
  */
 export const NormalizeResponseSchema: GenMessage<NormalizeResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_inspect, 7);
+  messageDesc(file_capstan_inspect_v1_inspect, 9);
 
 /**
  * Reports on the clusters of a Cluster API management cluster. It only reads.
@@ -348,6 +434,17 @@ export const InspectService: GenService<{
     methodKind: "server_streaming";
     input: typeof WatchClusterRequestSchema;
     output: typeof WatchClusterResponseSchema;
+  },
+  /**
+   * Judges each Cluster, control plane, MachineDeployment, MachineSet, MachinePool and MachineHealthCheck with all that is
+   * below it, and each ClusterClass with its clusters. ApplyService waits by this.
+   *
+   * @generated from rpc capstan.inspect.v1.InspectService.ListTrees
+   */
+  listTrees: {
+    methodKind: "server_streaming";
+    input: typeof ListTreesRequestSchema;
+    output: typeof ListTreesResponseSchema;
   },
   /**
    * Judges objects that the caller supplies. It needs no cluster.

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/inspect/v1/status.proto.
  */
 export const file_capstan_inspect_v1_status: GenFile = /*@__PURE__*/
-  fileDesc("Ch9jYXBzdGFuL2luc3BlY3QvdjEvc3RhdHVzLnByb3RvEhJjYXBzdGFuLmluc3BlY3QudjEiowQKDUNsdXN0ZXJTdGF0dXMSEQoJbmFtZXNwYWNlGAEgASgJEg8KB2NsdXN0ZXIYAiABKAkSLAoHdmVyZGljdBgDIAEoDjIbLmNhcHN0YW4uaW5zcGVjdC52MS5WZXJkaWN0EjEKCnJvb3RfY2F1c2UYBCABKAsyHS5jYXBzdGFuLmluc3BlY3QudjEuUm9vdENhdXNlEhIKBXBoYXNlGAUgASgJSACIAQESFAoHdmVyc2lvbhgGIAEoCUgBiAEBEjMKDWNvbnRyb2xfcGxhbmUYByABKAsyHC5jYXBzdGFuLmluc3BlY3QudjEuUmVwbGljYXMSLQoHd29ya2VycxgIIAEoCzIcLmNhcHN0YW4uaW5zcGVjdC52MS5SZXBsaWNhcxIvCgtjcmVhdGVfdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoId2FybmluZ3MYCiADKAkSKwoHb2JqZWN0cxgLIAMoCzIaLmNhcHN0YW4uaW5zcGVjdC52MS5PYmplY3QSMQoNY2x1c3Rlcl9jbGFzcxgMIAEoCzIaLmNhcHN0YW4uaW5zcGVjdC52MS5PYmplY3QSFgoJY29udGludWVzGA0gASgISAKIAQESFAoHZGVsZXRlZBgOIAEoCEgDiAEBQggKBl9waGFzZUIKCghfdmVyc2lvbkIMCgpfY29udGludWVzQgoKCF9kZWxldGVkIpUBCglSb290Q2F1c2USDAoEa2luZBgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA3doeRgDIAEoCRImCgRwYXRoGAQgAygLMhguY2Fwc3Rhbi5pbnNwZWN0LnYxLk5hbWUSKQoFc2luY2UYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEgwKBG5leHQYBiABKAkiIgoETmFtZRIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkiuwwKBk9iamVjdBIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkSEQoJbmFtZXNwYWNlGAMgASgJEhMKC2FwaV92ZXJzaW9uGAQgASgJEicKBW93bmVyGAUgASgLMhguY2Fwc3Rhbi5pbnNwZWN0LnYxLk5hbWUSKAoGcGFyZW50GAYgASgLMhguY2Fwc3Rhbi5pbnNwZWN0LnYxLk5hbWUSLAoHdmVyZGljdBgHIAEoDjIbLmNhcHN0YW4uaW5zcGVjdC52MS5WZXJkaWN0EhAKA3doeRgIIAEoCUgAiAEBEhIKBXBoYXNlGAkgASgJSAGIAQESEwoGcGF1c2VkGAogASgISAKIAQESFQoIZGVsZXRpbmcYCyABKAhIA4gBARISCgVzdGFsZRgMIAEoCEgEiAEBEhMKBmxlZ2FjeRgNIAEoCEgFiAEBEhgKC2luaXRpYWxpemVkGA4gASgISAaIAQESJwoaaW5mcmFzdHJ1Y3R1cmVfcHJvdmlzaW9uZWQYDyABKAhIB4gBARIUCgd2ZXJzaW9uGBAgASgJSAiIAQESHAoPY3VycmVudF92ZXJzaW9uGBEgASgJSAmIAQESLgoIcmVwbGljYXMYEiABKAsyHC5jYXBzdGFuLmluc3BlY3QudjEuUmVwbGljYXMSOwoPbGVnYWN5X3JlcGxpY2FzGBMgASgLMiIuY2Fwc3Rhbi5pbnNwZWN0LnYxLkxlZ2FjeVJlcGxpY2FzEjMKDWNvbnRyb2xfcGxhbmUYFCABKAsyHC5jYXBzdGFuLmluc3BlY3QudjEuUmVwbGljYXMSLQoHd29ya2VycxgVIAEoCzIcLmNhcHN0YW4uaW5zcGVjdC52MS5SZXBsaWNhcxIsCgdmYWlsdXJlGBYgASgLMhsuY2Fwc3Rhbi5pbnNwZWN0LnYxLkZhaWx1cmUSPQoQbGFzdF9yZW1lZGlhdGlvbhgXIAEoCzIjLmNhcHN0YW4uaW5zcGVjdC52MS5MYXN0UmVtZWRpYXRpb24SRgoYZGVsZXRpb25fdGltZW91dF9zZWNvbmRzGBggASgLMiQuY2Fwc3Rhbi5pbnNwZWN0LnYxLkRlbGV0aW9uVGltZW91dHMSGwoOcm9sbG91dF9wYXVzZWQYGSABKAhICogBARIsCgdyb2xsb3V0GBogASgLMhsuY2Fwc3Rhbi5pbnNwZWN0LnYxLlJvbGxvdXQSNAoLcmVtZWRpYXRpb24YGyABKAsyHy5jYXBzdGFuLmluc3BlY3QudjEuUmVtZWRpYXRpb24SNQoMaGVhbHRoX2NoZWNrGBwgASgLMh8uY2Fwc3Rhbi5pbnNwZWN0LnYxLkhlYWx0aENoZWNrEiwKB3NjYWxpbmcYHSABKAsyGy5jYXBzdGFuLmluc3BlY3QudjEuU2NhbGluZxIRCgRub2RlGB4gASgJSAuIAQESPAoYY2VydGlmaWNhdGVzX2V4cGlyZV90aW1lGB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtjcmVhdGVfdGltZRggIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLwoLZGVsZXRlX3RpbWUYISABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjEKCmNvbmRpdGlvbnMYIiADKAsyHS5jYXBzdGFuLmluc3BlY3QudjEuQ29uZGl0aW9uEjgKEWxlZ2FjeV9jb25kaXRpb25zGCMgAygLMh0uY2Fwc3Rhbi5pbnNwZWN0LnYxLkNvbmRpdGlvbhIxCgpyZWZlcmVuY2VzGCQgAygLMh0uY2Fwc3Rhbi5pbnNwZWN0LnYxLlJlZmVyZW5jZRIRCgltYWxmb3JtZWQYJSADKAlCBgoEX3doeUIICgZfcGhhc2VCCQoHX3BhdXNlZEILCglfZGVsZXRpbmdCCAoGX3N0YWxlQgkKB19sZWdhY3lCDgoMX2luaXRpYWxpemVkQh0KG19pbmZyYXN0cnVjdHVyZV9wcm92aXNpb25lZEIKCghfdmVyc2lvbkISChBfY3VycmVudF92ZXJzaW9uQhEKD19yb2xsb3V0X3BhdXNlZEIHCgVfbm9kZSK6AQoIUmVwbGljYXMSFAoHZGVzaXJlZBgBIAEoBUgAiAEBEhQKB2N1cnJlbnQYAiABKAVIAYgBARISCgVyZWFkeRgDIAEoBUgCiAEBEhYKCWF2YWlsYWJsZRgEIAEoBUgDiAEBEhcKCnVwX3RvX2RhdGUYBSABKAVIBIgBAUIKCghfZGVzaXJlZEIKCghfY3VycmVudEIICgZfcmVhZHlCDAoKX2F2YWlsYWJsZUINCgtfdXBfdG9fZGF0ZSKgAQoOTGVnYWN5UmVwbGljYXMSEgoFcmVhZHkYASABKAVIAIgBARIWCglhdmFpbGFibGUYAiABKAVIAYgBARIYCgt1bmF2YWlsYWJsZRgDIAEoBUgCiAEBEhQKB3VwZGF0ZWQYBCABKAVIA4gBAUIICgZfcmVhZHlCDAoKX2F2YWlsYWJsZUIOCgxfdW5hdmFpbGFibGVCCgoIX3VwZGF0ZWQiSwoHRmFpbHVyZRITCgZyZWFzb24YASABKAlIAIgBARIUCgdtZXNzYWdlGAIgASgJSAGIAQFCCQoHX3JlYXNvbkIKCghfbWVzc2FnZSKHAQoPTGFzdFJlbWVkaWF0aW9uEhQKB21hY2hpbmUYASABKAlIAIgBARIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIYCgtyZXRyeV9jb3VudBgDIAEoBUgBiAEBQgoKCF9tYWNoaW5lQg4KDF9yZXRyeV9jb3VudCKgAQoQRGVsZXRpb25UaW1lb3V0cxIXCgpub2RlX2RyYWluGAEgASgFSACIAQESHwoSbm9kZV92b2x1bWVfZGV0YWNoGAIgASgFSAGIAQESGgoNbm9kZV9kZWxldGlvbhgDIAEoBUgCiAEBQg0KC19ub2RlX2RyYWluQhUKE19ub2RlX3ZvbHVtZV9kZXRhY2hCEAoOX25vZGVfZGVsZXRpb24iqQIKB1JvbGxvdXQSFQoIc3RyYXRlZ3kYASABKAlIAIgBARIWCgltYXhfc3VyZ2UYAiABKAlIAYgBARIcCg9tYXhfdW5hdmFpbGFibGUYAyABKAlIAogBARIuCgphZnRlcl90aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIlChhjZXJ0aWZpY2F0ZXNfZXhwaXJ5X2RheXMYBSABKAVIA4gBARIbCg5kZWxldGlvbl9vcmRlchgGIAEoCUgEiAEBQgsKCV9zdHJhdGVneUIMCgpfbWF4X3N1cmdlQhIKEF9tYXhfdW5hdmFpbGFibGVCGwoZX2NlcnRpZmljYXRlc19leHBpcnlfZGF5c0IRCg9fZGVsZXRpb25fb3JkZXIikQMKC1JlbWVkaWF0aW9uEhYKCW1heF9yZXRyeRgBIAEoBUgAiAEBEiEKFHJldHJ5X3BlcmlvZF9zZWNvbmRzGAIgASgFSAGIAQESJwoabWluX2hlYWx0aHlfcGVyaW9kX3NlY29uZHMYAyABKAVIAogBARIaCg1tYXhfaW5fZmxpZ2h0GAQgASgJSAOIAQESGgoNbWF4X3VuaGVhbHRoeRgFIAEoCUgEiAEBEhwKD3VuaGVhbHRoeV9yYW5nZRgGIAEoCUgFiAEBEikKHG5vZGVfc3RhcnR1cF90aW1lb3V0X3NlY29uZHMYByABKAVIBogBAUIMCgpfbWF4X3JldHJ5QhcKFV9yZXRyeV9wZXJpb2Rfc2Vjb25kc0IdChtfbWluX2hlYWx0aHlfcGVyaW9kX3NlY29uZHNCEAoOX21heF9pbl9mbGlnaHRCEAoOX21heF91bmhlYWx0aHlCEgoQX3VuaGVhbHRoeV9yYW5nZUIfCh1fbm9kZV9zdGFydHVwX3RpbWVvdXRfc2Vjb25kcyKxAQoLSGVhbHRoQ2hlY2sSHgoRZXhwZWN0ZWRfbWFjaGluZXMYASABKAVIAIgBARIcCg9jdXJyZW50X2hlYWx0aHkYAiABKAVIAYgBARIhChRyZW1lZGlhdGlvbnNfYWxsb3dlZBgDIAEoBUgCiAEBQhQKEl9leHBlY3RlZF9tYWNoaW5lc0ISChBfY3VycmVudF9oZWFsdGh5QhcKFV9yZW1lZGlhdGlvbnNfYWxsb3dlZCK0AQoHU2NhbGluZxIUCgdhbGxvd2VkGAEgASgISACIAQESLwoJc2NhbGVkX2J5GAIgASgOMhwuY2Fwc3Rhbi5pbnNwZWN0LnYxLlNjYWxlZEJ5EhAKA21pbhgDIAEoBUgBiAEBEhAKA21heBgEIAEoBUgCiAEBEhUKCG9kZF9vbmx5GAUgASgISAOIAQFCCgoIX2FsbG93ZWRCBgoEX21pbkIGCgRfbWF4QgsKCV9vZGRfb25seSL5AQoJQ29uZGl0aW9uEgwKBHR5cGUYASABKAkSDgoGc3RhdHVzGAIgASgJEhMKBnJlYXNvbhgDIAEoCUgAiAEBEhQKB21lc3NhZ2UYBCABKAlIAYgBARIuCghwb2xhcml0eRgFIAEoDjIcLmNhcHN0YW4uaW5zcGVjdC52MS5Qb2xhcml0eRIVCghzZXZlcml0eRgGIAEoCUgCiAEBEjgKFGxhc3RfdHJhbnNpdGlvbl90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcEIJCgdfcmVhc29uQgoKCF9tZXNzYWdlQgsKCV9zZXZlcml0eSKhAQoJUmVmZXJlbmNlEiYKBHJvbGUYASABKA4yGC5jYXBzdGFuLmluc3BlY3QudjEuUm9sZRINCgVncm91cBgCIAEoCRIMCgRraW5kGAMgASgJEhEKCW5hbWVzcGFjZRgEIAEoCRIMCgRuYW1lGAUgASgJEi4KCHByZXNlbmNlGAYgASgOMhwuY2Fwc3Rhbi5pbnNwZWN0LnYxLlByZXNlbmNlKqEBCgdWZXJkaWN0EhcKE1ZFUkRJQ1RfVU5TUEVDSUZJRUQQABIQCgxWRVJESUNUX1dFTEwQARIXChNWRVJESUNUX1BST0dSRVNTSU5HEAISFAoQVkVSRElDVF9ERUdSQURFRBADEhIKDlZFUkRJQ1RfRkFJTEVEEAQSEgoOVkVSRElDVF9QQVVTRUQQBRIUChBWRVJESUNUX0RFTEVUSU5HEAYqbAoIU2NhbGVkQnkSGQoVU0NBTEVEX0JZX1VOU1BFQ0lGSUVEEAASFgoSU0NBTEVEX0JZX1RPUE9MT0dZEAESGAoUU0NBTEVEX0JZX0FVVE9TQ0FMRVIQAhITCg9TQ0FMRURfQllfT1dORVIQAypSCghQb2xhcml0eRIYChRQT0xBUklUWV9VTlNQRUNJRklFRBAAEhUKEVBPTEFSSVRZX1BPU0lUSVZFEAESFQoRUE9MQVJJVFlfTkVHQVRJVkUQAipxCgRSb2xlEhQKEFJPTEVfVU5TUEVDSUZJRUQQABIOCgpST0xFX0NMQVNTEAESEgoOUk9MRV9CT09UU1RSQVAQAhIXChNST0xFX0lORlJBU1RSVUNUVVJFEAMSFgoSUk9MRV9DT05UUk9MX1BMQU5FEAQqmwEKCFByZXNlbmNlEhgKFFBSRVNFTkNFX1VOU1BFQ0lGSUVEEAASEgoOUFJFU0VOQ0VfRk9VTkQQARITCg9QUkVTRU5DRV9BQlNFTlQQAhIaChZQUkVTRU5DRV9OT1RfSU5TVEFMTEVEEAMSFgoSUFJFU0VOQ0VfRk9SQklEREVOEAQSGAoUUFJFU0VOQ0VfVU5BVkFJTEFCTEUQBUI1WjNjYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vaW5zcGVjdC92MTtpbnNwZWN0djFiBnByb3RvMw", [file_google_protobuf_timestamp]);
+  fileDesc("Ch9jYXBzdGFuL2luc3BlY3QvdjEvc3RhdHVzLnByb3RvEhJjYXBzdGFuLmluc3BlY3QudjEiowQKDUNsdXN0ZXJTdGF0dXMSEQoJbmFtZXNwYWNlGAEgASgJEg8KB2NsdXN0ZXIYAiABKAkSLAoHdmVyZGljdBgDIAEoDjIbLmNhcHN0YW4uaW5zcGVjdC52MS5WZXJkaWN0EjEKCnJvb3RfY2F1c2UYBCABKAsyHS5jYXBzdGFuLmluc3BlY3QudjEuUm9vdENhdXNlEhIKBXBoYXNlGAUgASgJSACIAQESFAoHdmVyc2lvbhgGIAEoCUgBiAEBEjMKDWNvbnRyb2xfcGxhbmUYByABKAsyHC5jYXBzdGFuLmluc3BlY3QudjEuUmVwbGljYXMSLQoHd29ya2VycxgIIAEoCzIcLmNhcHN0YW4uaW5zcGVjdC52MS5SZXBsaWNhcxIvCgtjcmVhdGVfdGltZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoId2FybmluZ3MYCiADKAkSKwoHb2JqZWN0cxgLIAMoCzIaLmNhcHN0YW4uaW5zcGVjdC52MS5PYmplY3QSMQoNY2x1c3Rlcl9jbGFzcxgMIAEoCzIaLmNhcHN0YW4uaW5zcGVjdC52MS5PYmplY3QSFgoJY29udGludWVzGA0gASgISAKIAQESFAoHZGVsZXRlZBgOIAEoCEgDiAEBQggKBl9waGFzZUIKCghfdmVyc2lvbkIMCgpfY29udGludWVzQgoKCF9kZWxldGVkIpUBCglSb290Q2F1c2USDAoEa2luZBgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA3doeRgDIAEoCRImCgRwYXRoGAQgAygLMhguY2Fwc3Rhbi5pbnNwZWN0LnYxLk5hbWUSKQoFc2luY2UYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEgwKBG5leHQYBiABKAki0gEKClRyZWVTdGF0dXMSDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCRISCgpnZW5lcmF0aW9uGAQgASgDEiwKB3ZlcmRpY3QYBSABKA4yGy5jYXBzdGFuLmluc3BlY3QudjEuVmVyZGljdBIxCgpyb290X2NhdXNlGAYgASgLMh0uY2Fwc3Rhbi5pbnNwZWN0LnYxLlJvb3RDYXVzZRIUCgdkZWxldGVkGAcgASgISACIAQFCCgoIX2RlbGV0ZWQiIgoETmFtZRIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkigQ0KBk9iamVjdBIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkSEQoJbmFtZXNwYWNlGAMgASgJEhMKC2FwaV92ZXJzaW9uGAQgASgJEicKBW93bmVyGAUgASgLMhguY2Fwc3Rhbi5pbnNwZWN0LnYxLk5hbWUSKAoGcGFyZW50GAYgASgLMhguY2Fwc3Rhbi5pbnNwZWN0LnYxLk5hbWUSLAoHdmVyZGljdBgHIAEoDjIbLmNhcHN0YW4uaW5zcGVjdC52MS5WZXJkaWN0EhAKA3doeRgIIAEoCUgAiAEBEhIKBXBoYXNlGAkgASgJSAGIAQESEwoGcGF1c2VkGAogASgISAKIAQESFQoIZGVsZXRpbmcYCyABKAhIA4gBARISCgVzdGFsZRgMIAEoCEgEiAEBEhMKBmxlZ2FjeRgNIAEoCEgFiAEBEhgKC2luaXRpYWxpemVkGA4gASgISAaIAQESJwoaaW5mcmFzdHJ1Y3R1cmVfcHJvdmlzaW9uZWQYDyABKAhIB4gBARIUCgd2ZXJzaW9uGBAgASgJSAiIAQESHAoPY3VycmVudF92ZXJzaW9uGBEgASgJSAmIAQESLgoIcmVwbGljYXMYEiABKAsyHC5jYXBzdGFuLmluc3BlY3QudjEuUmVwbGljYXMSOwoPbGVnYWN5X3JlcGxpY2FzGBMgASgLMiIuY2Fwc3Rhbi5pbnNwZWN0LnYxLkxlZ2FjeVJlcGxpY2FzEjMKDWNvbnRyb2xfcGxhbmUYFCABKAsyHC5jYXBzdGFuLmluc3BlY3QudjEuUmVwbGljYXMSLQoHd29ya2VycxgVIAEoCzIcLmNhcHN0YW4uaW5zcGVjdC52MS5SZXBsaWNhcxIsCgdmYWlsdXJlGBYgASgLMhsuY2Fwc3Rhbi5pbnNwZWN0LnYxLkZhaWx1cmUSPQoQbGFzdF9yZW1lZGlhdGlvbhgXIAEoCzIjLmNhcHN0YW4uaW5zcGVjdC52MS5MYXN0UmVtZWRpYXRpb24SRgoYZGVsZXRpb25fdGltZW91dF9zZWNvbmRzGBggASgLMiQuY2Fwc3Rhbi5pbnNwZWN0LnYxLkRlbGV0aW9uVGltZW91dHMSGwoOcm9sbG91dF9wYXVzZWQYGSABKAhICogBARIsCgdyb2xsb3V0GBogASgLMhsuY2Fwc3Rhbi5pbnNwZWN0LnYxLlJvbGxvdXQSNAoLcmVtZWRpYXRpb24YGyABKAsyHy5jYXBzdGFuLmluc3BlY3QudjEuUmVtZWRpYXRpb24SNQoMaGVhbHRoX2NoZWNrGBwgASgLMh8uY2Fwc3Rhbi5pbnNwZWN0LnYxLkhlYWx0aENoZWNrEiwKB3NjYWxpbmcYHSABKAsyGy5jYXBzdGFuLmluc3BlY3QudjEuU2NhbGluZxIRCgRub2RlGB4gASgJSAuIAQESPAoYY2VydGlmaWNhdGVzX2V4cGlyZV90aW1lGB8gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgtjcmVhdGVfdGltZRggIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLwoLZGVsZXRlX3RpbWUYISABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjEKCmNvbmRpdGlvbnMYIiADKAsyHS5jYXBzdGFuLmluc3BlY3QudjEuQ29uZGl0aW9uEjgKEWxlZ2FjeV9jb25kaXRpb25zGCMgAygLMh0uY2Fwc3Rhbi5pbnNwZWN0LnYxLkNvbmRpdGlvbhIxCgpyZWZlcmVuY2VzGCQgAygLMh0uY2Fwc3Rhbi5pbnNwZWN0LnYxLlJlZmVyZW5jZRIRCgltYWxmb3JtZWQYJSADKAkSMAoJdGVtcGxhdGVzGCYgAygLMh0uY2Fwc3Rhbi5pbnNwZWN0LnYxLlJlZmVyZW5jZRISCgpnZW5lcmF0aW9uGCcgASgDQgYKBF93aHlCCAoGX3BoYXNlQgkKB19wYXVzZWRCCwoJX2RlbGV0aW5nQggKBl9zdGFsZUIJCgdfbGVnYWN5Qg4KDF9pbml0aWFsaXplZEIdChtfaW5mcmFzdHJ1Y3R1cmVfcHJvdmlzaW9uZWRCCgoIX3ZlcnNpb25CEgoQX2N1cnJlbnRfdmVyc2lvbkIRCg9fcm9sbG91dF9wYXVzZWRCBwoFX25vZGUiugEKCFJlcGxpY2FzEhQKB2Rlc2lyZWQYASABKAVIAIgBARIUCgdjdXJyZW50GAIgASgFSAGIAQESEgoFcmVhZHkYAyABKAVIAogBARIWCglhdmFpbGFibGUYBCABKAVIA4gBARIXCgp1cF90b19kYXRlGAUgASgFSASIAQFCCgoIX2Rlc2lyZWRCCgoIX2N1cnJlbnRCCAoGX3JlYWR5QgwKCl9hdmFpbGFibGVCDQoLX3VwX3RvX2RhdGUioAEKDkxlZ2FjeVJlcGxpY2FzEhIKBXJlYWR5GAEgASgFSACIAQESFgoJYXZhaWxhYmxlGAIgASgFSAGIAQESGAoLdW5hdmFpbGFibGUYAyABKAVIAogBARIUCgd1cGRhdGVkGAQgASgFSAOIAQFCCAoGX3JlYWR5QgwKCl9hdmFpbGFibGVCDgoMX3VuYXZhaWxhYmxlQgoKCF91cGRhdGVkIksKB0ZhaWx1cmUSEwoGcmVhc29uGAEgASgJSACIAQESFAoHbWVzc2FnZRgCIAEoCUgBiAEBQgkKB19yZWFzb25CCgoIX21lc3NhZ2UihwEKD0xhc3RSZW1lZGlhdGlvbhIUCgdtYWNoaW5lGAEgASgJSACIAQESKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASGAoLcmV0cnlfY291bnQYAyABKAVIAYgBAUIKCghfbWFjaGluZUIOCgxfcmV0cnlfY291bnQioAEKEERlbGV0aW9uVGltZW91dHMSFwoKbm9kZV9kcmFpbhgBIAEoBUgAiAEBEh8KEm5vZGVfdm9sdW1lX2RldGFjaBgCIAEoBUgBiAEBEhoKDW5vZGVfZGVsZXRpb24YAyABKAVIAogBAUINCgtfbm9kZV9kcmFpbkIVChNfbm9kZV92b2x1bWVfZGV0YWNoQhAKDl9ub2RlX2RlbGV0aW9uIqkCCgdSb2xsb3V0EhUKCHN0cmF0ZWd5GAEgASgJSACIAQESFgoJbWF4X3N1cmdlGAIgASgJSAGIAQESHAoPbWF4X3VuYXZhaWxhYmxlGAMgASgJSAKIAQESLgoKYWZ0ZXJfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJQoYY2VydGlmaWNhdGVzX2V4cGlyeV9kYXlzGAUgASgFSAOIAQESGwoOZGVsZXRpb25fb3JkZXIYBiABKAlIBIgBAUILCglfc3RyYXRlZ3lCDAoKX21heF9zdXJnZUISChBfbWF4X3VuYXZhaWxhYmxlQhsKGV9jZXJ0aWZpY2F0ZXNfZXhwaXJ5X2RheXNCEQoPX2RlbGV0aW9uX29yZGVyIpEDCgtSZW1lZGlhdGlvbhIWCgltYXhfcmV0cnkYASABKAVIAIgBARIhChRyZXRyeV9wZXJpb2Rfc2Vjb25kcxgCIAEoBUgBiAEBEicKGm1pbl9oZWFsdGh5X3BlcmlvZF9zZWNvbmRzGAMgASgFSAKIAQESGgoNbWF4X2luX2ZsaWdodBgEIAEoCUgDiAEBEhoKDW1heF91bmhlYWx0aHkYBSABKAlIBIgBARIcCg91bmhlYWx0aHlfcmFuZ2UYBiABKAlIBYgBARIpChxub2RlX3N0YXJ0dXBfdGltZW91dF9zZWNvbmRzGAcgASgFSAaIAQFCDAoKX21heF9yZXRyeUIXChVfcmV0cnlfcGVyaW9kX3NlY29uZHNCHQobX21pbl9oZWFsdGh5X3BlcmlvZF9zZWNvbmRzQhAKDl9tYXhfaW5fZmxpZ2h0QhAKDl9tYXhfdW5oZWFsdGh5QhIKEF91bmhlYWx0aHlfcmFuZ2VCHwodX25vZGVfc3RhcnR1cF90aW1lb3V0X3NlY29uZHMisQEKC0hlYWx0aENoZWNrEh4KEWV4cGVjdGVkX21hY2hpbmVzGAEgASgFSACIAQESHAoPY3VycmVudF9oZWFsdGh5GAIgASgFSAGIAQESIQoUcmVtZWRpYXRpb25zX2FsbG93ZWQYAyABKAVIAogBAUIUChJfZXhwZWN0ZWRfbWFjaGluZXNCEgoQX2N1cnJlbnRfaGVhbHRoeUIXChVfcmVtZWRpYXRpb25zX2FsbG93ZWQitAEKB1NjYWxpbmcSFAoHYWxsb3dlZBgBIAEoCEgAiAEBEi8KCXNjYWxlZF9ieRgCIAEoDjIcLmNhcHN0YW4uaW5zcGVjdC52MS5TY2FsZWRCeRIQCgNtaW4YAyABKAVIAYgBARIQCgNtYXgYBCABKAVIAogBARIVCghvZGRfb25seRgFIAEoCEgDiAEBQgoKCF9hbGxvd2VkQgYKBF9taW5CBgoEX21heEILCglfb2RkX29ubHkiswIKCUNvbmRpdGlvbhIMCgR0eXBlGAEgASgJEg4KBnN0YXR1cxgCIAEoCRITCgZyZWFzb24YAyABKAlIAIgBARIUCgdtZXNzYWdlGAQgASgJSAGIAQESLgoIcG9sYXJpdHkYBSABKA4yHC5jYXBzdGFuLmluc3BlY3QudjEuUG9sYXJpdHkSFQoIc2V2ZXJpdHkYBiABKAlIAogBARI4ChRsYXN0X3RyYW5zaXRpb25fdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASIAoTb2JzZXJ2ZWRfZ2VuZXJhdGlvbhgIIAEoA0gDiAEBQgkKB19yZWFzb25CCgoIX21lc3NhZ2VCCwoJX3NldmVyaXR5QhYKFF9vYnNlcnZlZF9nZW5lcmF0aW9uIqEBCglSZWZlcmVuY2USJgoEcm9sZRgBIAEoDjIYLmNhcHN0YW4uaW5zcGVjdC52MS5Sb2xlEg0KBWdyb3VwGAIgASgJEgwKBGtpbmQYAyABKAkSEQoJbmFtZXNwYWNlGAQgASgJEgwKBG5hbWUYBSABKAkSLgoIcHJlc2VuY2UYBiABKA4yHC5jYXBzdGFuLmluc3BlY3QudjEuUHJlc2VuY2UqoQEKB1ZlcmRpY3QSFwoTVkVSRElDVF9VTlNQRUNJRklFRBAAEhAKDFZFUkRJQ1RfV0VMTBABEhcKE1ZFUkRJQ1RfUFJPR1JFU1NJTkcQAhIUChBWRVJESUNUX0RFR1JBREVEEAMSEgoOVkVSRElDVF9GQUlMRUQQBBISCg5WRVJESUNUX1BBVVNFRBAFEhQKEFZFUkRJQ1RfREVMRVRJTkcQBipsCghTY2FsZWRCeRIZChVTQ0FMRURfQllfVU5TUEVDSUZJRUQQABIWChJTQ0FMRURfQllfVE9QT0xPR1kQARIYChRTQ0FMRURfQllfQVVUT1NDQUxFUhACEhMKD1NDQUxFRF9CWV9PV05FUhADKlIKCFBvbGFyaXR5EhgKFFBPTEFSSVRZX1VOU1BFQ0lGSUVEEAASFQoRUE9MQVJJVFlfUE9TSVRJVkUQARIVChFQT0xBUklUWV9ORUdBVElWRRACKnEKBFJvbGUSFAoQUk9MRV9VTlNQRUNJRklFRBAAEg4KClJPTEVfQ0xBU1MQARISCg5ST0xFX0JPT1RTVFJBUBACEhcKE1JPTEVfSU5GUkFTVFJVQ1RVUkUQAxIWChJST0xFX0NPTlRST0xfUExBTkUQBCqbAQoIUHJlc2VuY2USGAoUUFJFU0VOQ0VfVU5TUEVDSUZJRUQQABISCg5QUkVTRU5DRV9GT1VORBABEhMKD1BSRVNFTkNFX0FCU0VOVBACEhoKFlBSRVNFTkNFX05PVF9JTlNUQUxMRUQQAxIWChJQUkVTRU5DRV9GT1JCSURERU4QBBIYChRQUkVTRU5DRV9VTkFWQUlMQUJMRRAFQjVaM2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9pbnNwZWN0L3YxO2luc3BlY3R2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * One cluster. Here and below, a field that is not set is unknown or does not apply; false and zero are sent.
@@ -183,6 +183,69 @@ export const RootCauseSchema: GenMessage<RootCause> = /*@__PURE__*/
   messageDesc(file_capstan_inspect_v1_status, 1);
 
 /**
+ * How an object and everything below it are doing.
+ *
+ * @generated from message capstan.inspect.v1.TreeStatus
+ */
+export type TreeStatus = Message<"capstan.inspect.v1.TreeStatus"> & {
+  /**
+   * The object's kind.
+   *
+   * @generated from field: string kind = 1;
+   */
+  kind: string;
+
+  /**
+   * Its namespace.
+   *
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * Its name.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * The generation of its spec that was judged.
+   *
+   * @generated from field: int64 generation = 4;
+   */
+  generation: bigint;
+
+  /**
+   * How they are doing.
+   *
+   * @generated from field: capstan.inspect.v1.Verdict verdict = 5;
+   */
+  verdict: Verdict;
+
+  /**
+   * What keeps them from being settled, which may be outside the tree: workers wait for the control plane.
+   *
+   * @generated from field: capstan.inspect.v1.RootCause root_cause = 6;
+   */
+  rootCause?: RootCause | undefined;
+
+  /**
+   * Set in a watch if the object is gone, and this is its last status.
+   *
+   * @generated from field: optional bool deleted = 7;
+   */
+  deleted?: boolean | undefined;
+};
+
+/**
+ * Describes the message capstan.inspect.v1.TreeStatus.
+ * Use `create(TreeStatusSchema)` to create a new message.
+ */
+export const TreeStatusSchema: GenMessage<TreeStatus> = /*@__PURE__*/
+  messageDesc(file_capstan_inspect_v1_status, 2);
+
+/**
  * Names an object of the same cluster.
  *
  * @generated from message capstan.inspect.v1.Name
@@ -208,7 +271,7 @@ export type Name = Message<"capstan.inspect.v1.Name"> & {
  * Use `create(NameSchema)` to create a new message.
  */
 export const NameSchema: GenMessage<Name> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 2);
+  messageDesc(file_capstan_inspect_v1_status, 3);
 
 /**
  * One object of Cluster API or of a provider.
@@ -259,7 +322,7 @@ export type Object$ = Message<"capstan.inspect.v1.Object"> & {
   parent?: Name | undefined;
 
   /**
-   * How it is doing, by its own status.
+   * How it is doing itself, apart from the objects below it.
    *
    * @generated from field: capstan.inspect.v1.Verdict verdict = 7;
    */
@@ -474,6 +537,20 @@ export type Object$ = Message<"capstan.inspect.v1.Object"> & {
    * @generated from field: repeated string malformed = 37;
    */
   malformed: string[];
+
+  /**
+   * The templates that its spec names. They are looked for only while it needs them, and have no presence otherwise.
+   *
+   * @generated from field: repeated capstan.inspect.v1.Reference templates = 38;
+   */
+  templates: Reference[];
+
+  /**
+   * The generation of its spec.
+   *
+   * @generated from field: int64 generation = 39;
+   */
+  generation: bigint;
 };
 
 /**
@@ -481,7 +558,7 @@ export type Object$ = Message<"capstan.inspect.v1.Object"> & {
  * Use `create(ObjectSchema)` to create a new message.
  */
 export const ObjectSchema: GenMessage<Object$> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 3);
+  messageDesc(file_capstan_inspect_v1_status, 4);
 
 /**
  * Counts of Machines.
@@ -530,7 +607,7 @@ export type Replicas = Message<"capstan.inspect.v1.Replicas"> & {
  * Use `create(ReplicasSchema)` to create a new message.
  */
 export const ReplicasSchema: GenMessage<Replicas> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 4);
+  messageDesc(file_capstan_inspect_v1_status, 5);
 
 /**
  * Counts as Cluster API kept them before 1.9.
@@ -572,7 +649,7 @@ export type LegacyReplicas = Message<"capstan.inspect.v1.LegacyReplicas"> & {
  * Use `create(LegacyReplicasSchema)` to create a new message.
  */
 export const LegacyReplicasSchema: GenMessage<LegacyReplicas> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 5);
+  messageDesc(file_capstan_inspect_v1_status, 6);
 
 /**
  * A terminal failure.
@@ -600,7 +677,7 @@ export type Failure = Message<"capstan.inspect.v1.Failure"> & {
  * Use `create(FailureSchema)` to create a new message.
  */
 export const FailureSchema: GenMessage<Failure> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 6);
+  messageDesc(file_capstan_inspect_v1_status, 7);
 
 /**
  * The replacement of an unhealthy Machine.
@@ -635,7 +712,7 @@ export type LastRemediation = Message<"capstan.inspect.v1.LastRemediation"> & {
  * Use `create(LastRemediationSchema)` to create a new message.
  */
 export const LastRemediationSchema: GenMessage<LastRemediation> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 7);
+  messageDesc(file_capstan_inspect_v1_status, 8);
 
 /**
  * Time limits in whole seconds. Zero means no limit.
@@ -670,7 +747,7 @@ export type DeletionTimeouts = Message<"capstan.inspect.v1.DeletionTimeouts"> & 
  * Use `create(DeletionTimeoutsSchema)` to create a new message.
  */
 export const DeletionTimeoutsSchema: GenMessage<DeletionTimeouts> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 8);
+  messageDesc(file_capstan_inspect_v1_status, 9);
 
 /**
  * How Machines are replaced.
@@ -726,7 +803,7 @@ export type Rollout = Message<"capstan.inspect.v1.Rollout"> & {
  * Use `create(RolloutSchema)` to create a new message.
  */
 export const RolloutSchema: GenMessage<Rollout> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 9);
+  messageDesc(file_capstan_inspect_v1_status, 10);
 
 /**
  * How unhealthy Machines are treated.
@@ -789,7 +866,7 @@ export type Remediation = Message<"capstan.inspect.v1.Remediation"> & {
  * Use `create(RemediationSchema)` to create a new message.
  */
 export const RemediationSchema: GenMessage<Remediation> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 10);
+  messageDesc(file_capstan_inspect_v1_status, 11);
 
 /**
  * What a MachineHealthCheck sees.
@@ -824,7 +901,7 @@ export type HealthCheck = Message<"capstan.inspect.v1.HealthCheck"> & {
  * Use `create(HealthCheckSchema)` to create a new message.
  */
 export const HealthCheckSchema: GenMessage<HealthCheck> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 11);
+  messageDesc(file_capstan_inspect_v1_status, 12);
 
 /**
  * Whether and how far an object can be scaled.
@@ -873,7 +950,7 @@ export type Scaling = Message<"capstan.inspect.v1.Scaling"> & {
  * Use `create(ScalingSchema)` to create a new message.
  */
 export const ScalingSchema: GenMessage<Scaling> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 12);
+  messageDesc(file_capstan_inspect_v1_status, 13);
 
 /**
  * One condition of an object.
@@ -929,6 +1006,13 @@ export type Condition = Message<"capstan.inspect.v1.Condition"> & {
    * @generated from field: google.protobuf.Timestamp last_transition_time = 7;
    */
   lastTransitionTime?: Timestamp | undefined;
+
+  /**
+   * The generation of the spec that it describes.
+   *
+   * @generated from field: optional int64 observed_generation = 8;
+   */
+  observedGeneration?: bigint | undefined;
 };
 
 /**
@@ -936,7 +1020,7 @@ export type Condition = Message<"capstan.inspect.v1.Condition"> & {
  * Use `create(ConditionSchema)` to create a new message.
  */
 export const ConditionSchema: GenMessage<Condition> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 13);
+  messageDesc(file_capstan_inspect_v1_status, 14);
 
 /**
  * An object that another refers to.
@@ -992,7 +1076,7 @@ export type Reference = Message<"capstan.inspect.v1.Reference"> & {
  * Use `create(ReferenceSchema)` to create a new message.
  */
 export const ReferenceSchema: GenMessage<Reference> = /*@__PURE__*/
-  messageDesc(file_capstan_inspect_v1_status, 14);
+  messageDesc(file_capstan_inspect_v1_status, 15);
 
 /**
  * How a cluster, or one of its objects, is doing.

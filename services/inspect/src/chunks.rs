@@ -12,9 +12,9 @@ pub(crate) fn split(mut status: ClusterStatus) -> Vec<ClusterStatus> {
     }
     let objects = std::mem::take(&mut status.objects);
     let more = batches(objects).map(|objects| ClusterStatus { objects, ..ClusterStatus::default() });
-    let mut pieces: Vec<_> = [status].into_iter().chain(more).collect();
-    for piece in pieces.iter_mut().rev().skip(1) {
-        piece.continues = Some(true);
+    let mut chunks: Vec<_> = [status].into_iter().chain(more).collect();
+    for chunk in chunks.iter_mut().rev().skip(1) {
+        chunk.continues = Some(true);
     }
-    pieces
+    chunks
 }
