@@ -1,8 +1,8 @@
 //! Packs the binary's relative relocations, where the system can load that.
 //!
 //! The binary is position-independent, so the loader patches some 60,000 pointers at each start. Packed (`DT_RELR`),
-//! their table is a few pages and not 1.4 MB. That needs glibc 2.36 and a linker that knows of it, so a small program
-//! is linked and started in the same way first. Where that fails, or cannot be tried, they stay unpacked.
+//! their table is a few pages and not 1.4 MB. That needs glibc 2.36, and an older linker refuses or ignores the option.
+//! So a small program is linked and started in the same way first. If that fails, or cannot be tried, they stay unpacked.
 
 use std::{env, fs, path::PathBuf, process::Command};
 
@@ -28,8 +28,7 @@ fn packing_works() -> Option<bool> {
     let mut rustc = Command::new(variable("RUSTC")?);
     rustc.args(variable("CARGO_ENCODED_RUSTFLAGS")?.split('\x1f').filter(|flag| !flag.is_empty()));
     rustc.args(variable("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
-    // A linker that does not know the option only warns.
-    rustc.args([&format!("-Clink-arg={PACK}"), "-Clink-arg=-Wl,--fatal-warnings", "-o"]).args([&program, &source]);
+    rustc.args([&format!("-Clink-arg={PACK}"), "-o"]).args([&program, &source]);
     let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
     Some(succeeds(&mut rustc) && succeeds(&mut Command::new(&program)))
 }
