@@ -9,7 +9,10 @@ use super::{
     pad,
     string::{Line, block, fits_block, safe_style},
 };
-use crate::{Content, Dialect, Entry, Error, Limits, Node, Style, Tag, classify, parse::first};
+use crate::{
+    Content, Dialect, Entry, Error, Limits, Node, Style, Tag, classify,
+    parse::{First, first},
+};
 
 /// A tree and the comments around it.
 #[derive(Clone)]
@@ -30,7 +33,7 @@ impl From<Node> for Document {
 impl Document {
     /// Parses the first document of `text`.
     pub fn parse(text: &str, limits: &Limits) -> Result<Self, Error> {
-        let (root, comments) = first(text, Dialect::Kustomize, limits, Some(Vec::new()))?;
+        let First { node: root, comments, .. } = first(text, Dialect::Kustomize, limits, Some(Vec::new()))?;
         Ok(Self { remarks: remarks(text, &root, &comments), columns: text.lines().map(key_column).collect(), root })
     }
 

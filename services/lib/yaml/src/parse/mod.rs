@@ -44,6 +44,17 @@ impl Default for Limits {
 
 /// Parses a stream of YAML or JSON documents. Empty and null documents are left out, and aliases are expanded.
 pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>, Error> {
+    stream(text, dialect, limits).map(|(documents, _)| documents)
+}
+
+/// Like [`parse`] in [`Dialect::Kubectl`], but a key that is written twice in a mapping is an error. That is how two
+/// documents look when the `---` between them is lost, and the second would silently take the place of the first.
+pub fn parse_strictly(text: &str, limits: &Limits) -> Result<Vec<Node>, Error> {
+    let (documents, repeated) = stream(text, Dialect::Kubectl, limits)?;
+    repeated.map_or(Ok(documents), Err)
+}
+
+fn stream(text: &str, dialect: Dialect, limits: &Limits) -> Result<(Vec<Node>, Option<Error>), Error> {
     let (text, separators) = normalize(text, dialect == Dialect::Kubectl && text.trim_start().starts_with('{'))?;
     let mut parser = Parser { separators, ..Parser::new(dialect, limits) };
     let mut documents = Vec::new();
@@ -65,12 +76,23 @@ pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>,
         (rest, line) = (after, line + 1);
     }
     documents.retain(|document| !document.is_null());
-    Ok(documents)
+    Ok((documents, parser.repeated))
 }
 
 /// Parses the first document of `text` and ignores the rest. An empty text gives null.
 pub fn parse_first(text: &str, dialect: Dialect, limits: &Limits) -> Result<Node, Error> {
-    first(text, dialect, limits, None).map(|(node, _)| node)
+    first(text, dialect, limits, None).map(|first| first.node)
+}
+
+/// Like [`parse_first`] in [`Dialect::Kubectl`]. It also gives the first key that is written twice in a mapping.
+pub fn parse_settings(text: &str, limits: &Limits) -> Result<(Node, Option<Error>), Error> {
+    first(text, Dialect::Kubectl, limits, None).map(|first| (first.node, first.repeated))
+}
+
+pub(crate) struct First {
+    pub node: Node,
+    pub comments: Vec<Comment>,
+    repeated: Option<Error>,
 }
 
 /// The line of a comment, and the byte in that line where it starts.
@@ -82,7 +104,7 @@ pub(crate) fn first(
     dialect: Dialect,
     limits: &Limits,
     comments: Option<Vec<Comment>>,
-) -> Result<(Node, Vec<Comment>), Error> {
+) -> Result<First, Error> {
     let (text, separators) = normalize(text, false)?;
     let mut parser = Parser { comments, separators, ..Parser::new(dialect, limits) };
     parser.start(&text, 1);
@@ -93,7 +115,7 @@ pub(crate) fn first(
     }
     let node = parser.document().map_err(|error| diagnose(&text, error))?;
     parser.skip_space(false)?;
-    Ok((node, parser.comments.unwrap_or_default()))
+    Ok(First { node, comments: parser.comments.unwrap_or_default(), repeated: parser.repeated })
 }
 
 struct Parser<'a> {
@@ -110,6 +132,8 @@ struct Parser<'a> {
     anchors: HashMap<&'a str, tree::Anchored>,
     alias_bytes: usize,
     comments: Option<Vec<Comment>>,
+    /// The first key whose earlier value [`Dialect::Kubectl`] has dropped.
+    repeated: Option<Error>,
     /// The children of every open collection, so that each is allocated once, at its final size.
     items: Vec<Node>,
     entries: Vec<Entry>,
@@ -130,6 +154,7 @@ impl<'a> Parser<'a> {
             anchors: HashMap::default(),
             alias_bytes: 0,
             comments: None,
+            repeated: None,
             items: Vec::new(),
             entries: Vec::new(),
         }

@@ -1,5 +1,7 @@
 //! Making nodes of what was read: types, tags, anchors, aliases and merge keys.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 
 use super::{Dialect, Parser, cursor::is_gap};
@@ -35,6 +37,8 @@ pub(super) struct Open {
     entries: usize,
     /// In kustomize, the value of `<<`, which is merged in last.
     merge: Option<Node>,
+    /// In kubectl, the places of the entries that `<<` brought, which another of their key may override.
+    inherited: Vec<Range<usize>>,
 }
 
 impl<'a> Parser<'a> {
@@ -146,7 +150,13 @@ impl<'a> Parser<'a> {
         if self.depth > self.limits.depth {
             return Err(Problem::TooDeep(self.limits.depth).at(self.line));
         }
-        Ok(Open { line: self.line, items: self.items.len(), entries: self.entries.len(), merge: None })
+        Ok(Open {
+            line: self.line,
+            items: self.items.len(),
+            entries: self.entries.len(),
+            merge: None,
+            inherited: Vec::new(),
+        })
     }
 
     #[inline]
@@ -156,7 +166,9 @@ impl<'a> Parser<'a> {
         };
         if style == Style::Plain && text == "<<" {
             if self.dialect == Dialect::Kubectl {
+                let start = self.entries.len() - open.entries;
                 self.entries.extend(merged(&value)?.into_iter().rev().flatten().cloned());
+                open.inherited.push(start..self.entries.len() - open.entries);
             } else if open.merge.replace(value).is_some() {
                 return Err(Problem::DuplicateKey(text.into()).at(line));
             }
@@ -186,6 +198,12 @@ impl<'a> Parser<'a> {
                 .extend(merged(merge)?.into_iter().flatten().filter(|entry| seen.insert(entry.key.clone())).cloned());
         }
         if self.dialect == Dialect::Kubectl && first_duplicate(&entries).is_some() {
+            if self.repeated.is_none() {
+                let mut written = entries.clone();
+                open.inherited.into_iter().rev().for_each(|places| drop(written.drain(places)));
+                let fault = |entry: &Entry| Problem::DuplicateKey(entry.key.to_string()).at(entry.line);
+                self.repeated = first_duplicate(&written).map(fault);
+            }
             let mut last: HashMap<_, _> = entries.iter().map(|entry| (entry.key.clone(), entry.clone())).collect();
             entries = entries.iter().filter_map(|entry| last.remove(&entry.key)).collect();
         }
