@@ -14,7 +14,10 @@ use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::process::Command;
+use tokio::{io::AsyncReadExt, process::Command};
+
+/// The most that a plugin may print.
+const MAX_BYTES: u64 = 1 << 20;
 
 /// What a plugin grants: a token, a client certificate, or both.
 #[derive(Default, Deserialize)]
@@ -47,7 +50,7 @@ pub(crate) async fn run(plugin: &ExecConfig) -> Result<Granted, String> {
     }
     let variables = plugin.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value")));
 
-    let child = Command::new(program)
+    let mut child = Command::new(program)
         .args(plugin.args.iter().flatten())
         .envs(variables)
         .env("KUBERNETES_EXEC_INFO", info.to_string())
@@ -60,11 +63,18 @@ pub(crate) async fn run(plugin: &ExecConfig) -> Result<Granted, String> {
             (ErrorKind::NotFound, None) => failed("is not installed".into()),
             _ => failed(format!("cannot be run: {error}")),
         })?;
-    let output = child.wait_with_output().await.map_err(|error| failed(format!("cannot be read: {error}")))?;
-    if !output.status.success() {
-        return Err(failed(format!("failed ({})", output.status)));
+    let (unreadable, mut output) = (|error| failed(format!("cannot be read: {error}")), Vec::new());
+    if let Some(stdout) = child.stdout.take() {
+        stdout.take(MAX_BYTES + 1).read_to_end(&mut output).await.map_err(unreadable)?;
     }
-    granted(&output.stdout)
+    if output.len() as u64 > MAX_BYTES {
+        return Err(failed(format!("printed more than the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    let status = child.wait().await.map_err(unreadable)?;
+    if !status.success() {
+        return Err(failed(format!("failed ({status})")));
+    }
+    granted(&output)
         .filter(|granted| !granted.token.is_empty() || !granted.client_certificate_data.is_empty())
         .ok_or_else(|| failed("did not print an ExecCredential with a token or a certificate".into()))
 }
