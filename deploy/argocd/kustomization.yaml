@@ -9,3 +9,14 @@ patches:
     target:
       kind: Deployment
       name: argocd-repo-server
+replacements:
+  # The repo server hands out git passwords on a socket. The containers of a Pod share /dev/shm, where it also puts SSH keys.
+  - sourceValue: /dev/shm/reposerver-ask-pass.sock
+    targets:
+      - select:
+          kind: Deployment
+          name: argocd-repo-server
+        fieldPaths:
+          - spec.template.spec.containers.*.env.[name=ARGOCD_ASK_PASS_SOCK].value
+        options:
+          create: true

@@ -10,6 +10,8 @@ spec:
   discover:
     find:
       command: [capstan, argocd, discover]
+  # Remote bases are fetched with the credentials of the application's repository, as by Argo CD's own kustomize.
+  provideGitCreds: true
   parameters:
     static:
       - name: images
@@ -34,6 +36,9 @@ spec:
         title: Variables
         tooltip: Substituted in the built objects, as Flux does
         collectionType: map
+      - name: lenient-variables
+        title: Take undefined variables for empty
+        itemType: boolean
       - name: recursive
         title: Read subdirectories
         itemType: boolean

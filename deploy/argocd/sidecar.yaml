@@ -12,6 +12,9 @@ spec:
           env:
             - name: CAPSTAN_CACHE_DIR
               value: /tmp/capstan-cache
+            # git asks for passwords by running `argocd`, which the repo server's init container puts here.
+            - name: PATH
+              value: /usr/local/bin:/usr/bin:/bin:/var/run/argocd
           securityContext:
             runAsNonRoot: true
             runAsUser: 999
@@ -29,6 +32,10 @@ spec:
             - name: capstan-plugin
               mountPath: /home/argocd/cmp-server/config/plugin.yaml
               subPath: plugin.yaml
+            - name: ssh-known-hosts
+              mountPath: /app/config/ssh
+            - name: tls-certs
+              mountPath: /app/config/tls
             # Not the repo server's own /tmp, which holds every repository.
             - name: capstan-tmp
               mountPath: /tmp

@@ -231,6 +231,10 @@ spec:
                     description: YAML or JSON documents.
                     minLength: 1
                     type: string
+                  lenientVariables:
+                    description: A variable that is not defined is empty, and no error,
+                      as in kustomize-controller before 1.9.
+                    type: boolean
                   overrides:
                     description: Changes to the top kustomization.
                     properties:

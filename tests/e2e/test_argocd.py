@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rig import ROOT, Result, run, tool, write_fleet, write_tree
-from rig.builds import documents, text
+from rig import ROOT, Authority, Result, run, tool, write_fleet, write_tree
+from rig.builds import documents, names, text
+from rig.hosting import Host, basic
 from rig.objects import deployment
 
 PLUGIN = yaml.safe_load((ROOT / "deploy/argocd/plugin.yaml").read_text())["spec"]
@@ -89,3 +90,74 @@ def test_the_component_adds_the_sidecar(offline, tmp_path):
     pod = server["spec"]["template"]["spec"]
     assert {container["name"] for container in pod["containers"]} == {"main", "capstan"}
     assert pod["volumes"][0]["configMap"]["name"] == config["metadata"]["name"]
+    # What git needs to use the repo server's credentials.
+    variables = [{one["name"]: one["value"] for one in container["env"]} for container in pod["containers"]]
+    assert [each["ARGOCD_ASK_PASS_SOCK"] for each in variables] == ["/dev/shm/reposerver-ask-pass.sock"] * 2
+    assert "/var/run/argocd" in variables[0]["PATH"].split(":")
+    assert {"/app/config/ssh", "/app/config/tls"} < {one["mountPath"] for one in pod["containers"][0]["volumeMounts"]}
+    assert PLUGIN["provideGitCreds"]
+    assert f"--uid {pod['containers'][0]['securityContext']['runAsUser']} " in (ROOT / "deploy/Dockerfile").read_text()
+    assert offline("build", tmp_path).stdout == run(tool("kustomize"), "build", tmp_path).stdout
+
+
+@pytest.mark.parametrize("path", ["apps/shop", "./apps/shop/", "a/b/c/link"])
+def test_nothing_outside_the_repository_is_read(offline, host, tmp_path, path):
+    private = {"keys.txt": "AGE-SECRET-KEY-HUSH", "other/a.yaml": text("a", "HUSH")}
+    write_tree(tmp_path, private | {"other/kustomization.yaml": {"resources": ["a.yaml"]}})
+    host.commit("private", {"a.yaml": text("a", "HUSH"), "kustomization.yaml": {"resources": ["a.yaml"]}})
+    top = write_tree(tmp_path / "repository", {"shared.txt": "open", "a/b/c/.keep": "", "apps/shop/.keep": ""})
+    (top / "a/b/c/link").symlink_to("../../../apps/shop")
+    (top / "apps/shop/link.yaml").symlink_to(tmp_path / "other/a.yaml")
+
+    def build(kustomization, code):
+        write_tree(top / "apps/shop", {"kustomization.yaml": kustomization})
+        return generate(offline, top / path, [{"name": "flux", "string": "true"}], code, ARGOCD_APP_SOURCE_PATH=path)
+
+    def reading(file):
+        return {"configMapGenerator": [{"name": "a", "files": [str(file)]}]}
+
+    assert documents(build(reading("../../shared.txt"), 0))[0]["data"] == {"shared.txt": "open"}
+    for kustomization in [
+        reading(tmp_path / "keys.txt"),
+        reading("../../../keys.txt"),
+        {"resources": ["../../../other"]},
+        {"resources": ["link.yaml"]},
+        {"resources": [f"file://{host.folder}/private"]},
+        None,
+    ]:
+        result = build(kustomization, 2)
+        assert "outside" in result.stderr
+        assert "HUSH" not in result.output
+
+
+def test_without_a_repository_an_application_cannot_lift_the_load_restrictor(offline, tree):
+    source = tree({"keys.txt": "HUSH"})
+    tree({"app/kustomization.yaml": {"configMapGenerator": [{"name": "a", "files": [f"{source}/keys.txt"]}]}})
+    assert "HUSH" not in generate(offline, source / "app", [{"name": "flux", "string": "true"}], code=2).output
+
+
+def test_a_private_base_is_fetched_with_what_argo_lends_and_is_cached_for_that_repository_alone(
+    offline, tree, tmp_path
+):
+    authority = Authority(tmp_path / "authority")
+    askpass = '#!/bin/sh\ncase "$1" in Username*) echo me;; *) echo "$ARGOCD_GIT_ASKPASS_NONCE";; esac\n'
+    write_tree(tmp_path, {"bin/argocd": askpass, "tls/127.0.0.1": authority.cert.read_text()})
+    (tmp_path / "bin/argocd").chmod(0o755)
+    with Host(tmp_path / "host", authority.issue("git")) as host:
+        host.required = basic("me", "s3cret")
+        commit = host.commit("org/base", {"a.yaml": text("a"), "kustomization.yaml": {"resources": ["a.yaml"]}})
+        source = tree({"kustomization.yaml": {"resources": [f"{host.url}/org/base//?ref={commit}"]}})
+
+        def lent(repository, nonce):
+            return {
+                "PATH": f"{os.environ['PATH']}:{tmp_path}/bin",
+                "GIT_ASKPASS": "argocd",
+                "GIT_TERMINAL_PROMPT": "0",
+                "ARGOCD_GIT_ASKPASS_NONCE": nonce,
+                "ARGOCD_TLS_DATA_PATH": str(tmp_path / "tls"),
+                "ARGOCD_APP_SOURCE_PATH": ".",
+                "ARGOCD_APP_SOURCE_REPO_URL": f"{host.url}/org/{repository}",
+            }
+
+        assert names(generate(offline, source, **lent("shop", "s3cret"))) == ["a"]
+        assert "Authentication failed" in generate(offline, source, code=2, **lent("stranger", "other")).stderr

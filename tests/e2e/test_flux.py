@@ -5,8 +5,9 @@ import textwrap
 
 import pytest
 
-from rig import run, tool, write_tree
-from rig.builds import documents, text
+from rig import ROOT, run, tool, write_tree
+from rig.builds import documents, names, text
+from rig.hosting import tar_gz
 from rig.objects import config_map, deployment, manifest
 from rig.sops import PASSWORD
 
@@ -154,3 +155,84 @@ def test_variables_from_the_cluster_are_read_as_the_caller_and_stay_masked(capst
     assert "forbidden" in capstan("build", source, *given, "--as", plane.user().name, code=2).stderr
     for broken in [text("${token}"), text("a") + "spec: ${token}${colon}", text("a") + "spec: {'${token}': '${no}'}"]:
         assert PASSWORD not in capstan("build", "-", *given, "--var=colon=: x", stdin=broken, code=2).output
+
+
+def flux_build(offline, tmp_path, directory):
+    spec = {"interval": "1m", "prune": True, "sourceRef": {"kind": "GitRepository", "name": "x"}}
+    write_tree(tmp_path, {"ks.yaml": manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "x", {"spec": spec})})
+    command = ["build", "kustomization", "x", "--dry-run", "--path", directory, "--kustomization-file=ks.yaml"]
+    return names(run(tool("flux"), *command, env=offline.environment(), cwd=tmp_path))
+
+
+PLACES = ["a", "b-test", "old/c", "old/keep", "deep/old/d", "deep/a", "deep/er/e", ".github/f", "x1", "x[2]"]
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(
+    "ignores",
+    [
+        {"": "# remark\n\na.yaml\r\n*-test.yaml  \n"},
+        {"": "/a.yaml\nold/\n!old/keep.yaml\nown"},
+        {"": "/*\n!/deep/\n", "deep/": "er"},
+        {"": "**/old/*.yaml\ndeep/**/e.yaml\nx[0-1].yaml\na.yaml/"},
+        {"": "*.yaml\n!.github/", "deep/": "!/a.yaml"},
+        {"": "deep/**\nx\\[?\\].yaml\n[^a-w]1.*\n[oops\n/own/"},
+    ],
+)
+def test_sourceignore_leaves_out_what_flux_leaves_out(offline, tree, tmp_path, ignores, listed):
+    files = {f"{place}.yaml": text(f"n{number}") for number, place in enumerate(PLACES)}
+    top = {"kustomization.yaml": {"resources": [*files, "own"]}} if listed else {}
+    own = {"own/kustomization.yaml": {"resources": ["a.yaml"]}, "own/a.yaml": text("own")}
+    source = tree(files | top | own | {f"{folder}.sourceignore": lines for folder, lines in ignores.items()})
+    ours = names(offline("build", source, "--flux"))
+    assert ours == flux_build(offline, tmp_path, source)
+    assert 0 < len(ours) < len(PLACES)
+
+
+def test_a_repositorys_sourceignore_counts_from_its_top_and_an_artifacts_not_at_all(offline, host):
+    files = {".sourceignore": "draft.yaml", "apps/a.yaml": text("a"), "apps/draft.yaml": text("draft")}
+    host.commit("org/shop", files)
+    host.routes["/a.tar.gz"] = tar_gz(files)
+    assert names(offline("build", f"{host.url}/org/shop//apps", "--flux")) == ["a"]
+    assert names(offline("build", f"{host.url}/a.tar.gz", "--path=apps", "--flux")) == ["a", "draft"]
+
+
+@pytest.mark.parametrize("content", [None, "", "# later", "kind: Kustomization", "resources:"])
+def test_an_empty_directory_or_kustomization_has_no_objects(offline, tree, tmp_path, content):
+    source = tree({} if content is None else {"kustomization.yaml": content})
+    assert names(offline("build", source, "--flux")) == flux_build(offline, tmp_path, source) == []
+    offline("build", source, code=2)
+
+
+def test_nothing_is_substituted_unless_a_source_gives_a_variable(capstan, api, namespace):
+    script, given = text("a", "$$ ${PORT:-80} ${HOME}"), ["-n", namespace, "--vars-from=cm/a?", "--vars-from=secret/a?"]
+    assert documents(capstan("build", "-", *given, stdin=script))[0]["data"] == {"key": "$$ ${PORT:-80} ${HOME}"}
+    api.create(config_map("a", namespace=namespace))
+    assert "HOME is not defined" in capstan("build", "-", *given, stdin=script, code=2).stderr
+    assert documents(capstan("build", "-", *given, "--lenient-vars", stdin=script))[0]["data"] == {"key": "$ 80"}
+
+
+def test_lenient_variables_are_empty_as_in_flux(offline):
+    script = text("a", "<${no}|${#no}|${no^^}|${no:1:2}|${no/a/b}|${no:=d}|${v}>")
+    theirs = run(tool("flux"), "envsubst", stdin=script, env=offline.environment({"v": "1"}))
+    assert documents(offline("build", "-", "--var=v=1", "--lenient-vars", stdin=script)) == documents(theirs)
+
+
+def test_the_network_policy_admits_the_controller_to_fluxs_artifacts(offline):
+    def pod(objects, name):
+        [found] = [one for one in objects if (one["kind"], one["metadata"]["name"]) == ("Deployment", name)]
+        return found["metadata"]["namespace"], found["spec"]["template"]
+
+    flux = run(tool("flux"), "install", "--export", "--components=source-controller", env=offline.environment())
+    flux_home, server = pod(documents(flux), "source-controller")
+    home, client = pod(documents(offline("build", ROOT / "deploy/controller")), "capstan-controller")
+    [policy] = documents(offline("build", ROOT / "deploy/flux"))
+    [rule] = policy["spec"]["ingress"]
+    [peer], [port] = rule["from"], rule["ports"]
+    assert policy["metadata"]["namespace"] == flux_home
+    assert policy["spec"]["podSelector"]["matchLabels"].items() <= server["metadata"]["labels"].items()
+    assert {"containerPort": port["port"], "name": "http", "protocol": "TCP"} in server["spec"]["containers"][0][
+        "ports"
+    ]
+    assert peer["podSelector"]["matchLabels"].items() <= client["metadata"]["labels"].items()
+    assert peer["namespaceSelector"]["matchLabels"] == {"kubernetes.io/metadata.name": home}

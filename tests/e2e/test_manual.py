@@ -1,6 +1,5 @@
 """Every example of the manual works as printed. Those of grpcurl.md and of the pipelines have tests of their own."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -12,7 +11,6 @@ import yaml
 from rig import ROOT, Authority, capi, eventually, free_port, write_tree
 from rig.builds import text
 from rig.controller import install, workload_kubeconfig
-from rig.hosting import tar_gz
 from rig.kubelet import Kubelet
 from rig.manual import Reader, blocks
 from rig.objects import config_map, deployment, manifest
@@ -53,14 +51,6 @@ def reader(request, cluster, shop, offline, host, tmp_path):
     with Kubelet(cluster.api, home), Kubelet(cluster.api, shop):
         yield reader
     assert reader.left == []
-
-
-def publish(host, name, files):
-    """Serves an OCI artifact."""
-    layer = tar_gz(files)
-    digest = f"sha256:{hashlib.sha256(layer).hexdigest()}"
-    host.routes[f"/v2/{name}/blobs/{digest}"] = layer
-    host.routes[f"/v2/{name}/manifests/v1.2.0"] = json.dumps({"layers": [{"digest": digest}]}).encode()
 
 
 def serve_tls(reader, *addresses):
@@ -133,13 +123,13 @@ def test_sources(reader, shop, host):
     host.routes["/install.yaml"] = text("d").encode()
     host.commit(f"acme/{shop}", {"deploy/prod/e.yaml": text("e")})
     host.git(f"acme/{shop}", "tag", "v1.2.0")
-    publish(host, f"acme/{shop}", {"prod/f.yaml": text("f")})
+    host.publish(f"acme/{shop}", "v1.2.0", {"prod/f.yaml": text("f")})
     assert re.findall(r"create ConfigMap \S+/(\w)", reader.run()) == list("adef")
     reader.run()
 
 
 def test_flux(reader, cluster, shop, host):
-    publish(host, f"acme/{shop}", {"clusters/prod/a.yaml": yaml.safe_dump(config_map("a", "in-${region}"))})
+    host.publish(f"acme/{shop}", "v1.2.0", {"clusters/prod/a.yaml": yaml.safe_dump(config_map("a", "in-${region}"))})
     cluster.api.create(manifest("v1", "Namespace", "flux-system"))
     for name in ("cluster-vars", "sops-age"):
         cluster.api.create(manifest("v1", "Secret", name, namespace="flux-system"))

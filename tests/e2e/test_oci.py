@@ -8,10 +8,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from rig import run, tool, write_tree
+from rig import Authority, run, tool, write_tree
 from rig.builds import built, names, refused, text
-from rig.hosting import REGISTRY_LOGIN, basic, registry, registry_program, tar_gz
+from rig.hosting import REGISTRY_LOGIN, Host, basic, registry, registry_program, tar_gz
 from rig.sops import ONLY_DATA, PASSWORD, SECRET
+from rig.tunnel import Tunnel
 
 
 @pytest.fixture(scope="module")
@@ -132,3 +133,44 @@ def test_an_identity_token_is_traded_and_the_archive_is_found_behind_a_signature
     config = tree({"config.json": json.dumps({"auths": {host.address: {"auth": "MDAwMDo=", "identitytoken": "r&1"}}})})
     result = offline("build", f"oci://{host.address}/app:v1", "--plain-http", env={"DOCKER_CONFIG": str(config)})
     assert names(result) == ["a"]
+
+
+def test_an_allowed_registry_may_name_its_token_service_and_its_blob_store(offline, tmp_path, other_host):
+    # The proxy leads every name to the test's own server. The made-up names come first, to show that it is used.
+    registries = {
+        "registry.rig.test": ("registry.rig.test", "login.rig.test", "store.other.test"),
+        "docker.io": ("index.docker.io", "auth.docker.io", "production.cloudflare.docker.com"),
+        "ghcr.io": ("ghcr.io", "ghcr.io", "pkg-containers.githubusercontent.com"),
+    }
+    authority = Authority(tmp_path / "authority")
+    pair = authority.issue("all", hosts=[name for hosts in registries.values() for name in hosts])
+    with Host(tmp_path / "host", pair) as host, Tunnel(host.port) as proxy:
+        blob = host.publish("team/app", "v1", {"a.yaml": text("a")})
+        layer, listing = host.routes[blob], host.routes["/v2/team/app/manifests/v1"]
+        host.routes["/token"] = b'{"token": "pull-token"}'
+        host.routes["/stored"] = lambda ask: ask.reply(400 if "Authorization" in ask.headers else 200, layer)
+
+        def serve(realm, store):
+            challenge = {"WWW-Authenticate": f'Bearer realm="{realm}/token"'}
+            host.routes["/v2/team/app/manifests/v1"] = lambda ask: (
+                ask.reply(200, listing) if "Authorization" in ask.headers else ask.reply(401, b"", challenge)
+            )
+            host.redirect(blob, f"{store}/stored")
+
+        def source(url):
+            return {"url": url, "credentials": {"ca_certificates": authority.cert.read_text()}}
+
+        env = {"HTTPS_PROXY": f"http://127.0.0.1:{proxy.port}"}
+        grpcurl = offline.serve("build", "--allow-host", ",".join(registries), env=env).grpcurl
+        for name, (real, realm, store) in registries.items():
+            serve(f"https://{realm}", f"https://{store}")
+            proxy.opened.clear()
+            assert list(built(grpcurl, source(f"oci://{name}/team/app:v1"))) == ["a"]
+            assert {opened for opened, _ in proxy.opened} == {real, realm, store}
+
+        for url in ["oci://login.rig.test/team/app:v1", "https://store.other.test/stored"]:
+            refused(grpcurl, source(url), "PERMISSION_DENIED")
+        for realm, store in [("store.other.test", "https://store.other.test"), ("login.rig.test", other_host.url)]:
+            serve(f"https://{realm}", store)
+            refused(grpcurl, source("oci://registry.rig.test/team/app:v1"), "PERMISSION_DENIED")
+        assert not other_host.paths

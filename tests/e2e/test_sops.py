@@ -7,7 +7,7 @@ import re
 import pytest
 import yaml
 
-from rig import free_port, run, tool
+from rig import free_port, run, tool, write_tree
 from rig.builds import built, documents, names, refused, text
 from rig.objects import deployment, manifest
 from rig.sops import ONLY_DATA, PASSWORD, SECRET, Sops
@@ -141,3 +141,104 @@ def test_on_tcp_the_servers_keys_are_granted_by_rbac(capstan, plane, namespace, 
         user, [{"apiGroups": ["capstan.dev"], "resources": ["keys"], "resourceNames": ["age"], "verbs": ["use"]}]
     )
     assert PASSWORD in built(grpcurl, source, deployable=True)["login"]["text"]
+
+
+DISABLED = {"kustomize.toolkit.fluxcd.io/decrypt": "Disabled"}
+
+
+def deployable(offline, source, **env):
+    """What would be sent to a cluster, by name."""
+    return {one["metadata"]["name"]: one for one in documents(offline("argocd", "generate", cwd=source, env=env))}
+
+
+@pytest.mark.parametrize("by", ["itself", "a kustomization"])
+def test_an_object_that_asks_not_to_be_decrypted_stays_as_it_is(offline, tree, sops, by):
+    marks = {"annotations": DISABLED} if by == "itself" else {}
+    inner = base64.b64encode(sops.encrypt("inner.env", f"A={PASSWORD}").encode()).decode()
+    custom = manifest("example.test/v1", "Sealed", "custom", {"stringData": {"a": PASSWORD}}, **marks)
+    sealed = sops.encrypt("a.yaml", custom, ONLY_DATA)
+    files = {"a.yaml": sealed, "b.yaml": manifest("v1", "Secret", "wrapper", {"data": {"a.env": inner}}, **marks)}
+    files["c.json"] = sops.encrypt("c.json", json.dumps(custom).replace("custom", "json"), ONLY_DATA)
+    source = tree(
+        files | ({} if marks else {"kustomization.yaml": {"resources": [*files], "commonAnnotations": DISABLED}})
+    )
+    without_key, with_key = deployable(offline, source), deployable(offline, source, **sops.environment)
+    assert without_key == with_key
+    assert with_key["custom"]["stringData"] == yaml.safe_load(sealed)["stringData"]
+    assert with_key["custom"]["sops"]["mac"] == yaml.safe_load(sealed)["sops"]["mac"]
+    assert with_key["wrapper"]["data"] == {"a.env": inner}
+    assert PASSWORD not in json.dumps(with_key)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_its_neighbours_in_the_file_are_decrypted(offline, tree, sops, together):
+    def secret(name, **metadata):
+        return manifest("v1", "Secret", name, {"stringData": {"a": PASSWORD}}, **metadata)
+
+    objects = [secret("first"), secret("sealed", annotations=DISABLED), secret("last")]
+    parts = [objects] if together else objects
+    source = tree({"a.yaml": "---\n".join(sops.encrypt("a.yaml", part, ONLY_DATA) for part in parts)})
+    result = deployable(offline, source, **sops.environment)
+    assert [result["first"], result["last"]] == [objects[0], objects[2]]
+    assert result["sealed"]["stringData"]["a"].startswith("ENC[") and "sops" in result["sealed"]
+
+
+def test_a_sealed_object_is_stored_sealed(shop, tree, sops):
+    sealed = sops.encrypt("a.env", f"A={PASSWORD}")
+    source = tree({"a.yaml": manifest("v1", "Secret", "a", {"stringData": {"a.env": sealed}}, annotations=DISABLED)})
+    shop.run("apply", source)
+    assert base64.b64decode(shop.get("Secret", "a")["data"]["a.env"]).decode() == sealed
+    shop.run("plan", source, "--age-key-file", sops.key_file)
+
+
+@pytest.mark.parametrize("name", ["s.yaml", "s.env"])
+def test_keys_are_found_wherever_sops_finds_them(offline, sops, tmp_path, name):
+    def age_key(*flags):
+        text = run(tool("age-keygen"), *flags).stdout
+        return re.findall(r"age1\w+", text)[0], re.findall(r"AGE-SECRET-KEY-\S+", text)[0]
+
+    def ssh_key(kind, passphrase=""):
+        file = tmp_path / f"{kind}{passphrase}"
+        run("ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-C", "", "-f", file)
+        return file.with_suffix(".pub").read_text().strip(), file
+
+    (public, key), (_, other), (quantum, quantum_key) = age_key(), age_key(), age_key("-pq")
+    (edwards, edwards_file), (rsa, rsa_file), (_, locked) = (
+        ssh_key("ed25519"),
+        ssh_key("rsa"),
+        ssh_key("ed25519", "phrase"),
+    )
+    write_tree(tmp_path, {"my key": key, "by-recipient": f'[ "$SOPS_AGE_RECIPIENT" = {public} ] && echo {key}'})
+    for number, (recipient, env, home) in enumerate(
+        [
+            (public, {"SOPS_AGE_KEY": f"{other} {key}\t{other}"}, {}),
+            (quantum, {"SOPS_AGE_KEY": quantum_key}, {}),
+            (public, {"SOPS_AGE_KEY_CMD": f"cat '{tmp_path}/my key'"}, {}),
+            (f"{edwards},{public}", {"SOPS_AGE_KEY_CMD": f"sh {tmp_path}/by-recipient"}, {}),
+            (public, {"SOPS_AGE_KEY": key, "SOPS_AGE_KEY_FILE": "/absent", "SOPS_AGE_KEY_CMD": "false"}, {}),
+            (edwards, {"SOPS_AGE_SSH_PRIVATE_KEY_FILE": str(edwards_file)}, {}),
+            (rsa, {"SOPS_AGE_SSH_PRIVATE_KEY_CMD": f"cat {rsa_file}"}, {}),
+            (edwards, {}, {".ssh/id_ed25519": edwards_file.read_text()}),
+            (rsa, {}, {".ssh/id_rsa": rsa_file.read_text(), ".ssh/id_ed25519": locked.read_text()}),
+        ]
+    ):
+        folder = write_tree(tmp_path / str(number), home | {name: SECRET if name == "s.yaml" else f"A={PASSWORD}"})
+        write_tree(folder, {"kustomization.yaml": {"configMapGenerator": [{"name": "a", "files": [name]}]}})
+        env = offline.environment(env | {"HOME": str(folder)})
+        run(tool("sops"), "--encrypt", "--in-place", "--age", recipient, name, env=env, cwd=folder)
+        theirs = run(tool("sops"), "--decrypt", name, env=env, cwd=folder).stdout
+        assert documents(offline("build", folder, "--decrypt", env=env))[0]["data"] == {name: theirs}, number
+
+
+def test_a_key_that_cannot_be_used_is_named_but_not_shown(offline, sops, tmp_path):
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "phrase", "-f", tmp_path / "locked")
+    env = {
+        "SOPS_AGE_SSH_PRIVATE_KEY_FILE": str(tmp_path / "locked"),
+        "SOPS_AGE_KEY": "AGE-SECRET-KEY-1HUSH",
+        "SOPS_AGE_KEY_CMD": "sh -c 'echo HUSH >&2; exit 1'",
+        "SOPS_AGE_SSH_PRIVATE_KEY_CMD": "yes HUSH",
+    }
+    error = offline("build", "-", "--decrypt", stdin=sops.encrypt("s.yaml", SECRET), env=env, code=2).stderr
+    for words in ["locked with a passphrase", "SOPS_AGE_KEY is not of the form", "SOPS_AGE_KEY_CMD failed", "64 MiB"]:
+        assert words in error
+    assert "HUSH" not in error

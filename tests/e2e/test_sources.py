@@ -219,3 +219,32 @@ def test_charts_are_rendered_and_pulled_as_kustomize_does(offline, tree, host, o
     assert offline(*remote).stdout == ours.stdout
     host.redirect("/web.tgz", f"{other_host.url}/web.tgz")
     assert "may not fetch" in offline(*remote, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (text("a") + text("b"), 7),
+        (text("a").replace("  key:", "  key: old\n  key:"), 4),
+        ('{"kind": "A",\n"kind": "B"}', 2),
+    ],
+)
+def test_a_key_that_a_plain_file_has_twice_is_an_error(offline, tree, content, line):
+    error = offline("build", "a.yaml", cwd=tree({"a.yaml": content}), code=2).stderr
+    assert "appears twice" in error
+    assert f"a.yaml:{line}" in error
+    assert ("`---`" in error) == (line != 4)
+    assert "appears twice" in offline("build", "-", stdin=content, code=2).stderr
+
+
+@pytest.mark.parametrize("own", [{}, {"kustomization.yaml": {"resources": ["a.yaml", "b.yaml"]}}])
+def test_a_plan_names_the_file_that_has_become_empty(shop, tree, own):
+    source = tree(own | {"a.yaml": text("a"), "b.yaml": text("b")})
+    shop.run("apply", source)
+    for content in ["", "\n---\n", "# kind: ConfigMap\n", "{apiVersion: v1, kind: List, items: []}"]:
+        tree({"b.yaml": content})
+        plan = shop.run("plan", source, "-o", "json", code=1).json
+        assert [note for note in plan["summary"]["notes"] if "b.yaml: the file is empty" in note], content
+    assert shop.capstan("build", source).stderr == ""
+    tree({"b.yaml": "# capstan: empty\n"})
+    assert "b.yaml" not in shop.run("plan", source, code=1).output

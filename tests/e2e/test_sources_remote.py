@@ -2,12 +2,16 @@
 
 import hashlib
 import os
+import shutil
+import ssl
+import zlib
 
 import pytest
 
 from rig import Authority, run, tool
 from rig.builds import BUILD, built, documents, names, refused, text
 from rig.hosting import Host, basic, tar_gz
+from rig.objects import manifest
 
 
 def app(name):
@@ -186,3 +190,114 @@ def test_credentials_come_from_a_secret(capstan, api, namespace, host, reference
     host.routes["/a.yaml"] = text("a").encode()
     result = capstan("build", f"{host.url}/a.yaml", "--credentials-secret", f"{namespace}/{reference}")
     assert documents(result)[0]["data"] == {"key": "1"}
+
+
+@pytest.mark.parametrize("damage", ["a file goes", "a folder goes", "a file is cut", "a file changes", "a file comes"])
+def test_a_cached_checkout_that_was_damaged_is_fetched_again(offline, host, damage):
+    files = {"a.yaml": text("a"), "b.yaml": text("b"), "more/c.yaml": text("c")}
+    build = ["build", "-R", f"{host.url}/org/shop//?ref={host.commit('org/shop', files)}"]
+    whole = offline(*build).stdout
+    [file] = offline.home.glob(".cache/capstan/**/b.yaml")
+    {
+        "a file goes": file.unlink,
+        "a folder goes": lambda: shutil.rmtree(file.with_name("more")),
+        "a file is cut": lambda: file.write_text(""),
+        "a file changes": lambda: file.write_text(text("z")),
+        "a file comes": lambda: file.with_name("d.yaml").write_text(text("d")),
+    }[damage]()
+    assert offline(*build).stdout == whole
+    requests = len(host.paths)
+    assert offline(*build).stdout == whole
+    assert len(host.paths) == requests
+
+
+def test_a_repository_may_use_sha256(offline, host):
+    for name in ("library", "shop"):
+        (host.folder / "org" / name).mkdir(parents=True)
+        host.git(f"org/{name}", "init", "--quiet", "--object-format=sha256", "--initial-branch=main")
+    library = host.commit("org/library", app("pinned"))
+    files = {"kustomization.yaml": {"resources": ["vendor/deploy"]}}
+    commit = host.commit("org/shop", files, submodules={"vendor": ("../library", library)})
+    for url in [f"{host.url}/org/shop//?ref={commit}", f"file://{host.folder}/org/shop"]:
+        assert names(offline("build", url)) == ["pinned"]
+    grpcurl = offline.serve("build", "--allow-host", host.address).grpcurl
+    reply = grpcurl(BUILD, {"source": {"url": f"{host.url}/org/shop//?ref=main"}}).messages
+    assert reply[0]["revision"] == f"main@sha256:{commit}"
+
+
+@pytest.mark.parametrize("keys", [("ca.crt", "tls.crt", "tls.key"), ("caFile", "certFile", "keyFile")])
+def test_the_certificates_of_a_flux_secret_are_used_for_its_own_host_alone(capstan, api, namespace, tmp_path, keys):
+    authority = Authority(tmp_path / "authority")
+    client = authority.issue("client")
+    data = dict(zip(keys, [file.read_text() for file in (authority.cert, client.cert, client.key)], strict=True))
+    api.create(manifest("v1", "Secret", "tls", {"stringData": data}, namespace=namespace))
+    api.create(manifest("v1", "Secret", "ca", {"stringData": {keys[0]: data[keys[0]]}}, namespace=namespace))
+    with Host(tmp_path / "a", authority.issue("a")) as host, Host(tmp_path / "b", authority.issue("b")) as other:
+        for server, mode in [(host, ssl.CERT_REQUIRED), (other, ssl.CERT_OPTIONAL)]:
+            server.tls.verify_mode = mode
+            server.tls.load_verify_locations(authority.cert)
+        host.commit("org/shop", {"a.yaml": text("a")})
+        host.publish("shop", "v1", {"a.yaml": text("a")})
+        host.redirect("/a.yaml", f"{other.url}/a.yaml")
+        other.routes["/a.yaml"] = lambda ask: ask.reply(
+            200, text("b" if ask.connection.getpeercert() else "a").encode()
+        )
+        for url in [f"{host.url}/a.yaml", f"{host.url}/org/shop//", f"oci://{host.address}/shop:v1"]:
+            assert names(capstan("build", url, f"--credentials-secret={namespace}/tls")) == ["a"]
+        capstan("build", f"{host.url}/org/shop//", f"--credentials-secret={namespace}/ca", code=2)
+
+
+SSH_THAT_READS_THE_KEY = """\
+#!/bin/sh
+for word; do
+  [ "$previous" = -i ] && key=$word
+  previous=$word
+done
+ssh-keygen -y -P "" -f "$key" >/dev/null || { echo "Permission denied (publickey)." >&2; exit 255; }
+exec sh -c "$word"
+"""
+
+
+def test_the_password_beside_an_ssh_key_is_its_passphrase(offline, host, tree):
+    host.commit("org/shop", {"a.yaml": text("a")})
+    programs = tree({"ssh": SSH_THAT_READS_THE_KEY})
+    (programs / "ssh").chmod(0o755)
+    path = {"PATH": f"{programs}:{os.environ['PATH']}"}
+    grpcurl = offline.serve("build", "--allow-host", host.address, env=path).grpcurl
+
+    def source(name, passphrase, password):
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", passphrase, "-f", programs / name)
+        credentials = {"ssh_key": (programs / name).read_text(), "known_hosts": "any", "password": password}
+        return {"url": f"ssh://git@{host.address}{host.folder}/org/shop//", "credentials": credentials}
+
+    assert list(built(grpcurl, source("locked", "it's $ecret", "it's $ecret"))) == ["a"]
+    assert list(built(grpcurl, source("open", "", "needless"))) == ["a"]
+    assert "does not open the SSH key" in refused(grpcurl, source("wrong", "right", "guess"), "PERMISSION_DENIED")
+
+
+def endless(headers, chunk):
+    def answer(exchange):
+        exchange.send_response(200)
+        for name, value in headers.items():
+            exchange.send_header(name, value)
+        exchange.end_headers()
+        while True:
+            exchange.wfile.write(chunk())
+
+    return answer
+
+
+def test_an_endless_answer_meets_a_limit(offline, host):
+    for path in ["/a.yaml", "/v2/app/manifests/v1"]:
+        host.routes[path] = endless({}, lambda: b" " * 2**20)
+    for url in [f"{host.url}/a.yaml", f"oci://{host.address}/app:v1"]:
+        assert "limit of 64 MiB" in offline("build", url, "--plain-http", code=2).stderr
+
+
+def test_git_cannot_inflate_an_answer_without_bound(offline, host):
+    packer = zlib.compressobj(wbits=31)
+    head, block = (packer.compress(b"0" * 2**24) + packer.flush(zlib.Z_FULL_FLUSH) for _ in range(2))
+    start = [head]
+    headers = {"Content-Type": "application/x-git-upload-pack-advertisement", "Content-Encoding": "gzip"}
+    host.routes["/org/shop.git/info/refs"] = endless(headers, lambda: start.pop() if start else block)
+    assert "limit of 1024 MiB of memory" in offline("build", f"{host.url}/org/shop.git?timeout=5m", code=2).stderr

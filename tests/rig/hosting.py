@@ -1,7 +1,9 @@
 """Places that sources come from, on loopback: files and git repositories over HTTP, and an OCI registry."""
 
 import base64
+import hashlib
 import io
+import json
 import os
 import shutil
 import socket
@@ -62,6 +64,14 @@ class Host(LoopbackServer):
 
     def redirect(self, path: str, to: str) -> None:
         self.routes[path] = lambda exchange: exchange.reply(302, b"", {"Location": to})
+
+    def publish(self, name: str, tag: str, files: Mapping[str, str]) -> str:
+        """Serve an OCI artifact, and give the path of its layer."""
+        layer = tar_gz(files)
+        digest = f"sha256:{hashlib.sha256(layer).hexdigest()}"
+        self.routes[f"/v2/{name}/blobs/{digest}"] = layer
+        self.routes[f"/v2/{name}/manifests/{tag}"] = json.dumps({"layers": [{"digest": digest}]}).encode()
+        return f"/v2/{name}/blobs/{digest}"
 
     def git(self, repository: str, *arguments: Argument) -> str:
         return run("git", *arguments, env=GIT_ENVIRONMENT, cwd=self.folder / repository).stdout.strip()

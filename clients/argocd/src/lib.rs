@@ -3,11 +3,15 @@
 //! Argo CD runs the plugin in an application's directory, and describes the application in environment variables.
 //! [`source`] turns those into the source to build.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    env, fs,
+    path::Path,
+};
 
 use capstan_api::{
     Error, Fault, Reason, Result,
-    build::v1::{Overrides, Source},
+    build::v1::{Credentials, LoadRestrictor, Overrides, Source},
 };
 use serde::Deserialize;
 
@@ -15,7 +19,10 @@ use serde::Deserialize;
 const OWN: &str = "ARGOCD_ENV_";
 /// Such a variable stands for a parameter: `CAPSTAN_NAME_PREFIX` for `name-prefix`.
 const SETTING: &str = "CAPSTAN_";
-const PARAMETERS: &str = "images, name-prefix, name-suffix, namespace, labels, annotations, variables, recursive, flux";
+/// Where Argo CD mounts the authorities of git hosts, in a file for each host.
+const TLS_DATA: &str = "/app/config/tls";
+const PARAMETERS: &str =
+    "images, name-prefix, name-suffix, namespace, labels, annotations, variables, lenient-variables, recursive, flux";
 
 /// One of `spec.source.plugin.parameters`.
 #[derive(Default, Deserialize)]
@@ -88,6 +95,7 @@ pub fn source(environment: &BTreeMap<String, String>, operator: Source) -> Resul
             "labels" => overrides.labels.extend(parameter.pairs()?),
             "annotations" => overrides.annotations.extend(parameter.pairs()?),
             "variables" => source.variables.extend(parameter.pairs()?),
+            "lenient-variables" => source.lenient_variables = parameter.switch()?,
             "recursive" => source.recursive = parameter.switch()?,
             "flux" => source.flux = parameter.switch()?,
             name => {
@@ -97,6 +105,20 @@ pub fn source(environment: &BTreeMap<String, String>, operator: Source) -> Resul
         }
     }
     source.overrides = Some(overrides).filter(|overrides| *overrides != Overrides::default());
+
+    let directory = env::current_dir()
+        .map_err(|error| Error::new(Reason::Misconfigured, format!("no working directory: {error}")))?;
+    match repository(&directory, given("ARGOCD_APP_SOURCE_PATH")) {
+        Some(top) => source.boundary = top.to_string_lossy().into(),
+        // With nothing to confine it to, the application at least cannot lift kustomize's own restrictions.
+        None if source.load_restrictor() == LoadRestrictor::Unspecified => {
+            source.set_load_restrictor(LoadRestrictor::RootOnly)
+        }
+        None => {}
+    }
+    let authorities =
+        authorities(given("ARGOCD_TLS_DATA_PATH").unwrap_or(TLS_DATA), given("ARGOCD_APP_SOURCE_REPO_URL"));
+    source.credentials = authorities.map(|ca_certificates| Credentials { ca_certificates, ..Credentials::default() });
 
     // The rest of the environment is the sidecar's own, and may hold its keys.
     if !source.variables.is_empty() {
@@ -112,6 +134,24 @@ pub fn source(environment: &BTreeMap<String, String>, operator: Source) -> Resul
     Ok(source)
 }
 
+/// The top of the repository in which the real `directory` is at `path`. Nothing outside it is read.
+///
+/// The path may lead through links, so its steps are not counted. The nearest directory that fits is never too high.
+/// Argo CD always gives the path. For a person who tries the plugin by hand, it is their checkout, if they are in one.
+fn repository<'a>(directory: &'a Path, path: Option<&str>) -> Option<&'a Path> {
+    let Some(path) = path else { return directory.ancestors().find(|top| top.join(".git").exists()) };
+    let leads_here =
+        |top: &&Path| top.join(path.trim_start_matches('/')).canonicalize().is_ok_and(|real| real == directory);
+    directory.ancestors().find(leads_here).or(Some(directory))
+}
+
+/// The authorities that Argo CD trusts for the host of the application's repository, as its own kustomize gets them.
+fn authorities(folder: &str, repository: Option<&str>) -> Option<String> {
+    let authority = repository?.strip_prefix("https://")?.split('/').next()?;
+    let host = authority.rsplit('@').next()?.split(':').next()?;
+    fs::read_to_string(Path::new(folder).join(host)).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,8 +163,20 @@ mod tests {
     #[test]
     fn an_application_with_no_settings_is_built_as_it_is() {
         for parameters in ["", "null", "[]", r#"[{"name": "images"}, {"name": "namespace", "string": ""}]"#] {
-            let source = of(&[("ARGOCD_APP_NAMESPACE", "shop"), ("ARGOCD_APP_PARAMETERS", parameters)]).unwrap();
-            assert_eq!(source, Source { path: ".".into(), ..Source::default() });
+            let source = of(&[
+                ("ARGOCD_APP_NAMESPACE", "shop"),
+                ("ARGOCD_APP_SOURCE_PATH", "."),
+                ("ARGOCD_APP_PARAMETERS", parameters),
+            ])
+            .unwrap();
+            assert_eq!(
+                source,
+                Source {
+                    path: ".".into(),
+                    boundary: env::current_dir().unwrap().display().to_string(),
+                    ..Source::default()
+                }
+            );
         }
     }
 

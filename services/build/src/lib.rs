@@ -25,7 +25,7 @@ use std::{sync::Arc, thread};
 
 use capstan_api::{
     Call, Error, Reason,
-    build::v1::{BuildRequest, BuildResponse, build_service_server::BuildService},
+    build::v1::{BuildRequest, BuildResponse, Format, build_service_server::BuildService},
     reply,
 };
 use capstan_kube::Connector;
@@ -61,7 +61,8 @@ impl BuildService for Build {
     type BuildStream = reply::Stream<BuildResponse>;
 
     async fn build(&self, request: Request<BuildRequest>) -> Result<Response<Self::BuildStream>, Status> {
-        let session = Session::new(self.settings.clone(), self.connector.clone(), Call::of(&request));
+        let deployable = request.get_ref().deployable || request.get_ref().format() == Format::Json;
+        let session = Session::new(self.settings.clone(), self.connector.clone(), Call::of(&request), deployable);
         Ok(reply::stream(|out| async move {
             let _stop = Stop(session.waiter.clone());
             let (answer, answered) = oneshot::channel();

@@ -67,6 +67,11 @@ impl Pointer {
         &self.0
     }
 
+    /// Whether the value is where a Secret has its data.
+    pub fn is_in_data(&self) -> bool {
+        matches!(self.0.split('/').nth(1), Some("data" | "stringData"))
+    }
+
     /// Whether the value is part of what names the object, which every plan shows.
     pub fn is_identity(&self) -> bool {
         matches!(

@@ -9,9 +9,9 @@ use capstan_api::{
 
 use crate::{
     decrypt::{Vault, refuse_ciphertext},
-    faults::{gather, hinted, in_file},
-    fetch::{Fetched, Fetcher, archive},
-    mask::{secrets::Secrets, urls::redact_urls},
+    faults::{from_io, gather, hinted, in_file},
+    fetch::{Fetched, Fetcher, archive, tree::Tree},
+    mask::{keys::refuse_stray_keys, secrets::Secrets, urls::redact_urls},
     object::Object,
     read::{
         Loaded, Reader,
@@ -36,29 +36,25 @@ pub(crate) struct Built {
 pub(crate) fn run(session: &Session, request: &BuildRequest, objects: &mut Vec<Object>) -> Result<Built> {
     let secrets = Secrets::default();
     stages(session, request, &secrets, objects).map_err(|error| {
-        let scrub = secrets.scrubber();
-        let clean = |text: &str| {
-            let mut text = scrub(&redact_urls(text));
-            text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
-            text
-        };
-        let faults = error.into_faults().into_iter().take(MOST_FAULTS).map(|fault| Fault {
-            message: clean(&fault.message),
-            hint: clean(&fault.hint),
-            excerpt: clean(&fault.excerpt),
-            ..fault
-        });
-        capstan_api::Error::check(faults.collect()).expect_err("an error has a fault")
+        let mut faults = error.into_faults();
+        faults.truncate(MOST_FAULTS);
+        let mut texts: Vec<_> =
+            faults.iter_mut().flat_map(|Fault { message, hint, excerpt, .. }| [message, hint, excerpt]).collect();
+        let clean = secrets.scrubber().scrub_all(texts.iter().map(|text| redact_urls(text)));
+        for (text, mut clean) in texts.iter_mut().zip(clean) {
+            clean.truncate(clean.floor_char_boundary(MESSAGE_BYTES));
+            **text = clean;
+        }
+        Error::check(faults).expect_err("an error has a fault")
     })
 }
 
 fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects: &mut Vec<Object>) -> Result<Built> {
     let narrowing = Narrowing::new(&request.namespace, &request.selector)?;
     let json = request.format() == Format::Json;
-    let deployable = json || request.deployable;
     let (mut warnings, mut revisions, mut images) = (Vec::new(), Vec::new(), Vec::new());
     let parts = parts(request.source.as_ref())?;
-    for loaded in gather(parts.iter().map(|source| part(session, source, secrets, deployable)))? {
+    for loaded in gather(parts.iter().map(|source| part(session, source, secrets)))? {
         objects.extend(loaded.objects);
         images.extend(loaded.matched_images);
         warnings.extend(loaded.warnings.iter().map(|warning| redact_urls(warning).into_owned()));
@@ -66,8 +62,8 @@ fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects:
     }
     warnings.extend(check_images(parts, &images)?);
     narrowing.apply(objects)?;
-    if deployable {
-        gather(objects.iter().map(refuse_ciphertext))?;
+    if session.deployable {
+        gather(objects.iter().map(|object| refuse_ciphertext(object).and_then(|()| refuse_stray_keys(object))))?;
     }
     tracing::Span::current().record("objects", objects.len());
     Ok(Built { manifests: emit::manifests(session, objects, json)?, warnings, revision: revisions.join(",") })
@@ -88,14 +84,15 @@ fn parts(source: Option<&Source>) -> Result<&[Source]> {
     Ok(&source.sources)
 }
 
-fn part(session: &Session, source: &Source, secrets: &Secrets, deployable: bool) -> Result<Loaded> {
+fn part(session: &Session, source: &Source, secrets: &Secrets) -> Result<Loaded> {
     check(session, source)?;
     let variables = Variables::of(session, source, secrets)?;
-    let vault = Vault::new(session, source.decryption.as_ref(), deployable, secrets);
-    let mut loaded = load(session, source, &vault)?;
+    let fetcher = Fetcher::new(session, source)?;
+    let vault = Vault::new(session, source.decryption.as_ref(), secrets);
+    let mut loaded = load(session, source, &fetcher, &vault)?;
     vault.open_embedded(&mut loaded.objects)?;
     if let Some(variables) = variables {
-        variables.substitute(session, &mut loaded.objects)?;
+        variables.substitute(session, secrets, &mut loaded.objects)?;
     }
     Ok(loaded)
 }
@@ -116,13 +113,20 @@ fn check(session: &Session, source: &Source) -> Result<()> {
             let hint = "start the server with --helm-command";
             Err(hinted(Reason::Forbidden, "a server runs no program that a request names", hint))
         }
+        _ if !source.boundary.is_empty() && !session.settings.local => {
+            Err(hinted(Reason::InvalidRequest, "a server takes no boundary", "its --root confines every source"))
+        }
         _ => Ok(()),
     }
 }
 
-fn load(session: &Session, source: &Source, vault: &Vault<'_>) -> Result<Loaded> {
-    let fetcher = Fetcher::new(session, source)?;
-    let reader = |home| Reader::new(session, source, Disk::new(session, home), &fetcher, vault);
+fn load<'a>(
+    session: &'a Session,
+    source: &'a Source,
+    fetcher: &'a Fetcher<'a>,
+    vault: &'a Vault<'a>,
+) -> Result<Loaded> {
+    let reader = |home| Reader::new(session, source, Disk::new(session, home), fetcher, vault);
     let path = Path::new(&source.path);
     let name = |default| if source.path.is_empty() { default } else { source.path.as_str() };
     if !source.url.is_empty() {
@@ -131,16 +135,21 @@ fn load(session: &Session, source: &Source, vault: &Vault<'_>) -> Result<Loaded>
             Fetched::Stream(_) if !source.path.is_empty() => {
                 Err(in_file(&url)(Error::bad_request("this is one file, so it has no path in it")))
             }
-            Fetched::Stream(bytes) => reader(Home::Nowhere).stream(&url, bytes),
+            Fetched::Stream(bytes) => reader(Home::Nowhere).load(|reader| reader.stream(&url, bytes.clone())),
             Fetched::Tree(tree, directory) => {
                 let revision = tree.revision.clone();
-                Ok(Loaded { revision, ..render(&reader(Home::Tree(tree)), &Path::new(&directory).join(path))? })
+                let path = Path::new(&directory).join(path);
+                Ok(Loaded { revision, ..reader(Home::Tree(tree)).load(|reader| render(reader, &path))? })
             }
         };
     }
     if !source.text.is_empty() {
         session.admit(source.text.len() as u64)?;
-        return reader(Home::Nowhere).stream(name("<text>"), source.text.clone().into_bytes());
+        // A blank text with no name is how a request says that it has no objects.
+        if source.path.is_empty() && source.overrides.is_none() && source.text.trim().is_empty() {
+            return Ok(Loaded::default());
+        }
+        return reader(Home::Nowhere).load(|reader| reader.stream(name("<text>"), source.text.clone().into_bytes()));
     }
     if !source.manifests.is_empty() {
         return emit::objects(session, &source.manifests).map(Loaded::from);
@@ -150,6 +159,10 @@ fn load(session: &Session, source: &Source, vault: &Vault<'_>) -> Result<Loaded>
         Home::Tree(archive::unpack(session, &source.archive)?)
     } else if !source.files.is_empty() {
         Home::Tree(archive::write(&source.files)?)
+    } else if !source.boundary.is_empty() {
+        let top = Path::new(&source.boundary).canonicalize().map_err(from_io).map_err(in_file(&source.boundary))?;
+        let path = std::path::absolute(path).map_err(from_io)?;
+        return reader(Home::Tree(Tree::lasting(top))).load(|reader| render(reader, &path));
     } else if session.settings.local {
         Home::Anywhere
     } else {
@@ -162,5 +175,5 @@ fn load(session: &Session, source: &Source, vault: &Vault<'_>) -> Result<Loaded>
                 .ok_or_else(|| hinted(Reason::Forbidden, "this server reads no files", hint))?,
         )
     };
-    render(&reader(home), path)
+    reader(home).load(|reader| render(reader, path))
 }

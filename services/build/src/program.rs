@@ -1,4 +1,4 @@
-//! Running git, helm and Docker's credential helpers.
+//! Running other programs, such as git and the helpers that give credentials.
 
 use std::{io, process::Stdio, time::Duration};
 
@@ -23,6 +23,15 @@ pub(crate) fn isolate(command: &mut Command) {
     command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(harmless)));
 }
 
+/// The command for `program`, of which each process may allocate `bytes` at most, whatever a server sends it.
+pub(crate) fn within_memory(program: &str, bytes: u64) -> Command {
+    // Only the child can set its limit before it runs. If a lower one holds already, that stays.
+    let script = format!("ulimit -d {} 2>/dev/null; exec \"$0\" \"$@\"", bytes / 1024);
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", &script, program]);
+    command
+}
+
 /// Ends a program's own children with it.
 struct Group(Option<Pid>);
 
@@ -39,12 +48,24 @@ impl Drop for Group {
 /// Dropping the future ends the program.
 pub(crate) async fn run(
     session: &Session,
-    mut command: Command,
+    command: Command,
     input: &[u8],
     timeout: Duration,
     failure: Reason,
 ) -> Result<Vec<u8>> {
     let name = command.as_std().get_program().to_string_lossy().into_owned();
+    run_as(session, &name, command, input, timeout, failure).await
+}
+
+/// Like [`run`], for a command that errors call `name`.
+pub(crate) async fn run_as(
+    session: &Session,
+    name: &str,
+    mut command: Command,
+    input: &[u8],
+    timeout: Duration,
+    failure: Reason,
+) -> Result<Vec<u8>> {
     let broken = |error: io::Error| Error::new(Reason::Misconfigured, format!("cannot run {name}: {error}"));
     // At a terminal the program stays in the foreground group, where it can ask for a passphrase and gets Ctrl-C.
     let detached = !session.settings.local;

@@ -49,7 +49,8 @@ impl KustomizeArgs {
     pub fn source(&self) -> Source {
         let load_restrictor = match self.load_restrictor {
             Some(Restrictor::None) => LoadRestrictor::None,
-            Some(Restrictor::RootOnly) | None => LoadRestrictor::Unspecified,
+            Some(Restrictor::RootOnly) => LoadRestrictor::RootOnly,
+            None => LoadRestrictor::Unspecified,
         };
         let reorder = self.reorder.map_or(Reorder::Unspecified, |order| match order {
             Order::Legacy => Reorder::Legacy,

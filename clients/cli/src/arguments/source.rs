@@ -65,6 +65,9 @@ pub struct SourceArgs {
     /// Take variables from configmap/[NAMESPACE/]NAME or secret/[NAMESPACE/]NAME; a final ? makes it optional
     #[arg(long, value_name = "KIND/NAME", help_heading = FLUX)]
     vars_from: Vec<String>,
+    /// Take a variable that is not defined for empty, as kustomize-controller did before 1.9
+    #[arg(long, help_heading = FLUX)]
+    lenient_vars: bool,
     /// Decrypt SOPS files in `build` too, as the other commands always do
     #[arg(long, help_heading = FLUX)]
     decrypt: bool,
@@ -182,6 +185,7 @@ impl SourceArgs {
                 .iter()
                 .map(|text| variable_source(text, namespace))
                 .collect::<Result<_>>()?,
+            lenient_variables: self.lenient_vars,
             decryption: Some(decryption).filter(|given| self.decrypt || *given != Decryption::default()),
             ..self.kustomize.source()
         })

@@ -127,6 +127,8 @@ pub struct Source {
     /// Objects of the ManifestSet's namespace that hold variables. A later one wins.
     #[schemars(length(max = 100))]
     pub variables_from: Vec<VariableSource>,
+    /// A variable that is not defined is empty, and no error, as in kustomize-controller before 1.9.
+    pub lenient_variables: bool,
     /// Secrets that hold age identities for SOPS files.
     #[schemars(length(max = 100))]
     pub decryption_keys: Vec<SecretKey>,

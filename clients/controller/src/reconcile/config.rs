@@ -138,6 +138,7 @@ impl Config {
             ),
             variables: asked.variables.clone(),
             variables_from: variables_from.collect(),
+            lenient_variables: asked.lenient_variables,
             decryption: (!keys.is_empty()).then(|| Decryption { secrets: keys, ..Decryption::default() }),
             ..Source::default()
         })

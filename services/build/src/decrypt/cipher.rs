@@ -12,7 +12,7 @@ use capstan_api::{Error, Reason, Result};
 use regex::Regex;
 use ring::digest::{self, SHA256, SHA512};
 
-use super::keys::Keys;
+use super::keys::{Keys, Wrapped};
 use crate::faults::{hinted, invalid};
 
 pub(super) const MARK: &str = "ENC[AES256_GCM,";
@@ -63,9 +63,9 @@ pub(super) struct Cipher {
 impl Cipher {
     /// `setting` looks into the file's `sops` section, and `copies` are its wrapped keys.
     pub fn new<'a>(
-        keys: &Keys,
+        keys: &Keys<'_>,
         setting: impl Fn(&str) -> Option<&'a str>,
-        copies: impl IntoIterator<Item = &'a str>,
+        copies: impl IntoIterator<Item = Wrapped<'a>>,
     ) -> Result<Self> {
         let gcm = AesGcm::new_from_slice(&keys.unwrap_key(copies)?).map_err(|_| tampered())?;
         let partial = setting("mac_only_encrypted") == Some("true");

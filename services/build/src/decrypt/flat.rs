@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{
     cipher::{Cipher, MARK, Plaintext},
-    keys::Keys,
+    keys::{Keys, Wrapped},
 };
 
 /// A line of an INI file, or the several that a value in triple quotes takes.
@@ -18,14 +18,17 @@ fn unquote(value: &str) -> &str {
     ["\"\"\"", "`"].iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value)
 }
 
-fn cipher<'a>(keys: &Keys, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Cipher> {
+fn cipher<'a>(keys: &Keys<'_>, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Cipher> {
     let settings: Vec<_> = settings.map(|(name, value)| (name, value.replace("\\n", "\n"))).collect();
-    let copies = settings.iter().filter(|(name, _)| name.starts_with("age__") && name.ends_with("__map_enc"));
     let setting = |key: &str| settings.iter().find(|(name, _)| *name == key).map(|(_, value)| value.as_str());
-    Cipher::new(keys, setting, copies.map(|(_, value)| value.as_str()))
+    let copies = settings.iter().filter_map(|(name, key)| {
+        let item = name.strip_suffix("__map_enc").filter(|item| item.starts_with("age__"))?;
+        Some(Wrapped { recipient: setting(&format!("{item}__map_recipient")).unwrap_or_default(), key })
+    });
+    Cipher::new(keys, setting, copies)
 }
 
-pub(super) fn dotenv(text: &str, keys: &Keys) -> Result<Plaintext> {
+pub(super) fn dotenv(text: &str, keys: &Keys<'_>) -> Result<Plaintext> {
     let mut cipher = cipher(keys, text.lines().filter_map(|line| line.strip_prefix("sops_")?.split_once('=')))?;
     let (mut plaintext, mut values) = (String::new(), Vec::new());
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with("sops_") && !line.starts_with('#')) {
@@ -37,7 +40,7 @@ pub(super) fn dotenv(text: &str, keys: &Keys) -> Result<Plaintext> {
     cipher.finish().map(|()| Plaintext { bytes: plaintext.into_bytes(), values })
 }
 
-pub(super) fn ini(text: &str, keys: &Keys) -> Result<Plaintext> {
+pub(super) fn ini(text: &str, keys: &Keys<'_>) -> Result<Plaintext> {
     let mut section = "DEFAULT";
     let lines = INI_LINE.find_iter(text).map(|line| line.as_str().trim_end_matches(['\r', '\n'])).map(|line| {
         section = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).unwrap_or(section);

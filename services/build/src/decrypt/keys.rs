@@ -1,12 +1,15 @@
-//! The age identities of a source.
+//! Where the age keys of a source come from.
 
-use std::{env, fs, io::Read};
+use std::{collections::HashMap, env, fs, path::PathBuf, time::Duration};
 
-use age::{Decryptor, Identity, IdentityFile, armor::ArmoredReader};
 use capstan_api::{Error, Reason, Result, build::v1::Decryption};
+use parking_lot::Mutex;
+use tokio::process::Command;
 
+use super::identities::Identities;
 use crate::{
     faults::hinted,
+    program,
     session::{
         Session,
         settings::{user_directory, variable},
@@ -15,14 +18,50 @@ use crate::{
 
 const HINT: &str = "give the key with --age-key-file or --age-key-secret, or in SOPS_AGE_KEY_FILE";
 
-pub(super) struct Keys(Vec<Box<dyn Identity + Send + Sync>>);
+/// The variables that hold a command which prints a key.
+const COMMANDS: [&str; 2] = ["SOPS_AGE_SSH_PRIVATE_KEY_CMD", "SOPS_AGE_KEY_CMD"];
+/// A password manager may wait for its user.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+/// A file chooses its recipients, and each costs a run of the commands.
+const MOST_RECIPIENTS: usize = 100;
 
-impl Keys {
+/// A file's own key, encrypted for one recipient.
+#[derive(Clone, Copy)]
+pub(super) struct Wrapped<'a> {
+    pub recipient: &'a str,
+    pub key: &'a str,
+}
+
+/// Identities, and what was wrong with the places that gave none. As for sops, that matters only if no key fits.
+#[derive(Default)]
+struct Ring {
+    identities: Identities,
+    troubles: Vec<String>,
+}
+
+impl Ring {
+    fn add(&mut self, place: &str, text: Result<String, String>) {
+        let added = text.and_then(|text| self.identities.add(&text).map_err(String::from));
+        self.troubles.extend(added.err().map(|trouble| format!("{place} {trouble}")));
+    }
+}
+
+pub(super) struct Keys<'a> {
+    session: &'a Session,
+    stored: Ring,
+    /// Each variable of [`COMMANDS`] that counts, with its command.
+    commands: Vec<(&'static str, String)>,
+    /// What the commands gave for each recipient.
+    asked: Mutex<HashMap<String, Ring>>,
+}
+
+impl<'a> Keys<'a> {
     /// The keys that the request gives or names, or else this account's own.
-    pub fn load(session: &Session, decryption: Option<&Decryption>) -> Result<Self> {
+    pub fn load(session: &'a Session, decryption: Option<&Decryption>) -> Result<Self> {
+        let mut keys = Self { session, stored: Ring::default(), commands: Vec::new(), asked: Mutex::default() };
         let Decryption { age_keys: mut texts, secrets } = decryption.cloned().unwrap_or_default();
         if texts.is_empty() && secrets.is_empty() {
-            texts = own(session)?;
+            keys.add_own()?;
         }
         for reference in &secrets {
             let data = session.rights.secret(reference)?.into_iter();
@@ -30,59 +69,84 @@ impl Keys {
                 data.filter(|(key, _)| !reference.key.is_empty() || key.ends_with(".agekey")).map(|(_, text)| text),
             );
         }
-        let mut identities = Vec::new();
         for text in texts {
-            let lines: Vec<_> = text.lines().map(|line| line.trim_matches([' ', '\t', '\u{feff}'])).collect();
-            let file = IdentityFile::from_buffer(lines.join("\n").as_bytes()).ok();
-            let parsed = file.and_then(|file| file.into_identities().ok());
-            identities
-                .extend(parsed.ok_or_else(|| Error::bad_request("an age key is not of the form AGE-SECRET-KEY-1..."))?);
+            keys.stored.identities.add(&text).map_err(|trouble| Error::bad_request(format!("an age key {trouble}")))?;
         }
-        if identities.is_empty() {
-            return Err(hinted(Reason::InvalidSource, "this is encrypted with SOPS, and there is no key for it", HINT));
+        if keys.stored.identities.is_empty() && keys.commands.is_empty() {
+            return Err(keys.failure("this is encrypted with SOPS, and there is no key for it"));
         }
-        Ok(Self(identities))
+        Ok(keys)
+    }
+
+    /// Adds the server's `--age-key-file`, or else the keys that sops itself would find.
+    fn add_own(&mut self) -> Result<()> {
+        let (mut files, mut text): (Vec<PathBuf>, _) =
+            (self.session.settings.age_key_file.iter().cloned().collect(), None);
+        if files.is_empty() {
+            files.extend(["SOPS_AGE_KEY_FILE", "SOPS_AGE_SSH_PRIVATE_KEY_FILE"].into_iter().filter_map(variable));
+            let config = user_directory("XDG_CONFIG_HOME", ".config").map(|config| config.join("sops/age/keys.txt"));
+            let ssh = [".ssh/id_ed25519", ".ssh/id_rsa"].map(|file| Some(variable("HOME")?.join(file)));
+            files.extend([config].into_iter().chain(ssh).flatten().filter(|file| file.exists()));
+            text = env::var("SOPS_AGE_KEY").ok();
+            self.commands.extend(COMMANDS.into_iter().filter_map(|name| Some((name, env::var(name).ok()?))));
+        }
+        if !files.is_empty() || text.is_some() || !self.commands.is_empty() {
+            self.session.rights.may_use("age")?;
+        }
+        if let Some(text) = text {
+            self.stored.add("SOPS_AGE_KEY", Ok(text));
+        }
+        for file in files {
+            let text = fs::read(&file).map_err(|error| format!("cannot be read: {error}"));
+            self.stored
+                .add(&file.display().to_string(), text.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        }
+        Ok(())
     }
 
     /// The file's own key, from the copies of it that were made for each recipient.
-    pub fn unwrap_key<'a>(&self, copies: impl IntoIterator<Item = &'a str>) -> Result<Vec<u8>> {
-        let open = |armored: &str| {
-            let decryptor = Decryptor::new_buffered(ArmoredReader::new(armored.as_bytes())).ok()?;
-            let mut key = Vec::new();
-            decryptor.decrypt(self.0.iter().map(|identity| identity.as_ref() as _)).ok()?.read_to_end(&mut key).ok()?;
-            Some(key)
-        };
-        let mut copies = copies.into_iter().peekable();
-        if copies.peek().is_none() {
-            return Err(Error::new(
-                Reason::Unsupported,
-                "this SOPS file has no age recipient, or needs several key groups",
-            ));
+    pub fn unwrap_key<'f>(&self, copies: impl IntoIterator<Item = Wrapped<'f>>) -> Result<Vec<u8>> {
+        let copies: Vec<_> = copies.into_iter().collect();
+        if copies.is_empty() {
+            let message = "this SOPS file has no age recipient, or needs several key groups";
+            return Err(Error::new(Reason::Unsupported, message));
         }
-        copies
-            .find_map(open)
-            .ok_or_else(|| hinted(Reason::InvalidSource, "none of the age keys opens this SOPS file", HINT))
+        let stored = copies.iter().find_map(|copy| self.stored.identities.open(copy.key));
+        let key = stored.or_else(|| copies.iter().find_map(|copy| self.open_by_command(*copy)));
+        self.session.proceed()?;
+        key.ok_or_else(|| self.failure("none of the age keys opens this SOPS file"))
     }
-}
 
-/// The server's `--age-key-file`, or else the keys that sops itself would find.
-fn own(session: &Session) -> Result<Vec<String>> {
-    let named = session.settings.age_key_file.clone().or_else(|| variable("SOPS_AGE_KEY_FILE"));
-    let usual = user_directory("XDG_CONFIG_HOME", ".config").map(|config| config.join("sops/age/keys.txt"));
-    let mut files: Vec<_> = named.into_iter().collect();
-    let mut texts = Vec::new();
-    if session.settings.age_key_file.is_none() {
-        files.extend(usual.filter(|file| file.exists()));
-        texts.extend(env::var("SOPS_AGE_KEY"));
+    fn open_by_command(&self, copy: Wrapped<'_>) -> Option<Vec<u8>> {
+        let mut asked = self.asked.lock();
+        if !asked.contains_key(copy.recipient) && asked.len() < MOST_RECIPIENTS {
+            let mut ring = Ring::default();
+            self.commands.iter().for_each(|(name, line)| ring.add(name, self.run(line, copy.recipient)));
+            asked.insert(copy.recipient.into(), ring);
+        }
+        asked.get(copy.recipient)?.identities.open(copy.key)
     }
-    if !files.is_empty() || !texts.is_empty() {
-        session.rights.may_use("age")?;
+
+    /// What a command prints. It is split into words as a shell would, but no shell runs it.
+    fn run(&self, line: &str, recipient: &str) -> Result<String, String> {
+        let words = shlex::split(line).unwrap_or_default();
+        let (name, arguments) = words.split_first().ok_or("is not a command")?;
+        let mut command = Command::new(name);
+        command.args(arguments).env("SOPS_AGE_RECIPIENT", recipient);
+        let output = self.session.wait(program::run(self.session, command, &[], COMMAND_TIMEOUT, Reason::Forbidden));
+        output.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).map_err(|error| match error.reason() {
+            // What it wrote to standard error may hold the key.
+            Reason::Forbidden => "failed".into(),
+            _ => format!("failed: {error}"),
+        })
     }
-    for file in files {
-        let unreadable = |error| {
-            Error::new(Reason::Misconfigured, format!("cannot read the age keys in {}: {error}", file.display()))
-        };
-        texts.push(fs::read_to_string(&file).map_err(unreadable)?);
+
+    fn failure(&self, message: &str) -> Error {
+        let asked = self.asked.lock();
+        let mut troubles: Vec<_> = asked.values().chain([&self.stored]).flat_map(|ring| &ring.troubles).collect();
+        troubles.sort();
+        troubles.dedup();
+        let message = troubles.into_iter().fold(message.to_owned(), |message, trouble| format!("{message}; {trouble}"));
+        hinted(Reason::InvalidSource, message, HINT)
     }
-    Ok(texts)
 }

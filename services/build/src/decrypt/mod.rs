@@ -5,21 +5,28 @@
 
 mod cipher;
 mod flat;
+mod identities;
 mod keys;
+pub(crate) mod sealed;
 mod tree;
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{
+    LazyLock, OnceLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Reason, Result, build::v1::Decryption};
 use capstan_object::redact;
 use capstan_yaml::{Content, Node};
 use memchr::memmem;
+use parking_lot::RwLock;
 use regex::bytes::Regex;
 
 use self::{
     cipher::{CIPHERTEXT, MARK, Plaintext},
     keys::Keys,
+    sealed::{Sealed, stays_sealed},
 };
 use crate::{
     faults::{from_yaml, gather, in_file},
@@ -34,18 +41,34 @@ pub(crate) struct Vault<'a> {
     decryption: Option<&'a Decryption>,
     enabled: bool,
     /// Read when the first encrypted file is met.
-    keys: OnceLock<Result<Keys>>,
+    keys: OnceLock<Result<Keys<'a>>>,
+    sealed: RwLock<Sealed>,
+    met_ciphertext: AtomicBool,
     pub secrets: &'a Secrets,
 }
 
 impl<'a> Vault<'a> {
-    pub fn new(
-        session: &'a Session,
-        decryption: Option<&'a Decryption>,
-        deployable: bool,
-        secrets: &'a Secrets,
-    ) -> Self {
-        Self { session, decryption, enabled: deployable || decryption.is_some(), keys: OnceLock::new(), secrets }
+    pub fn new(session: &'a Session, decryption: Option<&'a Decryption>, secrets: &'a Secrets) -> Self {
+        let (enabled, sealed) = (session.deployable || decryption.is_some(), RwLock::new(Sealed::at(&[])));
+        Self {
+            session,
+            decryption,
+            enabled,
+            keys: OnceLock::new(),
+            sealed,
+            met_ciphertext: AtomicBool::new(false),
+            secrets,
+        }
+    }
+
+    /// Leaves these documents as they are from now on.
+    pub fn seal(&self, sealed: Sealed) {
+        *self.sealed.write() = sealed;
+    }
+
+    /// Whether there has been anything to decrypt.
+    pub fn has_met_ciphertext(&self) -> bool {
+        self.met_ciphertext.load(Ordering::Relaxed)
     }
 
     /// The plaintext of the file `name`. Any file but a SOPS file is its own plaintext.
@@ -53,6 +76,7 @@ impl<'a> Vault<'a> {
         if !self.enabled || !holds_ciphertext(&bytes) {
             return Ok(bytes);
         }
+        self.met_ciphertext.store(true, Ordering::Relaxed);
         let Some(plaintext) = self.decrypt(name, &bytes).map_err(in_file(name))? else { return Ok(bytes) };
         self.secrets.add_file(name, &plaintext.bytes, plaintext.values);
         Ok(plaintext.bytes)
@@ -64,10 +88,13 @@ impl<'a> Vault<'a> {
         let keys =
             || self.keys.get_or_init(|| Keys::load(self.session, self.decryption)).as_ref().map_err(Clone::clone);
         let has_line = |start| text.lines().any(|line| line.starts_with(start));
-        Ok(Some(if text.trim_start().starts_with('{') && text.contains("\"sops\"") {
+        let sealed = self.sealed.read();
+        Ok(Some(if has_line("sops:") && !matches!(*sealed, Sealed::All) {
+            return tree::yaml(name, &text, &sealed, keys);
+        } else if sealed.covers(name, 0..u32::MAX) {
+            return Ok(None);
+        } else if text.trim_start().starts_with('{') && text.contains("\"sops\"") {
             return tree::json(name, &text, keys);
-        } else if has_line("sops:") {
-            tree::yaml(name, &text, keys()?)?
         } else if has_line("sops_mac=") {
             flat::dotenv(&text, keys()?)?
         } else if has_line("[sops]") {
@@ -79,26 +106,29 @@ impl<'a> Vault<'a> {
 
     /// Decrypts the SOPS files that are values of Secrets, as a generator left them in a tree that was built earlier.
     pub fn open_embedded(&self, objects: &mut [Object]) -> Result<()> {
-        let opened = objects.iter_mut().filter(|object| self.enabled && object.is_secret()).map(|object| {
-            let sealed: Vec<_> = encoded(object)
-                .filter(|(_, bytes)| holds_ciphertext(bytes))
-                .map(|(key, bytes)| (key.to_owned(), bytes))
-                .collect();
-            for (key, bytes) in sealed {
-                let plaintext = self
-                    .open(&key, bytes)
-                    .map_err(|error| object.blame(error.map(|fault| fault.in_field(format!("data.{key}")))))?;
-                if let Some(data) = object.node.get_mut("data") {
-                    data.set(&key, Node::string(BASE64_STANDARD.encode(plaintext)));
+        let opened = objects
+            .iter_mut()
+            .filter(|object| self.enabled && object.is_secret() && !stays_sealed(object))
+            .map(|object| {
+                let sealed: Vec<_> = encoded(object)
+                    .filter(|(_, bytes)| holds_ciphertext(bytes))
+                    .map(|(key, bytes)| (key.to_owned(), bytes))
+                    .collect();
+                for (key, bytes) in sealed {
+                    let plaintext = self
+                        .open(&key, bytes)
+                        .map_err(|error| object.blame(error.map(|fault| fault.in_field(format!("data.{key}")))))?;
+                    if let Some(data) = object.node.get_mut("data") {
+                        data.set(&key, Node::string(BASE64_STANDARD.encode(plaintext)));
+                    }
                 }
-            }
-            Ok(())
-        });
+                Ok(())
+            });
         gather(opened).map(drop)
     }
 }
 
-/// Fails if anything in `object` is still encrypted.
+/// Fails if anything in `object` is still encrypted, unless it is meant to be.
 pub(crate) fn refuse_ciphertext(object: &Object) -> Result<()> {
     fn within(node: &Node) -> bool {
         match &node.content {
@@ -107,7 +137,7 @@ pub(crate) fn refuse_ciphertext(object: &Object) -> Result<()> {
             Content::Map(entries) => entries.iter().any(|entry| within(&entry.value)),
         }
     }
-    if !within(&object.node) && !encoded(object).any(|(_, bytes)| holds_ciphertext(&bytes)) {
+    if stays_sealed(object) || (!within(&object.node) && !encoded(object).any(|(_, bytes)| holds_ciphertext(&bytes))) {
         return Ok(());
     }
     let fault = object.fault(Reason::InvalidSource, "the object holds SOPS ciphertext, which is never applied");

@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::{
     cipher::{CIPHERTEXT, Cipher, Clear, Plaintext},
-    keys::Keys,
+    keys::{Keys, Wrapped},
+    sealed::Sealed,
 };
 use crate::faults::{from_yaml, invalid};
 
@@ -29,16 +30,22 @@ struct Opened {
 
 impl Opened {
     /// The documents that were encrypted together have the same `sops` section, and one MAC.
-    fn of(documents: &[Node], keys: &Keys) -> Result<Self> {
+    ///
+    /// Those that are `sealed` are opened only for the sake of that MAC, if they share it with one that is not.
+    fn of<'k>(documents: &[Node], sealed: &[bool], keys: impl Fn() -> Result<&'k Keys<'k>>) -> Result<Self> {
         fn mac(document: &Node) -> Option<&str> {
             document.at(&["sops", "mac"])?.as_text()
         }
-        let mut opened = Self::default();
+        let (mut opened, mut sealed) = (Self::default(), sealed.iter());
         for group in documents.chunk_by(|a, b| mac(a) == mac(b)) {
-            let Some(section) = group[0].get("sops") else { continue };
+            let unsealed = sealed.by_ref().take(group.len()).filter(|sealed| !**sealed).count();
+            let Some(section) = group[0].get("sops").filter(|_| unsealed > 0) else { continue };
             let recipients = section.get("age").and_then(Node::as_seq).unwrap_or_default();
-            let copies = recipients.iter().filter_map(|recipient| recipient.get("enc")?.as_text());
-            let mut cipher = Cipher::new(keys, |name| section.get(name)?.as_text(), copies)?;
+            let copies = recipients.iter().filter_map(|copy| {
+                let text = |key| copy.get(key).and_then(Node::as_text);
+                Some(Wrapped { recipient: text("recipient").unwrap_or_default(), key: text("enc")? })
+            });
+            let mut cipher = Cipher::new(keys()?, |name| section.get(name)?.as_text(), copies)?;
             for entry in group.iter().filter_map(Node::as_map).flatten().filter(|entry| entry.key != "sops") {
                 opened.visit(&entry.value, &mut vec![&entry.key], &mut cipher)?;
             }
@@ -94,32 +101,47 @@ fn scalar(clear: &Clear) -> Node {
 }
 
 /// Puts each value in the place of its ciphertext, so that layout and line numbers stay. Encrypted comments go.
-pub(super) fn yaml(name: &str, text: &str, keys: &Keys) -> Result<Plaintext> {
+///
+/// `None` if every document is sealed.
+pub(super) fn yaml<'k>(
+    name: &str,
+    text: &str,
+    sealed: &Sealed,
+    keys: impl Fn() -> Result<&'k Keys<'k>>,
+) -> Result<Option<Plaintext>> {
     let mut documents = capstan_yaml::parse(text, Dialect::Kustomize, &Limits::default()).map_err(from_yaml(name))?;
     documents.iter_mut().try_for_each(Node::settle).map_err(from_yaml(name))?;
-    let opened = Opened::of(&documents, keys)?;
-
-    let (mut kept, mut dropped) = (String::new(), 0);
-    for line in text.split_inclusive('\n') {
-        if line.starts_with("sops:") || (dropped > 0 && line.starts_with([' ', '\r', '\n'])) {
-            dropped += 1;
-        } else if let Some(rest) = line.strip_prefix("---").filter(|_| dropped > 0) {
-            // After the separator, blank lines cannot become part of a block scalar.
-            kept.extend(["---", rest, &"\n".repeat(std::mem::take(&mut dropped))]);
-        } else {
-            dropped = 0;
-            kept.push_str(line);
-        }
+    let ends: Vec<_> = documents.iter().skip(1).map(|next| next.line).chain([u32::MAX]).collect();
+    let sealed: Vec<_> =
+        documents.iter().zip(&ends).map(|(document, &end)| sealed.covers(name, document.line..end)).collect();
+    if !sealed.is_empty() && !sealed.contains(&false) {
+        return Ok(None);
     }
-    let plaintext = WRITTEN.replace_all(&kept, |found: &Captures<'_>| {
+    let opened = Opened::of(&documents, &sealed, keys)?;
+    let reveal = |found: &Captures<'_>| {
         let before = found.get(1).map_or("", |before| before.as_str());
         match opened.by_ciphertext.get(&found[3]) {
             _ if &found[7] == "comment" => String::new(),
             Some(clear) => format!("{before}{}", one_line(&scalar(clear), !found[2].is_empty())),
             None => found[0].to_owned(),
         }
-    });
-    Ok(Plaintext { bytes: plaintext.into_owned().into_bytes(), values: opened.values })
+    };
+
+    let (mut plaintext, mut dropped) = (String::new(), 0);
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        if sealed.get(ends.partition_point(|&end| end <= number)) == Some(&true) {
+            plaintext.push_str(line);
+        } else if line.starts_with("sops:") || (dropped > 0 && line.starts_with([' ', '\r', '\n'])) {
+            dropped += 1;
+        } else if let Some(rest) = line.strip_prefix("---").filter(|_| dropped > 0) {
+            // After the separator, blank lines cannot become part of a block scalar.
+            plaintext.extend(["---", rest, &"\n".repeat(std::mem::take(&mut dropped))]);
+        } else {
+            dropped = 0;
+            plaintext.push_str(&WRITTEN.replace_all(line, reveal));
+        }
+    }
+    Ok(Some(Plaintext { bytes: plaintext.into_bytes(), values: opened.values }))
 }
 
 /// A scalar on one line: bare where that is safe, as sops writes it, and else in double quotes.
@@ -140,14 +162,14 @@ fn one_line(scalar: &Node, quoted: bool) -> String {
 }
 
 /// `None` if the JSON has no `sops` section of its own.
-pub(super) fn json<'a>(name: &str, text: &str, keys: impl FnOnce() -> Result<&'a Keys>) -> Result<Option<Plaintext>> {
+pub(super) fn json<'k>(name: &str, text: &str, keys: impl Fn() -> Result<&'k Keys<'k>>) -> Result<Option<Plaintext>> {
     let documents = capstan_yaml::parse(text, Dialect::Kubectl, &Limits::default()).map_err(from_yaml(name))?;
     let Some([mut document]) =
         <[Node; 1]>::try_from(documents).ok().filter(|[document]| document.get("sops").is_some())
     else {
         return Ok(None);
     };
-    let opened = Opened::of(std::slice::from_ref(&document), keys()?)?;
+    let opened = Opened::of(std::slice::from_ref(&document), &[false], keys)?;
     document.remove("sops");
 
     let wrapped = document

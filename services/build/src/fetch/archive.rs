@@ -94,7 +94,7 @@ pub(crate) fn unpack(session: &Session, bytes: &[u8]) -> Result<Tree> {
         let linked = if hard { fs::hard_link(target, path) } else { symlink(target, path) };
         linked.map_err(unwritable(&name))?;
     }
-    Ok(tree)
+    Ok(Tree { is_artifact: true, ..tree })
 }
 
 type Inflated<'a> = io::Take<MultiGzDecoder<&'a [u8]>>;

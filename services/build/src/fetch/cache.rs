@@ -1,15 +1,18 @@
 //! Git checkouts, kept by commit.
 //!
-//! An entry appears by one rename and never changes, so processes share the cache without a lock.
+//! A checkout appears by one rename and never changes, so processes share the cache without a lock. Others do change
+//! caches, such as programs that clear out old files, and an object whose file is gone would be pruned. So a checkout
+//! is named after a digest of its listing, and is used only while that holds.
 
 use std::{
     fs, io,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use ring::digest;
+use walkdir::WalkDir;
 
 use super::tree::Tree;
 
@@ -28,7 +31,7 @@ pub(super) struct Cache {
 impl Cache {
     pub fn open(directory: Option<PathBuf>, scope: String) -> Self {
         let usable = |directory: PathBuf| {
-            let directory = directory.join("git-v1");
+            let directory = directory.join("git-v2");
             fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory).ok()?;
             directory.canonicalize().ok()
         };
@@ -41,9 +44,15 @@ impl Cache {
     }
 
     pub fn get(&self, commit: &str) -> Option<Tree> {
-        let top = self.entry(commit)?;
-        fs::File::open(&top).ok()?.set_modified(SystemTime::now()).ok();
-        Some(Tree::lasting(top))
+        let entry = self.entry(commit)?;
+        fs::File::open(&entry).ok()?.set_modified(SystemTime::now()).ok();
+        for checkout in fs::read_dir(&entry).ok()?.flatten() {
+            match seal(&checkout.path()) {
+                Ok(seal) if checkout.file_name() == *seal => return Some(Tree::lasting(checkout.path())),
+                _ => discard(self.directory.as_ref()?, &checkout.path()).ok(),
+            };
+        }
+        None
     }
 
     /// An empty tree to check out into.
@@ -54,16 +63,36 @@ impl Cache {
             .map_or_else(Tree::temporary, Ok)
     }
 
-    /// Keeps a finished checkout. If that fails, another build was first or there is no cache, and `tree` serves.
+    /// Keeps a finished checkout. If that fails, as it does with no cache, `tree` serves.
     pub fn keep(&self, commit: &str, tree: Tree) -> Tree {
-        match (self.entry(commit), &self.directory) {
-            (Some(top), Some(directory)) if fs::rename(&tree.top, &top).is_ok() => {
-                evict(directory).ok();
-                Tree::lasting(top)
-            }
-            _ => tree,
-        }
+        let kept = || {
+            let entry = self.entry(commit)?;
+            let top = entry.join(seal(&tree.top).ok()?);
+            fs::create_dir_all(entry).and_then(|()| fs::rename(&tree.top, &top)).ok()?;
+            evict(self.directory.as_ref()?).ok();
+            Some(Tree::lasting(top))
+        };
+        kept().unwrap_or(tree)
     }
+}
+
+/// A digest of the name, the type, the size and the time of each file under `top`.
+fn seal(top: &Path) -> io::Result<String> {
+    let mut sum = digest::Context::new(&digest::SHA256);
+    for entry in WalkDir::new(top).min_depth(1).sort_by_file_name() {
+        let entry = entry?;
+        sum.update(&entry.depth().to_be_bytes());
+        sum.update(entry.file_name().as_encoded_bytes());
+        let file = (!entry.file_type().is_dir()).then(|| entry.metadata()).transpose()?;
+        let facts = file.map(|file| (file.is_symlink(), file.len(), file.mtime(), file.mtime_nsec()));
+        sum.update(format!("/{facts:?}/").as_bytes());
+    }
+    Ok(hex::encode(sum.finish()))
+}
+
+/// Removes `path` from the cache in `directory`. It is moved away first, so that no build finds half of it.
+fn discard(directory: &Path, path: &Path) -> io::Result<()> {
+    fs::rename(path, &Tree::temporary_in(directory)?.top)
 }
 
 fn evict(directory: &Path) -> io::Result<()> {
@@ -71,9 +100,7 @@ fn evict(directory: &Path) -> io::Result<()> {
     let mut entries: Vec<_> = fs::read_dir(directory)?.flatten().filter_map(idle).collect();
     entries.sort();
     for (_, path) in entries.into_iter().skip(KEPT).filter(|(idle, _)| *idle > IN_USE) {
-        // The entry is moved away first, so that no build finds half of it.
-        let bin = Tree::temporary_in(directory)?;
-        fs::rename(path, &bin.top)?;
+        discard(directory, &path)?;
     }
     Ok(())
 }
@@ -88,7 +115,10 @@ mod tests {
         let cache = Cache::open(Some(directory.path().into()), "repository".into());
         for index in 0..=KEPT as u32 {
             let tree = cache.keep(&index.to_string(), cache.prepare().unwrap());
-            fs::File::open(tree.top).unwrap().set_modified(SystemTime::now() - IN_USE * (100 - index)).unwrap();
+            fs::File::open(tree.top.parent().unwrap())
+                .unwrap()
+                .set_modified(SystemTime::now() - IN_USE * (100 - index))
+                .unwrap();
         }
         assert!(cache.get("0").is_none());
         assert!(cache.get("5").is_some());

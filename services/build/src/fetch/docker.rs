@@ -71,7 +71,7 @@ impl Config {
 /// Keys may be URLs, as in `https://index.docker.io/v1/`.
 fn host_of(key: &str) -> &str {
     match key.split_once("://").map_or(key, |(_, rest)| rest).split('/').next().unwrap_or_default() {
-        "docker.io" => "index.docker.io",
+        "docker.io" | "registry-1.docker.io" => "index.docker.io",
         host => host,
     }
 }

@@ -6,6 +6,7 @@ use std::{
     io::Write,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
+    sync::OnceLock,
     time::Duration,
 };
 
@@ -13,13 +14,7 @@ use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::GitUrl;
 use tokio::process::Command;
 
-use super::{
-    access::Access,
-    cache::Cache,
-    http::{self, Http},
-    remote::Remote,
-    tree::Tree,
-};
+use super::{access::Access, cache::Cache, http, remote::Remote, ssh, tree::Tree};
 use crate::{
     faults::{from_scratch, hinted, invalid},
     program,
@@ -36,11 +31,6 @@ const LONGEST_RUN: Duration = Duration::from_secs(3600);
 const REPOSITORY_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
 
-/// Reads its two files from the environment, so that no path is ever part of a shell command.
-const SSH_WITH_KEY: &str = "ssh -F /dev/null -o BatchMode=yes -o IdentitiesOnly=yes -o IdentityAgent=none \
-    -o StrictHostKeyChecking=yes -o GlobalKnownHostsFile=/dev/null -o UserKnownHostsFile=\"$CAPSTAN_SSH/known_hosts\" \
-    -i \"$CAPSTAN_SSH/identity\"";
-
 /// The files of `repository`, from the cache if its commit is there.
 #[tracing::instrument(name = "git", skip_all, fields(cached))]
 pub(super) fn checkout(session: &Session, repository: &GitUrl, access: &Access) -> Result<Tree> {
@@ -50,6 +40,9 @@ pub(super) fn checkout(session: &Session, repository: &GitUrl, access: &Access) 
         return Err(invalid(format!("{reference:?} is not the name of a branch, tag or commit")));
     }
     let mut remote = Remote::new(session, &repository.repository)?;
+    if matches!(remote, Remote::File(_)) && !access.local_repositories {
+        return Err(Error::new(Reason::Forbidden, "a file:// repository is outside the source's own files"));
+    }
     access.lend(&mut remote);
     let git = Git::new(session, access, repository)?;
     // A checkout is shared only by builds that show the same credentials and may reach the same hosts.
@@ -70,12 +63,17 @@ pub(super) fn checkout(session: &Session, repository: &GitUrl, access: &Access) 
         Some(tree) => (tree, commit),
         None => {
             let tree = cache.prepare().map_err(from_scratch)?;
-            let commit = git.fill(&tree.top, &mut remote, reference, 0)?;
+            let commit = git.fill(&tree.top, &mut remote, reference, hash_name(&commit), 0)?;
             (cache.keep(&commit, tree), commit)
         }
     };
     let name = if pinned { String::new() } else { format!("{reference}@") };
-    Ok(Tree { revision: format!("{name}{}:{commit}", if commit.len() == 40 { "sha1" } else { "sha256" }), ..tree })
+    Ok(Tree { revision: format!("{name}{}:{commit}", hash_name(&commit)), ..tree })
+}
+
+/// The hash by which a repository that has this commit names its objects.
+fn hash_name(commit: &str) -> &'static str {
+    if commit.len() == 64 { "sha256" } else { "sha1" }
 }
 
 struct Git<'a> {
@@ -84,6 +82,8 @@ struct Git<'a> {
     repository: &'a GitUrl,
     /// Holds the repositories that are fetched into, and the files of the credentials.
     scratch: Tree,
+    /// Set once the SSH key in `scratch` needs no passphrase.
+    unlocked: OnceLock<Result<()>>,
     bytes: Budget,
     files: Budget,
 }
@@ -92,20 +92,24 @@ impl<'a> Git<'a> {
     fn new(session: &'a Session, access: &'a Access, repository: &'a GitUrl) -> Result<Self> {
         let scratch = Tree::temporary().map_err(from_scratch)?;
         let given = &access.credentials;
-        for (name, text) in
-            [("identity", &given.ssh_key), ("known_hosts", &given.known_hosts), ("ca", &given.ca_certificates)]
-        {
+        for (name, text) in [
+            ("identity", &given.ssh_key),
+            ("known_hosts", &given.known_hosts),
+            ("ca", &given.ca_certificates),
+            ("certificate", &given.client_certificate),
+            ("key", &given.client_key),
+        ] {
             if !text.is_empty() {
                 let file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(scratch.top.join(name));
                 file.and_then(|mut file| writeln!(file, "{}", text.trim_end())).map_err(from_scratch)?;
             }
         }
         let (bytes, files) = (Budget::new(limits::REPOSITORY_BYTES), Budget::new(limits::TREE_FILES));
-        Ok(Self { session, access, repository, scratch, bytes, files })
+        Ok(Self { session, access, repository, scratch, unlocked: OnceLock::new(), bytes, files })
     }
 
     fn command(&self, store: &Path, arguments: &[&str]) -> Command {
-        let mut command = Command::new("git");
+        let mut command = program::within_memory("git", limits::GIT_MEMORY.most);
         if !self.access.ambient {
             program::isolate(&mut command);
             command.env("HOME", &self.scratch.top).env("GIT_CONFIG_NOSYSTEM", "1");
@@ -121,14 +125,21 @@ impl<'a> Git<'a> {
         }
         command.current_dir(&self.scratch.top).env("LC_ALL", "C").env("GIT_DIR", store);
         command.args(["-c", "core.hooksPath=/dev/null", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"]);
-        command.args(arguments);
+        // Files above this size are streamed, and not held in memory.
+        command.args(["-c", "core.bigFileThreshold=64m"]).args(arguments);
         command
     }
 
     async fn output(&self, command: Command) -> Result<String> {
-        let output =
-            program::run(self.session, command, &[], self.repository.timeout.min(LONGEST_RUN), Reason::Unavailable)
-                .await;
+        let output = program::run_as(
+            self.session,
+            "git",
+            command,
+            &[],
+            self.repository.timeout.min(LONGEST_RUN),
+            Reason::Unavailable,
+        )
+        .await;
         Ok(String::from_utf8_lossy(&output.map_err(classify)?).into_owned())
     }
 
@@ -144,7 +155,7 @@ impl<'a> Git<'a> {
             return result;
         }
         let probe = http::parse(&format!("{}/info/refs?service=git-upload-pack", url.as_str().trim_end_matches('/')))?;
-        let http = Http::new(self.session, &self.access.credentials.ca_certificates)?;
+        let http = self.access.client(self.session)?;
         let landed = http.get(&probe, authorization.as_deref(), "*/*")?.url;
         let Some((address, _)) = landed.as_str().rsplit_once("/info/refs") else { return result };
         let mut moved = Remote::new(self.session, address)?;
@@ -173,8 +184,9 @@ impl<'a> Git<'a> {
             }
             options.push("--config-env=http.extraHeader=CAPSTAN_HEADER");
         }
-        // git would follow a redirect to any host, and take the header along.
-        if header.is_some() || !self.session.settings.hosts.allow_any() {
+        // git would follow a redirect to any host, and take the header and the certificate along.
+        let identified = matches!(remote, Remote::Http { url, .. } if self.access.identifies_to(url));
+        if header.is_some() || identified || !self.session.settings.hosts.allow_any() {
             options.extend(["-c", "http.followRedirects=false"]);
         }
         let mut command = self.command(store, &[&options, verb, &["--", remote.as_str()], refs].concat());
@@ -182,8 +194,14 @@ impl<'a> Git<'a> {
         if !given.ca_certificates.is_empty() {
             command.env("GIT_SSL_CAINFO", self.scratch.top.join("ca"));
         }
-        if !given.ssh_key.is_empty() {
-            command.env("GIT_SSH_COMMAND", SSH_WITH_KEY).env("CAPSTAN_SSH", &self.scratch.top);
+        if identified {
+            command
+                .env("GIT_SSL_CERT", self.scratch.top.join("certificate"))
+                .env("GIT_SSL_KEY", self.scratch.top.join("key"));
+        }
+        if !given.ssh_key.is_empty() && matches!(remote, Remote::Ssh(_)) {
+            self.unlocked.get_or_init(|| ssh::unlock(self.session, &self.scratch.top, &given.password)).clone()?;
+            command.env("GIT_SSH_COMMAND", ssh::WITH_KEY).env("CAPSTAN_SSH", &self.scratch.top);
         }
         self.session.wait(async {
             tokio::select! {
@@ -214,11 +232,11 @@ impl<'a> Git<'a> {
     }
 
     /// Writes the files of `reference` and of its submodules into `directory`, and returns the commit.
-    fn fill(&self, directory: &Path, remote: &mut Remote, reference: &str, depth: u64) -> Result<String> {
+    fn fill(&self, directory: &Path, remote: &mut Remote, reference: &str, hash: &str, depth: u64) -> Result<String> {
         limits::SUBMODULE_DEPTH.check(depth)?;
         let store = tempfile::tempdir_in(&self.scratch.top).map_err(from_scratch)?;
         let store = store.path();
-        self.run(store, &["init", "--quiet", "--bare", "--template="])?;
+        self.run(store, &["init", "--quiet", "--bare", "--template=", "--object-format", hash])?;
         self.contact(store, &["fetch", "--quiet", "--depth=1", "--no-tags"], remote, &[reference])?;
         let commit = self.run(store, &["rev-parse", "FETCH_HEAD^{commit}"])?.trim().to_owned();
 
@@ -252,7 +270,7 @@ impl<'a> Git<'a> {
             let address = setting("url").filter(|_| inner.canonicalize().is_ok_and(|real| real == inner));
             let filled = address.ok_or_else(|| invalid(".gitmodules does not give its URL")).and_then(|address| {
                 self.session.fetches.spend(1)?;
-                self.fill(&inner, &mut remote.submodule(self.session, address)?, id, depth + 1)
+                self.fill(&inner, &mut remote.submodule(self.session, address)?, id, hash_name(id), depth + 1)
             });
             filled.map_err(|error| {
                 error.map(|fault| capstan_api::Fault {
@@ -284,6 +302,7 @@ async fn overflow(directory: PathBuf) {
 /// Tells the failures that another try will not mend from those of the network.
 fn classify(error: capstan_api::Error) -> capstan_api::Error {
     const SIGNS: &[(&str, Reason)] = &[
+        ("exit status: 127", Reason::Misconfigured),
         ("Authentication failed", Reason::Forbidden),
         ("could not read Username", Reason::Forbidden),
         ("could not read Password", Reason::Forbidden),
@@ -295,6 +314,9 @@ fn classify(error: capstan_api::Error) -> capstan_api::Error {
         ("couldn't find remote ref", Reason::NotFound),
         ("does not appear to be a git repository", Reason::NotFound),
     ];
+    if error.to_string().to_lowercase().contains("out of memory") {
+        return limits::GIT_MEMORY.exceeded();
+    }
     error.map(|mut fault| {
         if let Some((_, reason)) = SIGNS.iter().find(|(sign, _)| fault.message.contains(sign)) {
             fault.set_reason(*reason);

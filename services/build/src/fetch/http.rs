@@ -6,8 +6,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Reason, Result, build::v1::Credentials};
 use capstan_kube::retry_after;
 use percent_encoding::percent_decode_str;
-use reqwest::{Certificate, Client, StatusCode, header, redirect::Policy};
-use url::Url;
+use reqwest::{Certificate, Client, Identity, StatusCode, header, redirect::Policy};
+use url::{Origin, Url};
 
 use crate::{
     faults::invalid,
@@ -18,6 +18,8 @@ const FORM: &str = "application/x-www-form-urlencoded";
 const REDIRECTS: usize = 10;
 const PAUSES_MS: [u64; 3] = [250, 750, 2000];
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Ends an answer that trickles in without end.
+const LONGEST_ANSWER: Duration = Duration::from_secs(600);
 
 /// The value of an `Authorization` header.
 pub(super) fn basic(user: &str, password: &str) -> String {
@@ -100,22 +102,58 @@ struct Ask<'a> {
 pub(crate) struct Http<'a> {
     session: &'a Session,
     client: Client,
+    /// The one origin that is shown the client certificate, and the client that shows it.
+    identified: Option<(Origin, Client)>,
+    /// Set while it speaks to an allowed registry: the domain that the registry is in.
+    registry_domain: Option<String>,
 }
 
 impl<'a> Http<'a> {
-    /// `authorities` are PEM certificates to trust beside the system's.
-    pub fn new(session: &'a Session, authorities: &str) -> Result<Self> {
+    /// It trusts the authorities of `credentials` beside the system's, and shows their certificate to `own`.
+    pub fn new(session: &'a Session, credentials: &Credentials, own: Option<Origin>) -> Result<Self> {
         #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
         rustls::crypto::ring::default_provider().install_default().ok();
-        let authorities = Certificate::from_pem_bundle(authorities.as_bytes());
-        let builder = Client::builder()
-            .tls_certs_merge(authorities.map_err(|_| Error::bad_request("the CA certificates are not PEM"))?)
-            .user_agent(concat!("capstan/", env!("CARGO_PKG_VERSION")))
-            .redirect(Policy::none())
-            .connect_timeout(PATIENCE)
-            .read_timeout(PATIENCE);
-        let client = builder.build().map_err(|error| Error::new(Reason::Misconfigured, describe(error)))?;
-        Ok(Self { session, client })
+        let Credentials { ca_certificates, client_certificate, client_key, .. } = credentials;
+        let authorities = Certificate::from_pem_bundle(ca_certificates.as_bytes())
+            .map_err(|_| Error::bad_request("the CA certificates are not PEM"))?;
+        let builder = || {
+            Client::builder()
+                .tls_certs_merge(authorities.clone())
+                .user_agent(concat!("capstan/", env!("CARGO_PKG_VERSION")))
+                .redirect(Policy::none())
+                .connect_timeout(PATIENCE)
+                .read_timeout(PATIENCE)
+                .timeout(LONGEST_ANSWER)
+        };
+        let client = builder().build().map_err(|error| Error::new(Reason::Misconfigured, describe(error)))?;
+        let identified = own.filter(|_| !client_certificate.is_empty()).map(|own| {
+            let identity = Identity::from_pem(format!("{client_certificate}\n{client_key}\n").as_bytes());
+            let client = identity.and_then(|identity| builder().identity(identity).build());
+            Ok::<_, Error>((
+                own,
+                client.map_err(|_| Error::bad_request("the client certificate and its key are not a pair in PEM"))?,
+            ))
+        });
+        Ok(Self { session, client, identified: identified.transpose()?, registry_domain: None })
+    }
+
+    /// The client for a registry that is allowed. Registries keep their blobs on hosts that change without notice, and
+    /// their token service beside them. So by HTTPS, it follows any redirect, and reaches the registry's own domain.
+    pub fn for_registry(self, registry: &Url) -> Self {
+        let host = registry.domain().unwrap_or_default();
+        let parent = host.split_once('.').map(|(_, parent)| parent).filter(|parent| parent.contains('.'));
+        Self { registry_domain: Some(parent.unwrap_or(host).into()), ..self }
+    }
+
+    fn permit(&self, url: &Url, redirected: bool) -> Result<()> {
+        let is_within = |domain: &String| {
+            let below =
+                url.domain().filter(|_| url.port().is_none()).and_then(|host| host.strip_suffix(domain.as_str()));
+            !domain.is_empty() && below.is_some_and(|below| below.is_empty() || below.ends_with('.'))
+        };
+        let handed_on = url.scheme() == "https"
+            && self.registry_domain.as_ref().is_some_and(|domain| redirected || is_within(domain));
+        if handed_on { Ok(()) } else { permit(self.session, url) }
     }
 
     /// Gets `url`.
@@ -157,12 +195,14 @@ impl<'a> Http<'a> {
         let mut url = ask.url.clone();
         let own = take_user(&mut url);
         let authorization = ask.authorization.or(own.as_deref());
-        for _ in 0..=REDIRECTS {
-            permit(self.session, &url)?;
+        for redirects in 0..=REDIRECTS {
+            self.permit(&url, redirects > 0)?;
+            let identified = self.identified.as_ref().filter(|(own, _)| *own == url.origin());
+            let client = identified.map_or(&self.client, |(_, client)| client);
             let trusted = url.origin() == ask.url.origin();
             let request = match ask.form.filter(|_| trusted) {
-                Some(form) => self.client.post(url.clone()).header(header::CONTENT_TYPE, FORM).body(form.to_owned()),
-                None => self.client.get(url.clone()),
+                Some(form) => client.post(url.clone()).header(header::CONTENT_TYPE, FORM).body(form.to_owned()),
+                None => client.get(url.clone()),
             };
             let mut request = request.header(header::ACCEPT, ask.accept);
             if let Some(value) = authorization.filter(|_| trusted) {

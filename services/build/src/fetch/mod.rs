@@ -9,6 +9,7 @@ mod git;
 mod http;
 mod oci;
 mod remote;
+mod ssh;
 pub(crate) mod tree;
 
 use std::sync::OnceLock;
@@ -120,7 +121,7 @@ impl<'a> Fetcher<'a> {
     fn get(&self, url: &str) -> Result<Answer> {
         let url = http::parse(url)?;
         http::permit(self.session, &url)?;
-        let client = self.http.get_or_init(|| Http::new(self.session, &self.access.credentials.ca_certificates));
+        let client = self.http.get_or_init(|| self.access.client(self.session));
         client.as_ref().map_err(Clone::clone)?.get(&url, self.access.authorization(&url).as_deref(), "*/*")
     }
 }

@@ -24,6 +24,7 @@ const FLUX_LAYER: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const DOCKER_HUB: &str = "index.docker.io";
+const DOCKER_HUB_NAMES: [&str; 3] = ["docker.io", DOCKER_HUB, "registry-1.docker.io"];
 
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?-u)^oci://([\w.:\[\]-]+)/((?:[a-z0-9][a-z0-9._-]*/?)+)(?::(\w[\w.-]*))?(?:@(sha\d+:[0-9a-f]+))?$";
@@ -57,14 +58,19 @@ pub(super) fn pull(session: &Session, source: &Source, access: &Access) -> Resul
     let wrong = || invalid("an OCI reference is oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:HEX");
     let parts = REFERENCE.captures(&source.url).ok_or_else(wrong)?;
     let part = |index| parts.get(index).map_or("", |part| part.as_str());
-    let (host, tag, digest) = (if part(1) == "docker.io" { DOCKER_HUB } else { part(1) }, part(3), part(4));
+    let (host, tag, digest) =
+        (if DOCKER_HUB_NAMES.contains(&part(1)) { DOCKER_HUB } else { part(1) }, part(3), part(4));
     let library = if host == DOCKER_HUB && !part(2).contains('/') { "library/" } else { "" };
     let name = format!("{library}{}", part(2).trim_end_matches('/'));
 
-    let http = Http::new(session, &access.credentials.ca_certificates)?;
+    let http = access.client(session)?;
     let secure = http::parse(&format!("https://{host}/v2/"))?;
     let scheme = if source.plain_http || (is_loopback(&secure) && !http.answers(&secure)) { "http" } else { "https" };
     let base = http::parse(&format!("{scheme}://{host}/v2/{name}/"))?;
+    if host != DOCKER_HUB || !DOCKER_HUB_NAMES.iter().any(|name| session.settings.hosts.check(name, 443).is_ok()) {
+        http::permit(session, &base)?;
+    }
+    let http = http.for_registry(&base);
     let mut registry = Registry { session, http, access, host, name: &name, base, authorization: None };
 
     let reference = [digest, tag].into_iter().find(|part| !part.is_empty()).unwrap_or("latest");

@@ -17,6 +17,8 @@ pub(crate) struct Tree {
     pub label: String,
     /// What was fetched, as Flux writes it.
     pub revision: String,
+    /// Whether it was packed, so that what its maker meant to leave out is gone already.
+    pub is_artifact: bool,
     /// Removes the directory when the build is over.
     pub _scratch: Option<TempDir>,
 }
@@ -24,7 +26,7 @@ pub(crate) struct Tree {
 impl Tree {
     /// The tree at a real path.
     pub fn lasting(top: PathBuf) -> Self {
-        Self { top, label: String::new(), revision: String::new(), _scratch: None }
+        Self { top, label: String::new(), revision: String::new(), is_artifact: false, _scratch: None }
     }
 
     /// An empty tree that lasts for this build.

@@ -80,6 +80,15 @@ impl<'a> Disk<'a> {
         self.trees.lock().iter().any(|tree| path.starts_with(&tree.top))
     }
 
+    /// The top of the tree that `path` is in, and whether that is an artifact.
+    pub fn tree_of(&self, path: &Path) -> Option<(PathBuf, bool)> {
+        self.trees
+            .lock()
+            .iter()
+            .find(|tree| path.starts_with(&tree.top))
+            .map(|tree| (tree.top.clone(), tree.is_artifact))
+    }
+
     /// `message` with the real paths in it called by their names.
     pub fn shorten(&self, message: &str) -> String {
         let trees = self.trees.lock();

@@ -1,6 +1,7 @@
 //! Reading a source's files: confined, decrypted, and parsed where they are plain manifests.
 
 pub(crate) mod disk;
+pub(crate) mod ignore;
 pub(crate) mod plain;
 pub(crate) mod scan;
 
@@ -10,9 +11,13 @@ use capstan_api::{Error, Fault, Result, build::v1::Source};
 
 use self::disk::Disk;
 use crate::{
-    decrypt::Vault,
+    decrypt::{
+        Vault,
+        sealed::{Sealed, stays_sealed},
+    },
     faults::{gather, in_file, is_final},
     fetch::Fetcher,
+    mask::aliases::aliased_values,
     object::Object,
     session::Session,
 };
@@ -53,6 +58,49 @@ impl<'a> Reader<'a> {
         Self { session, source, disk, fetcher, vault }
     }
 
+    /// The objects that `render` gives, of which those that are marked so stay encrypted.
+    ///
+    /// A kustomization can add the mark, so only a build tells which objects have it. Most sources have none, and are
+    /// built once.
+    pub fn load(&self, render: impl Fn(&Self) -> Result<Loaded>) -> Result<Loaded> {
+        let rewind = self.session.rewinder();
+        let opened = render(self);
+        let in_doubt =
+            opened.as_ref().map_or_else(|error| !is_final(error), |loaded| loaded.objects.iter().any(stays_sealed));
+        if !self.vault.has_met_ciphertext() || !in_doubt {
+            return opened;
+        }
+        rewind();
+        self.vault.seal(Sealed::All);
+        let survey = render(self);
+        let marked = survey.iter().flat_map(|loaded| &loaded.objects).filter(|object| stays_sealed(object));
+        let origins: Vec<_> = marked.map(|object| &object.origin).collect();
+        self.vault.seal(Sealed::at(&origins));
+        if origins.is_empty() {
+            return opened;
+        }
+        rewind();
+        self.vault.secrets.forget_files();
+        render(self)
+    }
+
+    /// The plaintext of the file `name`, whose secret values are noted.
+    pub fn open(&self, name: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let bytes = self.vault.open(name, bytes)?;
+        let aliased = aliased_values(&bytes);
+        if !aliased.is_empty() {
+            self.vault.secrets.add_file(name, &bytes, aliased);
+        }
+        Ok(bytes)
+    }
+
+    /// The warning for a file of manifests that has no objects.
+    pub fn emptiness(&self, name: &str, bytes: &[u8]) -> Option<String> {
+        capstan_kustomize::emptiness(bytes)
+            .filter(|_| self.session.deployable)
+            .map(|remark| format!("{name}: {remark}"))
+    }
+
     /// Reads files whose parents are real.
     #[tracing::instrument(name = "read", skip_all, fields(files = paths.len()))]
     pub fn files(&self, paths: &[PathBuf]) -> Result<Loaded> {
@@ -66,8 +114,12 @@ impl<'a> Reader<'a> {
                 bytes => contents.push((name, bytes)),
             }
         }
-        let objects = gather(contents.into_iter().map(|(name, bytes)| self.parse(&name, bytes?)))?;
-        Ok(objects.into_iter().flatten().collect::<Vec<_>>().into())
+        let mut all = Loaded::default();
+        for loaded in gather(contents.into_iter().map(|(name, bytes)| self.parse(&name, bytes?)))? {
+            all.objects.extend(loaded.objects);
+            all.warnings.extend(loaded.warnings);
+        }
+        Ok(all)
     }
 
     /// The objects of a stream that is in no tree.
@@ -76,12 +128,12 @@ impl<'a> Reader<'a> {
         if self.source.overrides.is_some() {
             return Err(Error::bad_request("overrides need files or a tree, and this source is a stream"));
         }
-        self.parse(name, bytes).map(Loaded::from)
+        self.parse(name, bytes)
     }
 
-    fn parse(&self, name: &str, bytes: Vec<u8>) -> Result<Vec<Object>> {
+    fn parse(&self, name: &str, bytes: Vec<u8>) -> Result<Loaded> {
         self.session.proceed()?;
-        let bytes = self.vault.open(name, bytes)?;
+        let bytes = self.open(name, bytes)?;
         let secrets = self.vault.secrets;
         let mut objects = plain::objects(self.session, name, &bytes).map_err(|error| {
             let text = capstan_yaml::decode(&bytes).ok().filter(|_| !secrets.is_decrypted(name)).unwrap_or_default();
@@ -96,6 +148,7 @@ impl<'a> Reader<'a> {
         if secrets.is_decrypted(name) {
             objects.iter_mut().for_each(|object| secrets.mark(object, [name]));
         }
-        Ok(objects)
+        let warnings = objects.is_empty().then(|| self.emptiness(name, &bytes)).flatten().into_iter().collect();
+        Ok(Loaded { warnings, ..objects.into() })
     }
 }

@@ -7,27 +7,11 @@ use std::{
 
 use capstan_api::{Reason, Result};
 
-use super::disk::Disk;
+use super::{disk::Disk, ignore::Ignore};
 use crate::{
     faults::{hinted, in_file},
     session::limits,
 };
-
-/// The settings of other tools, which Flux leaves out of an artifact.
-const NOT_FOR_FLUX: &[&str] = &[
-    ".circleci",
-    ".drone.yml",
-    ".flux.yaml",
-    ".github",
-    ".gitlab-ci.yml",
-    ".goreleaser.yml",
-    ".sops.yaml",
-    ".travis.yml",
-    "appveyor.yml",
-    "cloudbuild.yaml",
-    "codeship-services.yml",
-    "codeship-steps.yml",
-];
 
 /// Which entries of a directory are manifests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,20 +30,22 @@ pub(crate) fn scan(disk: &Disk<'_>, directory: &Path, how: Scan) -> Result<Vec<P
     let mut pending = disk.list(directory)?;
     pending.reverse();
     let mut seen = 0;
+    let mut ignore = (how == Scan::Flux).then(|| Ignore::new(disk, directory));
+    let mut is_kept = |path: &Path, is_directory| {
+        ignore.as_mut().map_or(Ok(true), |ignore| ignore.excludes(path, is_directory).map(|excluded| !excluded))
+    };
     while let Some(entry) = pending.pop() {
         seen += 1;
         limits::TREE_FILES.check(seen)?;
-        if how == Scan::Flux && NOT_FOR_FLUX.iter().any(|name| entry.path.ends_with(name)) {
-            continue;
-        } else if !entry.is_directory {
-            found.extend(is_manifest(&entry.path, how).then_some(entry.path));
+        if !entry.is_directory {
+            found.extend((is_manifest(&entry.path, how) && is_kept(&entry.path, false)?).then_some(entry.path));
         } else if how != Scan::Flat && !entry.path.ends_with(".git") {
             let name = disk.name(&entry.path);
             let entries = disk.list(&entry.path).map_err(in_file(&name))?;
             if !entries.iter().any(|inner| !inner.is_directory && is_kustomization(&inner.path)) {
                 pending.extend(entries.into_iter().rev());
             } else if how == Scan::Flux {
-                found.push(entry.path);
+                found.extend(is_kept(&entry.path, true)?.then_some(entry.path));
             } else {
                 let message = "this is a kustomization among plain manifests";
                 let hint = "name it as a source of its own, or build the tree with --flux";
@@ -67,7 +53,7 @@ pub(crate) fn scan(disk: &Disk<'_>, directory: &Path, how: Scan) -> Result<Vec<P
             }
         }
     }
-    if found.is_empty() {
+    if found.is_empty() && how != Scan::Flux {
         let hint = if how == Scan::Flat { "to read its subdirectories too, use --recursive" } else { "" };
         return Err(hinted(Reason::InvalidSource, "the directory has no kustomization and no manifest", hint));
     }

@@ -40,7 +40,9 @@ pub(crate) fn manifests(session: &Session, objects: &[Object], json: bool) -> Re
 
 fn manifest(object: &Object, json: bool, output: &Budget) -> Result<Manifest> {
     let text = if json { object.node.to_json() } else { object.node.to_yaml() };
-    let sensitive_fields: Vec<_> = object.sensitive.iter().cloned().collect();
+    // The way to a field under a masked one may have a secret key in it.
+    let is_covered = |field: &str| field.match_indices('/').any(|(end, _)| object.sensitive.contains(&field[..end]));
+    let sensitive_fields: Vec<_> = object.sensitive.iter().filter(|field| !is_covered(field)).cloned().collect();
     let size = text.len() + sensitive_fields.iter().map(String::len).sum::<usize>();
     limits::OBJECT_BYTES.check(size as u64).map_err(|error| object.blame(error))?;
     output.spend(size as u64)?;

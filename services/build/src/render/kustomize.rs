@@ -10,14 +10,16 @@ use capstan_api::{
     Error, Fault, Location, ObjectRef, Reason, Result,
     build::v1::{LoadRestrictor, Reorder},
 };
-use capstan_kustomize::{self as engine, ErrorKind, FileKind, GitUrl, HelmPull, HelmTemplate, Host, HostError};
+use capstan_kustomize::{
+    self as engine, ErrorKind, FileKind, GitUrl, HelmPull, HelmTemplate, Host, HostError, KUSTOMIZATION_FILES,
+};
 use parking_lot::Mutex;
 use tracing::Span;
 
 use super::helm;
 use crate::{
     faults::place,
-    mask::urls::redact_urls,
+    mask::{secrets::mark_where, urls::redact_urls},
     object::Object,
     read::{Loaded, Reader, scan::is_kustomization},
     session::limits,
@@ -32,7 +34,7 @@ pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&
         place(&name(reader, &at.file), if replaced { 0 } else { at.line })
     };
     let target = engine::Target { kustomization: replacement, ..engine::Target::directory(directory) };
-    let host = Hosting { reader, span: Span::current(), checkouts: Mutex::default() };
+    let host = Hosting { reader, span: Span::current(), checkouts: Mutex::default(), settings: Mutex::default() };
     let output = match engine::build(&host, target, &options(reader)) {
         Ok(output) => output,
         Err(errors) => {
@@ -43,13 +45,19 @@ pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&
     reader.session.objects.spend(output.objects.len() as u64)?;
     let secrets = reader.vault.secrets;
     let decrypted = secrets.any_decrypted();
+    let mut settings = host.settings.into_inner();
+    settings
+        .extend(replacement.iter().flat_map(|_| KUSTOMIZATION_FILES).map(|file| name(reader, &directory.join(file))));
     let objects = output.objects.into_iter().map(|built| {
         let generated_name = built.unhashed_name.unwrap_or_default();
         let mut object = Object { generated_name, ..Object::new(built.node, locate(&built.location)) };
         if decrypted {
             let files: Vec<_> =
                 built.inputs.iter().chain([&built.location.file]).map(|file| name(reader, file)).collect();
-            secrets.mark(&mut object, files.iter().map(String::as_str));
+            secrets.mark(&mut object, files.iter().chain(&settings).map(String::as_str));
+        }
+        if !built.taint.is_empty() {
+            mark_where(&mut object, &|text| built.taint.shows_in(text));
         }
         object
     });
@@ -63,7 +71,10 @@ pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&
 
 fn options(reader: &Reader<'_>) -> engine::Options {
     let source = reader.source;
-    let unrestricted = source.flux || source.load_restrictor() == LoadRestrictor::None;
+    let unrestricted = match source.load_restrictor() {
+        LoadRestrictor::Unspecified => source.flux,
+        chosen => chosen == LoadRestrictor::None,
+    };
     // Flux leaves objects in the order in which they were read.
     let unsorted = source.reorder() == Reorder::None || (source.flux && source.reorder() == Reorder::Unspecified);
     engine::Options {
@@ -78,6 +89,7 @@ fn options(reader: &Reader<'_>) -> engine::Options {
             ..Default::default()
         },
         keep_quotes: !source.variables.is_empty() || !source.variables_from.is_empty(),
+        deployable: reader.session.deployable,
         cancel: reader.session.waiter.stopped.clone(),
     }
 }
@@ -124,11 +136,23 @@ struct Hosting<'a, 'b> {
     span: Span,
     /// A ref is resolved once, so that one build sees one commit.
     checkouts: Mutex<HashMap<GitUrl, Checkout>>,
+    /// The decrypted kustomizations and transformers, whose values can reach any object.
+    settings: Mutex<Vec<String>>,
 }
 
 type Checkout = Arc<OnceLock<Result<PathBuf>>>;
 
 impl Hosting<'_, '_> {
+    fn open(&self, name: String, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let bytes = self.reader.open(&name, bytes)?;
+        if self.reader.vault.secrets.is_decrypted(&name)
+            && (is_kustomization(Path::new(&name)) || memchr::memmem::find(&bytes, b"builtin").is_some())
+        {
+            self.settings.lock().push(name);
+        }
+        Ok(bytes)
+    }
+
     fn traced<T>(&self, call: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T, HostError> {
         Ok(self.span.in_scope(|| call(self.reader))?)
     }
@@ -140,11 +164,13 @@ impl Host for Hosting<'_, '_> {
     }
 
     fn read(&self, path: &Path) -> Result<Vec<u8>, HostError> {
-        self.traced(|reader| reader.vault.open(&reader.disk.name(path), reader.disk.read(path)?))
+        self.traced(|reader| self.open(reader.disk.name(path), reader.disk.read(path)?))
     }
 
     fn download(&self, url: &str) -> Result<Vec<u8>, HostError> {
-        self.traced(|reader| reader.vault.open(&redact_urls(url), reader.fetcher.download(url)?))
+        // The engine knows a download by its address without the query.
+        let name = redact_urls(url.split_once('?').map_or(url, |(address, _)| address));
+        self.traced(|reader| self.open(name.into_owned(), reader.fetcher.download(url)?))
     }
 
     fn checkout(&self, repository: &GitUrl) -> Result<PathBuf, HostError> {

@@ -1,6 +1,7 @@
 //! From a place in a source to its objects, and from objects to the manifests of the reply.
 
 pub(crate) mod emit;
+mod flux;
 mod helm;
 mod kustomize;
 pub(crate) mod narrow;
@@ -38,14 +39,9 @@ pub(crate) fn render(reader: &Reader<'_>, path: &Path) -> Result<Loaded> {
 
 fn directory(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
     for name in KUSTOMIZATION_FILES {
-        if reader.disk.probe(&directory.join(name))?.is_none() {
-            continue;
+        if reader.disk.probe(&directory.join(name))?.is_some() {
+            return kustomization(reader, directory, name);
         }
-        let Some(changes) = &reader.source.overrides else { return kustomize::build(reader, directory, None) };
-        let file = reader.disk.find(directory, Path::new(name))?.path;
-        let name = reader.disk.name(&file);
-        let text = overrides::edit(&name, &reader.vault.open(&name, reader.disk.read(&file)?)?, changes)?;
-        return kustomize::build(reader, directory, Some(&text));
     }
     let how = match reader.source {
         Source { flux: true, .. } => Scan::Flux,
@@ -53,11 +49,33 @@ fn directory(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
         _ => Scan::Flat,
     };
     let paths = scan(&reader.disk, directory, how)?;
-    if reader.source.flux || reader.source.overrides.is_some() {
+    if paths.is_empty() {
+        let warning = format!("{}: the directory has no manifests", reader.disk.name(directory));
+        Ok(Loaded { warnings: reader.session.deployable.then_some(warning).into_iter().collect(), ..Loaded::default() })
+    } else if reader.source.flux || reader.source.overrides.is_some() {
         generated(reader, directory, &paths)
     } else {
         reader.files(&paths)
     }
+}
+
+/// Builds the kustomization `name` of `directory`, with the changes that the source asks for.
+fn kustomization(reader: &Reader<'_>, directory: &Path, name: &str) -> Result<Loaded> {
+    let Source { flux, overrides: changes, .. } = reader.source;
+    if !flux && changes.is_none() {
+        return kustomize::build(reader, directory, None);
+    }
+    let file = reader.disk.find(directory, Path::new(name))?.path;
+    let name = reader.disk.name(&file);
+    let bytes = reader.open(&name, reader.disk.read(&file)?)?;
+    let mut fields = overrides::parse(&name, &bytes)?;
+    if *flux && overrides::is_empty(&fields) {
+        return Ok(Loaded { warnings: reader.emptiness(&name, &bytes).into_iter().collect(), ..Loaded::default() });
+    }
+    if !(*flux && flux::drop_ignored(&reader.disk, directory, &mut fields)?) && changes.is_none() {
+        return kustomize::build(reader, directory, None);
+    }
+    kustomize::build(reader, directory, Some(&overrides::change(fields, &changes.clone().unwrap_or_default())?))
 }
 
 /// Builds a kustomization that lists `paths`.

@@ -11,13 +11,22 @@ use serde_json::{Map, Value, json};
 
 use crate::faults::{from_yaml, in_file, invalid};
 
-/// The text of the kustomization in `bytes`, with `changes` made.
-pub(crate) fn edit(file: &str, bytes: &[u8], changes: &Overrides) -> Result<String> {
+/// The fields of a kustomization.
+pub(crate) type Fields = Map<String, Value>;
+
+pub(crate) fn parse(file: &str, bytes: &[u8]) -> Result<Fields> {
     let text = capstan_yaml::decode(bytes).map_err(from_yaml(file))?;
     match capstan_yaml::parse_first(&text, Dialect::Kubectl, &Limits::default()).map_err(from_yaml(file))?.to_value() {
-        Value::Object(fields) => change(fields, changes),
+        Value::Object(fields) => Ok(fields),
+        Value::Null => Ok(Fields::new()),
         _ => Err(in_file(file)(invalid("a kustomization must be a mapping"))),
     }
+}
+
+/// Whether kustomize would refuse the kustomization as empty.
+pub(crate) fn is_empty(fields: &Fields) -> bool {
+    let is_type = |key: &str| ["apiVersion", "kind"].iter().any(|known| known.eq_ignore_ascii_case(key));
+    fields.iter().all(|(key, value)| is_type(key) || value.is_null() || value == "")
 }
 
 /// The text of a kustomization that lists `resources`, with `changes` made.
@@ -44,7 +53,8 @@ pub(crate) fn check_images(sources: &[Source], matched: &[String]) -> Result<Vec
     Ok(unmatched.into_iter().map(|(_, message)| message).collect())
 }
 
-fn change(mut fields: Map<String, Value>, changes: &Overrides) -> Result<String> {
+/// The text of the kustomization that has `fields`, with `changes` made.
+pub(crate) fn change(mut fields: Fields, changes: &Overrides) -> Result<String> {
     let Overrides { namespace, name_prefix, name_suffix, images, labels, annotations } = changes;
     for (name, value) in [("namespace", namespace), ("namePrefix", name_prefix), ("nameSuffix", name_suffix)] {
         if !value.is_empty() {
@@ -116,7 +126,9 @@ mod tests {
     fn an_override_replaces_what_the_kustomization_sets() {
         let own = b"nameprefix: old-\nimages:\n- {name: web, newName: host.example/web, digest: 'sha256:0'}\n";
         let images = vec!["web:2".into(), "db=host.example:5000/db".into()];
-        let text = edit("k", own, &Overrides { name_prefix: "new-".into(), images, ..Default::default() }).unwrap();
+        let text =
+            change(parse("k", own).unwrap(), &Overrides { name_prefix: "new-".into(), images, ..Default::default() })
+                .unwrap();
         let expected = "images:\n- name: web\n  newName: host.example/web\n  newTag: \"2\"\n- name: db\n  newName: host.example:5000/db\nnameprefix: new-\n";
         assert_eq!(text, expected);
     }

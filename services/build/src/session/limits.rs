@@ -21,6 +21,7 @@ pub(crate) const READ_BYTES: Limit = Limit { most: 128 * MIB, unit: "bytes read 
 pub(crate) const READ_FILES: Limit = Limit { most: 200_000, unit: "files read by one build" };
 pub(crate) const ARCHIVE_BYTES: Limit = Limit { most: 256 * MIB, unit: "bytes in an unpacked archive" };
 pub(crate) const REPOSITORY_BYTES: Limit = Limit { most: 1024 * MIB, unit: "bytes in a git checkout" };
+pub(crate) const GIT_MEMORY: Limit = Limit { most: 1024 * MIB, unit: "bytes of memory for one run of git" };
 pub(crate) const TREE_FILES: Limit = Limit { most: 100_000, unit: "files in an archive, checkout or directory" };
 pub(crate) const FETCHES: Limit = Limit { most: 1000, unit: "downloads and checkouts by one build" };
 pub(crate) const SUBMODULE_DEPTH: Limit = Limit { most: 8, unit: "levels of submodules" };
@@ -54,6 +55,14 @@ pub(crate) struct Budget {
 impl Budget {
     pub fn new(limit: Limit) -> Self {
         Self { limit, spent: AtomicU64::new(0) }
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent.load(Ordering::Relaxed)
+    }
+
+    pub fn reset(&self, spent: u64) {
+        self.spent.store(spent, Ordering::Relaxed);
     }
 
     pub fn spend(&self, amount: u64) -> Result<()> {

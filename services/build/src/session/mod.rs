@@ -18,6 +18,8 @@ pub(crate) struct Session {
     pub settings: Arc<Settings>,
     pub rights: Rights,
     pub waiter: Waiter,
+    /// Whether the result is for a cluster.
+    pub deployable: bool,
     pub fetches: Budget,
     pub objects: Budget,
     bytes: Budget,
@@ -25,12 +27,13 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(settings: Arc<Settings>, connector: Connector, call: Call) -> Self {
+    pub fn new(settings: Arc<Settings>, connector: Connector, call: Call, deployable: bool) -> Self {
         let waiter = Waiter::new();
         Self {
             rights: Rights::new(connector, call, settings.local, waiter.clone()),
             settings,
             waiter,
+            deployable,
             fetches: Budget::new(limits::FETCHES),
             objects: Budget::new(limits::OBJECTS),
             bytes: Budget::new(limits::READ_BYTES),
@@ -49,6 +52,12 @@ impl Session {
         limits::FILE_BYTES.check(bytes)?;
         self.files.spend(1)?;
         self.bytes.spend(bytes)
+    }
+
+    /// Gives a function that takes back what has been read from now on, so that it can be read once more.
+    pub fn rewinder(&self) -> impl Fn() {
+        let budgets = [&self.fetches, &self.objects, &self.bytes, &self.files].map(|budget| (budget, budget.spent()));
+        move || budgets.iter().for_each(|(budget, spent)| budget.reset(*spent))
     }
 
     /// Blocks until `future` is done, or drops it when the caller leaves.

@@ -20,6 +20,15 @@ impl fmt::Display for Location {
     }
 }
 
+/// Something that the author should change, though the build went through.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Warning {
+    /// Where.
+    pub location: Location,
+    /// What.
+    pub message: String,
+}
+
 /// The identity of the object that an error is about.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ObjectName {

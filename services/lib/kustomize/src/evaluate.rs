@@ -27,7 +27,10 @@ use crate::{
         openapi, plugin,
     },
     objects::{origin, resource::Resource, set::Set},
-    parse::files::{File, Found},
+    parse::{
+        files::{File, Found},
+        manifests::emptiness,
+    },
     transform,
     tree::decode::Lined,
 };
@@ -169,6 +172,12 @@ fn load_resource(
 
 fn load_file(loader: &Loader<'_>, file: &File, path: &str) -> Result<Layer, Errors> {
     let manifests = file.manifests(&loader.session.options.limits.yaml)?;
+    if manifests.is_empty()
+        && loader.session.options.deployable
+        && let Some(remark) = emptiness(&file.bytes)
+    {
+        loader.session.warn(file.location(0), remark.into());
+    }
     let mut resources: Vec<_> =
         manifests.iter().map(|manifest| Resource::new(manifest.clone(), &loader.session.schemas)).collect();
     if let Some(origin) = &loader.origin {

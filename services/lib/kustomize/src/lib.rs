@@ -31,14 +31,16 @@ mod transform;
 mod tree;
 
 pub use build::build;
-pub use error::{Error, ErrorKind, Location, ObjectName};
+pub use error::{Error, ErrorKind, Location, ObjectName, Warning};
 pub use finish::file_names::file_names;
 pub use host::{FileKind, HelmPull, HelmTemplate, Host, HostError, git_url::GitUrl};
 pub use kinds::schema::is_cluster_scoped;
 pub use load::loader::KUSTOMIZATION_FILES;
 pub use memory::Memory;
+pub use objects::taint::Taint;
 pub use options::{Limits, LoadRestrictor, Options, Reorder, Target};
-pub use output::{Object, Output, Warning};
+pub use output::{Object, Output};
+pub use parse::manifests::emptiness;
 pub use syntax::{
     excerpt::manifest_excerpt,
     label_selector::{LabelSelector, SelectorError},

@@ -38,6 +38,9 @@ pub struct Options {
     pub helm_api_versions: Vec<String>,
     /// A JSON patch leaves the quotes on strings with `${`, which kustomize drops, for a later substitution to see.
     pub keep_quotes: bool,
+    /// The result is for a cluster. Unlike kustomize, the build then refuses to put a Secret's value where it cannot be
+    /// masked, in a name or a key, and warns of files that have no objects.
+    pub deployable: bool,
     /// Bounds on the work.
     pub limits: Limits,
     /// Set it to end the build at its next step.

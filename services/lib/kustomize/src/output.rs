@@ -4,7 +4,10 @@ use std::{path::Path, sync::Arc};
 
 use capstan_yaml::Node;
 
-use crate::error::Location;
+use crate::{
+    error::{Location, Warning},
+    objects::taint::Taint,
+};
 
 /// The result of a build.
 #[derive(Debug)]
@@ -29,13 +32,6 @@ pub struct Object {
     /// The other files whose content went into it: generator inputs, helm values, patches, and the sources of
     /// replacements and vars.
     pub inputs: Vec<Arc<Path>>,
-}
-
-/// Something that the author should change, though the build went through.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Warning {
-    /// Where.
-    pub location: Location,
-    /// What.
-    pub message: String,
+    /// What replacements, vars and patches have put into it from the data of Secrets.
+    pub taint: Taint,
 }

@@ -219,6 +219,57 @@ fn a_schema_in_a_comment_makes_a_list_merge() {
     assert_eq!(memory.objects()[0]["spec"]["list"], json!(["b", "a"]));
 }
 
+#[test]
+fn a_selector_finds_the_same_objects_however_many_came_before_it() {
+    let object = |n: usize| {
+        let labels = json!({"id": n.to_string(), format!("of{}", n % 50): "x"});
+        let metadata = json!({"name": format!("application-number.{n}.example"), "namespace": format!("n{n}"), "labels": labels, "annotations": {"id": n.to_string()}});
+        json!({"apiVersion": "a/v1", "kind": format!("K{}", n % 40), "metadata": metadata}).to_string()
+    };
+    let objects: Vec<_> = (0..200).map(object).collect();
+    let patch = |target: &Value, operation: Value| json!({"target": target, "patch": json!([operation]).to_string()});
+    let selected = |target: &Value, earlier: usize| {
+        let nothing = json!({"labelSelector": "none=x", "annotationSelector": "none", "name": "none.*", "namespace": "none", "kind": "None"});
+        let warm = |field: &str| patch(&json!({field: nothing[field]}), json!({"op": "remove", "path": "/none"}));
+        let fields = ["labelSelector", "annotationSelector", "name", "namespace", "kind"];
+        let mut patches: Vec<_> = fields.iter().cycle().take(earlier).map(|field| warm(field)).collect();
+        // The index must follow what patches change.
+        patches.push(patch(
+            &json!({"namespace": "n5"}),
+            json!({"op": "add", "path": "/metadata/labels/id", "value": "7"}),
+        ));
+        patches
+            .push(patch(&json!({"namespace": "n6"}), json!({"op": "add", "path": "/metadata/name", "value": "new"})));
+        patches.push(patch(target, json!({"op": "add", "path": "/hit", "value": true})));
+        let top = json!({"resources": ["a"], "patches": patches}).to_string();
+        let built = Memory::new([("top/", top), ("top/a", objects.join("\n---\n"))]).objects();
+        built.into_iter().filter(|object| object["hit"] == true).collect::<Vec<_>>()
+    };
+    for (target, count) in [
+        (json!({"labelSelector": "id=7"}), 2),
+        (json!({"labelSelector": "id in (1,22,5),of1"}), 1),
+        (json!({"labelSelector": "of3,id>100"}), 2),
+        (json!({"labelSelector": "id!=7,!of1"}), 194),
+        (json!({"annotationSelector": "id=5"}), 1),
+        (json!({"name": "application-number.12.example"}), 1),
+        (json!({"name": ".*\\.(6|17)\\..*"}), 2),
+        (json!({"name": "ne[w]|.*199.*"}), 2),
+        (json!({"name": "(absent)?.*\\.3\\.(?i)EXAMPLE"}), 1),
+        (json!({"namespace": "n1(0|11)+"}), 3),
+        (json!({"kind": "K39"}), 5),
+    ] {
+        let indexed = selected(&target, 50);
+        assert_eq!((indexed.len(), &indexed), (count, &selected(&target, 0)), "{target}");
+    }
+}
+
+#[test]
+fn a_field_that_a_kustomization_has_twice_gives_a_warning() {
+    let warnings = over_pod("resources: []").build_with(&Options::default()).unwrap().warnings;
+    assert_eq!(warnings[0].location.line, 2);
+    assert!(warnings[0].message.contains("\"resources\" appears twice"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -35,7 +35,9 @@ impl Desired {
 
         let status = body.as_object_mut().and_then(|top| top.remove("status"));
         clean(&mut body, namespace);
+        redact::mark_sensitive(&mut body, &manifest.sensitive_fields);
         let (directives, mut faults) = Directives::checked(&body);
+        faults.iter_mut().for_each(|fault| fault.message = redact::Scrubber::of([&body]).scrub(&fault.message));
         let mut id = Id::of(&body);
         if id.name.is_empty() {
             id.name = meta::text(&body, "generateName").into();
@@ -52,7 +54,6 @@ impl Desired {
             meta::put(&mut body, "labels", SetName::PART_OF, set.id());
             meta::put(&mut body, "annotations", SetName::ANNOTATION, set.to_string());
         }
-        redact::mark_sensitive(&mut body, &manifest.sensitive_fields);
         let (origin, generated_name) = (manifest.origin.clone(), manifest.generated_name.clone());
         Ok(Self { id, body, status, origin, generated_name, directives })
     }

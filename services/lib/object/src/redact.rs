@@ -1,12 +1,13 @@
 //! Keeps secret values out of everything that is shown.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use base64::{
     Engine, alphabet,
     engine::{GeneralPurpose, GeneralPurposeConfig},
     prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
 };
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{
@@ -92,13 +93,16 @@ impl Secrecy {
     /// The fields of `state` to mask: the secret ones, and annotations that repeat them.
     fn paths(&self, state: &Value, echoes: &Scrubber) -> Vec<Path> {
         let annotations = state["metadata"]["annotations"].as_object().into_iter().flatten();
-        let repeats = |key: &str, text: &str| {
-            COPIES.contains(&key)
-                || (self.is_secret && (text.contains(r#"data":"#) || text.contains(r#"Data":"#)))
-                || (!key.starts_with("capstan.dev/") && echoes.scrub(text) != text)
+        let annotations = annotations.map(|(key, value)| (key, value.as_str().unwrap_or_default()));
+        let is_copy = |key: &str, text: &str| {
+            COPIES.contains(&key) || (self.is_secret && (text.contains(r#"data":"#) || text.contains(r#"Data":"#)))
         };
-        let copies = annotations.filter(|(key, value)| repeats(key, value.as_str().unwrap_or_default()));
-        let copies = copies.map(|(key, _)| Path::fields(["metadata", "annotations", key]));
+        let (copies, mut others): (Vec<_>, Vec<_>) = annotations.partition(|(key, text)| is_copy(key, text));
+        others.retain(|(key, _)| !key.starts_with("capstan.dev/"));
+        let scrubbed = echoes.scrub_all(others.iter().map(|(_, text)| text));
+        let echoing =
+            others.into_iter().zip(scrubbed).filter(|((_, text), clean)| text != clean).map(|(entry, _)| entry);
+        let copies = copies.into_iter().chain(echoing).map(|(key, _)| Path::fields(["metadata", "annotations", key]));
         self.patterns.iter().flat_map(|pattern| pattern.expand(state)).chain(copies).collect()
     }
 
@@ -139,8 +143,7 @@ impl Secrecy {
                 }
             }
         }
-        forms.retain(|form| !form.is_empty());
-        Scrubber { values: forms }
+        forms.into_iter().collect()
     }
 }
 
@@ -179,26 +182,104 @@ impl Scrubber {
 
     /// `text` with every trace of a value replaced by the mask.
     pub fn scrub(&self, text: &str) -> String {
-        if self.values.is_empty() {
-            return text.to_owned();
+        self.scrub_all([text]).remove(0)
+    }
+
+    /// Scrubs each of `texts`. The values are gone through once for all of them, so the time is that of the values
+    /// plus that of the texts.
+    pub fn scrub_all<T: AsRef<str>>(&self, texts: impl IntoIterator<Item = T>) -> Vec<String> {
+        let texts: Vec<T> = texts.into_iter().collect();
+        let texts = texts.iter().map(AsRef::as_ref);
+        if self.values.is_empty() || texts.clone().all(str::is_empty) {
+            return texts.map(String::from).collect();
         }
-        let bytes = text.as_bytes();
-        let mut runs = HashMap::<&[u8], Vec<usize>>::new();
-        bytes.windows(RUN).enumerate().for_each(|(start, run)| runs.entry(run).or_default().push(start));
-        let mut hidden = vec![false; bytes.len()];
-        for form in self.values.iter().flat_map(|value| spellings(value)) {
-            for run in form.windows(RUN) {
-                runs.remove(run).into_iter().flatten().for_each(|start| hidden[start..start + RUN].fill(true));
+        let mut traces = Traces::to_look_for(texts.clone().map(str::as_bytes));
+        self.values.iter().for_each(|value| traces.find(value));
+        texts.map(|text| traces.mask(text)).collect()
+    }
+}
+
+/// The scrubber for these values.
+impl FromIterator<Vec<u8>> for Scrubber {
+    fn from_iter<T: IntoIterator<Item = Vec<u8>>>(values: T) -> Self {
+        Self { values: values.into_iter().filter(|value| !value.is_empty()).collect() }
+    }
+}
+
+/// Which parts of some texts are also in a secret value.
+struct Traces {
+    /// Each run of the texts, and whether a value has it.
+    runs: HashMap<[u8; RUN], bool>,
+    /// The spellings that are shorter than a run.
+    short: HashSet<Vec<u8>>,
+    /// Whether a run could be from a list of bytes as Go prints it, which is costly to spell out: in decimal, and in hex.
+    lists: [bool; 2],
+}
+
+impl Traces {
+    fn to_look_for<'a>(texts: impl Iterator<Item = &'a [u8]>) -> Self {
+        let runs: HashMap<[u8; RUN], _> = texts.flat_map(<[u8]>::array_windows).map(|run| (*run, false)).collect();
+        let has_run_of = |alphabet: &[u8]| {
+            runs.keys().any(|run| run.contains(&b' ') && run.iter().all(|byte| alphabet.contains(byte)))
+        };
+        Self {
+            lists: [has_run_of(b"0123456789 "), has_run_of(b"0123456789abcdefx, ")],
+            runs,
+            short: HashSet::default(),
+        }
+    }
+
+    /// Looks for the ways in which programs print a value: as it is, escaped, in base64 at any offset, and as Go prints
+    /// bytes.
+    fn find(&mut self, value: &[u8]) {
+        self.find_form(value);
+        let escaped = Value::from(String::from_utf8_lossy(value)).to_string();
+        if escaped.as_bytes()[1..escaped.len() - 1] != *value {
+            self.find_form(&escaped.as_bytes()[1..escaped.len() - 1]);
+        }
+        self.find_form(BASE64_STANDARD.encode(value).as_bytes());
+        for offset in [1, 2].into_iter().filter(|_| value.len() >= RUN) {
+            self.find_form(BASE64_STANDARD_NO_PAD.encode(&value[offset..]).as_bytes());
+        }
+        static NUMBERS: LazyLock<[Vec<String>; 2]> = LazyLock::new(|| {
+            [
+                (0..=u8::MAX).map(|byte| byte.to_string()).collect(),
+                (0..=u8::MAX).map(|byte| format!("{byte:#x}")).collect(),
+            ]
+        });
+        for (notation, gap) in [" ", ", "].into_iter().enumerate() {
+            // Four bytes can make a list that is shorter than a run.
+            if value.len() == 4 || (value.len() > 4 && self.lists[notation]) {
+                let numbers: Vec<&str> = value.iter().map(|&byte| &*NUMBERS[notation][usize::from(byte)]).collect();
+                self.find_form(numbers.join(gap).as_bytes());
             }
-            // A short value is masked only as a word of its own, or "a" would shred the message.
-            if (1..RUN).contains(&form.len()) {
-                let inside_word =
-                    |index: Option<usize>| index.and_then(|i| bytes.get(i)).is_some_and(u8::is_ascii_alphanumeric);
-                for (start, _) in bytes.windows(form.len()).enumerate().filter(|(_, window)| *window == form) {
-                    if form.len() >= 5 || (!inside_word(start.checked_sub(1)) && !inside_word(Some(start + form.len())))
-                    {
-                        hidden[start..start + form.len()].fill(true);
-                    }
+        }
+    }
+
+    fn find_form(&mut self, form: &[u8]) {
+        if form.len() < RUN {
+            self.short.insert(form.into());
+        }
+        for run in form.array_windows::<RUN>() {
+            if let Some(found) = self.runs.get_mut(run) {
+                *found = true;
+            }
+        }
+    }
+
+    fn mask(&self, text: &str) -> String {
+        let bytes = text.as_bytes();
+        let mut hidden = vec![false; bytes.len()];
+        for (start, _) in bytes.array_windows::<RUN>().enumerate().filter(|(_, run)| self.runs[*run]) {
+            hidden[start..start + RUN].fill(true);
+        }
+        let inside_word =
+            |index: Option<usize>| index.and_then(|i| bytes.get(i)).is_some_and(u8::is_ascii_alphanumeric);
+        for length in (1..RUN).filter(|_| !self.short.is_empty()) {
+            for (start, _) in bytes.windows(length).enumerate().filter(|(_, window)| self.short.contains(*window)) {
+                // A short value is masked only as a word of its own, or "a" would shred the message.
+                if length >= 5 || (!inside_word(start.checked_sub(1)) && !inside_word(Some(start + length))) {
+                    hidden[start..start + length].fill(true);
                 }
             }
         }
@@ -214,20 +295,6 @@ impl Scrubber {
         }
         clean
     }
-}
-
-/// The ways in which programs print a value: as it is, escaped, in base64 at any offset, and as Go prints bytes.
-fn spellings(value: &[u8]) -> Vec<Vec<u8>> {
-    let escaped = Value::from(String::from_utf8_lossy(value)).to_string();
-    let numbers = |print: fn(&u8) -> String, gap: &str| value.iter().map(print).collect::<Vec<_>>().join(gap);
-    let mut forms = vec![escaped[1..escaped.len() - 1].to_owned(), BASE64_STANDARD.encode(value)];
-    if value.len() >= 4 {
-        forms.extend([numbers(u8::to_string, " "), numbers(|byte| format!("{byte:#x}"), ", ")]);
-    }
-    if value.len() >= RUN {
-        forms.extend([1, 2].map(|offset| BASE64_STANDARD_NO_PAD.encode(&value[offset..])));
-    }
-    forms.into_iter().map(String::into_bytes).chain([value.to_vec()]).collect()
 }
 
 #[cfg(test)]
@@ -267,6 +334,8 @@ mod tests {
         assert_eq!(scrub(&format!("bad key long: {value:?}")), "bad key long: \"***\"");
         assert_eq!(scrub(&format!("got {}", &value[..12])), "got ***");
         assert_eq!(scrub(&format!("data {}", object["data"])), r#"data {"long":"***","short":"***"}"#);
+        assert_eq!(scrub(&format!("got {:?}", value.as_bytes()).replace(',', "")), "got [***]");
+        assert_eq!(scrub("[]byte{0x63, 0x6f, 0x72, 0x72}"), "[]byte{***}");
         assert_eq!(scrub("value a is bad"), "value *** is bad");
     }
 }

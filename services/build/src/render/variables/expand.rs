@@ -13,28 +13,45 @@ const DEEPEST: usize = 16;
 const OPERATORS: [&str; 18] =
     [":=", ":-", ":?", ":+", ":", "=", "^^", "^", ",,", ",", "##", "#", "%%", "%", "//", "/#", "/%", "/"];
 
+/// How secret a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Secrecy {
+    Public,
+    /// It was given openly, but the source stores it in a Secret.
+    Stored,
+    /// It comes from a Secret.
+    Secret,
+}
+
 pub(super) struct Variable {
     pub value: String,
-    pub secret: bool,
+    pub secrecy: Secrecy,
+}
+
+/// What the names in a text stand for.
+pub(super) struct Scope {
+    pub variables: HashMap<String, Variable>,
+    /// Whether a variable that is not defined is empty.
+    pub lenient: bool,
 }
 
 pub(super) struct Expansion {
     pub text: String,
-    /// Whether a secret variable went into it.
-    pub secret: bool,
+    /// That of the most secret variable that went into it.
+    pub secrecy: Secrecy,
 }
 
 /// Fills in every `${...}`. `$$` is `$`, and `$name` stays.
-pub(super) fn expand(text: &str, variables: &HashMap<String, Variable>) -> Result<Expansion> {
-    let mut scanner = Scanner { rest: text, variables, secret: false };
+pub(super) fn expand(text: &str, scope: &Scope) -> Result<Expansion> {
+    let mut scanner = Scanner { rest: text, scope, secrecy: Secrecy::Public };
     let text = scanner.until(&[], &[("$$", '$')], 0)?;
-    Ok(Expansion { text, secret: scanner.secret })
+    Ok(Expansion { text, secrecy: scanner.secrecy })
 }
 
 struct Scanner<'a> {
     rest: &'a str,
-    variables: &'a HashMap<String, Variable>,
-    secret: bool,
+    scope: &'a Scope,
+    secrecy: Secrecy,
 }
 
 impl Scanner<'_> {
@@ -85,14 +102,14 @@ impl Scanner<'_> {
         if !self.eat("}") {
             return Err(malformed());
         }
-        let variable = self.variables.get(name);
-        self.secret |= variable.is_some_and(|variable| variable.secret);
+        let variable = self.scope.variables.get(name);
+        self.secrecy = variable.map_or(self.secrecy, |variable| variable.secrecy.max(self.secrecy));
         let value = variable.map(|variable| variable.value.as_str());
         // Flux takes `:?` and `:+` for defaults as well.
         if matches!(operator, "=" | ":=" | ":-" | ":?" | ":+") {
             return Ok(value.filter(|value| !value.is_empty()).map_or(first, String::from));
         }
-        let value = value.ok_or_else(|| {
+        let value = value.or(self.scope.lenient.then_some("")).ok_or_else(|| {
             let hint = format!("give it a value or a default, or write $${{{name}}} to keep it as it is");
             hinted(Reason::InvalidSource, format!("the variable {name} is not defined"), hint)
         })?;
@@ -162,11 +179,11 @@ mod tests {
     use super::*;
 
     fn run(text: &str) -> Result<Expansion> {
-        let variables = [("v", "dir/web.tar.gz", false), ("empty", "", false), ("key", "k3y", true)];
-        expand(
-            text,
-            &variables.map(|(name, value, secret)| (name.into(), Variable { value: value.into(), secret })).into(),
-        )
+        let variables =
+            [("v", "dir/web.tar.gz", Secrecy::Public), ("empty", "", Secrecy::Public), ("key", "k3y", Secrecy::Secret)];
+        let variables =
+            variables.map(|(name, value, secrecy)| (name.into(), Variable { value: value.into(), secrecy }));
+        expand(text, &Scope { variables: variables.into(), lenient: false })
     }
 
     #[test]
@@ -188,8 +205,8 @@ mod tests {
 
     #[test]
     fn a_secret_taints_what_is_made_from_it() {
-        assert!(run("${no:=${key^^}}").unwrap().secret);
-        assert!(!run("${v}").unwrap().secret);
+        assert_eq!(run("${no:=${key^^}}").unwrap().secrecy, Secrecy::Secret);
+        assert_eq!(run("${v}").unwrap().secrecy, Secrecy::Public);
     }
 
     #[test]

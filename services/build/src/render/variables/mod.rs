@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use capstan_api::{Error, Fault, Reason, Result, build::v1::Source};
 use capstan_yaml::{Content, Dialect, Entry, Limits, Node, Style, Tag};
 
-use self::expand::{Expansion, Variable};
+use self::expand::{Expansion, Scope, Secrecy, Variable};
 use crate::{
     faults::{gather, hinted},
     mask::secrets::Secrets,
@@ -21,14 +21,11 @@ use crate::{
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 const STRING_MAPS: [&str; 5] = ["annotations", "data", "labels", "matchLabels", "selector"];
 
-pub(crate) struct Variables(HashMap<String, Variable>);
+pub(crate) struct Variables(Scope);
 
 impl Variables {
-    /// `None` if the source asks for no substitution.
+    /// `None` if the source gives no variable. As in Flux, not even `$$` and defaults are then filled in.
     pub fn of(session: &Session, source: &Source, secrets: &Secrets) -> Result<Option<Self>> {
-        if source.variables.is_empty() && source.variables_from.is_empty() {
-            return Ok(None);
-        }
         let referenced = gather(source.variables_from.iter().map(|from| {
             match session.rights.data(&from.kind, &from.namespace, &from.name) {
                 Err(error) if from.optional && error.reason() == Reason::NotFound => Ok(Vec::new()),
@@ -47,24 +44,57 @@ impl Variables {
                 )));
             }
             // Flux drops line breaks too, which mends a value made by `echo | base64`.
-            variables.insert(name, Variable { value: value.replace('\n', ""), secret });
+            let secrecy = if secret { Secrecy::Secret } else { Secrecy::Public };
+            variables.insert(name, Variable { value: value.replace('\n', ""), secrecy });
         }
         secrets.add_variables(
-            variables.values().filter(|variable| variable.secret).map(|variable| variable.value.clone()),
+            variables
+                .values()
+                .filter(|variable| variable.secrecy == Secrecy::Secret)
+                .map(|variable| variable.value.clone()),
         );
-        Ok(Some(Self(variables)))
+        Ok((!variables.is_empty()).then_some(Self(Scope { variables, lenient: source.lenient_variables })))
+    }
+
+    /// A variable that is the whole of a value in a Secret is masked wherever else it goes.
+    fn note_stored(&mut self, secret: &Object, secrets: &Secrets) {
+        let entries = ["data", "stringData"].into_iter().filter_map(|field| secret.node.get(field)?.as_map()).flatten();
+        for text in entries.filter_map(|entry| entry.value.as_text()).filter(|text| text.contains("${")) {
+            let Ok(stored) = expand::expand(text, &self.0) else { continue };
+            let stored = stored.text.trim().trim_matches(['"', '\'']);
+            for after in text.split("${").skip(1) {
+                let name = after.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+                if let Some(variable) = self.0.variables.get_mut(name)
+                    && variable.secrecy == Secrecy::Public
+                    && !stored.is_empty()
+                    && variable.value.trim().trim_matches(['"', '\'']) == stored
+                {
+                    variable.secrecy = Secrecy::Stored;
+                    secrets.add_variables([stored.to_owned()]);
+                }
+            }
+        }
     }
 
     #[tracing::instrument(name = "substitute", skip_all)]
-    pub fn substitute(&self, session: &Session, objects: &mut [Object]) -> Result<()> {
+    pub fn substitute(mut self, session: &Session, secrets: &Secrets, objects: &mut [Object]) -> Result<()> {
         let written = Budget::new(limits::OUTPUT_BYTES);
-        let opted_in = |object: &&mut Object| {
+        let opted_in = |object: &Object| {
             ["labels", "annotations"].iter().all(|map| object.text(&["metadata", map, OPT_OUT]) != "disabled")
         };
-        let results = objects.iter_mut().filter(opted_in).map(|object| {
+        for secret in objects.iter().filter(|object| object.is_secret() && opted_in(object)) {
+            self.note_stored(secret, secrets);
+        }
+        let results = objects.iter_mut().filter(|object| opted_in(object)).map(|object| {
             session.proceed()?;
-            let mut pass =
-                Pass { variables: self, written: &written, sensitive: &mut object.sensitive, faults: Vec::new() };
+            let in_secret = object.is_secret();
+            let mut pass = Pass {
+                variables: &self,
+                in_secret,
+                written: &written,
+                sensitive: &mut object.sensitive,
+                faults: Vec::new(),
+            };
             pass.visit(&mut object.node, &mut Pointer::default());
             if object.generated_name.contains('$') {
                 object.generated_name =
@@ -79,6 +109,8 @@ impl Variables {
 /// The substitution of one object.
 struct Pass<'a> {
     variables: &'a Variables,
+    /// Whether the object is a Secret.
+    in_secret: bool,
     written: &'a Budget,
     sensitive: &'a mut BTreeSet<String>,
     faults: Vec<Fault>,
@@ -115,8 +147,13 @@ impl Pass<'_> {
         if !text.contains('$') || self.faults.last().is_some_and(|fault| fault.reason() == Reason::LimitExceeded) {
             return None;
         }
-        let checked = expand::expand(text, &self.variables.0).and_then(|Expansion { text, secret }| {
+        let checked = expand::expand(text, &self.variables.0).and_then(|Expansion { text, secrecy }| {
             self.written.spend(text.len() as u64)?;
+            let secret = match secrecy {
+                Secrecy::Public => false,
+                Secrecy::Stored => !(at.is_identity() || (self.in_secret && at.is_in_data())),
+                Secrecy::Secret => true,
+            };
             if secret && at.is_identity() {
                 let message =
                     "a Secret's variable cannot be part of an object's name, namespace or type, which plans show";

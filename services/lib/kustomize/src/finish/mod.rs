@@ -92,6 +92,6 @@ fn release(mut resource: Resource, is_dropped: &impl Fn(&str) -> bool) -> Result
         }
     }
     resource.node.settle().map_err(|error| resource.unsettled(error).about(&resource.id))?;
-    let Resource { node, location, unhashed_name, inputs, .. } = resource;
-    Ok(Object { node, location, unhashed_name, inputs })
+    let Resource { node, location, unhashed_name, inputs, taint, .. } = resource;
+    Ok(Object { node, location, unhashed_name, inputs, taint })
 }

@@ -12,9 +12,9 @@ use crate::{
         gvk::Gvk,
     },
     load::{args::ObjectReference, kustomization::Kustomization},
-    objects::{resource::Resource, set::Set},
+    objects::{resource::Resource, set::Set, taint::Taint},
     session::Session,
-    transform::replacement::path::{find, split_dotted},
+    transform::replacement::path::{find, split_dotted, top_field},
     tree::edit::{Editor, mismatch},
 };
 
@@ -26,6 +26,7 @@ pub(crate) struct Vars(BTreeMap<Text, (Text, Location)>);
 struct Value {
     scalar: Option<Node>,
     sources: Vec<Arc<Path>>,
+    taint: Taint,
 }
 
 impl Vars {
@@ -104,11 +105,14 @@ impl Vars {
         errors.or(())?;
         let unused = parking_lot::Mutex::new(self.0.clone());
         set.edit_all(session, |resource| {
-            let mut expander = Expander { values: &values, used: Vec::new(), session };
+            let taint = std::mem::take(&mut resource.taint);
+            let mut expander = Expander { values: &values, used: Vec::new(), taint, session };
             for spec in specs.iter().filter(|spec| spec.gvk.selects(&resource.id.gvk)) {
                 spec.visit(&mut resource.node, Make::Nothing, |node, editor| expander.field(node, editor))
                     .map_err(|error| error.at(&resource.location))?;
             }
+            resource.taint = expander.taint;
+            resource.refuse_secret_identity(session).map_err(|error| error.at(&resource.location))?;
             for name in expander.used {
                 resource.add_inputs(&values[name].sources);
                 unused.lock().remove(name);
@@ -142,12 +146,14 @@ fn read(owner: &Resource, path: &str) -> Result<Value> {
         _ => Some(Node::string(text)),
     };
     let scalar = node.as_text().map(|text| scalar(text).ok_or_else(missing)).transpose()?;
-    Ok(Value { scalar, sources: owner.sources().cloned().collect() })
+    let taint = scalar.as_ref().map(|scalar| owner.taint_of(top_field(&steps), scalar)).unwrap_or_default();
+    Ok(Value { scalar, sources: owner.sources().cloned().collect(), taint })
 }
 
 struct Expander<'a> {
     values: &'a BTreeMap<&'a str, Value>,
     used: Vec<&'a str>,
+    taint: Taint,
     session: &'a Session<'a>,
 }
 
@@ -168,8 +174,11 @@ impl<'a> Expander<'a> {
     fn scalar(&mut self, node: &mut Node, editor: &mut Editor) -> Result {
         let Some(text) = node.as_text().filter(|_| is_string(node)) else { return Ok(()) };
         if text.contains('$') {
+            let earlier = self.used.len();
             let expanded = self.expand(text)?;
-            editor.replace(node, expanded);
+            let mut incoming = Taint::default();
+            self.used[earlier..].iter().for_each(|name| incoming.add(&self.values[name].taint));
+            self.taint.write(&incoming, node, |node| editor.replace(node, expanded));
         } else {
             node.tag = Tag::Str;
         }

@@ -67,6 +67,7 @@ fn succeed(old: &mut Resource, mut new: Resource, behavior: Behavior) -> Result 
     }
     old.lineage.needs_hash &= new.lineage.needs_hash;
     new.lineage = std::mem::take(&mut old.lineage);
+    new.taint = std::mem::take(&mut old.taint);
     new.vars = std::mem::take(&mut old.vars);
     *old = new;
     Ok(())

@@ -14,6 +14,7 @@ use crate::{
     },
     objects::resource::Resource,
     parse::manifests::Manifest,
+    syntax::names::is_data_key,
     tree::edit::{new_entry, set_string_map},
 };
 
@@ -115,6 +116,16 @@ fn wrapped_base64(bytes: &[u8]) -> String {
     (0..text.len()).step_by(WIDTH).flat_map(|start| [&text[start..text.len().min(start + WIDTH)], "\n"]).collect()
 }
 
+/// Whether a line of an env file looks like a further line of a value. kustomize makes it a key, and keys are shown.
+fn continues_a_value(line: &str) -> bool {
+    match line.split_once('=') {
+        // A bare name is an empty variable.
+        None => !line.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_'),
+        // Base64 ends in padding, and a quoted value in its quote.
+        Some((key, value)) => !is_data_key(key) || matches!(value, "=" | "\"" | "'" | "=\"" | "='"),
+    }
+}
+
 impl Data<'_> {
     fn add(&mut self, key: &str, value: &[u8]) -> Result {
         self.loader.session.count_written(value.len())?;
@@ -124,11 +135,19 @@ impl Data<'_> {
 
     fn add_env(&mut self, path: &str) -> Result {
         let file = self.loader.load(path)?;
-        for line in file.text()?.split('\n').map(|line| line.strip_suffix('\r').unwrap_or(line).trim_start()) {
+        let lines = file.text()?;
+        for (number, line) in (1..).zip(lines.split('\n')) {
+            let line = line.strip_suffix('\r').unwrap_or(line).trim_start();
             let (key, value) = line.split_once('=').unwrap_or((line, ""));
-            if !key.is_empty() && !key.starts_with('#') {
-                self.add(key, value.as_bytes())?;
+            if key.is_empty() || key.starts_with('#') {
+                continue;
             }
+            if self.secret && self.loader.session.options.deployable && continues_a_value(line) {
+                let message =
+                    "this line is not KEY=VALUE; a value of several lines needs a file of its own, under `files`";
+                return Err(Error::invalid(message).at(&file.location(number)));
+            }
+            self.add(key, value.as_bytes())?;
         }
         self.inputs.push(file.path.clone());
         Ok(())

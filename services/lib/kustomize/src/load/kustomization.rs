@@ -83,7 +83,7 @@ impl Deref for Kustomization {
 
 impl Kustomization {
     pub(crate) fn read(file: &File, file_name: &'static str, session: &Session<'_>) -> Result<Self, Errors> {
-        let node = file.kustomization(&session.options.limits.yaml)?;
+        let (node, repeated) = file.kustomization(&session.options.limits.yaml)?;
         let mut content: Content = decode(&node, &file.path, Rules::Kustomization)?;
         let entries = node.as_map().unwrap_or_default();
         if !entries.iter().any(says_something) {
@@ -107,6 +107,9 @@ impl Kustomization {
             if let Some((old, new)) = DEPRECATED.iter().find(|(old, _)| entry.key.eq_ignore_ascii_case(old)) {
                 session.warn(file.location(entry.line), format!("'{old}' is deprecated; use '{new}' instead"));
             }
+        }
+        if let Some(repeated) = repeated {
+            session.warn(file.location(repeated.line), format!("{}, and only the last counts", repeated.problem));
         }
         content.resources.append(&mut content.bases);
         content.images.append(&mut content.image_tags);

@@ -43,6 +43,10 @@ impl Id {
         if self.cluster_scoped { CLUSTER } else { or_default(&self.namespace) }
     }
 
+    pub(crate) fn is_secret(&self) -> bool {
+        self.gvk.kind == "Secret" && self.gvk.group.is_empty()
+    }
+
     pub(crate) fn alias(&self) -> Alias<'_> {
         Alias { kind: &self.gvk.kind, scope: self.scope(), name: &self.name }
     }

@@ -7,6 +7,7 @@ use capstan_yaml::{Node, Text};
 use super::{
     id::{Alias, Id},
     lineage::Lineage,
+    taint::{Taint, is_secret_field},
 };
 use crate::{
     error::{Error, Location, Result},
@@ -16,9 +17,13 @@ use crate::{
     },
     parse::manifests::Manifest,
     session::Session,
-    tree::edit::{Editor, flatten, is_blank, untyped},
+    tree::edit::{Editor, flatten, is_blank, text_at, untyped},
 };
 
+/// What names an object. A plan cannot mask it.
+const IDENTITY: [&[&str]; 5] =
+    [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "generateName"], &["metadata", "namespace"]];
+const SECRET_IDENTITY: &str = "a Secret's value cannot be part of an object's name, namespace or type, which plans show; take it from a ConfigMap";
 /// Stands in a tree for the annotations in which kustomize keeps what [`Lineage`] holds.
 const LINEAGE_MARK: &str = "internal.config.kubernetes.io/refBy";
 
@@ -33,6 +38,7 @@ pub(crate) struct Resource {
     pub vars: Vec<Text>,
     pub location: Location,
     pub inputs: Vec<Arc<Path>>,
+    pub taint: Taint,
     pub unhashed_name: Option<String>,
     pub weight: usize,
     pub hints: Hints,
@@ -43,7 +49,19 @@ impl Resource {
     pub(crate) fn new(Manifest { node, location, weight, hints }: Manifest, schemas: &Schemas) -> Self {
         let lineage = Lineage::of(&node);
         let id = Id::of(&node, schemas);
-        Self { node, id, lineage, vars: vec![], location, inputs: vec![], unhashed_name: None, weight, hints, links: 0 }
+        Self {
+            node,
+            id,
+            lineage,
+            vars: vec![],
+            location,
+            inputs: vec![],
+            taint: Taint::default(),
+            unhashed_name: None,
+            weight,
+            hints,
+            links: 0,
+        }
     }
 
     pub(crate) fn is_deleted(&self) -> bool {
@@ -110,6 +128,44 @@ impl Resource {
     /// Every file that the object's content came from.
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Arc<Path>> {
         self.inputs.iter().chain([&self.location.file])
+    }
+
+    /// What is secret in `node`, which is somewhere under the top-level `field` of this object.
+    pub(crate) fn taint_of(&self, field: &str, node: &Node) -> Taint {
+        if self.id.is_secret() && is_secret_field(field) { Taint::of(node) } else { self.taint.carried_by(node) }
+    }
+
+    /// Runs `write`, which may put a Secret's value anywhere if `secret`, but not into what names the object.
+    pub(crate) fn receive(
+        &mut self,
+        secret: bool,
+        session: &Session<'_>,
+        write: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
+        if !secret || !session.options.deployable {
+            return write(self);
+        }
+        let before = self.node.clone();
+        let written = write(self);
+        if IDENTITY.iter().all(|path| text_at(&before, path) == text_at(&self.node, path)) {
+            return written;
+        }
+        // Later errors would name the object.
+        self.node = before;
+        Err(Error::transform(SECRET_IDENTITY))
+    }
+
+    /// Fails if a step that is under way has changed the name or the namespace to something secret.
+    pub(crate) fn refuse_secret_identity(&self, session: &Session<'_>) -> Result {
+        let is_secret = |(field, before): (&str, &Text)| {
+            let now = text_at(&self.node, &["metadata", field]);
+            now != before && self.taint.shows_in(now)
+        };
+        let parts = [("name", &self.id.name), ("namespace", &self.id.namespace)];
+        if session.options.deployable && !self.taint.is_empty() && parts.into_iter().any(is_secret) {
+            return Err(Error::transform(SECRET_IDENTITY));
+        }
+        Ok(())
     }
 
     /// The error for a part of the object that JSON cannot hold. A part that a step put there has no line.

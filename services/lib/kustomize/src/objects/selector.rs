@@ -2,7 +2,11 @@
 
 use capstan_yaml::Text;
 
-use super::{resource::Resource, set::Set};
+use super::{
+    index::{Clue, Facet},
+    resource::Resource,
+    set::Set,
+};
 use crate::{
     error::{Error, Result},
     kinds::gvk::Gvk,
@@ -67,10 +71,30 @@ impl Selector {
         Ok(true)
     }
 
+    /// The places of the objects that pass `test`, which passes none whose names or metadata this selector rules out.
+    pub(crate) fn find(&self, set: &mut Set, test: impl FnMut(&Resource) -> bool) -> Vec<usize> {
+        set.search(self.name.literal(), || self.clues(), test)
+    }
+
+    fn clues(&self) -> Vec<Clue> {
+        let mut clues = Vec::new();
+        for (field, selector) in &self.metadata {
+            // A malformed selector must meet the objects that it would meet without an index.
+            let Ok(selector) = selector else { return Vec::new() };
+            clues.extend(selector.required().map(|(key, values)| Clue::entry(field, key, values)));
+        }
+        for (facet, pattern) in
+            [(Facet::Name, &self.name), (Facet::Namespace, &self.namespace), (Facet::Kind, &self.kind)]
+        {
+            clues.extend(pattern.required().iter().flat_map(|texts| Clue::containing(facet, texts)));
+        }
+        clues
+    }
+
     /// The places of a patch's targets. The name and the namespace may each be the first or the present one.
     pub(crate) fn select(&self, set: &mut Set) -> Result<Vec<usize>> {
         let mut failure = None;
-        let places = set.find(self.name.literal(), |resource| {
+        let places = self.find(set, |resource| {
             let (first, now) = (resource.original(), resource.id.alias());
             self.kind.matches(now.kind)
                 && self.matches_api(&resource.id.gvk)

@@ -1,9 +1,14 @@
-//! The objects of a kustomization, in order, with an index by name.
+//! The objects of a kustomization, in order, with indexes to find them by.
 
 use capstan_yaml::Text;
 use foldhash::{HashMap, HashMapExt};
 
-use super::{id::Id, resource::Resource};
+use super::{
+    id::Id,
+    index::{Clue, Index},
+    resource::Resource,
+    taint::Taint,
+};
 use crate::{
     error::{Error, ErrorKind, Errors, Result},
     session::Session,
@@ -12,12 +17,18 @@ use crate::{
 /// The fewest objects that are worth another thread.
 pub(crate) const BATCH: usize = 128;
 
+/// This many objects are looked through sooner than they are looked up.
+const FEW: usize = 32;
+
 #[derive(Clone, Default)]
 pub(crate) struct Set {
     items: Vec<Resource>,
     /// For each name, at least the objects that have or had it. Built once look-ups have shown that it pays.
     by_name: Option<HashMap<Text, Vec<usize>>>,
     lookups: usize,
+    /// For selectors that give no plain name. It too is used once `searches` have shown that it pays.
+    by_clue: Index,
+    searches: usize,
 }
 
 impl Set {
@@ -58,10 +69,11 @@ impl Set {
     }
 
     fn forget_index(&mut self) {
-        (self.by_name, self.lookups) = (None, 0);
+        (self.by_name, self.lookups, self.by_clue, self.searches) = (None, 0, Index::default(), 0);
     }
 
     fn index(&mut self, place: usize) {
+        self.by_clue.update(place, &self.items[place]);
         let Some(by_name) = &mut self.by_name else { return };
         for alias in self.items[place].aliases() {
             let places = by_name.entry(alias.name.into()).or_default();
@@ -74,7 +86,7 @@ impl Set {
     /// The places of the objects that pass `test`. If `name` is given, only objects that have or had it may pass.
     pub(crate) fn find(&mut self, name: Option<&str>, mut test: impl FnMut(&Resource) -> bool) -> Vec<usize> {
         self.lookups += usize::from(name.is_some());
-        if self.by_name.is_none() && self.lookups > 8 && self.items.len() > 32 {
+        if self.by_name.is_none() && self.lookups > 8 && self.items.len() > FEW {
             self.by_name = Some(HashMap::with_capacity(self.items.len()));
             (0..self.items.len()).for_each(|place| self.index(place));
         }
@@ -83,6 +95,27 @@ impl Set {
             (Some(name), Some(by_name)) => by_name.get(name).into_iter().flatten().copied().filter(passes).collect(),
             _ => (0..self.items.len()).filter(passes).collect(),
         }
+    }
+
+    /// Like [`Set::find`]. `clues` hold of every object that passes `test`.
+    pub(super) fn search(
+        &mut self,
+        name: Option<&str>,
+        clues: impl FnOnce() -> Vec<Clue>,
+        mut test: impl FnMut(&Resource) -> bool,
+    ) -> Vec<usize> {
+        let is_common =
+            |name| self.by_name.as_ref().and_then(|by_name| by_name.get(name)).is_some_and(|places| places.len() > FEW);
+        if self.items.len() > FEW && name.is_none_or(is_common) {
+            self.searches += 1;
+            if self.searches > FEW
+                && let Some(mut places) = self.by_clue.candidates(&self.items, &clues())
+            {
+                places.retain(|&place| !self.items[place].is_deleted() && test(&self.items[place]));
+                return places;
+            }
+        }
+        self.find(name, test)
     }
 
     /// The places of the objects that have or had the identity `id`.
@@ -144,7 +177,13 @@ impl Set {
 fn edit(resource: &mut Resource, session: &Session<'_>, change: impl FnOnce(&mut Resource) -> Result) -> Result {
     change(resource).map_err(|error| error.about(&resource.id))?;
     if !resource.is_deleted() {
+        let was_secret = resource.id.is_secret();
         resource.id = Id::of(&resource.node, &session.schemas);
+        if was_secret && !resource.id.is_secret() {
+            for data in ["data", "stringData"].iter().filter_map(|field| resource.node.get(field)) {
+                resource.taint.add(&Taint::of(data));
+            }
+        }
     }
     Ok(())
 }

@@ -99,9 +99,10 @@ impl File {
             .map_err(|error| Error::yaml(error, &self.path))
     }
 
-    pub(crate) fn kustomization(&self, limits: &Limits) -> Result<Node> {
+    /// The file as a kustomization, and the first key that it has twice.
+    pub(crate) fn kustomization(&self, limits: &Limits) -> Result<(Node, Option<capstan_yaml::Error>)> {
         self.excerpt.get_or_init(|| kustomization_excerpt);
-        self.settings(limits)
+        capstan_yaml::parse_settings(&self.text()?, limits).map_err(|error| Error::yaml(error, &self.path))
     }
 
     pub(crate) fn manifests(&self, limits: &Limits) -> Result<&[Manifest], Errors> {

@@ -57,6 +57,13 @@ pub(crate) fn read(text: &str, file: &Arc<Path>, limits: &Limits) -> Result<Vec<
     errors.or(manifests)
 }
 
+/// What to say of a file of manifests that has no objects, unless it says itself that it is meant to have none.
+pub fn emptiness(bytes: &[u8]) -> Option<&'static str> {
+    let meant =
+        capstan_yaml::decode(bytes).is_ok_and(|text| text.lines().any(|line| line.trim() == "# capstan: empty"));
+    (!meant).then_some("the file is empty of objects; if it is meant to be, write `# capstan: empty` in it")
+}
+
 /// The objects in a text that has no file of its own. Everything in it is said to be at `location`.
 pub(crate) fn read_inline(text: &str, location: &Location, limits: &Limits) -> Result<Vec<Manifest>, Errors> {
     let mut manifests = read(text, &location.file, limits).map_err(|errors| inline_errors(errors, location))?;

@@ -15,11 +15,10 @@ use parking_lot::Mutex;
 
 use self::threads::Threads;
 use crate::{
-    error::{Error, ErrorKind, Location, Result},
+    error::{Error, ErrorKind, Location, Result, Warning},
     host::Host,
     kinds::{config::merger::Merger, schema::Schemas},
     options::Options,
-    output::Warning,
     parse::files::Files,
     syntax::pattern::Patterns,
 };

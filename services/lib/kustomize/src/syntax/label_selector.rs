@@ -44,6 +44,15 @@ impl LabelSelector {
         })
     }
 
+    /// The keys that a match must have, each with the values that it may have if the selector lists them.
+    pub(crate) fn required(&self) -> impl Iterator<Item = (&str, Option<&[String]>)> {
+        self.0.iter().filter_map(|(key, test)| match test {
+            Test::In(values) => Some((key.as_str(), Some(values.as_slice()))),
+            Test::Present | Test::Above(_) | Test::Below(_) => Some((key.as_str(), None)),
+            Test::Absent | Test::NotIn(_) => None,
+        })
+    }
+
     /// Whether it has no requirement.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -6,6 +6,7 @@ use capstan_yaml::Text;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use regex::Regex;
+use regex_syntax::hir::{Hir, HirKind};
 
 use crate::error::{Error, Result};
 
@@ -50,6 +51,31 @@ impl Pattern {
     pub(crate) fn literal(&self) -> Option<&str> {
         let Self::Simple(text) = self else { return None };
         (!text.is_empty() && !text.contains('.')).then_some(text)
+    }
+
+    /// Lists of texts. Whatever the pattern matches contains a text of each list.
+    pub(crate) fn required(&self) -> Vec<Vec<Vec<u8>>> {
+        match self {
+            Self::Simple(text) => {
+                text.split('.').filter(|part| !part.is_empty()).map(|part| vec![part.into()]).collect()
+            }
+            Self::Regex(regex) => regex_syntax::parse(regex.as_str()).map(|tree| required(&tree)).unwrap_or_default(),
+        }
+    }
+}
+
+fn required(tree: &Hir) -> Vec<Vec<Vec<u8>>> {
+    match tree.kind() {
+        HirKind::Literal(text) => vec![vec![text.0.to_vec()]],
+        HirKind::Capture(group) => required(&group.sub),
+        HirKind::Repetition(repeated) if repeated.min > 0 => required(&repeated.sub),
+        HirKind::Concat(parts) => parts.iter().flat_map(required).collect(),
+        HirKind::Alternation(branches) => {
+            let longest = |branch| required(branch).into_iter().max_by_key(|texts| texts.iter().map(Vec::len).min());
+            let each: Option<Vec<_>> = branches.iter().map(longest).collect();
+            each.map(|lists| lists.concat()).into_iter().collect()
+        }
+        _ => Vec::new(),
     }
 }
 

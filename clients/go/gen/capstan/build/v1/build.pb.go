@@ -28,7 +28,7 @@ const (
 type LoadRestrictor int32
 
 const (
-	// The same as LOAD_RESTRICTOR_ROOT_ONLY.
+	// LOAD_RESTRICTOR_NONE with `flux`, and else LOAD_RESTRICTOR_ROOT_ONLY.
 	LoadRestrictor_LOAD_RESTRICTOR_UNSPECIFIED LoadRestrictor = 0
 	// Files in or below its own directory.
 	LoadRestrictor_LOAD_RESTRICTOR_ROOT_ONLY LoadRestrictor = 1
@@ -203,6 +203,9 @@ type Source struct {
 	Manifests []*Manifest `protobuf:"bytes,6,rep,name=manifests,proto3" json:"manifests,omitempty"`
 	// Several sources, one after the other. Each is complete in itself, so give no other field beside this one.
 	Sources []*Source `protobuf:"bytes,7,rep,name=sources,proto3" json:"sources,omitempty"`
+	// A directory around `path` that no read may leave, for a source whose author is not trusted with this machine's
+	// files. Only the command line's own process takes this; a server has its root.
+	Boundary string `protobuf:"bytes,41,opt,name=boundary,proto3" json:"boundary,omitempty"`
 	// What `archive` or the download at `url` must hash to, as "sha256:HEX", "sha384:HEX" or "sha512:HEX".
 	Digest string `protobuf:"bytes,8,opt,name=digest,proto3" json:"digest,omitempty"`
 	// What to show to the host of `url`. No other host sees it.
@@ -227,10 +230,13 @@ type Source struct {
 	Flux bool `protobuf:"varint,16,opt,name=flux,proto3" json:"flux,omitempty"`
 	// Changes to the top kustomization.
 	Overrides *Overrides `protobuf:"bytes,17,opt,name=overrides,proto3" json:"overrides,omitempty"`
-	// Values for "${name}" in the built objects. They win over `variables_from`. With neither, nothing is substituted.
+	// Values for "${name}" in the built objects. They win over `variables_from`. If neither gives a variable,
+	// nothing is substituted.
 	Variables map[string]string `protobuf:"bytes,18,rep,name=variables,proto3" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// ConfigMaps and Secrets that hold variables, read as the caller. A later one wins over an earlier one.
 	VariablesFrom []*VariableSource `protobuf:"bytes,19,rep,name=variables_from,json=variablesFrom,proto3" json:"variables_from,omitempty"`
+	// A variable that is not defined is empty, and no error, as in kustomize-controller before 1.9.
+	LenientVariables bool `protobuf:"varint,40,opt,name=lenient_variables,json=lenientVariables,proto3" json:"lenient_variables,omitempty"`
 	// Decrypt SOPS files, even where the result is not for a cluster.
 	Decryption    *Decryption `protobuf:"bytes,20,opt,name=decryption,proto3" json:"decryption,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -314,6 +320,13 @@ func (x *Source) GetSources() []*Source {
 		return x.Sources
 	}
 	return nil
+}
+
+func (x *Source) GetBoundary() string {
+	if x != nil {
+		return x.Boundary
+	}
+	return ""
 }
 
 func (x *Source) GetDigest() string {
@@ -412,6 +425,13 @@ func (x *Source) GetVariablesFrom() []*VariableSource {
 		return x.VariablesFrom
 	}
 	return nil
+}
+
+func (x *Source) GetLenientVariables() bool {
+	if x != nil {
+		return x.LenientVariables
+	}
+	return false
 }
 
 func (x *Source) GetDecryption() *Decryption {
@@ -654,7 +674,7 @@ type Credentials struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The user, for basic authentication.
 	Username string `protobuf:"bytes,1,opt,name=username,proto3" json:"username,omitempty"`
-	// The password or access token, for basic authentication.
+	// The password or access token, for basic authentication; or the passphrase of `ssh_key`.
 	Password string `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
 	// A bearer token.
 	BearerToken string `protobuf:"bytes,3,opt,name=bearer_token,json=bearerToken,proto3" json:"bearer_token,omitempty"`
@@ -666,9 +686,13 @@ type Credentials struct {
 	KnownHosts string `protobuf:"bytes,6,opt,name=known_hosts,json=knownHosts,proto3" json:"known_hosts,omitempty"`
 	// PEM certificates of the authorities to trust.
 	CaCertificates string `protobuf:"bytes,7,opt,name=ca_certificates,json=caCertificates,proto3" json:"ca_certificates,omitempty"`
+	// A PEM certificate, for a host that asks its clients for one.
+	ClientCertificate string `protobuf:"bytes,10,opt,name=client_certificate,json=clientCertificate,proto3" json:"client_certificate,omitempty"`
+	// The PEM key of `client_certificate`.
+	ClientKey string `protobuf:"bytes,11,opt,name=client_key,json=clientKey,proto3" json:"client_key,omitempty"`
 	// Supplies what is not given above, from the keys that Flux uses: username, password, bearerToken,
-	// .dockerconfigjson, identity, known_hosts and ca.crt. A `key` of any other name holds the password if there is a
-	// user, and else the bearer token.
+	// .dockerconfigjson, identity, known_hosts, ca.crt or caFile, tls.crt or certFile, and tls.key or keyFile. A `key`
+	// of any other name holds the password if there is a user, and else the bearer token.
 	Secret *SecretRef `protobuf:"bytes,8,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Use the git and Docker credentials of the server's own account. On TCP, RBAC must grant this.
 	Server        bool `protobuf:"varint,9,opt,name=server,proto3" json:"server,omitempty"`
@@ -751,6 +775,20 @@ func (x *Credentials) GetKnownHosts() string {
 func (x *Credentials) GetCaCertificates() string {
 	if x != nil {
 		return x.CaCertificates
+	}
+	return ""
+}
+
+func (x *Credentials) GetClientCertificate() string {
+	if x != nil {
+		return x.ClientCertificate
+	}
+	return ""
+}
+
+func (x *Credentials) GetClientKey() string {
+	if x != nil {
+		return x.ClientKey
 	}
 	return ""
 }
@@ -1066,7 +1104,7 @@ var File_capstan_build_v1_build_proto protoreflect.FileDescriptor
 
 const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/build/v1/build.proto\x12\x10capstan.build.v1\x1a\x1ecapstan/common/v1/common.proto\"\xcc\b\n" +
+	"\x1ccapstan/build/v1/build.proto\x12\x10capstan.build.v1\x1a\x1ecapstan/common/v1/common.proto\"\x95\t\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
@@ -1074,7 +1112,8 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\x05files\x18\x04 \x03(\v2#.capstan.build.v1.Source.FilesEntryR\x05files\x12\x18\n" +
 	"\aarchive\x18\x05 \x01(\fR\aarchive\x128\n" +
 	"\tmanifests\x18\x06 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x122\n" +
-	"\asources\x18\a \x03(\v2\x18.capstan.build.v1.SourceR\asources\x12\x16\n" +
+	"\asources\x18\a \x03(\v2\x18.capstan.build.v1.SourceR\asources\x12\x1a\n" +
+	"\bboundary\x18) \x01(\tR\bboundary\x12\x16\n" +
 	"\x06digest\x18\b \x01(\tR\x06digest\x12?\n" +
 	"\vcredentials\x18\t \x01(\v2\x1d.capstan.build.v1.CredentialsR\vcredentials\x12\x1d\n" +
 	"\n" +
@@ -1091,7 +1130,8 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\x04flux\x18\x10 \x01(\bR\x04flux\x129\n" +
 	"\toverrides\x18\x11 \x01(\v2\x1b.capstan.build.v1.OverridesR\toverrides\x12E\n" +
 	"\tvariables\x18\x12 \x03(\v2'.capstan.build.v1.Source.VariablesEntryR\tvariables\x12G\n" +
-	"\x0evariables_from\x18\x13 \x03(\v2 .capstan.build.v1.VariableSourceR\rvariablesFrom\x12<\n" +
+	"\x0evariables_from\x18\x13 \x03(\v2 .capstan.build.v1.VariableSourceR\rvariablesFrom\x12+\n" +
+	"\x11lenient_variables\x18( \x01(\bR\x10lenientVariables\x12<\n" +
 	"\n" +
 	"decryption\x18\x14 \x01(\v2\x1c.capstan.build.v1.DecryptionR\n" +
 	"decryption\x1a8\n" +
@@ -1125,7 +1165,7 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\tSecretRef\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
-	"\x03key\x18\x03 \x01(\tR\x03key\"\xbd\x02\n" +
+	"\x03key\x18\x03 \x01(\tR\x03key\"\x8b\x03\n" +
 	"\vCredentials\x12\x1a\n" +
 	"\busername\x18\x01 \x01(\tR\busername\x12\x1a\n" +
 	"\bpassword\x18\x02 \x01(\tR\bpassword\x12!\n" +
@@ -1134,7 +1174,11 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\assh_key\x18\x05 \x01(\tR\x06sshKey\x12\x1f\n" +
 	"\vknown_hosts\x18\x06 \x01(\tR\n" +
 	"knownHosts\x12'\n" +
-	"\x0fca_certificates\x18\a \x01(\tR\x0ecaCertificates\x123\n" +
+	"\x0fca_certificates\x18\a \x01(\tR\x0ecaCertificates\x12-\n" +
+	"\x12client_certificate\x18\n" +
+	" \x01(\tR\x11clientCertificate\x12\x1d\n" +
+	"\n" +
+	"client_key\x18\v \x01(\tR\tclientKey\x123\n" +
 	"\x06secret\x18\b \x01(\v2\x1b.capstan.build.v1.SecretRefR\x06secret\x12\x16\n" +
 	"\x06server\x18\t \x01(\bR\x06server\"^\n" +
 	"\n" +

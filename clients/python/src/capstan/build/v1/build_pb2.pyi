@@ -36,7 +36,7 @@ FORMAT_YAML: Format
 FORMAT_JSON: Format
 
 class Source(_message.Message):
-    __slots__ = ("path", "url", "text", "files", "archive", "manifests", "sources", "digest", "credentials", "plain_http", "recursive", "load_restrictor", "reorder", "enable_helm", "helm_command", "helm_kube_version", "helm_api_versions", "flux", "overrides", "variables", "variables_from", "decryption")
+    __slots__ = ("path", "url", "text", "files", "archive", "manifests", "sources", "boundary", "digest", "credentials", "plain_http", "recursive", "load_restrictor", "reorder", "enable_helm", "helm_command", "helm_kube_version", "helm_api_versions", "flux", "overrides", "variables", "variables_from", "lenient_variables", "decryption")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +58,7 @@ class Source(_message.Message):
     ARCHIVE_FIELD_NUMBER: _ClassVar[int]
     MANIFESTS_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    BOUNDARY_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     CREDENTIALS_FIELD_NUMBER: _ClassVar[int]
     PLAIN_HTTP_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +73,7 @@ class Source(_message.Message):
     OVERRIDES_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FROM_FIELD_NUMBER: _ClassVar[int]
+    LENIENT_VARIABLES_FIELD_NUMBER: _ClassVar[int]
     DECRYPTION_FIELD_NUMBER: _ClassVar[int]
     path: str
     url: str
@@ -80,6 +82,7 @@ class Source(_message.Message):
     archive: bytes
     manifests: _containers.RepeatedCompositeFieldContainer[Manifest]
     sources: _containers.RepeatedCompositeFieldContainer[Source]
+    boundary: str
     digest: str
     credentials: Credentials
     plain_http: bool
@@ -94,8 +97,9 @@ class Source(_message.Message):
     overrides: Overrides
     variables: _containers.ScalarMap[str, str]
     variables_from: _containers.RepeatedCompositeFieldContainer[VariableSource]
+    lenient_variables: bool
     decryption: Decryption
-    def __init__(self, path: _Optional[str] = ..., url: _Optional[str] = ..., text: _Optional[str] = ..., files: _Optional[_Mapping[str, str]] = ..., archive: _Optional[bytes] = ..., manifests: _Optional[_Iterable[_Union[Manifest, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., digest: _Optional[str] = ..., credentials: _Optional[_Union[Credentials, _Mapping]] = ..., plain_http: _Optional[bool] = ..., recursive: _Optional[bool] = ..., load_restrictor: _Optional[_Union[LoadRestrictor, str]] = ..., reorder: _Optional[_Union[Reorder, str]] = ..., enable_helm: _Optional[bool] = ..., helm_command: _Optional[str] = ..., helm_kube_version: _Optional[str] = ..., helm_api_versions: _Optional[_Iterable[str]] = ..., flux: _Optional[bool] = ..., overrides: _Optional[_Union[Overrides, _Mapping]] = ..., variables: _Optional[_Mapping[str, str]] = ..., variables_from: _Optional[_Iterable[_Union[VariableSource, _Mapping]]] = ..., decryption: _Optional[_Union[Decryption, _Mapping]] = ...) -> None: ...
+    def __init__(self, path: _Optional[str] = ..., url: _Optional[str] = ..., text: _Optional[str] = ..., files: _Optional[_Mapping[str, str]] = ..., archive: _Optional[bytes] = ..., manifests: _Optional[_Iterable[_Union[Manifest, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., boundary: _Optional[str] = ..., digest: _Optional[str] = ..., credentials: _Optional[_Union[Credentials, _Mapping]] = ..., plain_http: _Optional[bool] = ..., recursive: _Optional[bool] = ..., load_restrictor: _Optional[_Union[LoadRestrictor, str]] = ..., reorder: _Optional[_Union[Reorder, str]] = ..., enable_helm: _Optional[bool] = ..., helm_command: _Optional[str] = ..., helm_kube_version: _Optional[str] = ..., helm_api_versions: _Optional[_Iterable[str]] = ..., flux: _Optional[bool] = ..., overrides: _Optional[_Union[Overrides, _Mapping]] = ..., variables: _Optional[_Mapping[str, str]] = ..., variables_from: _Optional[_Iterable[_Union[VariableSource, _Mapping]]] = ..., lenient_variables: _Optional[bool] = ..., decryption: _Optional[_Union[Decryption, _Mapping]] = ...) -> None: ...
 
 class Overrides(_message.Message):
     __slots__ = ("namespace", "name_prefix", "name_suffix", "images", "labels", "annotations")
@@ -150,7 +154,7 @@ class SecretRef(_message.Message):
     def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
 
 class Credentials(_message.Message):
-    __slots__ = ("username", "password", "bearer_token", "docker_config", "ssh_key", "known_hosts", "ca_certificates", "secret", "server")
+    __slots__ = ("username", "password", "bearer_token", "docker_config", "ssh_key", "known_hosts", "ca_certificates", "client_certificate", "client_key", "secret", "server")
     USERNAME_FIELD_NUMBER: _ClassVar[int]
     PASSWORD_FIELD_NUMBER: _ClassVar[int]
     BEARER_TOKEN_FIELD_NUMBER: _ClassVar[int]
@@ -158,6 +162,8 @@ class Credentials(_message.Message):
     SSH_KEY_FIELD_NUMBER: _ClassVar[int]
     KNOWN_HOSTS_FIELD_NUMBER: _ClassVar[int]
     CA_CERTIFICATES_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_KEY_FIELD_NUMBER: _ClassVar[int]
     SECRET_FIELD_NUMBER: _ClassVar[int]
     SERVER_FIELD_NUMBER: _ClassVar[int]
     username: str
@@ -167,9 +173,11 @@ class Credentials(_message.Message):
     ssh_key: str
     known_hosts: str
     ca_certificates: str
+    client_certificate: str
+    client_key: str
     secret: SecretRef
     server: bool
-    def __init__(self, username: _Optional[str] = ..., password: _Optional[str] = ..., bearer_token: _Optional[str] = ..., docker_config: _Optional[str] = ..., ssh_key: _Optional[str] = ..., known_hosts: _Optional[str] = ..., ca_certificates: _Optional[str] = ..., secret: _Optional[_Union[SecretRef, _Mapping]] = ..., server: _Optional[bool] = ...) -> None: ...
+    def __init__(self, username: _Optional[str] = ..., password: _Optional[str] = ..., bearer_token: _Optional[str] = ..., docker_config: _Optional[str] = ..., ssh_key: _Optional[str] = ..., known_hosts: _Optional[str] = ..., ca_certificates: _Optional[str] = ..., client_certificate: _Optional[str] = ..., client_key: _Optional[str] = ..., secret: _Optional[_Union[SecretRef, _Mapping]] = ..., server: _Optional[bool] = ...) -> None: ...
 
 class Decryption(_message.Message):
     __slots__ = ("age_keys", "secrets")

@@ -6,7 +6,7 @@ use capstan_yaml::{Content, Dialect, Limits, Node, Style, Tag, format_float, str
 
 use crate::{
     error::{Error, ErrorKind, Location, Result},
-    objects::resource::Resource,
+    objects::{resource::Resource, taint::Taint},
     session::Session,
     tree::edit::{is_blank, move_to_line, weight},
 };
@@ -94,11 +94,18 @@ impl Operation {
         };
         session.check_nesting(path.matches('/').count() + value.extent().height)?;
         resource.grow(weight(&value), session)?;
-        if name == "replace" && path.is_empty() {
-            resource.node = value;
-            return Ok(());
-        }
-        Slot::find(&mut resource.node, path)?.put(value, name != "replace")
+        let taint = match name {
+            "copy" | "move" => resource.taint_of(self.field("from")?.split('/').nth(1).unwrap_or_default(), &value),
+            _ => Taint::default(),
+        };
+        resource.taint.add(&taint);
+        resource.receive(!taint.is_empty(), session, |resource| {
+            if name == "replace" && path.is_empty() {
+                resource.node = value;
+                return Ok(());
+            }
+            Slot::find(&mut resource.node, path)?.put(value, name != "replace")
+        })
     }
 }
 

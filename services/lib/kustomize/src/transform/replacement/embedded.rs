@@ -1,21 +1,18 @@
 //! Field paths that go on into the JSON or YAML that a string holds.
 
-use capstan_yaml::{Content, Document, Node, Text};
+use capstan_yaml::{Document, Node, Text};
 
 use super::path::{Walker, locate, overwrite};
-use crate::tree::{
-    edit::{Editor, weight},
-    go_json::to_json,
-};
+use crate::tree::{edit::weight, go_json::to_json};
 
-/// Writes `value` inside a string on the way along `path`, and says in how many places. `None` if that cannot be done.
-pub(super) fn write(
-    root: &mut Node,
+/// Writes `value` inside a string on the way along `path`. Gives the number of places, the string's node, and its new
+/// text; `None` if that cannot be done.
+pub(super) fn write<'a>(
+    root: &'a mut Node,
     path: &[Text],
     value: &Node,
     walker: &Walker<'_>,
-    editor: &mut Editor,
-) -> Option<usize> {
+) -> Option<(usize, &'a mut Node, Text)> {
     let (mut node, mut places) = (&*root, Vec::new());
     let mut rest = path;
     while node.as_text().is_none() {
@@ -36,7 +33,5 @@ pub(super) fn write(
         document.to_yaml()
     };
     let slot = places.into_iter().try_fold(root, |node, place| node.child_mut(place))?;
-    slot.content = Content::Scalar(printed.trim().into());
-    editor.changed(slot);
-    Some(count)
+    Some((count, slot, printed.trim().into()))
 }

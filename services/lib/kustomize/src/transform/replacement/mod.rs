@@ -5,7 +5,7 @@ pub(crate) mod path;
 
 use capstan_yaml::{Content, Node};
 
-use self::path::{find, overwrite, split_dotted};
+use self::path::{find, overwrite, split_dotted, top_field};
 use crate::{
     error::{Error, Errors, Location, Result},
     load::{
@@ -17,6 +17,7 @@ use crate::{
         resource::Resource,
         selector::{IdArgs, Selector},
         set::Set,
+        taint::Taint,
     },
     session::Session,
     tree::{
@@ -30,6 +31,13 @@ const DEFAULT_FIELD: &str = "metadata.name";
 pub(crate) struct Replacement {
     rule: Rule,
     location: Location,
+}
+
+/// What a replacement writes.
+#[derive(Clone)]
+struct Copied {
+    value: Node,
+    taint: Taint,
 }
 
 /// The names that a replacement knows an object by. Unlike a patch, it sees the present namespace as written.
@@ -69,12 +77,12 @@ impl Replacement {
         let here = |error: Box<Error>| error.at(&self.location);
         let incomplete = || here(Error::invalid("a replacement needs targets, and either a source or a sourceValue"));
         let targets = self.rule.targets.as_ref().ok_or_else(incomplete)?;
-        let (source, mut value) = match (&self.rule.source, &self.rule.value) {
+        let (source, mut copied) = match (&self.rule.source, &self.rule.value) {
             (Some(source), None) => {
                 let place = source.locate(set).map_err(here)?;
                 (Some((source, place)), source.read(&set.items()[place]).map_err(here)?)
             }
-            (None, Some(text)) => (None, untyped(text.clone())),
+            (None, Some(text)) => (None, Copied { value: untyped(text.clone()), taint: Taint::default() }),
             _ => return Err(incomplete().into()),
         };
         let inputs: Vec<_> = source
@@ -93,13 +101,16 @@ impl Replacement {
                     session.checkpoint()?;
                     resource.add_inputs(&inputs);
                     for field in fields {
-                        write(resource, field, &value, &target.options, session)
+                        resource
+                            .receive(!copied.taint.is_empty(), session, |resource| {
+                                write(resource, field, &copied, &target.options, session)
+                            })
                             .map_err(|error| error.during(format_args!("at {field}")))?;
                         // The source is read in place, so later fields see what earlier ones did to it.
                         if let Some((source, _)) =
                             source.filter(|&(source, from)| from == place && source.options.delimiter.is_empty())
                         {
-                            value = source.read(resource).unwrap_or_else(|_| value.clone());
+                            copied = source.read(resource).unwrap_or_else(|_| copied.clone());
                         }
                     }
                     Ok(())
@@ -131,7 +142,7 @@ impl SourceArgs {
         }
     }
 
-    fn read(&self, resource: &Resource) -> Result<Node> {
+    fn read(&self, resource: &Resource) -> Result<Copied> {
         let field = if self.field.is_empty() { DEFAULT_FIELD } else { &self.field };
         let about = |error: Box<Error>| error.during(format_args!("at the source's {field}")).about(&resource.id);
         let path = split_dotted(field);
@@ -141,6 +152,7 @@ impl SourceArgs {
         };
         let found = find(&resource.node, &path).map_err(about)?.filter(|node| !is_blank(node));
         let mut value = internal.or(found.cloned()).ok_or_else(|| about(Error::transform("there is no value")))?;
+        let mut taint = resource.taint_of(top_field(&path), &value);
         let FieldOptions { delimiter, index, .. } = &self.options;
         if !delimiter.is_empty() {
             let mut parts = expect_scalar(&value).map_err(about)?.split(delimiter.as_str());
@@ -148,9 +160,12 @@ impl SourceArgs {
             value.content = Content::Scalar(
                 part.ok_or_else(|| about(Error::transform(format!("the value has no part {index}"))))?.into(),
             );
+            if !taint.is_empty() {
+                taint = Taint::of(&value);
+            }
         }
         move_to_line(&mut value, 0);
-        Ok(value)
+        Ok(Copied { value, taint })
     }
 }
 
@@ -171,28 +186,38 @@ impl TargetArgs {
             Ok(selected)
         };
         let mut failure = None;
-        let places = set.find(select.name.literal(), |resource| {
-            is_target(resource).map_err(|error| failure = Some(error)) == Ok(true)
-        });
+        let places =
+            select.find(set, |resource| is_target(resource).map_err(|error| failure = Some(error)) == Ok(true));
         failure.map_or(Ok(places), Err)
     }
 }
 
-fn write(resource: &mut Resource, field: &str, value: &Node, options: &FieldOptions, session: &Session<'_>) -> Result {
+fn write(
+    resource: &mut Resource,
+    field: &str,
+    copied: &Copied,
+    options: &FieldOptions,
+    session: &Session<'_>,
+) -> Result {
+    let Copied { value, taint: incoming } = copied;
     let (path, size) = (split_dotted(field), weight(value));
     session.check_nesting(path.len() + value.extent().height)?;
     let walker = path::Walker { session, create: options.create.then_some(value) };
     let edit = |resource: &mut Resource| {
         let count = Editor::on(&mut resource.node, |root, editor| {
-            if let Some(count) = embedded::write(root, &path, value, &walker, editor) {
+            if let Some((count, slot, text)) = embedded::write(root, &path, value, &walker) {
+                resource.taint.write(incoming, slot, |slot| slot.content = Content::Scalar(text));
+                editor.changed(slot);
                 return Ok(count);
             }
             walker.each(root, &path, &mut |slot| {
                 session.count_written(size)?;
                 if options.delimiter.is_empty() {
-                    overwrite(slot, value)
+                    overwrite(slot, value);
+                    resource.taint.write(incoming, slot, |_| ());
                 } else {
-                    overwrite(slot, &splice(expect_scalar(slot)?, value, options))
+                    let spliced = splice(expect_scalar(slot)?, value, options);
+                    resource.taint.write(incoming, slot, |slot| overwrite(slot, &spliced));
                 }
                 editor.changed(slot);
                 Ok(())

@@ -80,6 +80,11 @@ fn steps(path: &[Text]) -> impl Iterator<Item = &str> {
     path.iter().map(|step| step.trim()).filter(|step| !step.is_empty())
 }
 
+/// The field of an object that `path` starts with; empty if it means all of the object.
+pub(crate) fn top_field(path: &[Text]) -> &str {
+    steps(path).next().unwrap_or_default()
+}
+
 pub(crate) fn find<'a>(root: &'a Node, path: &[Text]) -> Result<Option<&'a Node>> {
     steps(path).try_fold(Some(root), |node, step| {
         node.map_or(Ok(None), |node| Ok(locate(node, step)?.and_then(|place| node.child(place))))

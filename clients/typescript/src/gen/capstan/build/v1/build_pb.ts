@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/build/v1/build.proto.
  */
 export const file_capstan_build_v1_build: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2J1aWxkLnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIskGCgZTb3VyY2USDAoEcGF0aBgBIAEoCRILCgN1cmwYAiABKAkSDAoEdGV4dBgDIAEoCRIyCgVmaWxlcxgEIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuU291cmNlLkZpbGVzRW50cnkSDwoHYXJjaGl2ZRgFIAEoDBItCgltYW5pZmVzdHMYBiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EikKB3NvdXJjZXMYByADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIOCgZkaWdlc3QYCCABKAkSMgoLY3JlZGVudGlhbHMYCSABKAsyHS5jYXBzdGFuLmJ1aWxkLnYxLkNyZWRlbnRpYWxzEhIKCnBsYWluX2h0dHAYCiABKAgSEQoJcmVjdXJzaXZlGAsgASgIEjkKD2xvYWRfcmVzdHJpY3RvchgMIAEoDjIgLmNhcHN0YW4uYnVpbGQudjEuTG9hZFJlc3RyaWN0b3ISKgoHcmVvcmRlchgNIAEoDjIZLmNhcHN0YW4uYnVpbGQudjEuUmVvcmRlchITCgtlbmFibGVfaGVsbRgOIAEoCBIUCgxoZWxtX2NvbW1hbmQYDyABKAkSGQoRaGVsbV9rdWJlX3ZlcnNpb24YFSABKAkSGQoRaGVsbV9hcGlfdmVyc2lvbnMYFiADKAkSDAoEZmx1eBgQIAEoCBIuCglvdmVycmlkZXMYESABKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcxI6Cgl2YXJpYWJsZXMYEiADKAsyJy5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZS5WYXJpYWJsZXNFbnRyeRI4Cg52YXJpYWJsZXNfZnJvbRgTIAMoCzIgLmNhcHN0YW4uYnVpbGQudjEuVmFyaWFibGVTb3VyY2USMAoKZGVjcnlwdGlvbhgUIAEoCzIcLmNhcHN0YW4uYnVpbGQudjEuRGVjcnlwdGlvbhosCgpGaWxlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMAoOVmFyaWFibGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASK3AgoJT3ZlcnJpZGVzEhEKCW5hbWVzcGFjZRgBIAEoCRITCgtuYW1lX3ByZWZpeBgCIAEoCRITCgtuYW1lX3N1ZmZpeBgDIAEoCRIOCgZpbWFnZXMYBCADKAkSNwoGbGFiZWxzGAUgAygLMicuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMuTGFiZWxzRW50cnkSQQoLYW5ub3RhdGlvbnMYBiADKAsyLC5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcy5Bbm5vdGF0aW9uc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQQW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIlEKDlZhcmlhYmxlU291cmNlEgwKBGtpbmQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEgwKBG5hbWUYAyABKAkSEAoIb3B0aW9uYWwYBCABKAgiOQoJU2VjcmV0UmVmEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA2tleRgDIAEoCSLaAQoLQ3JlZGVudGlhbHMSEAoIdXNlcm5hbWUYASABKAkSEAoIcGFzc3dvcmQYAiABKAkSFAoMYmVhcmVyX3Rva2VuGAMgASgJEhUKDWRvY2tlcl9jb25maWcYBCABKAkSDwoHc3NoX2tleRgFIAEoCRITCgtrbm93bl9ob3N0cxgGIAEoCRIXCg9jYV9jZXJ0aWZpY2F0ZXMYByABKAkSKwoGc2VjcmV0GAggASgLMhsuY2Fwc3Rhbi5idWlsZC52MS5TZWNyZXRSZWYSDgoGc2VydmVyGAkgASgIIkwKCkRlY3J5cHRpb24SEAoIYWdlX2tleXMYASADKAkSLAoHc2VjcmV0cxgCIAMoCzIbLmNhcHN0YW4uYnVpbGQudjEuU2VjcmV0UmVmIqUBCghNYW5pZmVzdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDAoEdGV4dBgCIAEoCRIrCgZvcmlnaW4YAyABKAsyGy5jYXBzdGFuLmNvbW1vbi52MS5Mb2NhdGlvbhIWCg5nZW5lcmF0ZWRfbmFtZRgEIAEoCRIYChBzZW5zaXRpdmVfZmllbGRzGAUgAygJIpsBCgxCdWlsZFJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USKAoGZm9ybWF0GAIgASgOMhguY2Fwc3Rhbi5idWlsZC52MS5Gb3JtYXQSEQoJbmFtZXNwYWNlGAMgASgJEhAKCHNlbGVjdG9yGAQgASgJEhIKCmRlcGxveWFibGUYBSABKAgijAEKDUJ1aWxkUmVzcG9uc2USLQoJbWFuaWZlc3RzGAEgAygLMhouY2Fwc3Rhbi5idWlsZC52MS5NYW5pZmVzdBIQCgh3YXJuaW5ncxgCIAMoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIQCghyZXZpc2lvbhgEIAEoCSpqCg5Mb2FkUmVzdHJpY3RvchIfChtMT0FEX1JFU1RSSUNUT1JfVU5TUEVDSUZJRUQQABIdChlMT0FEX1JFU1RSSUNUT1JfUk9PVF9PTkxZEAESGAoUTE9BRF9SRVNUUklDVE9SX05PTkUQAipICgdSZW9yZGVyEhcKE1JFT1JERVJfVU5TUEVDSUZJRUQQABISCg5SRU9SREVSX0xFR0FDWRABEhAKDFJFT1JERVJfTk9ORRACKkIKBkZvcm1hdBIWChJGT1JNQVRfVU5TUEVDSUZJRUQQABIPCgtGT1JNQVRfWUFNTBABEg8KC0ZPUk1BVF9KU09OEAIyWgoMQnVpbGRTZXJ2aWNlEkoKBUJ1aWxkEh4uY2Fwc3Rhbi5idWlsZC52MS5CdWlsZFJlcXVlc3QaHy5jYXBzdGFuLmJ1aWxkLnYxLkJ1aWxkUmVzcG9uc2UwAUIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYnVpbGQvdjE7YnVpbGR2MWIGcHJvdG8z", [file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2J1aWxkLnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIvYGCgZTb3VyY2USDAoEcGF0aBgBIAEoCRILCgN1cmwYAiABKAkSDAoEdGV4dBgDIAEoCRIyCgVmaWxlcxgEIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuU291cmNlLkZpbGVzRW50cnkSDwoHYXJjaGl2ZRgFIAEoDBItCgltYW5pZmVzdHMYBiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EikKB3NvdXJjZXMYByADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIQCghib3VuZGFyeRgpIAEoCRIOCgZkaWdlc3QYCCABKAkSMgoLY3JlZGVudGlhbHMYCSABKAsyHS5jYXBzdGFuLmJ1aWxkLnYxLkNyZWRlbnRpYWxzEhIKCnBsYWluX2h0dHAYCiABKAgSEQoJcmVjdXJzaXZlGAsgASgIEjkKD2xvYWRfcmVzdHJpY3RvchgMIAEoDjIgLmNhcHN0YW4uYnVpbGQudjEuTG9hZFJlc3RyaWN0b3ISKgoHcmVvcmRlchgNIAEoDjIZLmNhcHN0YW4uYnVpbGQudjEuUmVvcmRlchITCgtlbmFibGVfaGVsbRgOIAEoCBIUCgxoZWxtX2NvbW1hbmQYDyABKAkSGQoRaGVsbV9rdWJlX3ZlcnNpb24YFSABKAkSGQoRaGVsbV9hcGlfdmVyc2lvbnMYFiADKAkSDAoEZmx1eBgQIAEoCBIuCglvdmVycmlkZXMYESABKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcxI6Cgl2YXJpYWJsZXMYEiADKAsyJy5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZS5WYXJpYWJsZXNFbnRyeRI4Cg52YXJpYWJsZXNfZnJvbRgTIAMoCzIgLmNhcHN0YW4uYnVpbGQudjEuVmFyaWFibGVTb3VyY2USGQoRbGVuaWVudF92YXJpYWJsZXMYKCABKAgSMAoKZGVjcnlwdGlvbhgUIAEoCzIcLmNhcHN0YW4uYnVpbGQudjEuRGVjcnlwdGlvbhosCgpGaWxlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMAoOVmFyaWFibGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASK3AgoJT3ZlcnJpZGVzEhEKCW5hbWVzcGFjZRgBIAEoCRITCgtuYW1lX3ByZWZpeBgCIAEoCRITCgtuYW1lX3N1ZmZpeBgDIAEoCRIOCgZpbWFnZXMYBCADKAkSNwoGbGFiZWxzGAUgAygLMicuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMuTGFiZWxzRW50cnkSQQoLYW5ub3RhdGlvbnMYBiADKAsyLC5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcy5Bbm5vdGF0aW9uc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQQW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIlEKDlZhcmlhYmxlU291cmNlEgwKBGtpbmQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEgwKBG5hbWUYAyABKAkSEAoIb3B0aW9uYWwYBCABKAgiOQoJU2VjcmV0UmVmEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA2tleRgDIAEoCSKKAgoLQ3JlZGVudGlhbHMSEAoIdXNlcm5hbWUYASABKAkSEAoIcGFzc3dvcmQYAiABKAkSFAoMYmVhcmVyX3Rva2VuGAMgASgJEhUKDWRvY2tlcl9jb25maWcYBCABKAkSDwoHc3NoX2tleRgFIAEoCRITCgtrbm93bl9ob3N0cxgGIAEoCRIXCg9jYV9jZXJ0aWZpY2F0ZXMYByABKAkSGgoSY2xpZW50X2NlcnRpZmljYXRlGAogASgJEhIKCmNsaWVudF9rZXkYCyABKAkSKwoGc2VjcmV0GAggASgLMhsuY2Fwc3Rhbi5idWlsZC52MS5TZWNyZXRSZWYSDgoGc2VydmVyGAkgASgIIkwKCkRlY3J5cHRpb24SEAoIYWdlX2tleXMYASADKAkSLAoHc2VjcmV0cxgCIAMoCzIbLmNhcHN0YW4uYnVpbGQudjEuU2VjcmV0UmVmIqUBCghNYW5pZmVzdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDAoEdGV4dBgCIAEoCRIrCgZvcmlnaW4YAyABKAsyGy5jYXBzdGFuLmNvbW1vbi52MS5Mb2NhdGlvbhIWCg5nZW5lcmF0ZWRfbmFtZRgEIAEoCRIYChBzZW5zaXRpdmVfZmllbGRzGAUgAygJIpsBCgxCdWlsZFJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USKAoGZm9ybWF0GAIgASgOMhguY2Fwc3Rhbi5idWlsZC52MS5Gb3JtYXQSEQoJbmFtZXNwYWNlGAMgASgJEhAKCHNlbGVjdG9yGAQgASgJEhIKCmRlcGxveWFibGUYBSABKAgijAEKDUJ1aWxkUmVzcG9uc2USLQoJbWFuaWZlc3RzGAEgAygLMhouY2Fwc3Rhbi5idWlsZC52MS5NYW5pZmVzdBIQCgh3YXJuaW5ncxgCIAMoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIQCghyZXZpc2lvbhgEIAEoCSpqCg5Mb2FkUmVzdHJpY3RvchIfChtMT0FEX1JFU1RSSUNUT1JfVU5TUEVDSUZJRUQQABIdChlMT0FEX1JFU1RSSUNUT1JfUk9PVF9PTkxZEAESGAoUTE9BRF9SRVNUUklDVE9SX05PTkUQAipICgdSZW9yZGVyEhcKE1JFT1JERVJfVU5TUEVDSUZJRUQQABISCg5SRU9SREVSX0xFR0FDWRABEhAKDFJFT1JERVJfTk9ORRACKkIKBkZvcm1hdBIWChJGT1JNQVRfVU5TUEVDSUZJRUQQABIPCgtGT1JNQVRfWUFNTBABEg8KC0ZPUk1BVF9KU09OEAIyWgoMQnVpbGRTZXJ2aWNlEkoKBUJ1aWxkEh4uY2Fwc3Rhbi5idWlsZC52MS5CdWlsZFJlcXVlc3QaHy5jYXBzdGFuLmJ1aWxkLnYxLkJ1aWxkUmVzcG9uc2UwAUIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYnVpbGQvdjE7YnVpbGR2MWIGcHJvdG8z", [file_capstan_common_v1_common]);
 
 /**
  * Where manifests come from, and how to render them.
@@ -73,6 +73,14 @@ export type Source = Message<"capstan.build.v1.Source"> & {
    * @generated from field: repeated capstan.build.v1.Source sources = 7;
    */
   sources: Source[];
+
+  /**
+   * A directory around `path` that no read may leave, for a source whose author is not trusted with this machine's
+   * files. Only the command line's own process takes this; a server has its root.
+   *
+   * @generated from field: string boundary = 41;
+   */
+  boundary: string;
 
   /**
    * What `archive` or the download at `url` must hash to, as "sha256:HEX", "sha384:HEX" or "sha512:HEX".
@@ -159,7 +167,8 @@ export type Source = Message<"capstan.build.v1.Source"> & {
   overrides?: Overrides | undefined;
 
   /**
-   * Values for "${name}" in the built objects. They win over `variables_from`. With neither, nothing is substituted.
+   * Values for "${name}" in the built objects. They win over `variables_from`. If neither gives a variable,
+   * nothing is substituted.
    *
    * @generated from field: map<string, string> variables = 18;
    */
@@ -171,6 +180,13 @@ export type Source = Message<"capstan.build.v1.Source"> & {
    * @generated from field: repeated capstan.build.v1.VariableSource variables_from = 19;
    */
   variablesFrom: VariableSource[];
+
+  /**
+   * A variable that is not defined is empty, and no error, as in kustomize-controller before 1.9.
+   *
+   * @generated from field: bool lenient_variables = 40;
+   */
+  lenientVariables: boolean;
 
   /**
    * Decrypt SOPS files, even where the result is not for a cluster.
@@ -334,7 +350,7 @@ export type Credentials = Message<"capstan.build.v1.Credentials"> & {
   username: string;
 
   /**
-   * The password or access token, for basic authentication.
+   * The password or access token, for basic authentication; or the passphrase of `ssh_key`.
    *
    * @generated from field: string password = 2;
    */
@@ -376,9 +392,23 @@ export type Credentials = Message<"capstan.build.v1.Credentials"> & {
   caCertificates: string;
 
   /**
+   * A PEM certificate, for a host that asks its clients for one.
+   *
+   * @generated from field: string client_certificate = 10;
+   */
+  clientCertificate: string;
+
+  /**
+   * The PEM key of `client_certificate`.
+   *
+   * @generated from field: string client_key = 11;
+   */
+  clientKey: string;
+
+  /**
    * Supplies what is not given above, from the keys that Flux uses: username, password, bearerToken,
-   * .dockerconfigjson, identity, known_hosts and ca.crt. A `key` of any other name holds the password if there is a
-   * user, and else the bearer token.
+   * .dockerconfigjson, identity, known_hosts, ca.crt or caFile, tls.crt or certFile, and tls.key or keyFile. A `key`
+   * of any other name holds the password if there is a user, and else the bearer token.
    *
    * @generated from field: capstan.build.v1.SecretRef secret = 8;
    */
@@ -575,7 +605,7 @@ export const BuildResponseSchema: GenMessage<BuildResponse> = /*@__PURE__*/
  */
 export enum LoadRestrictor {
   /**
-   * The same as LOAD_RESTRICTOR_ROOT_ONLY.
+   * LOAD_RESTRICTOR_NONE with `flux`, and else LOAD_RESTRICTOR_ROOT_ONLY.
    *
    * @generated from enum value: LOAD_RESTRICTOR_UNSPECIFIED = 0;
    */

@@ -1,0 +1,42 @@
+//! The objects that are applied as they are, for something in the cluster to decrypt.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Range,
+};
+
+use capstan_api::Location;
+
+use crate::object::Object;
+
+const POLICY: &str = "kustomize.toolkit.fluxcd.io/decrypt";
+
+/// Whether `object` asks not to be decrypted.
+pub(crate) fn stays_sealed(object: &Object) -> bool {
+    object.text(&["metadata", "annotations", POLICY]).eq_ignore_ascii_case("disabled")
+}
+
+/// Which documents are not decrypted.
+pub(crate) enum Sealed {
+    All,
+    /// Those that have one of these lines, by file.
+    At(HashMap<String, BTreeSet<u32>>),
+}
+
+impl Sealed {
+    pub fn at(origins: &[&Location]) -> Self {
+        let mut files = HashMap::<_, BTreeSet<_>>::new();
+        for origin in origins {
+            files.entry(origin.file.clone()).or_default().insert(origin.line);
+        }
+        Self::At(files)
+    }
+
+    /// Whether the document in these lines of the file `name` is one.
+    pub fn covers(&self, name: &str, lines: Range<u32>) -> bool {
+        match self {
+            Self::All => true,
+            Self::At(files) => files.get(name).is_some_and(|known| known.range(lines).next().is_some()),
+        }
+    }
+}
