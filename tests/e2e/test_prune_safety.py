@@ -74,7 +74,7 @@ def test_claims_and_what_takes_them_need_consent(shop, api):
     assert all("--allow-data-loss" in plan[name]["reason"] for name in names)
     plan = Plan.of(shop, [STAYS], "--allow-data-loss")
     assert plan.actions == dict.fromkeys(names, "delete")
-    assert [taken["name"] for taken in plan["owner"]["takesWithIt"]] == ["below"]
+    assert [taken["name"] for taken in plan["owner"]["takesWithIt"]] == ["middle", "below"]
 
 
 def test_no_other_route_loses_a_claim(shop):
@@ -83,7 +83,7 @@ def test_no_other_route_loses_a_claim(shop):
     hook = marked(claim("scratch"), {"helm.sh/hook": "pre-upgrade", "helm.sh/hook-delete-policy": "hook-succeeded"})
     objects = [changed, database(1, whenScaled="Delete"), hook]
     faults = Plan.of(shop, objects, "--recreate", code=2).faults
-    assert [fault["reason"] for fault in faults] == ["REASON_CONSENT_REQUIRED"] * 3
+    assert [fault["reason"] for fault in faults] == ["REASON_CONSENT_REQUIRED"] * 2
     assert Plan.of(shop, objects, "--recreate", "--allow-data-loss").actions["PersistentVolumeClaim/own"] == "recreate"
 
 

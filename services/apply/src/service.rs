@@ -8,6 +8,7 @@ use capstan_api::{
         apply_service_server::{ApplyService, ApplyServiceServer},
         *,
     },
+    blocking,
     build::v1::Source,
     plan::v1::Job,
     reply::{self, Reply, Sender, Stream},
@@ -20,7 +21,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
-use crate::{fleet, report::Report, run::Run, scale, sets, status};
+use crate::{
+    fleet,
+    report::Report,
+    run::{Kind, Run},
+    scale,
+    sets::{self, status},
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -41,7 +48,7 @@ pub struct Apply {
 /// What an apply and a destroy ask for alike.
 struct Order {
     call: Call,
-    job: Job,
+    request: Job,
     source: Option<Source>,
     wait: bool,
     deadline: Instant,
@@ -72,15 +79,19 @@ impl Apply {
     }
 
     async fn run(self, order: Order, report: Report, cancel: CancellationToken) -> Result<()> {
-        let Order { call, job, source, wait, deadline, checks } = order;
-        let checks = Arc::new(Checks::compile(&checks)?);
-        let call = Call { deadline: Some(deadline), ..call };
-        let cluster =
-            self.connector.connect_to(&call, job.options.as_ref().map_or("", |options| &options.cluster)).await?;
-        let namespace = job.options.as_ref().map_or("", |options| &options.namespace);
-        let set = (!job.set.is_empty()).then(|| sets::name(&cluster, &job.set, namespace)).transpose()?;
-        let run = Run { call, cluster, job, set, wait, deadline, checks, report, cancel };
-        run.perform((self.build, self.plan), source).await
+        let Order { call, request, source, wait, deadline, checks } = order;
+        let checks = Arc::new(blocking(move || Checks::compile(&checks)).await??);
+        let (call, options) = (Call { deadline: Some(deadline), ..call }, request.options.clone().unwrap_or_default());
+        let cluster = self.connector.connect_to(&call, &options.cluster).await?;
+        let set =
+            (!request.set.is_empty()).then(|| sets::name(&cluster, &request.set, &options.namespace)).transpose()?;
+        let kind = match request.destroy {
+            true => Kind::Destroy,
+            false if options.selector.is_empty() => Kind::Apply,
+            false => Kind::PartialApply,
+        };
+        let run = Run { call, cluster, kind, set, wait, deadline, checks, report, cancel };
+        run.perform((self.build, self.plan), source, request).await
     }
 
     async fn connect(&self, call: Call, cluster: &str) -> Result<Cluster> {
@@ -100,15 +111,15 @@ impl ApplyService for Apply {
         let call = Call::of(&request);
         let ApplyRequest { source, set, options, plan, wait, timeout, health_checks } = request.into_inner();
         let source = Some(source.ok_or_else(|| Error::bad_request("source is required"))?);
-        let job = Job { set, options, approved_plan: approval(plan)?, brief: true, ..Job::default() };
-        let order = Order { deadline: deadline(&call, timeout)?, call, job, source, wait, checks: health_checks };
+        let request = Job { set, options, approved_plan: approval(plan)?, brief: true, ..Job::default() };
+        let order = Order { deadline: deadline(&call, timeout)?, call, request, source, wait, checks: health_checks };
         Ok(self.stream(order, |events| ApplyResponse { events, ..Default::default() }))
     }
 
     async fn destroy(&self, request: Request<DestroyRequest>) -> Result<Response<Self::DestroyStream>, Status> {
         let call = Call::of(&request);
         let DestroyRequest { set, options, plan, timeout } = request.into_inner();
-        let job = Job {
+        let request = Job {
             set: required(set)?,
             options,
             approved_plan: approval(plan)?,
@@ -116,7 +127,8 @@ impl ApplyService for Apply {
             destroy: true,
             ..Job::default()
         };
-        let order = Order { deadline: deadline(&call, timeout)?, call, job, source: None, wait: false, checks: vec![] };
+        let order =
+            Order { deadline: deadline(&call, timeout)?, call, request, source: None, wait: false, checks: vec![] };
         Ok(self.stream(order, |events| DestroyResponse { events, ..Default::default() }))
     }
 

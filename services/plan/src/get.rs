@@ -14,21 +14,24 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
-    live::{Live, LiveObjects},
-    wanted::{Objects, Wanted},
+    decide::{
+        live::LiveObjects,
+        objects::{Objects, Resolved},
+    },
+    observe,
 };
 
-fn named(objects: &Objects) -> impl Iterator<Item = &Wanted> {
-    objects.selected.iter().filter(|wanted| !wanted.desired.has_generate_name())
+fn named(objects: &Objects) -> impl Iterator<Item = &Resolved> {
+    objects.selected.iter().filter(|resolved| !resolved.desired.has_generate_name())
 }
 
-fn shown(wanted: &Wanted, live: Option<Value>) -> LiveObject {
+fn shown(resolved: &Resolved, live: Option<Value>) -> LiveObject {
     let text = live.map(|mut live| {
         live["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
-        Secrecy::of([&live, wanted.body()]).mask(&mut live);
+        Secrecy::of([&live, resolved.body()]).mask(&mut live);
         live.to_string()
     });
-    LiveObject { object: Some(wanted.desired.reference()), exists: text.is_some(), text: text.unwrap_or_default() }
+    LiveObject { object: Some(resolved.desired.reference()), exists: text.is_some(), text: text.unwrap_or_default() }
 }
 
 async fn send(out: &Sender<GetResponse>, objects: Vec<LiveObject>) -> Result<()> {
@@ -42,14 +45,15 @@ pub async fn once(
     objects: &Objects,
     out: &Sender<GetResponse>,
 ) -> Result<()> {
-    let readers = named(objects)
-        .filter_map(|wanted| Some((wanted.id(), discovery.readable(wanted.desired.api_version(), &wanted.id().kind)?)));
+    let readers = named(objects).filter_map(|resolved| {
+        Some((resolved.id(), discovery.readable(resolved.desired.api_version(), &resolved.id().kind)?))
+    });
     let mut live = LiveObjects::default();
-    live.look_up(cluster, readers.collect()).await;
+    observe::live::look_up(cluster, &mut live, readers.collect()).await;
     let (found, faults): (Vec<_>, Vec<_>) = named(objects)
-        .map(|wanted| match live.get(wanted.id()) {
-            Ok(live) => itertools::Either::Left(shown(wanted, live.map(Live::parse))),
-            Err(error) => itertools::Either::Right(wanted.desired.blame(error.into())),
+        .map(|resolved| match live.get(resolved.id()) {
+            Ok(live) => itertools::Either::Left(shown(resolved, live.map(|live| live.parse()))),
+            Err(error) => itertools::Either::Right(resolved.desired.blame(error.into())),
         })
         .partition_map(|either| either);
     send(out, found).await?;
@@ -58,11 +62,11 @@ pub async fn once(
 
 /// Sends each object, and again whenever it changes, until the caller leaves.
 pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetResponse>) -> Result<()> {
-    let (served, unserved): (Vec<_>, Vec<_>) = named(objects).partition(|wanted| wanted.served);
-    send(out, unserved.into_iter().map(|wanted| shown(wanted, None)).collect()).await?;
+    let (served, unserved): (Vec<_>, Vec<_>) = named(objects).partition(|resolved| resolved.served);
+    send(out, unserved.into_iter().map(|resolved| shown(resolved, None)).collect()).await?;
 
-    let groups = served.into_iter().into_group_map_by(|wanted| (&wanted.resource, &wanted.id().namespace));
-    let groups: Vec<Vec<&Wanted>> = groups.into_values().collect();
+    let groups = served.into_iter().into_group_map_by(|resolved| (&resolved.resource, &resolved.id().namespace));
+    let groups: Vec<Vec<&Resolved>> = groups.into_values().collect();
     let mut watches = Vec::new();
     for (number, group) in groups.iter().enumerate() {
         let query = Query { namespace: group[0].id().namespace.clone(), ..Query::default() };
@@ -76,16 +80,16 @@ pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetRespons
             Event::Deleted(object) => vec![(Id::of(&object), None)],
             Event::Listed(all) => {
                 let mut all: HashMap<_, _> = all.into_iter().map(|object| (Id::of(&object), object)).collect();
-                groups[number].iter().map(|wanted| (wanted.id().clone(), all.remove(wanted.id()))).collect()
+                groups[number].iter().map(|resolved| (resolved.id().clone(), all.remove(resolved.id()))).collect()
             }
         };
         let mut changed = Vec::new();
         for (id, live) in states {
             let version = live.as_ref().map(|live| meta::text(live, "resourceVersion")).unwrap_or_default().to_owned();
-            if let Some(wanted) = objects.get(&id)
+            if let Some(resolved) = objects.get(&id)
                 && sent.insert(id, version.clone()) != Some(version)
             {
-                changed.push(shown(wanted, live));
+                changed.push(shown(resolved, live));
             }
         }
         send(out, changed).await?;

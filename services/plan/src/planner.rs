@@ -1,267 +1,310 @@
-//! Runs the steps of a plan.
+//! The order in which a plan's rules are run.
 
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
 };
 
-use capstan_api::{
-    Error, Fault, Reason, Result,
-    plan::v1::{Action, Basis, Change, Check, HookPhase, Step, Summary},
-    source::Built,
-};
-use capstan_kube::{Cluster, Discovery, Resource};
-use capstan_object::{Id, SetName, receipt::Digest};
-use capstan_state::inventory::Inventory;
-use futures::{
-    StreamExt,
-    future::{BoxFuture, join},
-    stream,
-};
-use itertools::{Either, Itertools};
+use capstan_api::{Error, Fault, Reason, Result, blocking, build::v1::Manifest, source::Built};
+use capstan_kube::Cluster;
+use capstan_object::{Id, Reference};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
 use crate::{
-    assess::{self, Autoscaled, Changing, Look},
+    decide::{
+        decision::{Check, Decision},
+        departure,
+        guard::{self, Objection, Removal, Route, Staying, Verdict},
+        hooks::{self, HookStep},
+        member::{self, Changing, Look},
+        question::Known,
+        recheck,
+        scope::{Run, Scope},
+        snapshot::Snapshot,
+        whole,
+    },
     graph,
-    job::Job,
-    live::LiveObjects,
-    memo::Memo,
-    prune,
-    report::Replaced,
-    schema::Schemas,
-    wanted::{Objects, Wanted},
+    observe::{Observer, survey},
+    report::{self, Detail, Outcome, Planned},
+    resolve::resolve,
 };
 
-/// How many objects are worked on at once. The cluster client has a limit of its own; this one bounds memory.
-const IN_FLIGHT: usize = 128;
-
-/// The decision about one object.
-#[derive(Default)]
-pub struct Planned {
-    pub step: Step,
-    /// The live values that the change replaces, to which a saved plan is bound.
-    pub replaced: Vec<Replaced>,
-    /// What keeps the change from being carried out.
-    pub faults: Vec<Fault>,
-}
-
-impl Planned {
-    pub fn change(&self) -> &Change {
-        self.step.change.as_ref().expect("every step is made with a change")
-    }
-
-    pub fn change_mut(&mut self) -> &mut Change {
-        self.step.change.get_or_insert_default()
-    }
-
-    pub fn id(&self) -> Id {
-        self.change().object.as_ref().map(Id::from).unwrap_or_default()
-    }
-
-    /// Whether apply would write or delete the object, if all goes well.
-    pub fn acts(&self) -> bool {
-        let change = self.change();
-        change.hook() != HookPhase::OnFailure
-            && matches!(change.action(), Action::Create | Action::Update | Action::Recreate | Action::Delete)
-    }
-}
-
-/// All that is known while decisions are made.
+/// A source, and the cluster as it was first read.
 pub struct Planner {
-    pub cluster: Cluster,
-    pub job: Job,
-    pub discovery: Arc<Discovery>,
-    pub inventory: Inventory,
-    pub objects: Objects,
-    pub live: LiveObjects,
-    /// The Namespaces that this apply makes. Nothing in them can be dry-run.
-    pub new_namespaces: HashSet<String>,
-    pub autoscaled: Autoscaled,
-    pub schemas: Schemas,
-    pub claims: prune::Claims,
-    pub absent_namespaces: Memo<String, bool>,
-    /// The inventories of other sets. `None` for one that cannot be read.
-    pub other_sets: Memo<SetName, Option<Arc<Inventory>>>,
+    observer: Observer,
+    detail: Detail,
+    /// Of objects that cannot be planned.
+    faults: Vec<Fault>,
+    notes: Vec<String>,
 }
 
-/// A finished plan.
-pub struct Outcome {
-    pub planner: Arc<Planner>,
-    pub planned: Vec<Planned>,
-    pub faults: Vec<Fault>,
-    pub summary: Summary,
-    pub basis: Basis,
-}
+/// The verdicts on the deletes that a recreate or a hook may come to, by the object's identity.
+type Verdicts = HashMap<Id, (Removal, Verdict)>;
 
-/// Runs `work` on each item, many at a time, and keeps their order.
-pub async fn each<'a, T: Send + 'a, R>(items: Vec<T>, work: impl Fn(T) -> BoxFuture<'a, R> + Send) -> Vec<R> {
-    let numbered =
-        items.into_iter().enumerate().map(move |(number, item)| join(std::future::ready(number), work(item)));
-    let mut done: Vec<_> = stream::iter(numbered).buffer_unordered(IN_FLIGHT).collect().await;
-    done.sort_unstable_by_key(|(number, _)| *number);
-    done.into_iter().map(|(_, result)| result).collect()
-}
-
-/// Plans `job`. The cluster is read while `built` is still on its way.
-pub async fn plan(cluster: Cluster, job: Job, built: impl Future<Output = Result<Built>>) -> Result<Outcome> {
-    let source = async {
-        let built = built.await?;
-        let objects = cluster.discover().await.map(|discovery| Objects::resolve(&built.manifests, &job, &discovery));
-        Ok::<_, Error>((objects, built.warnings))
-    };
-    // As a task, so that no request waits while this one takes in the manifests.
-    let survey = survey(cluster.clone(), job.set.clone(), job.only.is_empty());
-    let survey = AbortOnDropHandle::new(tokio::spawn(survey.in_current_span()));
-    // A fault in the source is reported first, and without waiting for a cluster that may not answer.
-    let (objects, mut notes) = source.await?;
-    let (discovery, inventory, live) = survey.await.map_err(|_| Error::new(Reason::Internal, "the plan crashed"))??;
-    let objects = if job.destroy { Objects::resolve(&inventory.destroy_hooks, &job, &discovery) } else { objects? };
-
-    let mut planner = Planner {
-        autoscaled: Autoscaled::in_source(&objects),
-        cluster,
-        job,
-        discovery,
-        inventory,
-        objects,
-        live,
-        new_namespaces: HashSet::new(),
-        schemas: Schemas::default(),
-        claims: prune::Claims::default(),
-        absent_namespaces: Memo::default(),
-        other_sets: Memo::default(),
-    };
-    planner.look_up().instrument(info_span!("plan.look_up")).await;
-    let planner = Arc::new(planner);
-    let digests = planner.objects.selected.iter().map(|wanted| (wanted.id().to_string(), &wanted.digest));
-    let source_digest = Digest::of(&itertools::sorted(digests).collect::<Vec<_>>());
-
-    let (planned, mut faults) = planner.decide(&source_digest).instrument(info_span!("plan.decide")).await;
-    faults.splice(..0, planner.objects.faults.clone());
-    if planner.objects.selected.is_empty() && !planner.job.destroy && faults.is_empty() {
-        notes.push("The source has no objects, or the selector lets none through.".into());
-    }
-    let summary = summarize(&planner.job, &planned, notes);
-    let basis = Basis { inventory_version: planner.inventory.version().into(), source_digest };
-    Ok(Outcome { planner, planned, faults, summary, basis })
-}
-
-/// Reads what the cluster serves, the set's inventory and, if the plan is of the `whole` set, its members.
-async fn survey(
-    cluster: Cluster,
-    set: Option<SetName>,
-    whole: bool,
-) -> Result<(Arc<Discovery>, Inventory, LiveObjects)> {
-    let Some(set) = &set else {
-        return Ok((cluster.discover().await?, Inventory::default(), LiveObjects::default()));
-    };
-    let (discovery, inventory) = tokio::try_join!(cluster.discover(), Inventory::read(&cluster, set))?;
-    let inventory = inventory.unwrap_or_default();
-    let live =
-        if whole { LiveObjects::members(&cluster, &discovery, set, &inventory).await } else { LiveObjects::default() };
-    Ok((discovery, inventory, live))
+/// What the looks at the objects of the source have given so far.
+#[derive(Default)]
+struct Looks {
+    decided: Vec<Planned>,
+    /// The removals of those, by their place in `decided`.
+    removals: Vec<(usize, Removal)>,
+    refused: Vec<usize>,
+    recreates: Vec<Removal>,
 }
 
 impl Planner {
-    /// The resource through which a wanted object is read.
-    pub fn reader(&self, wanted: &Wanted) -> Option<&Resource> {
-        self.discovery.readable(wanted.desired.api_version(), &wanted.id().kind)
-    }
-
-    /// Reads the wanted objects and departed members that the lists missed.
-    async fn look_up(&mut self) {
-        let mut live = std::mem::take(&mut self.live);
-        let asked = || self.objects.selected.iter().filter(|wanted| self.job.asks_about(wanted.id()));
-        let readers = || {
-            let named = asked().filter(|wanted| !wanted.desired.has_generate_name());
-            named.filter_map(|wanted| Some((wanted.id(), self.reader(wanted)?)))
+    /// Reads the cluster while `built` is still on its way.
+    pub async fn start(
+        cluster: Cluster,
+        scope: Scope,
+        detail: Detail,
+        built: impl Future<Output = Result<Built>>,
+    ) -> Result<Self> {
+        let crashed = |_| Error::new(Reason::Internal, "the plan crashed");
+        let survey = survey::survey(cluster.clone(), scope.set.clone());
+        let mut survey = AbortOnDropHandle::new(tokio::spawn(survey.in_current_span()));
+        // A fault in the source is reported first, and without waiting for a cluster that may not answer.
+        let Built { mut manifests, warnings: notes, .. } = built.await?;
+        let mut surveyed = None;
+        if scope.run == Run::Destroy {
+            let found = surveyed.insert((&mut survey).await.map_err(crashed)??);
+            manifests = found.inventory.destroy_hooks.iter().map(Manifest::from).collect();
+        }
+        let resolving = async {
+            let discovery = cluster.discover().await?;
+            blocking(move || (resolve(&manifests, &scope, &discovery), scope)).await
         };
-        // Namespaces first: nothing exists in one that does not.
-        live.look_up(&self.cluster, readers().filter(|(id, _)| id.is_namespace()).collect()).await;
-        let is_new = |id: &Id| live.get(id).is_ok_and(|live| live.is_none_or(|live| live.terminating));
-        let new = asked().map(Wanted::id).filter(|id| id.is_namespace() && is_new(id));
-        let new: HashSet<_> = new.map(|id| id.name.clone()).collect();
-
-        let departed = prune::departed(self)
-            .filter_map(|(id, member)| Some((id, self.discovery.readable(&member.api_version, &id.kind)?)));
-        let rest = readers().filter(|(id, _)| !id.is_namespace()).chain(departed);
-        live.look_up(&self.cluster, rest.filter(|(id, _)| !new.contains(&id.namespace)).collect()).await;
-        (self.live, self.new_namespaces) = (live, new);
+        let surveying = async {
+            match surveyed {
+                Some(found) => Ok(found),
+                None => survey.await.map_err(crashed)?,
+            }
+        };
+        let (found, ((objects, faults), scope)) = tokio::try_join!(biased; surveying, resolving)?;
+        let (discovery, inventory, live) = (found.discovery, found.inventory, found.members);
+        let mut snapshot = Snapshot { scope, discovery, inventory, objects, live, ..Snapshot::default() };
+        survey::complete(&cluster, &mut snapshot).await;
+        Ok(Self { observer: Observer::new(cluster, snapshot), detail, faults, notes })
     }
 
-    async fn decide(self: &Arc<Self>, source_digest: &str) -> (Vec<Planned>, Vec<Fault>) {
-        let asked = self.objects.selected.iter().enumerate().filter(|(_, wanted)| self.job.asks_about(wanted.id()));
-        let (hooks, members) =
-            asked.partition_map(
-                |(place, wanted)| if wanted.is_hook() { Either::Left(wanted) } else { Either::Right(place) },
-            );
-        let first_looks = assess::first_looks(self, members);
-        let (looks, (mut departures, mut faults), set_faults) =
-            tokio::join!(first_looks, prune::decide(self), self.check_prerequisites());
-        faults.extend(set_faults);
+    /// Decides about every object that is asked about.
+    pub async fn plan(self) -> Result<Outcome> {
+        let (planned, whole, digest) = self.decide().instrument(info_span!("plan.decide")).await?;
+        let Self { observer, detail, mut faults, notes } = self;
+        faults.extend(whole);
+        blocking(move || Outcome::new(observer.snapshot, planned, detail, digest, faults, notes)).await
+    }
+
+    /// Judges the removals of an earlier plan again, and gives the objections to them.
+    pub async fn recheck(self, planned: Vec<recheck::Planned>) -> Result<Vec<(Removal, Objection)>> {
+        let leaving = planned.iter().filter(|one| one.route == Route::Prune).map(|one| one.id.clone()).collect();
+        let removals = self.observer.each(planned, recheck::removal).await?;
+        let removals: Vec<_> = removals.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        let judged = self.review(removals, HashMap::new, leaving).await?;
+        let objection = |(removal, verdict)| match verdict {
+            Verdict::Refused(objection) => Some((removal, objection)),
+            Verdict::Allowed(_) => None,
+        };
+        Ok(judged.into_iter().filter_map(objection).collect())
+    }
+
+    /// The decisions, the faults of the plan as a whole, and the digest of the source.
+    async fn decide(&self) -> Result<(Vec<Planned>, Vec<Fault>, String)> {
+        let (observer, snapshot) = (&self.observer, &*self.observer.snapshot);
+        let Snapshot { scope, objects, .. } = snapshot;
+        let asked = objects.selected.iter().enumerate().filter(|(_, object)| scope.asks_about(object.id()));
+        let members: Vec<usize> = asked.filter(|(_, object)| !object.is_hook()).map(|(index, _)| index).collect();
+        // One member's delete depends on the others', so either all are decided or none.
+        let departs = snapshot.departed().any(|(id, _)| scope.asks_about(id));
+        let departed: Vec<Id> = snapshot.departed().filter(|_| departs).map(|(id, _)| id.clone()).collect();
+        let check_whole = |snapshot: &Snapshot| {
+            let lacking = whole::prerequisites(snapshot)?;
+            let faults = lacking.into_iter().flat_map(|(index, problem)| report::faults_at(snapshot, index, problem));
+            Ok((graph::cycle(snapshot).into_iter().chain(faults).collect::<Vec<_>>(), snapshot.objects.digest()))
+        };
+        let mut looks = Looks::default();
+        let (first, departures, (mut faults, digest)) = tokio::try_join!(
+            self.look(members, |snapshot, &index| member::first_look(snapshot, index)),
+            observer.each(departed, departure::decide),
+            observer.one(check_whole),
+        )?;
+        looks.extend(first);
+        let (mut departures, prunes): (Vec<_>, Vec<_>) = departures.into_iter().flatten().unzip();
+
+        let changes = |one: &Planned| one.decision.acts() && !one.decision.only_drift;
+        let members_change = !looks.refused.is_empty() || looks.decided.is_empty() || looks.decided.iter().any(changes);
+        let steps = hooks::steps(snapshot, &digest, members_change);
+        let verdicts = Arc::new(self.guard_deletes(&mut looks, &steps, &mut departures, prunes).await?);
+        faults.splice(..0, whole::mass_prune(snapshot, &departures).into_iter().flat_map(report::faults_of));
+        departures.retain(|decision| scope.asks_about(&decision.id));
 
         // What the server refused may be explained by the other changes, which are only now known.
-        let changing = Changing::new(self, &looks, &departures);
-        let hooks = assess::hook_looks(self, hooks, &looks, &departures, source_digest).await;
-        let looks: Vec<Look<'_>> = looks.into_iter().chain(hooks).collect();
-        let second_looks = each(looks, |look| assess::second_look(self, look, &changing));
-        let (decided, refused) = join(second_looks, prune::dry_run(self, &departures, &changing)).await;
+        let changing = Arc::new(self.changing(&looks, &departures));
+        let ((changes, judged), (more_changes, more_judged)) =
+            ((changing.clone(), verdicts.clone()), (changing.clone(), verdicts));
+        let (second, hooks, mut departures) = tokio::try_join!(
+            self.look(std::mem::take(&mut looks.refused), move |snapshot, &index| {
+                member::second_look(snapshot, index, &changes, judged.get(snapshot.objects.selected[index].id()))
+            }),
+            self.look(steps, move |snapshot, &step| {
+                member::hook_step(
+                    snapshot,
+                    step,
+                    &more_changes,
+                    more_judged.get(snapshot.objects.selected[step.index()].id()),
+                )
+            }),
+            self.confirm(departures, changing),
+        )?;
+        looks.extend(second.into_iter().chain(hooks));
+        self.guard_the_rest(&mut looks, &departures).await?;
 
-        let mut planned = Vec::with_capacity(decided.len() + departures.len());
-        for decision in decided {
-            match decision {
-                Ok(decision) => planned.push(decision),
-                Err(error) => faults.extend(error.into_faults()),
-            }
-        }
-        planned.sort_by_key(|planned| planned.step.manifest);
-        prune::conclude(self, &mut planned, &mut departures, refused, &changing);
+        let mut planned = looks.decided;
+        planned.sort_by_key(|one| one.decision.index);
+        whole::make_room(planned.iter().map(|one| &one.decision), departures.iter_mut().map(|one| &mut one.decision));
         planned.extend(departures);
-        faults.extend(planned.iter().flat_map(|planned| planned.faults.clone()));
-        (planned, faults)
+        Ok((planned, faults, digest))
     }
 
-    /// Checks what the plan as a whole needs: a place for the inventory, and an order for the objects.
-    async fn check_prerequisites(&self) -> Vec<Fault> {
-        let mut faults = graph::check(self).await;
-        if let Some(set) = self.job.set.as_ref().filter(|_| self.inventory.version().is_empty() && !self.job.destroy)
-            && self.job.only.is_empty()
-            && self.lacks_namespace(set.namespace()).await
+    /// Looks at each item, and describes each decision at once, so that its states are not all kept.
+    async fn look<T: Send + 'static>(
+        &self,
+        items: Vec<T>,
+        rule: impl Fn(&Snapshot, &T) -> Known<Look> + Send + Sync + 'static,
+    ) -> Result<Vec<Described>> {
+        let detail = self.detail;
+        let describe = move |snapshot: &Snapshot, item: &T| {
+            Ok(match rule(snapshot, item)? {
+                Look::Refused(index, recreate) => Described::Refused(index, recreate),
+                Look::Decided(decision, removals) => {
+                    if decision.check != Some(Check::Receipt) && decision.hook.is_none() {
+                        decision.index.into_iter().for_each(|index| snapshot.answers.forget_dry_runs(index));
+                    }
+                    Described::Decided(Box::new(Planned::new(*decision, &removals, detail)), removals)
+                }
+            })
+        };
+        self.observer.each(items, describe).await
+    }
+
+    /// Has the guard judge every delete that the plan may come to. The prunes are settled by that.
+    async fn guard_deletes(
+        &self,
+        looks: &mut Looks,
+        steps: &[HookStep],
+        departures: &mut [Decision],
+        prunes: Vec<Option<Removal>>,
+    ) -> Result<Verdicts> {
+        let (pruned, mut removals): (Vec<_>, Vec<_>) =
+            departures.iter_mut().zip(prunes).filter_map(|(decision, removal)| Some((decision, removal?))).unzip();
+        let leaving = removals.iter().map(|removal| removal.object.id.clone()).collect();
+        removals.append(&mut looks.recreates);
+        removals.extend(member::reruns(&self.observer.snapshot, steps));
+        let mut judged = self.review(removals, || looks.needs(&self.observer.snapshot), leaving).await?.into_iter();
+        pruned
+            .into_iter()
+            .zip(judged.by_ref())
+            .for_each(|(decision, (removal, verdict))| decision.accept(removal, verdict));
+        Ok(judged.map(|judged| (judged.0.object.id.clone(), judged)).collect())
+    }
+
+    /// Has the guard judge what updates destroy, and the clean-ups of hooks.
+    async fn guard_the_rest(&self, looks: &mut Looks, departures: &[Planned]) -> Result<()> {
+        let (places, removals): (Vec<_>, Vec<_>) = std::mem::take(&mut looks.removals).into_iter().unzip();
+        let deleted = departures.iter().map(|one| &one.decision).filter(|decision| decision.deletes());
+        let leaving = if removals.is_empty() { HashSet::new() } else { deleted.map(|one| one.id.clone()).collect() };
+        for (place, (removal, verdict)) in
+            places.into_iter().zip(self.review(removals, || looks.needs(&self.observer.snapshot), leaving).await?)
         {
-            let message = format!("the set's namespace {:?} does not exist, and is not in the source", set.namespace());
-            faults.push(Fault::new(Reason::NotFound, message));
+            looks.decided[place].decision.accept(removal, verdict);
         }
-        faults
+        Ok(())
     }
 
-    /// Whether a namespace is known to be neither in the cluster nor in the source.
-    pub async fn lacks_namespace(&self, name: &str) -> bool {
-        if name.is_empty() || self.objects.get(&Id::new("", "Namespace", "", name)).is_some() {
-            return false;
+    async fn review(
+        &self,
+        removals: Vec<Removal>,
+        written: impl FnOnce() -> HashMap<Id, Vec<Reference>>,
+        leaving: HashSet<Id>,
+    ) -> Result<Vec<(Removal, Verdict)>> {
+        if removals.is_empty() {
+            return Ok(Vec::new());
         }
-        let namespaces = Resource::namespaces();
-        let absent = async { matches!(self.cluster.get(&namespaces, "", name).await, Ok(None)) };
-        self.absent_namespaces.get(name.into(), absent).await
+        let (snapshot, written, span) =
+            (self.observer.snapshot.clone(), written(), info_span!("plan.guard", removals = removals.len()));
+        let judge = async {
+            let staying = blocking(move || Staying::new(&snapshot, &written, leaving)).await?;
+            let judged = move |snapshot: &Snapshot| {
+                let verdicts = guard::review(snapshot, &removals, &staying)?;
+                Ok(removals.iter().cloned().zip(verdicts).collect())
+            };
+            self.observer.one(judged).await
+        };
+        judge.instrument(span).await
+    }
+
+    fn changing(&self, looks: &Looks, departures: &[Decision]) -> Changing {
+        let snapshot = &self.observer.snapshot;
+        let written =
+            looks.decided.iter().map(|one| &one.decision).filter(|decision| decision.acts()).map(|one| &one.id);
+        let refused = looks.refused.iter().map(|&index| snapshot.objects.selected[index].id());
+        let deleted: Vec<_> = departures.iter().filter(|decision| decision.deletes()).map(|one| &one.id).collect();
+        Changing::new(snapshot, written.chain(refused), &deleted)
+    }
+
+    /// Dry-runs the deletes among the departures.
+    async fn confirm(&self, departures: Vec<Decision>, changing: Arc<Changing>) -> Result<Vec<Planned>> {
+        let detail = self.detail;
+        let deletes = departures.iter().filter_map(departure::Delete::of).collect();
+        let confirm = move |snapshot: &Snapshot, delete: &departure::Delete| {
+            let check = departure::confirm(snapshot, delete, &changing)?;
+            Ok((check, report::Description::of_delete(snapshot, &delete.id, detail)))
+        };
+        let mut confirmed = self.observer.each(deletes, confirm).await?.into_iter();
+        let complete = |mut decision: Decision| {
+            let Some((check, description)) = decision.deletes().then(|| confirmed.next()).flatten() else {
+                return Planned::new(decision, &[], detail);
+            };
+            match check {
+                Ok(check) => decision.check = Some(check),
+                Err(problem) => decision.problems.push(problem),
+            }
+            Planned { decision, description }
+        };
+        Ok(departures.into_iter().map(complete).collect())
     }
 }
 
-fn summarize(job: &Job, planned: &[Planned], notes: Vec<String>) -> Summary {
-    let shown = || planned.iter().filter(|planned| !prune::is_gone(&planned.step)).map(Planned::change);
-    let counts: HashMap<_, _> = shown().map(Change::action).counts();
-    let count = |action| counts.get(&action).copied().unwrap_or_default() as u32;
-    Summary {
-        set: job.set.as_ref().map(SetName::to_string).unwrap_or_default(),
-        create: count(Action::Create),
-        update: count(Action::Update),
-        recreate: count(Action::Recreate),
-        delete: count(Action::Delete),
-        keep: count(Action::Keep),
-        hold: count(Action::Hold),
-        unchanged: count(Action::Unchanged),
-        unconfirmed: shown().filter(|change| matches!(change.check(), Check::Schema | Check::None)).count() as u32,
-        has_changes: planned.iter().any(Planned::acts),
-        notes,
+/// A look, with its decision described.
+enum Described {
+    Decided(Box<Planned>, Vec<Removal>),
+    Refused(usize, Option<Box<Removal>>),
+}
+
+impl Looks {
+    fn extend(&mut self, looks: impl IntoIterator<Item = Described>) {
+        for look in looks {
+            match look {
+                Described::Decided(planned, removals) => {
+                    self.removals.extend(removals.into_iter().map(|removal| (self.decided.len(), removal)));
+                    self.decided.push(*planned);
+                }
+                Described::Refused(index, recreate) => {
+                    self.refused.push(index);
+                    self.recreates.extend(recreate.map(|removal| *removal));
+                }
+            }
+        }
+    }
+
+    /// What the objects that are written will need afterwards.
+    ///
+    /// Of one whose dry run was refused, only the manifest tells.
+    fn needs(&self, snapshot: &Snapshot) -> HashMap<Id, Vec<Reference>> {
+        let decisions = self.decided.iter().map(|one| &one.decision);
+        let known = decisions.filter_map(|decision| Some((decision.id.clone(), decision.needs.clone()?)));
+        known
+            .chain(self.refused.iter().map(|&index| (snapshot.objects.selected[index].id().clone(), Vec::new())))
+            .collect()
     }
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use capstan_api::{
-    Call, Channel, Error, Result,
+    Call, Channel, Error, Result, blocking,
     build::v1::Source,
     plan::v1::{
         GetRequest, GetResponse, GraphRequest, GraphResponse, Options, PlanRequest, PlanResponse, PrepareRequest,
-        PrepareResponse, plan_service_server::PlanService,
+        PrepareResponse, Summary, plan_service_server::PlanService,
     },
-    reply::{self, BATCH_BYTES, Sender},
+    reply::{self, Sender},
     source::{self, Built},
 };
 use capstan_kube::{Cluster, Connector, Discovery};
@@ -18,18 +18,23 @@ use futures::future::OptionFuture;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
-    get, graph,
-    job::Job,
-    planner, prune,
-    report::{
-        markdown, roles,
-        saved::{self, SavedPlan},
+    decide::{
+        objects::Objects,
+        scope::{Extent, Method, Run},
     },
-    wanted::Objects,
+    get, graph,
+    observe::survey::cluster_uid,
+    planner::Planner,
+    report::{
+        self, Detail, Outcome, markdown, roles,
+        saved::{self, SavedPlan, Target},
+    },
+    request,
+    resolve::resolve,
 };
 
-/// The most manifest text that one Prepare call may bring.
-const MAX_PREPARE_BYTES: usize = 1 << 30;
+/// The most manifest text that one Prepare call may bring, which is the most that a build gives.
+const MAX_PREPARE_BYTES: usize = 128 << 20;
 
 /// The plan service.
 #[derive(Clone)]
@@ -57,33 +62,31 @@ impl Plan {
         let built = async {
             if request.destroy { Ok(Built::default()) } else { build(self.build, call, request.source).await }
         };
-        let mut job = Job::new(&request.set, options, cluster.default_namespace())?.destroying(request.destroy)?;
-        job.read_only = request.read_only;
-
-        let uid = OptionFuture::from(request.save.then(|| saved::cluster_uid(&cluster)));
-        let (mut outcome, uid) = tokio::try_join!(planner::plan(cluster.clone(), job, built), async { Ok(uid.await) })?;
-        let saved = uid.filter(|_| outcome.faults.is_empty()).map(|uid| SavedPlan::new(&outcome, uid, true));
-        outcome.summary.notes.extend(saved.iter().flat_map(SavedPlan::notes).cloned());
-        let last = PlanResponse {
-            markdown: if request.markdown { markdown::render(&outcome) } else { String::new() },
-            roles: if request.roles { roles::render(&outcome.planner) } else { String::new() },
-            summary: Some(outcome.summary),
-            ..PlanResponse::default()
-        };
-
-        let steps = outcome.planned.into_iter().map(|planned| planned.step).filter(|step| !prune::is_gone(step));
-        let changes = steps.filter_map(|step| step.change).collect();
-        out.send_all(changes, |changes| PlanResponse { changes, ..PlanResponse::default() }).await?;
-        let saved = saved.as_ref().map(SavedPlan::to_text).unwrap_or_default();
-        let mut rest = saved.as_str();
-        while !rest.is_empty() {
-            let piece;
-            (piece, rest) = rest.split_at(rest.floor_char_boundary(BATCH_BYTES));
-            out.send(PlanResponse { saved_plan: piece.into(), ..PlanResponse::default() }).await?;
+        let mut scope = request::scope(&request.set, options, run(request.destroy), cluster.default_namespace())?;
+        if request.read_only {
+            scope.method = Method::ReadOnly;
         }
+        let planning = async { Planner::start(cluster.clone(), scope, Detail::Diffs, built).await?.plan().await };
+        let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, request.save))?;
+        let render = move || {
+            let saved = target.filter(|_| outcome.faults.is_empty()).map(|target| saved::save(&outcome, target, true));
+            outcome.summary.notes.extend(saved.iter().flat_map(SavedPlan::notes).cloned());
+            let last = PlanResponse {
+                markdown: if request.markdown { markdown::render(&outcome) } else { String::new() },
+                roles: if request.roles { roles::render(&outcome.snapshot) } else { String::new() },
+                summary: Some(outcome.summary.clone()),
+                ..PlanResponse::default()
+            };
+            (outcome, saved.as_ref().map(SavedPlan::to_text).unwrap_or_default(), last)
+        };
+        let (Outcome { snapshot, steps, faults, .. }, saved, last) = blocking(render).await?;
+
+        let changes = steps.into_iter().filter(|one| !one.step.gone).filter_map(|one| one.step.change).collect();
+        out.send_all(changes, |changes| PlanResponse { changes, ..PlanResponse::default() }).await?;
+        out.send_text(&saved, |saved_plan| PlanResponse { saved_plan, ..PlanResponse::default() }).await?;
         out.send(last).await?;
-        discard(outcome.planner);
-        Error::check(outcome.faults)
+        discard(snapshot);
+        Error::check(faults)
     }
 
     #[tracing::instrument(name = "plan", skip_all)]
@@ -98,25 +101,34 @@ impl Plan {
         let approved = (!asked.approved_plan.is_empty()).then(|| SavedPlan::parse(&asked.approved_plan)).transpose()?;
         let options = asked.options.unwrap_or_default();
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
-        let mut job = Job::new(&asked.set, options, cluster.default_namespace())?.destroying(asked.destroy)?;
-        (job.diffs, job.only) = (!asked.brief, asked.only.iter().map(Id::from).collect());
-
-        let built = async { if asked.destroy { Ok(Built::default()) } else { receive(first, input).await } };
-        let uid = OptionFuture::from(approved.as_ref().map(|_| saved::cluster_uid(&cluster)));
-        let (outcome, uid) = tokio::try_join!(planner::plan(cluster.clone(), job, built), async { Ok(uid.await) })?;
-        Error::check(outcome.faults.clone())?;
-        if let Some((approved, uid)) = approved.zip(uid) {
-            approved.check(&outcome, uid)?;
+        let mut scope = request::scope(&asked.set, options, run(asked.destroy), cluster.default_namespace())?;
+        let rechecks: Vec<_> = asked.rechecks.into_iter().map(request::recheck).collect::<Result<_>>()?;
+        if !rechecks.is_empty() {
+            scope.extent = Extent::Recheck;
+        } else if !asked.only.is_empty() {
+            scope.extent = Extent::Only(asked.only.iter().map(Id::from).collect());
         }
-        let steps = outcome.planned.into_iter().map(|planned| planned.step).collect();
+        let built = async { if asked.destroy { Ok(Built::default()) } else { receive(first, input).await } };
+        let planner =
+            Planner::start(cluster.clone(), scope, if asked.brief { Detail::Brief } else { Detail::Diffs }, built);
+        if !rechecks.is_empty() {
+            let refused = planner.await?.recheck(rechecks).await?;
+            let objections = refused.iter().map(|(removal, objection)| report::objection(removal, objection)).collect();
+            out.send_all(objections, |objections| PrepareResponse { objections, ..PrepareResponse::default() }).await?;
+            return out.send(PrepareResponse { summary: Some(Summary::default()), ..PrepareResponse::default() }).await;
+        }
+
+        let planning = async { planner.await?.plan().await };
+        let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, approved.is_some()))?;
+        Error::check(std::mem::take(&mut outcome.faults))?;
+        if let Some((approved, target)) = approved.zip(target) {
+            outcome = blocking(move || approved.check(&outcome, target).map(|()| outcome)).await??;
+        }
+        let Outcome { snapshot, steps, summary, basis, .. } = outcome;
+        let steps = steps.into_iter().map(|one| one.step).collect();
         out.send_all(steps, |steps| PrepareResponse { steps, ..PrepareResponse::default() }).await?;
-        discard(outcome.planner);
-        out.send(PrepareResponse {
-            summary: Some(outcome.summary),
-            basis: Some(outcome.basis),
-            ..PrepareResponse::default()
-        })
-        .await
+        discard(snapshot);
+        out.send(PrepareResponse { summary: Some(summary), basis: Some(basis), ..PrepareResponse::default() }).await
     }
 
     /// The objects of a source, placed in the cluster.
@@ -127,12 +139,13 @@ impl Plan {
         options: Options,
     ) -> Result<(Cluster, Arc<Discovery>, Objects)> {
         let cluster = self.connector.connect(&call).await?;
-        let job = Job::new("", options, cluster.default_namespace())?;
+        let scope = request::scope("", options, Run::Apply, cluster.default_namespace())?;
         let (built, discovery) =
             tokio::try_join!(build(self.build, call, source), async { Ok(cluster.discover().await) })?;
         let discovery = discovery?;
-        let objects = Objects::resolve(&built.manifests, &job, &discovery).checked()?;
-        Ok((cluster, discovery, objects))
+        let served = discovery.clone();
+        let (objects, faults) = blocking(move || resolve(&built.manifests, &scope, &served)).await?;
+        Error::check(faults).map(|()| (cluster, discovery, objects))
     }
 }
 
@@ -140,9 +153,19 @@ async fn build(channel: Channel, call: Call, source: Option<Source>) -> Result<B
     source::build(channel, &call, source.ok_or_else(|| Error::bad_request("the request has no source"))?).await
 }
 
+fn run(destroy: bool) -> Run {
+    if destroy { Run::Destroy } else { Run::Apply }
+}
+
+/// The cluster as a saved plan names it, if that is `needed`.
+async fn target(cluster: &Cluster, needed: bool) -> Result<Option<Target>> {
+    let uid = OptionFuture::from(needed.then(|| cluster_uid(cluster))).await;
+    Ok(uid.map(|uid| Target { server: cluster.server().into(), uid }))
+}
+
 /// Frees thousands of trees where the caller does not wait for it.
-fn discard(planner: Arc<planner::Planner>) {
-    tokio::task::spawn_blocking(move || drop(planner));
+fn discard(value: impl Send + 'static) {
+    tokio::task::spawn_blocking(move || drop(value));
 }
 
 /// The manifests of a Prepare call.
@@ -151,7 +174,7 @@ async fn receive(mut message: PrepareRequest, mut input: Streaming<PrepareReques
     loop {
         bytes += message.manifests.iter().map(|manifest| manifest.text.len()).sum::<usize>();
         if bytes > MAX_PREPARE_BYTES {
-            return Err(Error::new(capstan_api::Reason::LimitExceeded, "the manifests have more than 1 GiB"));
+            return Err(Error::new(capstan_api::Reason::LimitExceeded, "the manifests have more than 128 MiB"));
         }
         built.manifests.append(&mut message.manifests);
         if message.complete {
@@ -204,11 +227,8 @@ impl PlanService for Plan {
         Ok(reply::stream(|out| async move {
             let (_, discovery, objects) =
                 this.place(call, source, Options { namespace, selector, ..Options::default() }).await?;
-            out.send_all(graph::nodes(&objects, &discovery)?, |nodes| GraphResponse {
-                nodes,
-                ..GraphResponse::default()
-            })
-            .await
+            let nodes = blocking(move || graph::nodes(&objects, &discovery)).await??;
+            out.send_all(nodes, |nodes| GraphResponse { nodes, ..GraphResponse::default() }).await
         }))
     }
 }

@@ -101,6 +101,13 @@ fn write_change(out: &mut String, change: &Change, detail: Detail) -> Result {
     if change.takes_with_it.len() > NAMED {
         writeln!(out, "    and {} more; -o json lists them", change.takes_with_it.len() - NAMED)?;
     }
+    for field in change.lost_fields.iter().take(NAMED) {
+        let object = field.object.clone().unwrap_or_default();
+        writeln!(out, "    {} {} of {}", styled(RED, "drops:"), plain(&field.path), plain(object))?;
+    }
+    if change.lost_fields.len() > NAMED {
+        writeln!(out, "    and {} more; -o json lists them", change.lost_fields.len() - NAMED)?;
+    }
     for warning in &change.warnings {
         writeln!(out, "    {} {}", styled(YELLOW, "warning:"), plain(warning))?;
     }

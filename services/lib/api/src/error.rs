@@ -110,6 +110,7 @@ impl Reason {
             | Self::Conflict
             | Self::OwnedElsewhere
             | Self::ConsentRequired
+            | Self::Protected
             | Self::StalePlan
             | Self::Locked
             | Self::Unhealthy => Code::FailedPrecondition,

@@ -8,6 +8,7 @@
 //! - [`reply`] writes and reads streamed replies, and [`source`] builds a source for later calls.
 //! - [`fleet`] makes a request of one cluster or of many.
 
+mod blocking;
 mod call;
 mod channel;
 mod display;
@@ -18,6 +19,7 @@ pub mod reply;
 pub mod source;
 mod timestamp;
 
+pub use blocking::blocking;
 pub use call::{Call, Caller, Impersonation};
 pub use channel::{Channel, Channels, MAX_REQUEST_BYTES};
 pub use common::v1::{Fault, Location, ObjectRef, Reason};

@@ -2,7 +2,6 @@
 
 use std::{error::Error as StdError, fmt, iter};
 
-use capstan_api::{Error, Fault, Reason};
 use http::StatusCode;
 use serde::Deserialize;
 
@@ -142,49 +141,6 @@ impl ApiError {
     pub fn is_expired(&self) -> bool {
         self.code == 410
     }
-
-    /// The server could not call an admission or conversion webhook.
-    pub fn is_webhook_down(&self) -> bool {
-        self.code == 500
-            && ["failed calling webhook", "conversion webhook for"].iter().any(|words| self.message.contains(words))
-    }
-
-    /// The object does not fit its schema. Server-side apply reports that as a fault of the server's.
-    pub fn is_schema_mismatch(&self) -> bool {
-        self.code == 500
-            && ["failed to create typed patch object", "failed to convert new object"]
-                .iter()
-                .any(|words| self.message.contains(words))
-    }
-
-    /// The same request may succeed later, with nothing changed.
-    pub fn is_passing(&self) -> bool {
-        match self.code {
-            0 => [NoAnswer::Unreachable, NoAnswer::Lost, NoAnswer::Silent].into_iter().any(|kind| self.is(kind)),
-            500 => !self.is_schema_mismatch(),
-            code => matches!(code, 408 | 429 | 502..=504),
-        }
-    }
-
-    fn fault_reason(&self) -> Reason {
-        match self.code {
-            0 if self.is(NoAnswer::Deadline) => Reason::TimedOut,
-            0 if self.is(NoAnswer::TooLarge) => Reason::LimitExceeded,
-            0 if self.is(NoAnswer::NoCredentials) => Reason::Unauthenticated,
-            0 if self.is(NoAnswer::Untrusted) || self.is(NoAnswer::Unreadable) => Reason::Misconfigured,
-            400 | 405 | 415 | 422 => Reason::InvalidObject,
-            401 => Reason::Unauthenticated,
-            403 => Reason::Forbidden,
-            404 => Reason::NotFound,
-            409 if self.causes.iter().any(|cause| cause.reason == "FieldManagerConflict") => Reason::Conflict,
-            409 | 410 => Reason::ChangedMeanwhile,
-            413 => Reason::LimitExceeded,
-            500 if self.is_schema_mismatch() => Reason::InvalidObject,
-            500 if self.is_webhook_down() => Reason::Unavailable,
-            0 | 408 | 429 | 502..=504 => Reason::Unavailable,
-            _ => Reason::Internal,
-        }
-    }
 }
 
 impl fmt::Display for ApiError {
@@ -194,18 +150,6 @@ impl fmt::Display for ApiError {
 }
 
 impl StdError for ApiError {}
-
-impl From<ApiError> for Fault {
-    fn from(error: ApiError) -> Self {
-        Self::new(error.fault_reason(), error.message)
-    }
-}
-
-impl From<ApiError> for Error {
-    fn from(error: ApiError) -> Self {
-        Fault::from(error).into()
-    }
-}
 
 /// The innermost cause of an error, which is the one that names what happened.
 pub(crate) fn root_cause<'a>(error: &'a (dyn StdError + 'static)) -> &'a (dyn StdError + 'static) {
@@ -228,7 +172,7 @@ mod tests {
         let error = ApiError::from_status(None, body);
         assert!(error.is_conflict());
         assert_eq!(error.causes[0].field, ".spec.replicas");
-        assert_eq!(Fault::from(error).reason(), Reason::Conflict);
+        assert_eq!(capstan_api::Fault::from(error).reason(), capstan_api::Reason::Conflict);
     }
 
     #[test]

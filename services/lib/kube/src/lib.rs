@@ -2,7 +2,8 @@
 //!
 //! - A [`Connector`] reads the kubeconfig once and holds the connections of a process. It gives each call a
 //!   [`Cluster`], which acts with the caller's rights and within the caller's deadline.
-//! - [`Cluster::send`] makes one [`Request`], with bounded retries. Its failure is an [`ApiError`].
+//! - [`Cluster::send`] makes one [`Request`], with bounded retries. Its failure is an [`ApiError`], which
+//!   is of one kind of [`Refusal`].
 //! - [`Cluster::discover`] tells which [`Resource`] serves a kind.
 //! - [`Cluster::list`] and [`Cluster::watch`] read collections.
 //! - [`write`](mod@write) carries out the instructions of a plan.
@@ -14,6 +15,7 @@ mod connector;
 mod credentials;
 mod error;
 mod read;
+mod refusal;
 mod request;
 mod resource;
 mod transport;
@@ -27,6 +29,7 @@ pub use error::{ApiError, Cause};
 pub use read::discovery::Discovery;
 pub use read::list::{List, Query};
 pub use read::watch::Event;
+pub use refusal::Refusal;
 pub use request::{Request, Response};
 pub use resource::Resource;
 pub use transport::retry::retry_after;

@@ -1,9 +1,6 @@
 //! The marks that steer how an object is applied, in Capstan's spelling and in its peers'.
 
-use capstan_api::{
-    Fault, Reason,
-    plan::v1::{HookPhase, Mode},
-};
+use capstan_api::{Fault, Reason};
 use serde_json::Value;
 
 use crate::{Id, Path, meta};
@@ -17,25 +14,79 @@ pub struct Directives {
     pub hook: Option<Hook>,
     /// Objects that must be healthy first.
     pub depends_on: Vec<Id>,
-    /// Never delete the object.
-    pub keep: bool,
+    /// What keeps the object from being deleted.
+    pub protection: Protection,
     /// Leave the object as it is.
     pub hold: bool,
     /// Replace the object when an immutable field changes.
     pub recreate: bool,
-    /// How to write the object.
-    pub mode: Mode,
+    /// How to write the object, if it says.
+    pub mode: Option<Mode>,
     /// Fields to leave alone.
     pub ignore_paths: Vec<Path>,
     /// Field managers whose fields are left alone.
     pub ignore_managers: Vec<String>,
 }
 
+/// How an object is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Server-side apply.
+    #[default]
+    ServerSideApply,
+    /// A three-way merge patch.
+    MergePatch,
+    /// A three-way strategic merge patch, or a merge patch for kinds that take none.
+    StrategicMergePatch,
+    /// A merge patch that removes nothing.
+    AdditiveMergePatch,
+    /// The whole object is replaced, but for its live finalizers and metadata.
+    Replace,
+    /// The object is created if it is missing, and never changed.
+    EnsureExists,
+}
+
+/// What an object's marks say about deleting it, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protection {
+    /// Nothing.
+    #[default]
+    None,
+    /// Someone has to confirm it.
+    UntilApproved,
+    /// It is never deleted.
+    Always,
+}
+
+/// When a hook runs, in the order of an apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Phase {
+    /// Before any member is written.
+    Before,
+    /// Among the members, in its wave.
+    During,
+    /// After every member is written and healthy.
+    After,
+    /// Only if the apply fails.
+    OnFailure,
+    /// Before a destroy.
+    BeforeDestroy,
+    /// After a destroy.
+    AfterDestroy,
+}
+
+impl Phase {
+    /// Whether it is part of a destroy, and not of an apply.
+    pub fn is_of_destroy(self) -> bool {
+        matches!(self, Self::BeforeDestroy | Self::AfterDestroy)
+    }
+}
+
 /// An object that is made at a certain point of an apply.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hook {
     /// When it runs. Empty for a hook that is skipped, such as a Helm test.
-    pub runs: Vec<(HookPhase, Occasion)>,
+    pub runs: Vec<(Phase, Occasion)>,
     /// Among the hooks of a phase and wave, lower weights run first.
     pub weight: i64,
     /// When it is deleted, besides before it runs again.
@@ -64,7 +115,6 @@ pub struct DeletePolicy {
 
 #[derive(Clone, Copy)]
 enum Meaning {
-    Keep,
     Hold,
     Recreate,
     Mode(Mode),
@@ -75,15 +125,6 @@ const FLUX_SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
 /// A key, one of the values in its comma list, and what that means.
 const SWITCHES: &[(&str, &str, Meaning)] = &[
-    ("capstan.dev/keep", "true", Meaning::Keep),
-    (ARGO_OPTIONS, "Prune=false", Meaning::Keep),
-    (ARGO_OPTIONS, "Delete=false", Meaning::Keep),
-    ("kustomize.toolkit.fluxcd.io/prune", "disabled", Meaning::Keep),
-    ("helm.sh/resource-policy", "keep", Meaning::Keep),
-    ("cli-utils.sigs.k8s.io/on-remove", "keep", Meaning::Keep),
-    ("client.lifecycle.config.k8s.io/deletion", "detach", Meaning::Keep),
-    ("kapp.k14s.io/delete-strategy", "orphan", Meaning::Keep),
-    ("deploy.razee.io/Reconcile", "false", Meaning::Keep),
     ("capstan.dev/hold", "true", Meaning::Hold),
     ("deploy.razee.io/debug", "true", Meaning::Hold),
     ("kustomize.toolkit.fluxcd.io/reconcile", "disabled", Meaning::Hold),
@@ -96,6 +137,26 @@ const SWITCHES: &[(&str, &str, Meaning)] = &[
     (FLUX_SSA, "IfNotPresent", Meaning::Mode(Mode::EnsureExists)),
 ];
 
+/// The marks that protect: a key, the start of a word in its comma list, and the rests of that word that do not.
+/// Any other value protects, since whoever wrote it meant something, and a delete cannot be taken back.
+const PROTECTIONS: &[(&str, &str, &[&str])] = &[
+    ("capstan.dev/keep", "", &["false"]),
+    ("capstan.dev/hold", "", &["false"]),
+    (ARGO_OPTIONS, "Prune=", &["true"]),
+    (ARGO_OPTIONS, "Delete=", &["true"]),
+    ("kustomize.toolkit.fluxcd.io/prune", "", &["enabled"]),
+    ("kustomize.toolkit.fluxcd.io/reconcile", "", &["enabled"]),
+    ("helm.sh/resource-policy", "", &[]),
+    ("cli-utils.sigs.k8s.io/on-remove", "", &[]),
+    ("client.lifecycle.config.k8s.io/deletion", "", &[]),
+    ("kapp.k14s.io/delete-strategy", "", &[]),
+    ("deploy.razee.io/Reconcile", "", &["true"]),
+    ("deploy.razee.io/debug", "", &["false"]),
+];
+
+/// The annotation that answers Argo CD's `Prune=confirm` and `Delete=confirm`.
+const DELETION_APPROVED: &str = "argocd.argoproj.io/deletion-approved";
+
 const MODES: &[(&str, Mode)] = &[
     ("ServerSideApply", Mode::ServerSideApply),
     ("Apply", Mode::ServerSideApply),
@@ -106,9 +167,9 @@ const MODES: &[(&str, Mode)] = &[
     ("EnsureExists", Mode::EnsureExists),
 ];
 
-type Run = Option<(HookPhase, Occasion)>;
+type Run = Option<(Phase, Occasion)>;
 
-const fn always(phase: HookPhase) -> Run {
+const fn always(phase: Phase) -> Run {
     Some((phase, Occasion::Always))
 }
 
@@ -117,36 +178,36 @@ const HOOKS: &[(&str, &[(&str, Run)])] = &[
     (
         "capstan.dev/hook",
         &[
-            ("before", always(HookPhase::Before)),
-            ("during", always(HookPhase::During)),
-            ("after", always(HookPhase::After)),
-            ("on-failure", always(HookPhase::OnFailure)),
-            ("before-destroy", always(HookPhase::BeforeDestroy)),
-            ("after-destroy", always(HookPhase::AfterDestroy)),
+            ("before", always(Phase::Before)),
+            ("during", always(Phase::During)),
+            ("after", always(Phase::After)),
+            ("on-failure", always(Phase::OnFailure)),
+            ("before-destroy", always(Phase::BeforeDestroy)),
+            ("after-destroy", always(Phase::AfterDestroy)),
             ("skip", None),
         ],
     ),
     (
         "argocd.argoproj.io/hook",
         &[
-            ("PreSync", always(HookPhase::Before)),
-            ("Sync", always(HookPhase::During)),
-            ("PostSync", always(HookPhase::After)),
-            ("SyncFail", always(HookPhase::OnFailure)),
-            ("PreDelete", always(HookPhase::BeforeDestroy)),
-            ("PostDelete", always(HookPhase::AfterDestroy)),
+            ("PreSync", always(Phase::Before)),
+            ("Sync", always(Phase::During)),
+            ("PostSync", always(Phase::After)),
+            ("SyncFail", always(Phase::OnFailure)),
+            ("PreDelete", always(Phase::BeforeDestroy)),
+            ("PostDelete", always(Phase::AfterDestroy)),
             ("Skip", None),
         ],
     ),
     (
         "helm.sh/hook",
         &[
-            ("pre-install", Some((HookPhase::Before, Occasion::Install))),
-            ("pre-upgrade", Some((HookPhase::Before, Occasion::Upgrade))),
-            ("post-install", Some((HookPhase::After, Occasion::Install))),
-            ("post-upgrade", Some((HookPhase::After, Occasion::Upgrade))),
-            ("pre-delete", always(HookPhase::BeforeDestroy)),
-            ("post-delete", always(HookPhase::AfterDestroy)),
+            ("pre-install", Some((Phase::Before, Occasion::Install))),
+            ("pre-upgrade", Some((Phase::Before, Occasion::Upgrade))),
+            ("post-install", Some((Phase::After, Occasion::Install))),
+            ("post-upgrade", Some((Phase::After, Occasion::Upgrade))),
+            ("pre-delete", always(Phase::BeforeDestroy)),
+            ("post-delete", always(Phase::AfterDestroy)),
             ("pre-rollback", None),
             ("post-rollback", None),
             ("test", None),
@@ -191,18 +252,18 @@ impl Directives {
         for (key, word, meaning) in SWITCHES {
             match meaning {
                 _ if !marks.words(key).any(|given| given.eq_ignore_ascii_case(word)) => {}
-                Meaning::Keep => directives.keep = true,
                 Meaning::Hold => directives.hold = true,
                 Meaning::Recreate => directives.recreate = true,
-                Meaning::Mode(mode) => directives.mode = *mode,
+                Meaning::Mode(mode) => directives.mode = Some(*mode),
             }
         }
         for key in ["capstan.dev/keep", "capstan.dev/hold", "capstan.dev/recreate"] {
             marks.choices(key, &[("true", ()), ("false", ())]);
         }
         for key in ["deploy.razee.io/mode", "capstan.dev/mode"] {
-            directives.mode = marks.choices(key, MODES).pop().unwrap_or(directives.mode);
+            directives.mode = marks.choices(key, MODES).pop().or(directives.mode);
         }
+        directives.protection = marks.protection();
         directives.wave = marks.number(&["capstan.dev/wave", "argocd.argoproj.io/sync-wave"]);
         directives.hook = marks.hook();
         directives.depends_on = marks.parsed(DEPENDS_ON, marks.words(DEPENDS_ON).collect(), dependency);
@@ -247,6 +308,22 @@ impl<'a> Marks<'a> {
     fn number(&mut self, keys: &[&str]) -> i64 {
         let parse = |word: &str| word.parse().map_err(|_| format!("{word:?} is not an integer"));
         keys.iter().find_map(|key| self.parsed(key, self.words(key).collect(), parse).first().copied()).unwrap_or(0)
+    }
+
+    fn protection(&self) -> Protection {
+        let approved = self.words(DELETION_APPROVED).any(|word| !word.eq_ignore_ascii_case("false"));
+        let of_row = |&(key, start, harmless): &'static (&str, &str, &[&str])| {
+            self.words(key).filter_map(move |word| {
+                let (own, value) = word.split_at_checked(start.len())?;
+                let is = |known: &str| value.trim().eq_ignore_ascii_case(known);
+                match key == ARGO_OPTIONS && is("confirm") {
+                    _ if !own.eq_ignore_ascii_case(start) || harmless.iter().copied().any(is) => None,
+                    true => (!approved).then_some(Protection::UntilApproved),
+                    false => Some(Protection::Always),
+                }
+            })
+        };
+        PROTECTIONS.iter().flat_map(of_row).max().unwrap_or_default()
     }
 
     fn hook(&mut self) -> Option<Hook> {
@@ -295,17 +372,36 @@ mod tests {
     #[test]
     fn peers_marks_keep_their_meaning() {
         let (argo, _) = read(json!({ARGO_OPTIONS: "Validate=false, Prune=false,Replace=true"}));
-        assert!(argo.keep && !argo.recreate && argo.mode == Mode::Replace);
+        assert!(argo.protection == Protection::Always && !argo.recreate && argo.mode == Some(Mode::Replace));
         let flux = json!({"metadata": {"labels": {"kustomize.toolkit.fluxcd.io/reconcile": "Disabled"}}});
         assert!(Directives::of(&flux).hold);
         let (helm, _) = read(json!({
             "helm.sh/hook": "pre-install,post-upgrade", "helm.sh/hook-weight": "-5",
             "helm.sh/hook-delete-policy": "before-hook-creation,hook-succeeded",
         }));
-        let runs = vec![(HookPhase::Before, Occasion::Install), (HookPhase::After, Occasion::Upgrade)];
+        let runs = vec![(Phase::Before, Occasion::Install), (Phase::After, Occasion::Upgrade)];
         let delete = DeletePolicy { on_success: true, on_failure: false };
         assert_eq!(helm.hook, Some(Hook { runs, weight: -5, delete }));
         assert_eq!(read(json!({"helm.sh/hook": "test"})).0.hook.unwrap().runs, []);
+    }
+
+    #[test]
+    fn a_protection_mark_protects_unless_its_value_is_known_not_to() {
+        for (marks, protection) in [
+            (json!({ARGO_OPTIONS: "Prune=true,PruneLast=true,Validate=false"}), Protection::None),
+            (json!({ARGO_OPTIONS: "Prune=confirm"}), Protection::UntilApproved),
+            (json!({ARGO_OPTIONS: "Delete=Confirm", DELETION_APPROVED: "false"}), Protection::UntilApproved),
+            (json!({ARGO_OPTIONS: "Prune=confirm", DELETION_APPROVED: "2027-01-01T00:00:00Z"}), Protection::None),
+            (json!({ARGO_OPTIONS: "Prune=confirm,Delete=false", DELETION_APPROVED: "true"}), Protection::Always),
+            (json!({ARGO_OPTIONS: "Prune=never"}), Protection::Always),
+            (json!({"kustomize.toolkit.fluxcd.io/prune": "Enabled", "helm.sh/resource-policy": ""}), Protection::None),
+            (json!({"kustomize.toolkit.fluxcd.io/prune": "false"}), Protection::Always),
+            (json!({"helm.sh/resource-policy": "retain"}), Protection::Always),
+            (json!({"capstan.dev/keep": "yes"}), Protection::Always),
+            (json!({"capstan.dev/keep": "false"}), Protection::None),
+        ] {
+            assert_eq!(read(marks.clone()).0.protection, protection, "{marks}");
+        }
     }
 
     #[test]

@@ -57,6 +57,11 @@ impl Id {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    /// Whether the object is a PersistentVolumeClaim.
+    pub fn is_claim(&self) -> bool {
+        self.is("", "PersistentVolumeClaim")
+    }
+
     /// Whether the object is a Secret.
     pub fn is_secret(&self) -> bool {
         self.is("", "Secret")

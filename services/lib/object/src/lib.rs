@@ -6,13 +6,16 @@
 //! - [`diff`] compares two states of an object, [`merge`] and [`patch`] work out the next one by its [`schema`], and
 //!   [`redact`] keeps secret values out of all that is shown.
 //! - [`references()`] finds what an object names, [`graph`] orders objects, and [`health`] says when one is ready.
+//! - A [`Write`] is a desired object with the [`Instruction`] for it, and [`loss`] says what a delete or an update loses.
 
+mod contract;
 mod desired;
 pub mod diff;
 mod directives;
 pub mod graph;
 pub mod health;
 mod id;
+pub mod loss;
 pub mod managed;
 pub mod merge;
 pub mod meta;
@@ -25,11 +28,15 @@ mod references;
 pub mod schema;
 mod set;
 mod takeover;
+mod write;
 
 pub use desired::Desired;
-pub use directives::{DeletePolicy, Directives, Hook, Occasion};
+pub use directives::{DeletePolicy, Directives, Hook, Mode, Occasion, Phase, Protection};
 pub use id::{Id, group_of, split_api_version};
 pub use path::{Path, Segment};
-pub use references::{is_built_in, pod_template, references};
+pub use references::{
+    Reference, cluster_of, is_built_in, is_cluster_api, names_nothing, needs, pod_template, references,
+};
 pub use set::SetName;
 pub use takeover::taken_over;
+pub use write::{Instruction, Write};

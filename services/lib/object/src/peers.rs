@@ -49,6 +49,13 @@ const PEERS: &[Peer] = &[
     Peer { name: "razee", claim: "deploy.razee.io.parent", traces: &[RAZEE_LAST_APPLIED], managers: &[] },
 ];
 
+impl Peer {
+    /// Whether it writes under this name.
+    pub fn writes_as(&self, manager: &str) -> bool {
+        self.managers.contains(&manager)
+    }
+}
+
 /// The labels that kapp also puts into Pod templates and into selectors, which cannot change.
 pub const KAPP_LABELS: [&str; 2] = ["kapp.k14s.io/app", "kapp.k14s.io/association"];
 

@@ -122,7 +122,12 @@ pub fn fingerprint(live: &Value) -> String {
 pub fn tenure(live: &Value) -> String {
     let directives = Directives::of(live);
     let mut digest = Digest::default();
-    digest.add(&(meta::text(live, "uid"), meta::label(live, SetName::PART_OF), directives.keep, directives.hold));
+    digest.add(&(
+        meta::text(live, "uid"),
+        meta::label(live, SetName::PART_OF),
+        directives.protection as u8,
+        directives.hold,
+    ));
     digest.add(&peers::claims(live).count()).add(&live["spec"]["persistentVolumeClaimRetentionPolicy"]).finish()
 }
 

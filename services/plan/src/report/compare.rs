@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use capstan_api::plan::v1::{Action, FieldChange};
+use capstan_api::plan::v1::FieldChange;
 use capstan_object::{
-    Id, Path,
+    Path,
     diff::{self, Difference},
     managed::{self, Shape},
     meta, pod_template,
@@ -13,18 +13,13 @@ use capstan_object::{
 use serde_json::Value;
 use similar::TextDiff;
 
-use crate::planner::{Planned, Planner};
+use crate::decide::decision::Action;
 
 const MAX_FIELDS: usize = 200;
 const MAX_VALUE_BYTES: usize = 4 << 10;
 const MAX_DIFF_BYTES: usize = 1 << 20;
 /// After this, a diff settles for more lines than it needs.
 const DIFF_PATIENCE: Duration = Duration::from_secs(2);
-const MADE_UP: &str = "(known after apply)";
-
-/// Where the server makes up values that differ in the real write.
-const ALLOCATED: &[&str] =
-    &["/spec/clusterIP", "/spec/clusterIPs/*", "/spec/healthCheckNodePort", "/spec/ports/*/nodePort"];
 
 /// A live value that a change replaces.
 pub struct Replaced {
@@ -37,21 +32,29 @@ pub struct Replaced {
     pub unset: bool,
 }
 
-/// Fills in the fields, the diff, and whether Pods restart.
-pub fn compare(
-    planner: &Planner,
-    planned: &mut Planned,
-    before: Option<&Value>,
-    after: Option<&Value>,
-    with_status: bool,
-) {
-    let action = planned.change().action();
-    planned.change_mut().restarts_pods =
-        before.zip(after).is_some_and(|(before, after)| restarts_pods(action, before, after));
-    if !planner.job.diffs && (before.is_none() || after.is_none()) {
-        return;
-    }
+/// Whether changes get unified diffs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Diffs,
+    Brief,
+}
 
+/// The difference between two states, masked.
+#[derive(Default)]
+pub struct Comparison {
+    /// The first of the fields that change.
+    pub fields: Vec<FieldChange>,
+    /// How many change in all.
+    pub count: usize,
+    pub replaced: Vec<Replaced>,
+    pub diff: String,
+}
+
+pub fn compare(before: Option<&Value>, after: Option<&Value>, with_status: bool, detail: Detail) -> Comparison {
+    let mut comparison = Comparison::default();
+    if detail == Detail::Brief && (before.is_none() || after.is_none()) {
+        return comparison;
+    }
     let secrecy = Secrecy::of(before.into_iter().chain(after));
     let content = |state: Option<&Value>| state.map(|state| meta::content(state, with_status));
     let (mut old, mut new) = (content(before), content(after));
@@ -69,16 +72,15 @@ pub fn compare(
             real: difference.path.get(before).cloned(),
             unset: difference.before.is_none() || managed::is_default(&difference.path, before, &owned),
         };
-        planned.replaced = differences.iter().map(replaced).collect();
-        let change = planned.change_mut();
-        change.fields = differences.iter().take(MAX_FIELDS).map(|found| field_change(found, before, &fields)).collect();
-        if differences.len() > MAX_FIELDS {
-            change.notes.push(format!("{} fields change in all.", differences.len()));
-        }
+        comparison.replaced = differences.iter().map(replaced).collect();
+        comparison.fields =
+            differences.iter().take(MAX_FIELDS).map(|found| field_change(found, before, &fields)).collect();
+        comparison.count = differences.len();
     }
-    if planner.job.diffs {
-        planned.change_mut().diff = unified(old.as_ref(), new.as_ref());
+    if detail == Detail::Diffs {
+        comparison.diff = unified(old.as_ref(), new.as_ref());
     }
+    comparison
 }
 
 fn field_change(difference: &Difference<'_>, live: &Value, fields: &Value) -> FieldChange {
@@ -114,7 +116,8 @@ fn unified(old: Option<&Value>, new: Option<&Value>) -> String {
     )
 }
 
-fn restarts_pods(action: Action, before: &Value, after: &Value) -> bool {
+/// Whether going from one state to the other replaces running Pods.
+pub fn restarts_pods(action: &Action, before: &Value, after: &Value) -> bool {
     let (Some(old), Some(new), spec) = (pod_template(before), pod_template(after), &after["spec"]) else {
         return false;
     };
@@ -122,52 +125,11 @@ fn restarts_pods(action: Action, before: &Value, after: &Value) -> bool {
         |pod: &Value| meta::items(&pod["spec"]["containers"]).iter().map(|c| c["image"].clone()).collect::<Vec<_>>();
     let running = before["spec"]["replicas"] != 0 && spec["replicas"] != 0;
     match (action, after["kind"].as_str().unwrap_or_default()) {
-        (Action::Recreate, kind) => running && kind != "PodTemplate",
-        (Action::Update, "Pod") => images(old) != images(new),
-        (Action::Update, "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout") => {
+        (Action::Recreate(_), kind) => running && kind != "PodTemplate",
+        (Action::Update(_), "Pod") => images(old) != images(new),
+        (Action::Update(_), "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout") => {
             running && old != new && spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete"
         }
         _ => false,
-    }
-}
-
-/// Replaces what the server made up in a dry run by words that say so.
-pub fn hide_made_up(result: &mut Value, body: &Value, live: Option<&Value>) {
-    if Id::of(body).is("", "Service") {
-        let patterns = ALLOCATED.iter().filter_map(|pattern| pattern.parse::<Path>().ok());
-        for path in patterns.flat_map(|pattern| pattern.expand(result)).collect::<Vec<_>>() {
-            let given =
-                |value: &Value| [Some(body), live].into_iter().flatten().any(|state| holds(&state["spec"], value));
-            if let Some(value) = path.get_mut(result).filter(|value| !given(value)) {
-                *value = MADE_UP.into();
-            }
-        }
-    }
-    if live.is_none() {
-        let name = meta::text(body, "name").is_empty().then(|| meta::text(result, "name"));
-        let words: Vec<_> = name
-            .into_iter()
-            .chain([meta::text(result, "uid")])
-            .filter(|word| !word.is_empty())
-            .map(String::from)
-            .collect();
-        replace_words(result, &words);
-    }
-}
-
-fn holds(tree: &Value, value: &Value) -> bool {
-    match tree {
-        Value::Array(items) => items.iter().any(|item| holds(item, value)),
-        Value::Object(map) => map.values().any(|child| holds(child, value)),
-        leaf => leaf == value,
-    }
-}
-
-fn replace_words(value: &mut Value, words: &[String]) {
-    match value {
-        Value::String(text) if words.contains(text) => *text = MADE_UP.into(),
-        Value::Array(items) => items.iter_mut().for_each(|item| replace_words(item, words)),
-        Value::Object(map) => map.values_mut().for_each(|child| replace_words(child, words)),
-        _ => {}
     }
 }

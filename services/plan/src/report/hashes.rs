@@ -4,19 +4,12 @@ use std::collections::HashSet;
 
 use capstan_object::redact::Secrecy;
 
-use crate::planner::Planner;
+use crate::decide::{
+    objects::{split_hash, strip_hash},
+    snapshot::Snapshot,
+};
 
-const LENGTH: usize = 10;
 const MASKED: &str = "**********";
-
-fn is_hash(text: &str) -> bool {
-    text.len() == LENGTH && text.bytes().all(|byte| b"2456789bcdfghkmt".contains(&byte))
-}
-
-/// A generated name without its suffix.
-pub fn strip_hash(name: &str) -> Option<&str> {
-    name.rsplit_once('-').filter(|(_, suffix)| is_hash(suffix)).map(|(stem, _)| stem)
-}
 
 /// Masks every suffix in a text but those that are known to belong to ordinary ConfigMaps. A live object may still
 /// name a Secret that the plan knows nothing else about.
@@ -26,34 +19,32 @@ pub struct Hashes {
 }
 
 impl Hashes {
-    pub fn of(planner: &Planner) -> Self {
+    pub fn of(snapshot: &Snapshot) -> Self {
         let is_generated = |id: &&capstan_object::Id| id.is("", "ConfigMap") && strip_hash(&id.name).is_some();
-        let is_public = |id: &&capstan_object::Id| match planner.objects.get(id) {
-            Some(wanted) => Secrecy::of([wanted.body()]).is_empty(),
-            None => planner.live.found(id).is_some_and(|live| Secrecy::of([&live.parse()]).is_empty()),
+        let is_public = |id: &&capstan_object::Id| match snapshot.objects.get(id) {
+            Some(object) => Secrecy::of([object.body()]).is_empty(),
+            None => snapshot.live.found(id).is_some_and(|live| Secrecy::of([&live.parse()]).is_empty()),
         };
-        let known = planner.objects.ids().chain(planner.inventory.members.keys());
+        let known = snapshot.objects.ids().chain(snapshot.inventory.members.keys());
         Self {
             public: known
                 .filter(is_generated)
                 .filter(is_public)
-                .map(|id| id.name[id.name.len() - LENGTH..].into())
+                .filter_map(|id| Some(id.name.rsplit_once('-')?.1.into()))
                 .collect(),
         }
     }
 
     pub fn mask(&self, text: &str) -> String {
-        let mut pieces = text.split('-');
-        let mut masked = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
+        let mut words = text.split('-');
+        let mut masked = words.next().unwrap_or_default().to_owned();
+        for word in words {
             masked.push('-');
-            match piece.split_at_checked(LENGTH) {
-                Some((hash, rest))
-                    if is_hash(hash) && !rest.starts_with(char::is_alphanumeric) && !self.public.contains(hash) =>
-                {
+            match split_hash(word) {
+                Some((hash, rest)) if !rest.starts_with(char::is_alphanumeric) && !self.public.contains(hash) => {
                     masked.extend([MASKED, rest]);
                 }
-                _ => masked.push_str(piece),
+                _ => masked.push_str(word),
             }
         }
         masked

@@ -6,8 +6,7 @@ use capstan_api::{
 };
 use itertools::Itertools;
 
-use super::{hashes::Hashes, saved::word};
-use crate::planner::Outcome;
+use super::{hashes::Hashes, outcome::Outcome};
 
 /// GitHub refuses a comment of more than 65,536 characters. Bytes are counted, of which there are at least as many.
 const MAX_BYTES: usize = 65_000;
@@ -23,10 +22,9 @@ const ORDER: [Action; 6] =
     [Action::Delete, Action::Recreate, Action::Update, Action::Create, Action::Keep, Action::Hold];
 
 pub fn render(outcome: &Outcome) -> String {
-    let hashes = Hashes::of(&outcome.planner);
+    let hashes = Hashes::of(&outcome.snapshot);
     // Diffs are masked before they are cut, since half a suffix would not be recognized.
-    let changes =
-        outcome.planned.iter().map(|planned| planned.change()).filter(|change| ORDER.contains(&change.action()));
+    let changes = outcome.steps.iter().map(|one| one.change()).filter(|change| ORDER.contains(&change.action()));
     let changes: Vec<_> = changes.map(|change| Change { diff: hashes.mask(&change.diff), ..change.clone() }).collect();
     hashes.mask(&report(&outcome.summary, &changes, &outcome.faults))
 }
@@ -79,6 +77,11 @@ fn section(out: &mut String, heading: &str, lines: impl ExactSizeIterator<Item =
     }
 }
 
+/// `HOOK_PHASE_ON_FAILURE` as `on failure`.
+fn word(constant: &str) -> String {
+    constant.trim_start_matches("ACTION_").trim_start_matches("HOOK_PHASE_").to_lowercase().replace('_', " ")
+}
+
 fn action(change: &Change) -> String {
     let hook =
         (change.hook() != HookPhase::Unspecified).then(|| format!("hook: {}", word(change.hook().as_str_name())));
@@ -104,7 +107,11 @@ fn details(change: &Change, room: usize) -> String {
     let conflicts =
         change.conflicts.iter().map(|conflict| format!("{} is owned by {}", conflict.path, conflict.manager));
     let taken = change.takes_with_it.iter().map(|object| format!("takes {object} with it"));
-    let remarks = change.warnings.iter().chain(&change.notes).cloned().chain(conflicts).chain(taken);
+    let lost = change
+        .lost_fields
+        .iter()
+        .filter_map(|field| Some(format!("drops {} of {}", field.path, field.object.as_ref()?)));
+    let remarks = change.warnings.iter().chain(&change.notes).cloned().chain(conflicts).chain(taken).chain(lost);
     let mut text: String = remarks.map(|remark| format!("# {}\n", remark.replace(char::is_control, " "))).collect();
     text += &change.diff;
     let room = room.saturating_sub(RESERVE + object(change).len());

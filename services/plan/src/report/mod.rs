@@ -1,12 +1,19 @@
-//! What people and files are told about a plan. Nothing that leaves here holds a secret value.
+//! What people, files and the apply service are told about a plan. Nothing that leaves here holds a secret value.
 
 mod compare;
+mod description;
+mod faults;
+mod generations;
 mod hashes;
 pub mod markdown;
+mod outcome;
 pub mod roles;
 pub mod saved;
+mod step;
 
 pub use self::{
-    compare::{Replaced, compare, hide_made_up},
-    hashes::strip_hash,
+    compare::Detail,
+    description::{Description, Planned},
+    faults::{faults_at, faults_of, objection},
+    outcome::Outcome,
 };

@@ -4,25 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::planner::Planner;
+use crate::decide::{guard::user_kinds, snapshot::Snapshot};
 
 /// What the checks before a prune read: the owners of claims, and the users of generated objects.
 const PRUNE_CHECKS: [(&str, &str); 3] = [("", "persistentvolumeclaims"), ("", "pods"), ("apps", "replicasets")];
 
 /// A Role for each namespace of the source and the set, and a ClusterRole if there are cluster-scoped objects.
-pub fn render(planner: &Planner) -> String {
-    let wanted = planner.objects.selected.iter().map(|wanted| (wanted.id(), &wanted.resource));
-    let members = planner.inventory.members.iter();
+pub fn render(snapshot: &Snapshot) -> String {
+    let desired = snapshot.objects.selected.iter().map(|object| (object.id(), &object.resource));
+    let members = snapshot.inventory.members.iter();
     let members =
-        members.filter_map(|(id, member)| Some((id, planner.discovery.readable(&member.api_version, &id.kind)?)));
+        members.filter_map(|(id, member)| Some((id, snapshot.discovery.readable(&member.api_version, &id.kind)?)));
     let mut needs = BTreeMap::<&str, BTreeMap<&str, BTreeSet<&str>>>::new();
-    for (id, resource) in wanted.chain(members) {
-        let checks = PRUNE_CHECKS.into_iter().filter(|_| planner.job.set.is_some() && resource.namespaced);
+    for (id, resource) in desired.chain(members) {
+        let users = user_kinds(snapshot, id).map(|user| (user.group.as_str(), user.plural.as_str()));
+        let checks =
+            PRUNE_CHECKS.into_iter().chain(users).filter(|_| snapshot.scope.set.is_some() && resource.namespaced);
         for (group, plural) in checks.chain([(resource.group.as_str(), resource.plural.as_str())]) {
             needs.entry(&id.namespace).or_default().entry(group).or_default().insert(plural);
         }
     }
-    let set = planner.job.set.as_ref();
+    let set = snapshot.scope.set.as_ref();
     set.map(|set| needs.entry(set.namespace()).or_default());
 
     let name = set.map_or_else(|| "capstan-plan".into(), |set| format!("capstan-plan-{}", set.name()));

@@ -28,6 +28,8 @@ pub struct Query {
     pub fields: String,
     /// Asks for each object's `metadata` alone.
     pub metadata_only: bool,
+    /// Reports a fault of the server's or of a conversion webhook at once.
+    pub once: bool,
 }
 
 impl Query {
@@ -78,6 +80,9 @@ impl Cluster {
         let mut request = query.request(resource);
         if query.metadata_only {
             request = request.accept(METADATA_LIST);
+        }
+        if query.once {
+            request = request.once();
         }
         let (mut size, mut restarts) = (PAGE, 0);
         let (mut items, mut bytes, mut token) = (Vec::new(), 0, String::new());

@@ -1,8 +1,8 @@
 //! Deletes exactly the object that was planned against.
 
-use capstan_api::{ObjectRef, plan::v1::Instruction};
-use capstan_object::{meta, receipt::tenure};
-use serde_json::{Value, json};
+use capstan_api::ObjectRef;
+use capstan_object::{Instruction, meta, receipt::tenure};
+use serde_json::json;
 
 use super::{ATTEMPTS, WriteError, Writer};
 use crate::{Request, Resource};
@@ -20,24 +20,18 @@ impl Writer {
     /// Deletes the object with the instruction's uid, unless it has changed hands or been protected since the plan.
     /// An instruction with no fingerprint and no resourceVersion is bound to the uid alone.
     pub async fn delete(&self, object: &ObjectRef, instruction: &Instruction) -> Result<Deleted, WriteError> {
-        self.remove(object, instruction, None, false).await
+        self.remove(object, instruction, false).await
     }
 
-    /// Asks whether [`delete`](Self::delete) would be allowed.
-    pub async fn dry_run_delete(
-        &self,
-        object: &ObjectRef,
-        instruction: &Instruction,
-        live: &Value,
-    ) -> Result<(), WriteError> {
-        self.remove(object, instruction, Some(live), true).await.map(drop)
+    /// Asks whether the object with the instruction's uid may be deleted.
+    pub async fn dry_run_delete(&self, object: &ObjectRef, instruction: &Instruction) -> Result<(), WriteError> {
+        self.remove(object, &instruction.by_uid(&instruction.uid), true).await.map(drop)
     }
 
     async fn remove(
         &self,
         object: &ObjectRef,
         instruction: &Instruction,
-        known: Option<&Value>,
         dry_run: bool,
     ) -> Result<Deleted, WriteError> {
         let resource =
@@ -55,12 +49,12 @@ impl Writer {
             });
             let request = Request::delete(resource.path(&object.namespace, &object.name), options.to_string().into());
             // The server reads `dryRun` from the body. In the query it only shows a dry run in the audit log.
-            match self.send(if dry_run { request.query("dryRun", "All") } else { request }, known).await {
+            match self.send(if dry_run { request.query("dryRun", "All") } else { request }, []).await {
                 Ok(response) if meta::is_terminating(&response.json()?) => return Ok(Deleted::Terminating),
                 Ok(_) => return Ok(Deleted::Gone),
                 Err(WriteError::Refused(error)) if error.is_not_found() => return Ok(Deleted::Gone),
                 // A webhook may have quoted the object, which only the server holds.
-                Err(WriteError::Refused(error)) if known.is_none() && error.code != 0 => {
+                Err(WriteError::Refused(error)) if error.code != 0 => {
                     return Err(super::scrubbed(error, read().await?.as_ref()).into());
                 }
                 Err(WriteError::Refused(error)) => return Err(error.into()),

@@ -8,21 +8,17 @@ mod request;
 
 use std::{sync::Arc, time::Duration};
 
-use capstan_api::{Fault, Reason, plan::v1::Instruction};
+use capstan_api::{Fault, Reason};
 use capstan_object::{
-    Desired, managed,
-    merge::Apply,
-    meta,
+    Desired, Instruction, Write, managed, meta,
     receipt::{fingerprint, receipt},
     redact::Scrubber,
-    schema::Model,
-    taken_over,
 };
 use serde_json::{Value, json};
 
+pub use self::delete::Deleted;
 pub use self::request::{ABSENT, METADATA, apply_request};
-pub use self::{delete::Deleted, request::Write};
-use crate::{ApiError, Cluster, Request, Response, request::RetryListener};
+use crate::{ApiError, Cluster, Refusal, Request, Response, request::RetryListener};
 
 /// How often a write is repeated because the object's status moved on under it.
 const ATTEMPTS: usize = 10;
@@ -52,6 +48,7 @@ impl From<WriteError> for Fault {
 }
 
 /// The outcome of a write or of its dry run.
+#[derive(Clone, Default)]
 pub struct Written {
     /// The object as the server has it, or would have it.
     pub object: Value,
@@ -94,7 +91,7 @@ impl Writer {
             return self.create(desired, instruction).await;
         }
         let mut planned = instruction.fingerprint.clone();
-        if !write.needs_live() {
+        if write.is_apply() && !write.takes_over() && instruction.ignored.is_empty() {
             match self.attempt(&write, None, Some(&instruction.resource_version), false).await {
                 Err(WriteError::Changed) => {}
                 outcome => return outcome,
@@ -137,29 +134,18 @@ impl Writer {
         self.attempt(write, live, live.map(|live| meta::text(live, "resourceVersion")), true).await
     }
 
-    /// What a takeover and the apply after it would make of `live`.
+    /// What the server would default, admit and validate `merged` to, as the next state of `live`.
     ///
-    /// They are two requests, and a dry run cannot build on another. So the object is merged here, and the server is
-    /// asked to default, admit and validate that result.
-    pub async fn dry_run_takeover(
-        &self,
-        write: &Write<'_>,
-        live: &Value,
-        model: &Model,
-    ) -> Result<Written, WriteError> {
-        let (body, claimed) = (write.body(Some(live)), write.claimed());
-        let apply = Apply { body: &body, take_over: &write.instruction.take_over, claimed: &claimed };
-        let merged = apply.merged(live, model);
-        let replaced = self.send(write.patch_into(live, &merged).query("dryRun", "All"), [&merged, live]).await?;
-        let mut object = replaced.json()?;
-        apply.note_keys(&mut object, model);
-        Ok(Written { object, receipt: String::new(), warnings: replaced.warnings })
+    /// A takeover and the apply after it are two requests, and a dry run cannot build on another.
+    pub async fn dry_run_merged(&self, write: &Write<'_>, live: &Value, merged: &Value) -> Result<Written, WriteError> {
+        let answer = self.send(request::patch_into(write, live, merged).query("dryRun", "All"), [merged, live]).await?;
+        Ok(Written { object: answer.json()?, receipt: String::new(), warnings: answer.warnings })
     }
 
     /// Asks whether the object would be valid as a new one, although one of its name exists.
     pub async fn dry_run_as_new(&self, write: &Write<'_>) -> Result<(), WriteError> {
         let body = write.body(None);
-        match self.send(write.post(&body).query("dryRun", "All"), [&*body]).await {
+        match self.send(request::post(write, &body).query("dryRun", "All"), [&*body]).await {
             // The server notices the name last.
             Ok(_) | Err(WriteError::Changed) => Ok(()),
             Err(error) => Err(error),
@@ -175,13 +161,16 @@ impl Writer {
     ) -> Result<(), WriteError> {
         let note = (!note.is_empty()).then_some(note);
         let patch = json!({"metadata": {"uid": instruction.uid, "annotations": {meta::PENDING: note}}});
-        let request =
-            Request::patch(Write { desired, instruction }.path(), request::MERGE_PATCH, patch.to_string().into());
+        let request = Request::patch(
+            request::path(&Write { desired, instruction }),
+            request::MERGE_PATCH,
+            patch.to_string().into(),
+        );
         self.send(request.query("fieldManager", meta::HOLD_MANAGER), [&desired.body]).await.map(drop)
     }
 
     async fn live(&self, write: &Write<'_>) -> Result<Option<Value>, ApiError> {
-        self.cluster.get(&write.resource(), &write.desired.id.namespace, &write.desired.id.name).await
+        self.cluster.get(&request::resource(write), &write.desired.id.namespace, &write.desired.id.name).await
     }
 
     /// One write against the resourceVersion `version`, or against the object's absence.
@@ -195,7 +184,7 @@ impl Writer {
         let body = write.body(live);
         let states = || [Some(&*body), live].into_iter().flatten();
         let send = |strategic| {
-            let request = write.request(&body, live, version, strategic);
+            let request = request::write(write, &body, live, version, strategic);
             self.send(if dry_run { request.query("dryRun", "All") } else { request }, states())
         };
         let response = match send(true).await {
@@ -225,8 +214,7 @@ impl Writer {
 
     /// Moves the fields of the instruction's managers into our entry. No value changes but those that are emptied.
     async fn take_over(&self, write: &Write<'_>, live: &Value) -> Result<Value, WriteError> {
-        let taken = taken_over(live, &write.instruction.take_over, &write.claimed(), &write.emptied());
-        Ok(self.send(write.patch_into(live, &taken), [live]).await?.json()?)
+        Ok(self.send(request::patch_into(write, live, &write.taken_over(live)), [live]).await?.json()?)
     }
 
     /// Sends a request about an object with these states, whose secret values no answer may repeat.
@@ -249,16 +237,10 @@ impl Writer {
                 Ok(response)
             }
             Ok(response) => Ok(response),
-            Err(error) if is_stale(&error) => Err(WriteError::Changed),
+            Err(error) if error.refusal() == Refusal::Stale => Err(WriteError::Changed),
             Err(error) => Err(scrubbed(error, states).into()),
         }
     }
-}
-
-/// Whether the object failed a precondition. A webhook may deny with any code, so the reason is checked too.
-fn is_stale(error: &ApiError) -> bool {
-    let conflict = error.is_conflict() && !error.message.starts_with("admission webhook");
-    conflict || error.causes.iter().any(|cause| cause.field == "metadata.uid")
 }
 
 /// The error without the secret values of an object's states.

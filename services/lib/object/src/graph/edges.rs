@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use capstan_api::plan::v1::HookPhase;
 use itertools::Itertools;
 use petgraph::graph::NodeIndex;
 use serde_json::{Value, json};
 
-use super::{Admission, Entry, Links, Subject, Why, intercepts, is_webhook_configuration};
+use super::{Admission, Entry, Links, Role, Subject, Why, intercepts, is_webhook_configuration};
 use crate::{
-    Directives, Id,
-    references::{is_built_in, kind_of, pod_template, references, supplied, text},
+    Directives, Id, Phase,
+    references::{is_built_in, is_cluster_api, kind_of, pod_template, references, supplied, text},
 };
 
 const WRITES: &[&str] = &["CREATE", "UPDATE"];
@@ -18,26 +17,29 @@ const WRITES: &[&str] = &["CREATE", "UPDATE"];
 /// A hook phase, a wave within it, and a hook weight within that. Stages run one after the other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Stage {
-    phase: HookPhase,
-    wave: i64,
+    phase: Phase,
+    /// `None`, which comes first, for the deletes that make room.
+    wave: Option<i64>,
     weight: i64,
 }
 
 impl Stage {
     fn of(entry: &Entry<'_>, directives: &Directives) -> Self {
-        let phase = if entry.phase == HookPhase::Unspecified { HookPhase::During } else { entry.phase };
-        Self { phase, wave: directives.wave, weight: directives.hook.as_ref().map_or(0, |hook| hook.weight) }
+        let phase = if let Role::Hook(phase) = entry.role { phase } else { Phase::During };
+        let wave = (entry.role != Role::Obstacle).then_some(directives.wave);
+        Self { phase, wave, weight: directives.hook.as_ref().map_or(0, |hook| hook.weight) }
     }
 
     fn name(self) -> String {
+        let Some(wave) = self.wave else { return "the deletes that make room".into() };
         let hooks = match self.phase {
-            HookPhase::Unspecified | HookPhase::During => "",
-            HookPhase::Before | HookPhase::BeforeDestroy => " of the hooks before",
-            HookPhase::After | HookPhase::AfterDestroy => " of the hooks after",
-            HookPhase::OnFailure => " of the hooks on failure",
+            Phase::During => "",
+            Phase::Before | Phase::BeforeDestroy => " of the hooks before",
+            Phase::After | Phase::AfterDestroy => " of the hooks after",
+            Phase::OnFailure => " of the hooks on failure",
         };
         let weight = if self.weight == 0 { String::new() } else { format!(", weight {}", self.weight) };
-        format!("wave {}{weight}{hooks}", self.wave)
+        format!("wave {wave}{weight}{hooks}")
     }
 }
 
@@ -170,6 +172,24 @@ impl<'a> Builder<'a> {
                 let border = self.add_node(Subject::Border("custom resources are gone".into()), stage);
                 custom.into_iter().for_each(|node| self.link(node, border, Why::Part, false));
                 self.infer(border, built_in, Why::Operator, false);
+            }
+        }
+    }
+
+    /// Once reversed: the Clusters go first. Cluster API's own objects wait for that whatever their wave.
+    pub fn add_clusters(&mut self) {
+        let (clusters, rest): (Vec<usize>, Vec<usize>) =
+            (0..self.entries.len()).partition(|&node| self.ids[node].is("cluster.x-k8s.io", "Cluster"));
+        let Some(stage) = clusters.iter().map(|&node| self.stages[node]).min() else { return };
+        let border = self.add_node(Subject::Border("the Clusters are gone".into()), stage);
+        clusters.into_iter().for_each(|node| self.link(node, border, Why::Teardown, false));
+        for node in rest {
+            let id = &self.ids[node];
+            if is_cluster_api(if id.is_crd() { text(&self.entries[node].body["spec"]["group"]) } else { &id.group }) {
+                self.stages[node] = self.stages[node].min(stage);
+                self.link(border, node, Why::Teardown, false);
+            } else {
+                self.infer(border, [node], Why::Provider, false);
             }
         }
     }

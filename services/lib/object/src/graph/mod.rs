@@ -10,7 +10,7 @@ mod webhook;
 
 use std::fmt;
 
-use capstan_api::{Fault, Reason, Result, plan::v1::HookPhase};
+use capstan_api::{Fault, Reason, Result};
 use itertools::Itertools;
 use petgraph::{
     algo::{kosaraju_scc, toposort},
@@ -21,20 +21,31 @@ use serde_json::Value;
 pub use webhook::{Admission, intercepts, is_webhook_configuration};
 
 use self::edges::Builder;
-use crate::Id;
+use crate::{Id, Phase};
 
 /// An object to order.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     /// The object, with its namespace filled in.
     pub body: &'a Value,
-    /// When it runs, if it is a hook. A hook that runs twice is two entries.
-    pub phase: HookPhase,
+    /// What is done with it. A hook that runs twice is two entries.
+    pub role: Role,
+}
+
+/// What an entry is in a pass for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It is written, or in a pass of deletes deleted, in its wave.
+    Member,
+    /// It is a hook that runs in this phase.
+    Hook(Phase),
+    /// It is deleted to make room for a write: after the hooks, and before every member.
+    Obstacle,
 }
 
 impl<'a> From<&'a Value> for Entry<'a> {
     fn from(body: &'a Value) -> Self {
-        Self { body, phase: HookPhase::Unspecified }
+        Self { body, role: Role::Member }
     }
 }
 
@@ -68,10 +79,14 @@ pub enum Why {
     Definition,
     /// One is the other's Namespace.
     Namespace,
+    /// A Cluster needs its provider, with all that this uses, in order to go.
+    Provider,
     /// The `depends-on` annotation.
     DependsOn,
     /// The order of waves and hook phases.
     Wave,
+    /// A Cluster takes its parts down itself, in an order that only it knows.
+    Teardown,
 }
 
 /// One thing that a node waits for.
@@ -106,10 +121,12 @@ impl Graph {
     }
 
     /// The order of deletes, where each node waits until those before it are gone. It is the reverse of the order of
-    /// writes, except that a webhook goes before what it intercepts, and custom resources before built-in ones.
+    /// writes, except that a webhook goes before what it intercepts, custom resources before built-in ones, and a
+    /// Cluster API Cluster before the rest.
     pub fn of_deletes(objects: &[&Value]) -> Self {
         let entries: Vec<Entry<'_>> = objects.iter().copied().map(Entry::from).collect();
         let mut builder = Builder::new(&entries);
+        builder.add_clusters();
         builder.add_explicit();
         builder.add_inferred();
         builder.add_webhooks_before_deletes();
@@ -217,6 +234,8 @@ impl fmt::Display for Why {
             Self::Part => "part",
             Self::Definition => "definition",
             Self::Namespace => "namespace",
+            Self::Provider => "provider",
+            Self::Teardown => "teardown",
             Self::DependsOn => "depends-on",
             Self::Wave => "wave",
         })

@@ -111,7 +111,7 @@ fn a_cycle_through_waves_is_shown() {
 #[test]
 fn a_namespace_moves_up_to_the_hook_that_needs_it() {
     let (hook, namespace, member) = (plain("Pod", "hook"), plain("Namespace", "shop"), plain("ConfigMap", "member"));
-    let entries = [Entry { body: &hook, phase: HookPhase::Before }, (&namespace).into(), (&member).into()];
+    let entries = [Entry { body: &hook, role: Role::Hook(Phase::Before) }, (&namespace).into(), (&member).into()];
     let graph = Graph::of_writes(&entries).unwrap();
     assert_eq!(waits(&graph, "hook", "shop"), Some(false));
     assert_eq!(waits(&graph, "member", "hook"), Some(true));
@@ -143,4 +143,24 @@ proptest! {
             prop_assert!(order.iter().filter_map(|&node| specs.get(node)).map(|(wave, _)| wave * sign).is_sorted());
         }
     }
+}
+
+#[test]
+fn a_cluster_is_deleted_before_its_parts_and_after_what_depends_on_it() {
+    let object = |api_version: &str, kind: &str, name: &str, annotations: Value| {
+        let owners = json!([{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "name": "cluster"}]);
+        let owners = if name == "cluster" { json!([]) } else { owners };
+        json!({"apiVersion": api_version, "kind": kind,
+            "metadata": {"name": name, "namespace": "a", "annotations": annotations, "ownerReferences": owners}})
+    };
+    let depends = json!({"config.kubernetes.io/depends-on": "cluster.x-k8s.io/namespaces/a/Cluster/cluster"});
+    let objects = [
+        object("infrastructure.cluster.x-k8s.io/v1beta2", "DevCluster", "part", json!({"capstan.dev/wave": "1"})),
+        object("v1", "Secret", "credentials", json!({})),
+        object("cluster.x-k8s.io/v1beta2", "Cluster", "cluster", json!({})),
+        object("example.com/v1", "Addon", "addon", depends),
+    ];
+    let order: Vec<_> = Graph::of_deletes(&objects.iter().collect_vec()).order();
+    let depth = |node| order.iter().find(|(own, _)| *own == node).unwrap().1;
+    assert!(depth(3) < depth(2) && depth(2) < depth(0) && depth(2) < depth(1), "{order:?}");
 }

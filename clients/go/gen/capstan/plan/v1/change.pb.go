@@ -362,6 +362,61 @@ func (x *Conflict) GetDrift() bool {
 	return false
 }
 
+// A field of a stored object that a CRD's new schema has no place for.
+type LostField struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The object that has the field.
+	Object *v1.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// The field.
+	Path          string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LostField) Reset() {
+	*x = LostField{}
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LostField) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LostField) ProtoMessage() {}
+
+func (x *LostField) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LostField.ProtoReflect.Descriptor instead.
+func (*LostField) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LostField) GetObject() *v1.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *LostField) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
 // The plan for one object. It holds no Secret value.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -391,19 +446,21 @@ type Change struct {
 	GeneratedName string `protobuf:"bytes,12,opt,name=generated_name,json=generatedName,proto3" json:"generated_name,omitempty"`
 	// How the action was arrived at.
 	Check Check `protobuf:"varint,13,opt,name=check,proto3,enum=capstan.plan.v1.Check" json:"check,omitempty"`
-	// The objects that a delete takes with it, at most 1,000.
+	// The other objects that the change destroys, at most 1,000. Those that controllers make and replace come last.
 	TakesWithIt []*v1.ObjectRef `protobuf:"bytes,14,rep,name=takes_with_it,json=takesWithIt,proto3" json:"takes_with_it,omitempty"`
 	// Set when the object is a hook.
 	Hook HookPhase `protobuf:"varint,15,opt,name=hook,proto3,enum=capstan.plan.v1.HookPhase" json:"hook,omitempty"`
 	// This delete comes before the writes, because one of them needs what the object holds.
-	DeletedFirst  bool `protobuf:"varint,16,opt,name=deleted_first,json=deletedFirst,proto3" json:"deleted_first,omitempty"`
+	DeletedFirst bool `protobuf:"varint,16,opt,name=deleted_first,json=deletedFirst,proto3" json:"deleted_first,omitempty"`
+	// The stored fields that the change destroys, at most 1,000.
+	LostFields    []*LostField `protobuf:"bytes,17,rep,name=lost_fields,json=lostFields,proto3" json:"lost_fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_capstan_plan_v1_change_proto_msgTypes[2]
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +472,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_change_proto_msgTypes[2]
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +485,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{2}
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Change) GetObject() *v1.ObjectRef {
@@ -543,6 +600,13 @@ func (x *Change) GetDeletedFirst() bool {
 	return false
 }
 
+func (x *Change) GetLostFields() []*LostField {
+	if x != nil {
+		return x.LostFields
+	}
+	return nil
+}
+
 // The totals of a plan.
 type Summary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -574,7 +638,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_capstan_plan_v1_change_proto_msgTypes[3]
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +650,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_change_proto_msgTypes[3]
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +663,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{3}
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Summary) GetSet() string {
@@ -694,7 +758,10 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"\bConflict\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\amanager\x18\x02 \x01(\tR\amanager\x12\x14\n" +
-	"\x05drift\x18\x03 \x01(\bR\x05drift\"\xa4\x05\n" +
+	"\x05drift\x18\x03 \x01(\bR\x05drift\"U\n" +
+	"\tLostField\x124\n" +
+	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\"\xe1\x05\n" +
 	"\x06Change\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x17.capstan.plan.v1.ActionR\x06action\x12\x16\n" +
@@ -712,7 +779,9 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"\x05check\x18\r \x01(\x0e2\x16.capstan.plan.v1.CheckR\x05check\x12@\n" +
 	"\rtakes_with_it\x18\x0e \x03(\v2\x1c.capstan.common.v1.ObjectRefR\vtakesWithIt\x12.\n" +
 	"\x04hook\x18\x0f \x01(\x0e2\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12#\n" +
-	"\rdeleted_first\x18\x10 \x01(\bR\fdeletedFirst\"\x9e\x02\n" +
+	"\rdeleted_first\x18\x10 \x01(\bR\fdeletedFirst\x12;\n" +
+	"\vlost_fields\x18\x11 \x03(\v2\x1a.capstan.plan.v1.LostFieldR\n" +
+	"lostFields\"\x9e\x02\n" +
 	"\aSummary\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x12\x16\n" +
 	"\x06create\x18\x02 \x01(\rR\x06create\x12\x16\n" +
@@ -765,32 +834,35 @@ func file_capstan_plan_v1_change_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_plan_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_capstan_plan_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_capstan_plan_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_capstan_plan_v1_change_proto_goTypes = []any{
 	(Action)(0),          // 0: capstan.plan.v1.Action
 	(Check)(0),           // 1: capstan.plan.v1.Check
 	(HookPhase)(0),       // 2: capstan.plan.v1.HookPhase
 	(*FieldChange)(nil),  // 3: capstan.plan.v1.FieldChange
 	(*Conflict)(nil),     // 4: capstan.plan.v1.Conflict
-	(*Change)(nil),       // 5: capstan.plan.v1.Change
-	(*Summary)(nil),      // 6: capstan.plan.v1.Summary
-	(*v1.ObjectRef)(nil), // 7: capstan.common.v1.ObjectRef
-	(*v1.Location)(nil),  // 8: capstan.common.v1.Location
+	(*LostField)(nil),    // 5: capstan.plan.v1.LostField
+	(*Change)(nil),       // 6: capstan.plan.v1.Change
+	(*Summary)(nil),      // 7: capstan.plan.v1.Summary
+	(*v1.ObjectRef)(nil), // 8: capstan.common.v1.ObjectRef
+	(*v1.Location)(nil),  // 9: capstan.common.v1.Location
 }
 var file_capstan_plan_v1_change_proto_depIdxs = []int32{
-	7, // 0: capstan.plan.v1.Change.object:type_name -> capstan.common.v1.ObjectRef
-	0, // 1: capstan.plan.v1.Change.action:type_name -> capstan.plan.v1.Action
-	8, // 2: capstan.plan.v1.Change.origin:type_name -> capstan.common.v1.Location
-	3, // 3: capstan.plan.v1.Change.fields:type_name -> capstan.plan.v1.FieldChange
-	4, // 4: capstan.plan.v1.Change.conflicts:type_name -> capstan.plan.v1.Conflict
-	1, // 5: capstan.plan.v1.Change.check:type_name -> capstan.plan.v1.Check
-	7, // 6: capstan.plan.v1.Change.takes_with_it:type_name -> capstan.common.v1.ObjectRef
-	2, // 7: capstan.plan.v1.Change.hook:type_name -> capstan.plan.v1.HookPhase
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	8,  // 0: capstan.plan.v1.LostField.object:type_name -> capstan.common.v1.ObjectRef
+	8,  // 1: capstan.plan.v1.Change.object:type_name -> capstan.common.v1.ObjectRef
+	0,  // 2: capstan.plan.v1.Change.action:type_name -> capstan.plan.v1.Action
+	9,  // 3: capstan.plan.v1.Change.origin:type_name -> capstan.common.v1.Location
+	3,  // 4: capstan.plan.v1.Change.fields:type_name -> capstan.plan.v1.FieldChange
+	4,  // 5: capstan.plan.v1.Change.conflicts:type_name -> capstan.plan.v1.Conflict
+	1,  // 6: capstan.plan.v1.Change.check:type_name -> capstan.plan.v1.Check
+	8,  // 7: capstan.plan.v1.Change.takes_with_it:type_name -> capstan.common.v1.ObjectRef
+	2,  // 8: capstan.plan.v1.Change.hook:type_name -> capstan.plan.v1.HookPhase
+	5,  // 9: capstan.plan.v1.Change.lost_fields:type_name -> capstan.plan.v1.LostField
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_change_proto_init() }
@@ -805,7 +877,7 @@ func file_capstan_plan_v1_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_plan_v1_change_proto_rawDesc), len(file_capstan_plan_v1_change_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -187,7 +187,8 @@ type Options struct {
 	Recreate bool `protobuf:"varint,5,opt,name=recreate,proto3" json:"recreate,omitempty"`
 	// Prune every member, or more than half and more than five.
 	AllowMassPrune bool `protobuf:"varint,6,opt,name=allow_mass_prune,json=allowMassPrune,proto3" json:"allow_mass_prune,omitempty"`
-	// Delete Namespaces, CRDs, volumes, claims, Cluster API Clusters, and what would take a claim with it.
+	// Destroy Namespaces, CRDs, volumes, claims, Cluster API Clusters and stored fields, by whichever route, and objects
+	// whose marks ask for a confirmation.
 	AllowDataLoss bool `protobuf:"varint,7,opt,name=allow_data_loss,json=allowDataLoss,proto3" json:"allow_data_loss,omitempty"`
 	// Dry-run every object, even where its receipt matches.
 	Thorough bool `protobuf:"varint,8,opt,name=thorough,proto3" json:"thorough,omitempty"`

@@ -23,6 +23,162 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// The ways in which an apply destroys something.
+type Route int32
+
+const (
+	// Not set.
+	Route_ROUTE_UNSPECIFIED Route = 0
+	// A member is deleted, since it has left the source or its set is destroyed.
+	Route_ROUTE_PRUNE Route = 1
+	// An object is deleted and made again, since a field of it cannot change.
+	Route_ROUTE_RECREATE Route = 2
+	// A hook's object is deleted before it runs again.
+	Route_ROUTE_RERUN Route = 3
+	// A hook's object is deleted when it has run.
+	Route_ROUTE_CLEAN_UP Route = 4
+	// An update makes Kubernetes delete claims or drop stored fields.
+	Route_ROUTE_UPDATE Route = 5
+)
+
+// Enum value maps for Route.
+var (
+	Route_name = map[int32]string{
+		0: "ROUTE_UNSPECIFIED",
+		1: "ROUTE_PRUNE",
+		2: "ROUTE_RECREATE",
+		3: "ROUTE_RERUN",
+		4: "ROUTE_CLEAN_UP",
+		5: "ROUTE_UPDATE",
+	}
+	Route_value = map[string]int32{
+		"ROUTE_UNSPECIFIED": 0,
+		"ROUTE_PRUNE":       1,
+		"ROUTE_RECREATE":    2,
+		"ROUTE_RERUN":       3,
+		"ROUTE_CLEAN_UP":    4,
+		"ROUTE_UPDATE":      5,
+	}
+)
+
+func (x Route) Enum() *Route {
+	p := new(Route)
+	*p = x
+	return p
+}
+
+func (x Route) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Route) Descriptor() protoreflect.EnumDescriptor {
+	return file_capstan_plan_v1_prepare_proto_enumTypes[0].Descriptor()
+}
+
+func (Route) Type() protoreflect.EnumType {
+	return &file_capstan_plan_v1_prepare_proto_enumTypes[0]
+}
+
+func (x Route) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Route.Descriptor instead.
+func (Route) EnumDescriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{0}
+}
+
+// A request that destroys something, as the plan has judged it.
+type Removal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The object that the request is about.
+	Object *v1.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// Its uid.
+	Uid string `protobuf:"bytes,2,opt,name=uid,proto3" json:"uid,omitempty"`
+	// How it destroys.
+	Route Route `protobuf:"varint,3,opt,name=route,proto3,enum=capstan.plan.v1.Route" json:"route,omitempty"`
+	// What else the plan knew that it destroys, but for what controllers make and replace.
+	Foreseen []string `protobuf:"bytes,4,rep,name=foreseen,proto3" json:"foreseen,omitempty"`
+	// For an update, the object afterwards as JSON, masked.
+	After string `protobuf:"bytes,5,opt,name=after,proto3" json:"after,omitempty"`
+	// The apply has made the object itself, so that nothing as new as the object counts as unforeseen.
+	MadeByApply   bool `protobuf:"varint,6,opt,name=made_by_apply,json=madeByApply,proto3" json:"made_by_apply,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Removal) Reset() {
+	*x = Removal{}
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Removal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Removal) ProtoMessage() {}
+
+func (x *Removal) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Removal.ProtoReflect.Descriptor instead.
+func (*Removal) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Removal) GetObject() *v1.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *Removal) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *Removal) GetRoute() Route {
+	if x != nil {
+		return x.Route
+	}
+	return Route_ROUTE_UNSPECIFIED
+}
+
+func (x *Removal) GetForeseen() []string {
+	if x != nil {
+		return x.Foreseen
+	}
+	return nil
+}
+
+func (x *Removal) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *Removal) GetMadeByApply() bool {
+	if x != nil {
+		return x.MadeByApply
+	}
+	return false
+}
+
 // What to prepare.
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -37,14 +193,17 @@ type Job struct {
 	// Plan only these objects again, because they changed after the first plan. All manifests are still sent.
 	Only []*v1.ObjectRef `protobuf:"bytes,5,rep,name=only,proto3" json:"only,omitempty"`
 	// Leave out diffs, which an apply does not show.
-	Brief         bool `protobuf:"varint,6,opt,name=brief,proto3" json:"brief,omitempty"`
+	Brief bool `protobuf:"varint,6,opt,name=brief,proto3" json:"brief,omitempty"`
+	// Plan nothing, but judge these again, as is due just before they are carried out. Give all that are still to come:
+	// a member that is not among them counts as staying. All manifests are still sent.
+	Rechecks      []*Removal `protobuf:"bytes,7,rep,name=rechecks,proto3" json:"rechecks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[0]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -56,7 +215,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[0]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -69,7 +228,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{0}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Job) GetSet() string {
@@ -114,6 +273,13 @@ func (x *Job) GetBrief() bool {
 	return false
 }
 
+func (x *Job) GetRechecks() []*Removal {
+	if x != nil {
+		return x.Rechecks
+	}
+	return nil
+}
+
 // A part of the input. Send the job first: the cluster is read while the manifests are still being built.
 type PrepareRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -129,7 +295,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[1]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -141,7 +307,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[1]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -154,7 +320,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{1}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *PrepareRequest) GetJob() *Job {
@@ -207,7 +373,7 @@ type Instruction struct {
 
 func (x *Instruction) Reset() {
 	*x = Instruction{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -219,7 +385,7 @@ func (x *Instruction) String() string {
 func (*Instruction) ProtoMessage() {}
 
 func (x *Instruction) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -232,7 +398,7 @@ func (x *Instruction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instruction.ProtoReflect.Descriptor instead.
 func (*Instruction) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{2}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Instruction) GetPlural() string {
@@ -321,14 +487,20 @@ type Step struct {
 	// For a delete, the live object as JSON without its data, from which the order of deletes is worked out.
 	Live string `protobuf:"bytes,6,opt,name=live,proto3" json:"live,omitempty"`
 	// For a held object with an instruction, the note of the pending configuration to put on it. Empty removes it.
-	Pending       string `protobuf:"bytes,7,opt,name=pending,proto3" json:"pending,omitempty"`
+	Pending string `protobuf:"bytes,7,opt,name=pending,proto3" json:"pending,omitempty"`
+	// Set if the step's request destroys something.
+	Removal *Removal `protobuf:"bytes,8,opt,name=removal,proto3" json:"removal,omitempty"`
+	// For a hook, set if its object may be deleted when it has run.
+	CleanUp *Removal `protobuf:"bytes,9,opt,name=clean_up,json=cleanUp,proto3" json:"clean_up,omitempty"`
+	// The member has left the source and is no longer in the cluster, so the step only drops it from the inventory.
+	Gone          bool `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -340,7 +512,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -353,7 +525,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{3}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Step) GetChange() *Change {
@@ -405,6 +577,27 @@ func (x *Step) GetPending() string {
 	return ""
 }
 
+func (x *Step) GetRemoval() *Removal {
+	if x != nil {
+		return x.Removal
+	}
+	return nil
+}
+
+func (x *Step) GetCleanUp() *Removal {
+	if x != nil {
+		return x.CleanUp
+	}
+	return nil
+}
+
+func (x *Step) GetGone() bool {
+	if x != nil {
+		return x.Gone
+	}
+	return false
+}
+
 // What the steps were planned against.
 type Basis struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -418,7 +611,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -430,7 +623,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -443,7 +636,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{4}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Basis) GetInventoryVersion() string {
@@ -470,14 +663,16 @@ type PrepareResponse struct {
 	// Sent with the summary.
 	Basis *Basis `protobuf:"bytes,3,opt,name=basis,proto3" json:"basis,omitempty"`
 	// What makes the plan invalid.
-	Faults        []*v1.Fault `protobuf:"bytes,4,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults []*v1.Fault `protobuf:"bytes,4,rep,name=faults,proto3" json:"faults,omitempty"`
+	// Why some of the `rechecks` must not be carried out. Each names its object.
+	Objections    []*v1.Fault `protobuf:"bytes,5,rep,name=objections,proto3" json:"objections,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -489,7 +684,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -502,7 +697,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{5}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PrepareResponse) GetSteps() []*Step {
@@ -533,18 +728,33 @@ func (x *PrepareResponse) GetFaults() []*v1.Fault {
 	return nil
 }
 
+func (x *PrepareResponse) GetObjections() []*v1.Fault {
+	if x != nil {
+		return x.Objections
+	}
+	return nil
+}
+
 var File_capstan_plan_v1_prepare_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\n" +
-	"\x1dcapstan/plan/v1/prepare.proto\x12\x0fcapstan.plan.v1\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\x1a\x1dcapstan/plan/v1/options.proto\"\xd2\x01\n" +
+	"\x1dcapstan/plan/v1/prepare.proto\x12\x0fcapstan.plan.v1\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\x1a\x1dcapstan/plan/v1/options.proto\"\xd5\x01\n" +
+	"\aRemoval\x124\n" +
+	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x10\n" +
+	"\x03uid\x18\x02 \x01(\tR\x03uid\x12,\n" +
+	"\x05route\x18\x03 \x01(\x0e2\x16.capstan.plan.v1.RouteR\x05route\x12\x1a\n" +
+	"\bforeseen\x18\x04 \x03(\tR\bforeseen\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\tR\x05after\x12\"\n" +
+	"\rmade_by_apply\x18\x06 \x01(\bR\vmadeByApply\"\x88\x02\n" +
 	"\x03Job\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x122\n" +
 	"\aoptions\x18\x02 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x18\n" +
 	"\adestroy\x18\x03 \x01(\bR\adestroy\x12#\n" +
 	"\rapproved_plan\x18\x04 \x01(\tR\fapprovedPlan\x120\n" +
 	"\x04only\x18\x05 \x03(\v2\x1c.capstan.common.v1.ObjectRefR\x04only\x12\x14\n" +
-	"\x05brief\x18\x06 \x01(\bR\x05brief\"\x8e\x01\n" +
+	"\x05brief\x18\x06 \x01(\bR\x05brief\x124\n" +
+	"\brechecks\x18\a \x03(\v2\x18.capstan.plan.v1.RemovalR\brechecks\"\x8e\x01\n" +
 	"\x0ePrepareRequest\x12&\n" +
 	"\x03job\x18\x01 \x01(\v2\x14.capstan.plan.v1.JobR\x03job\x128\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +
@@ -561,7 +771,7 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\vwith_status\x18\t \x01(\bR\n" +
 	"withStatus\x12\x18\n" +
 	"\aemptied\x18\n" +
-	" \x03(\tR\aemptied\"\x85\x02\n" +
+	" \x03(\tR\aemptied\"\x82\x03\n" +
 	"\x04Step\x12/\n" +
 	"\x06change\x18\x01 \x01(\v2\x17.capstan.plan.v1.ChangeR\x06change\x12\x1f\n" +
 	"\bmanifest\x18\x02 \x01(\rH\x00R\bmanifest\x88\x01\x01\x12>\n" +
@@ -569,16 +779,30 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x06member\x18\x04 \x01(\bR\x06member\x12\x18\n" +
 	"\areceipt\x18\x05 \x01(\tR\areceipt\x12\x12\n" +
 	"\x04live\x18\x06 \x01(\tR\x04live\x12\x18\n" +
-	"\apending\x18\a \x01(\tR\apendingB\v\n" +
+	"\apending\x18\a \x01(\tR\apending\x122\n" +
+	"\aremoval\x18\b \x01(\v2\x18.capstan.plan.v1.RemovalR\aremoval\x123\n" +
+	"\bclean_up\x18\t \x01(\v2\x18.capstan.plan.v1.RemovalR\acleanUp\x12\x12\n" +
+	"\x04gone\x18\n" +
+	" \x01(\bR\x04goneB\v\n" +
 	"\t_manifest\"Y\n" +
 	"\x05Basis\x12+\n" +
 	"\x11inventory_version\x18\x01 \x01(\tR\x10inventoryVersion\x12#\n" +
-	"\rsource_digest\x18\x02 \x01(\tR\fsourceDigest\"\xd2\x01\n" +
+	"\rsource_digest\x18\x02 \x01(\tR\fsourceDigest\"\x8c\x02\n" +
 	"\x0fPrepareResponse\x12+\n" +
 	"\x05steps\x18\x01 \x03(\v2\x15.capstan.plan.v1.StepR\x05steps\x122\n" +
 	"\asummary\x18\x02 \x01(\v2\x18.capstan.plan.v1.SummaryR\asummary\x12,\n" +
 	"\x05basis\x18\x03 \x01(\v2\x16.capstan.plan.v1.BasisR\x05basis\x120\n" +
-	"\x06faults\x18\x04 \x03(\v2\x18.capstan.common.v1.FaultR\x06faultsB/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3"
+	"\x06faults\x18\x04 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x128\n" +
+	"\n" +
+	"objections\x18\x05 \x03(\v2\x18.capstan.common.v1.FaultR\n" +
+	"objections*z\n" +
+	"\x05Route\x12\x15\n" +
+	"\x11ROUTE_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vROUTE_PRUNE\x10\x01\x12\x12\n" +
+	"\x0eROUTE_RECREATE\x10\x02\x12\x0f\n" +
+	"\vROUTE_RERUN\x10\x03\x12\x12\n" +
+	"\x0eROUTE_CLEAN_UP\x10\x04\x12\x10\n" +
+	"\fROUTE_UPDATE\x10\x05B/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3"
 
 var (
 	file_capstan_plan_v1_prepare_proto_rawDescOnce sync.Once
@@ -592,39 +816,48 @@ func file_capstan_plan_v1_prepare_proto_rawDescGZIP() []byte {
 	return file_capstan_plan_v1_prepare_proto_rawDescData
 }
 
-var file_capstan_plan_v1_prepare_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_capstan_plan_v1_prepare_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_capstan_plan_v1_prepare_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_capstan_plan_v1_prepare_proto_goTypes = []any{
-	(*Job)(nil),             // 0: capstan.plan.v1.Job
-	(*PrepareRequest)(nil),  // 1: capstan.plan.v1.PrepareRequest
-	(*Instruction)(nil),     // 2: capstan.plan.v1.Instruction
-	(*Step)(nil),            // 3: capstan.plan.v1.Step
-	(*Basis)(nil),           // 4: capstan.plan.v1.Basis
-	(*PrepareResponse)(nil), // 5: capstan.plan.v1.PrepareResponse
-	(*Options)(nil),         // 6: capstan.plan.v1.Options
-	(*v1.ObjectRef)(nil),    // 7: capstan.common.v1.ObjectRef
-	(*v11.Manifest)(nil),    // 8: capstan.build.v1.Manifest
-	(Mode)(0),               // 9: capstan.plan.v1.Mode
-	(*Change)(nil),          // 10: capstan.plan.v1.Change
-	(*Summary)(nil),         // 11: capstan.plan.v1.Summary
-	(*v1.Fault)(nil),        // 12: capstan.common.v1.Fault
+	(Route)(0),              // 0: capstan.plan.v1.Route
+	(*Removal)(nil),         // 1: capstan.plan.v1.Removal
+	(*Job)(nil),             // 2: capstan.plan.v1.Job
+	(*PrepareRequest)(nil),  // 3: capstan.plan.v1.PrepareRequest
+	(*Instruction)(nil),     // 4: capstan.plan.v1.Instruction
+	(*Step)(nil),            // 5: capstan.plan.v1.Step
+	(*Basis)(nil),           // 6: capstan.plan.v1.Basis
+	(*PrepareResponse)(nil), // 7: capstan.plan.v1.PrepareResponse
+	(*v1.ObjectRef)(nil),    // 8: capstan.common.v1.ObjectRef
+	(*Options)(nil),         // 9: capstan.plan.v1.Options
+	(*v11.Manifest)(nil),    // 10: capstan.build.v1.Manifest
+	(Mode)(0),               // 11: capstan.plan.v1.Mode
+	(*Change)(nil),          // 12: capstan.plan.v1.Change
+	(*Summary)(nil),         // 13: capstan.plan.v1.Summary
+	(*v1.Fault)(nil),        // 14: capstan.common.v1.Fault
 }
 var file_capstan_plan_v1_prepare_proto_depIdxs = []int32{
-	6,  // 0: capstan.plan.v1.Job.options:type_name -> capstan.plan.v1.Options
-	7,  // 1: capstan.plan.v1.Job.only:type_name -> capstan.common.v1.ObjectRef
-	0,  // 2: capstan.plan.v1.PrepareRequest.job:type_name -> capstan.plan.v1.Job
-	8,  // 3: capstan.plan.v1.PrepareRequest.manifests:type_name -> capstan.build.v1.Manifest
-	9,  // 4: capstan.plan.v1.Instruction.mode:type_name -> capstan.plan.v1.Mode
-	10, // 5: capstan.plan.v1.Step.change:type_name -> capstan.plan.v1.Change
-	2,  // 6: capstan.plan.v1.Step.instruction:type_name -> capstan.plan.v1.Instruction
-	3,  // 7: capstan.plan.v1.PrepareResponse.steps:type_name -> capstan.plan.v1.Step
-	11, // 8: capstan.plan.v1.PrepareResponse.summary:type_name -> capstan.plan.v1.Summary
-	4,  // 9: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
-	12, // 10: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 0: capstan.plan.v1.Removal.object:type_name -> capstan.common.v1.ObjectRef
+	0,  // 1: capstan.plan.v1.Removal.route:type_name -> capstan.plan.v1.Route
+	9,  // 2: capstan.plan.v1.Job.options:type_name -> capstan.plan.v1.Options
+	8,  // 3: capstan.plan.v1.Job.only:type_name -> capstan.common.v1.ObjectRef
+	1,  // 4: capstan.plan.v1.Job.rechecks:type_name -> capstan.plan.v1.Removal
+	2,  // 5: capstan.plan.v1.PrepareRequest.job:type_name -> capstan.plan.v1.Job
+	10, // 6: capstan.plan.v1.PrepareRequest.manifests:type_name -> capstan.build.v1.Manifest
+	11, // 7: capstan.plan.v1.Instruction.mode:type_name -> capstan.plan.v1.Mode
+	12, // 8: capstan.plan.v1.Step.change:type_name -> capstan.plan.v1.Change
+	4,  // 9: capstan.plan.v1.Step.instruction:type_name -> capstan.plan.v1.Instruction
+	1,  // 10: capstan.plan.v1.Step.removal:type_name -> capstan.plan.v1.Removal
+	1,  // 11: capstan.plan.v1.Step.clean_up:type_name -> capstan.plan.v1.Removal
+	5,  // 12: capstan.plan.v1.PrepareResponse.steps:type_name -> capstan.plan.v1.Step
+	13, // 13: capstan.plan.v1.PrepareResponse.summary:type_name -> capstan.plan.v1.Summary
+	6,  // 14: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
+	14, // 15: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
+	14, // 16: capstan.plan.v1.PrepareResponse.objections:type_name -> capstan.common.v1.Fault
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_prepare_proto_init() }
@@ -634,19 +867,20 @@ func file_capstan_plan_v1_prepare_proto_init() {
 	}
 	file_capstan_plan_v1_change_proto_init()
 	file_capstan_plan_v1_options_proto_init()
-	file_capstan_plan_v1_prepare_proto_msgTypes[3].OneofWrappers = []any{}
+	file_capstan_plan_v1_prepare_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_plan_v1_prepare_proto_rawDesc), len(file_capstan_plan_v1_prepare_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   6,
+			NumEnums:      1,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_capstan_plan_v1_prepare_proto_goTypes,
 		DependencyIndexes: file_capstan_plan_v1_prepare_proto_depIdxs,
+		EnumInfos:         file_capstan_plan_v1_prepare_proto_enumTypes,
 		MessageInfos:      file_capstan_plan_v1_prepare_proto_msgTypes,
 	}.Build()
 	File_capstan_plan_v1_prepare_proto = out.File

@@ -31,6 +31,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_LOCKED: _ClassVar[Reason]
     REASON_UNHEALTHY: _ClassVar[Reason]
     REASON_UNSUPPORTED: _ClassVar[Reason]
+    REASON_PROTECTED: _ClassVar[Reason]
 REASON_UNSPECIFIED: Reason
 REASON_INTERNAL: Reason
 REASON_INVALID_REQUEST: Reason
@@ -53,6 +54,7 @@ REASON_CHANGED_MEANWHILE: Reason
 REASON_LOCKED: Reason
 REASON_UNHEALTHY: Reason
 REASON_UNSUPPORTED: Reason
+REASON_PROTECTED: Reason
 
 class ObjectRef(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name")

@@ -79,8 +79,16 @@ class Conflict(_message.Message):
     drift: bool
     def __init__(self, path: _Optional[str] = ..., manager: _Optional[str] = ..., drift: _Optional[bool] = ...) -> None: ...
 
+class LostField(_message.Message):
+    __slots__ = ("object", "path")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    object: _common_pb2.ObjectRef
+    path: str
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., path: _Optional[str] = ...) -> None: ...
+
 class Change(_message.Message):
-    __slots__ = ("object", "action", "reason", "origin", "fields", "diff", "warnings", "conflicts", "notes", "restarts_pods", "predecessor", "generated_name", "check", "takes_with_it", "hook", "deleted_first")
+    __slots__ = ("object", "action", "reason", "origin", "fields", "diff", "warnings", "conflicts", "notes", "restarts_pods", "predecessor", "generated_name", "check", "takes_with_it", "hook", "deleted_first", "lost_fields")
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -97,6 +105,7 @@ class Change(_message.Message):
     TAKES_WITH_IT_FIELD_NUMBER: _ClassVar[int]
     HOOK_FIELD_NUMBER: _ClassVar[int]
     DELETED_FIRST_FIELD_NUMBER: _ClassVar[int]
+    LOST_FIELDS_FIELD_NUMBER: _ClassVar[int]
     object: _common_pb2.ObjectRef
     action: Action
     reason: str
@@ -113,7 +122,8 @@ class Change(_message.Message):
     takes_with_it: _containers.RepeatedCompositeFieldContainer[_common_pb2.ObjectRef]
     hook: HookPhase
     deleted_first: bool
-    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., action: _Optional[_Union[Action, str]] = ..., reason: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., fields: _Optional[_Iterable[_Union[FieldChange, _Mapping]]] = ..., diff: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., conflicts: _Optional[_Iterable[_Union[Conflict, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., restarts_pods: _Optional[bool] = ..., predecessor: _Optional[str] = ..., generated_name: _Optional[str] = ..., check: _Optional[_Union[Check, str]] = ..., takes_with_it: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., hook: _Optional[_Union[HookPhase, str]] = ..., deleted_first: _Optional[bool] = ...) -> None: ...
+    lost_fields: _containers.RepeatedCompositeFieldContainer[LostField]
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., action: _Optional[_Union[Action, str]] = ..., reason: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., fields: _Optional[_Iterable[_Union[FieldChange, _Mapping]]] = ..., diff: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., conflicts: _Optional[_Iterable[_Union[Conflict, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., restarts_pods: _Optional[bool] = ..., predecessor: _Optional[str] = ..., generated_name: _Optional[str] = ..., check: _Optional[_Union[Check, str]] = ..., takes_with_it: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., hook: _Optional[_Union[HookPhase, str]] = ..., deleted_first: _Optional[bool] = ..., lost_fields: _Optional[_Iterable[_Union[LostField, _Mapping]]] = ...) -> None: ...
 
 class Summary(_message.Message):
     __slots__ = ("set", "create", "update", "recreate", "delete", "keep", "hold", "unchanged", "unconfirmed", "has_changes", "notes")

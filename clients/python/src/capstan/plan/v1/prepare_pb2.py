@@ -28,7 +28,7 @@ from capstan.plan.v1 import change_pb2 as capstan_dot_plan_dot_v1_dot_change__pb
 from capstan.plan.v1 import options_pb2 as capstan_dot_plan_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61pstan/plan/v1/prepare.proto\x12\x0f\x63\x61pstan.plan.v1\x1a\x1c\x63\x61pstan/build/v1/build.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\x1a\x1d\x63\x61pstan/plan/v1/options.proto\"\xd2\x01\n\x03Job\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x32\n\x07options\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x18\n\x07\x64\x65stroy\x18\x03 \x01(\x08R\x07\x64\x65stroy\x12#\n\rapproved_plan\x18\x04 \x01(\tR\x0c\x61pprovedPlan\x12\x30\n\x04only\x18\x05 \x03(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x04only\x12\x14\n\x05\x62rief\x18\x06 \x01(\x08R\x05\x62rief\"\x8e\x01\n\x0ePrepareRequest\x12&\n\x03job\x18\x01 \x01(\x0b\x32\x14.capstan.plan.v1.JobR\x03job\x12\x38\n\tmanifests\x18\x02 \x03(\x0b\x32\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n\x08\x63omplete\x18\x03 \x01(\x08R\x08\x63omplete\"\xbb\x02\n\x0bInstruction\x12\x16\n\x06plural\x18\x01 \x01(\tR\x06plural\x12)\n\x04mode\x18\x02 \x01(\x0e\x32\x15.capstan.plan.v1.ModeR\x04mode\x12\x10\n\x03uid\x18\x03 \x01(\tR\x03uid\x12)\n\x10resource_version\x18\x04 \x01(\tR\x0fresourceVersion\x12 \n\x0b\x66ingerprint\x18\x05 \x01(\tR\x0b\x66ingerprint\x12\x18\n\x07ignored\x18\x06 \x03(\tR\x07ignored\x12\x1b\n\ttake_over\x18\x07 \x03(\tR\x08takeOver\x12\x18\n\x07\x63laimed\x18\x08 \x03(\tR\x07\x63laimed\x12\x1f\n\x0bwith_status\x18\t \x01(\x08R\nwithStatus\x12\x18\n\x07\x65mptied\x18\n \x03(\tR\x07\x65mptied\"\x85\x02\n\x04Step\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x17.capstan.plan.v1.ChangeR\x06\x63hange\x12\x1f\n\x08manifest\x18\x02 \x01(\rH\x00R\x08manifest\x88\x01\x01\x12>\n\x0binstruction\x18\x03 \x01(\x0b\x32\x1c.capstan.plan.v1.InstructionR\x0binstruction\x12\x16\n\x06member\x18\x04 \x01(\x08R\x06member\x12\x18\n\x07receipt\x18\x05 \x01(\tR\x07receipt\x12\x12\n\x04live\x18\x06 \x01(\tR\x04live\x12\x18\n\x07pending\x18\x07 \x01(\tR\x07pendingB\x0b\n\t_manifest\"Y\n\x05\x42\x61sis\x12+\n\x11inventory_version\x18\x01 \x01(\tR\x10inventoryVersion\x12#\n\rsource_digest\x18\x02 \x01(\tR\x0csourceDigest\"\xd2\x01\n\x0fPrepareResponse\x12+\n\x05steps\x18\x01 \x03(\x0b\x32\x15.capstan.plan.v1.StepR\x05steps\x12\x32\n\x07summary\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryR\x07summary\x12,\n\x05\x62\x61sis\x18\x03 \x01(\x0b\x32\x16.capstan.plan.v1.BasisR\x05\x62\x61sis\x12\x30\n\x06\x66\x61ults\x18\x04 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ultsB/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61pstan/plan/v1/prepare.proto\x12\x0f\x63\x61pstan.plan.v1\x1a\x1c\x63\x61pstan/build/v1/build.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\x1a\x1d\x63\x61pstan/plan/v1/options.proto\"\xd5\x01\n\x07Removal\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x10\n\x03uid\x18\x02 \x01(\tR\x03uid\x12,\n\x05route\x18\x03 \x01(\x0e\x32\x16.capstan.plan.v1.RouteR\x05route\x12\x1a\n\x08\x66oreseen\x18\x04 \x03(\tR\x08\x66oreseen\x12\x14\n\x05\x61\x66ter\x18\x05 \x01(\tR\x05\x61\x66ter\x12\"\n\rmade_by_apply\x18\x06 \x01(\x08R\x0bmadeByApply\"\x88\x02\n\x03Job\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x32\n\x07options\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x18\n\x07\x64\x65stroy\x18\x03 \x01(\x08R\x07\x64\x65stroy\x12#\n\rapproved_plan\x18\x04 \x01(\tR\x0c\x61pprovedPlan\x12\x30\n\x04only\x18\x05 \x03(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x04only\x12\x14\n\x05\x62rief\x18\x06 \x01(\x08R\x05\x62rief\x12\x34\n\x08rechecks\x18\x07 \x03(\x0b\x32\x18.capstan.plan.v1.RemovalR\x08rechecks\"\x8e\x01\n\x0ePrepareRequest\x12&\n\x03job\x18\x01 \x01(\x0b\x32\x14.capstan.plan.v1.JobR\x03job\x12\x38\n\tmanifests\x18\x02 \x03(\x0b\x32\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n\x08\x63omplete\x18\x03 \x01(\x08R\x08\x63omplete\"\xbb\x02\n\x0bInstruction\x12\x16\n\x06plural\x18\x01 \x01(\tR\x06plural\x12)\n\x04mode\x18\x02 \x01(\x0e\x32\x15.capstan.plan.v1.ModeR\x04mode\x12\x10\n\x03uid\x18\x03 \x01(\tR\x03uid\x12)\n\x10resource_version\x18\x04 \x01(\tR\x0fresourceVersion\x12 \n\x0b\x66ingerprint\x18\x05 \x01(\tR\x0b\x66ingerprint\x12\x18\n\x07ignored\x18\x06 \x03(\tR\x07ignored\x12\x1b\n\ttake_over\x18\x07 \x03(\tR\x08takeOver\x12\x18\n\x07\x63laimed\x18\x08 \x03(\tR\x07\x63laimed\x12\x1f\n\x0bwith_status\x18\t \x01(\x08R\nwithStatus\x12\x18\n\x07\x65mptied\x18\n \x03(\tR\x07\x65mptied\"\x82\x03\n\x04Step\x12/\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x17.capstan.plan.v1.ChangeR\x06\x63hange\x12\x1f\n\x08manifest\x18\x02 \x01(\rH\x00R\x08manifest\x88\x01\x01\x12>\n\x0binstruction\x18\x03 \x01(\x0b\x32\x1c.capstan.plan.v1.InstructionR\x0binstruction\x12\x16\n\x06member\x18\x04 \x01(\x08R\x06member\x12\x18\n\x07receipt\x18\x05 \x01(\tR\x07receipt\x12\x12\n\x04live\x18\x06 \x01(\tR\x04live\x12\x18\n\x07pending\x18\x07 \x01(\tR\x07pending\x12\x32\n\x07removal\x18\x08 \x01(\x0b\x32\x18.capstan.plan.v1.RemovalR\x07removal\x12\x33\n\x08\x63lean_up\x18\t \x01(\x0b\x32\x18.capstan.plan.v1.RemovalR\x07\x63leanUp\x12\x12\n\x04gone\x18\n \x01(\x08R\x04goneB\x0b\n\t_manifest\"Y\n\x05\x42\x61sis\x12+\n\x11inventory_version\x18\x01 \x01(\tR\x10inventoryVersion\x12#\n\rsource_digest\x18\x02 \x01(\tR\x0csourceDigest\"\x8c\x02\n\x0fPrepareResponse\x12+\n\x05steps\x18\x01 \x03(\x0b\x32\x15.capstan.plan.v1.StepR\x05steps\x12\x32\n\x07summary\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryR\x07summary\x12,\n\x05\x62\x61sis\x18\x03 \x01(\x0b\x32\x16.capstan.plan.v1.BasisR\x05\x62\x61sis\x12\x30\n\x06\x66\x61ults\x18\x04 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x38\n\nobjections\x18\x05 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\nobjections*z\n\x05Route\x12\x15\n\x11ROUTE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROUTE_PRUNE\x10\x01\x12\x12\n\x0eROUTE_RECREATE\x10\x02\x12\x0f\n\x0bROUTE_RERUN\x10\x03\x12\x12\n\x0eROUTE_CLEAN_UP\x10\x04\x12\x10\n\x0cROUTE_UPDATE\x10\x05\x42/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,16 +36,20 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'capstan.plan.v1.prepare_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z-capstan.dev/client/gen/capstan/plan/v1;planv1'
-  _globals['_JOB']._serialized_start=174
-  _globals['_JOB']._serialized_end=384
-  _globals['_PREPAREREQUEST']._serialized_start=387
-  _globals['_PREPAREREQUEST']._serialized_end=529
-  _globals['_INSTRUCTION']._serialized_start=532
-  _globals['_INSTRUCTION']._serialized_end=847
-  _globals['_STEP']._serialized_start=850
-  _globals['_STEP']._serialized_end=1111
-  _globals['_BASIS']._serialized_start=1113
-  _globals['_BASIS']._serialized_end=1202
-  _globals['_PREPARERESPONSE']._serialized_start=1205
-  _globals['_PREPARERESPONSE']._serialized_end=1415
+  _globals['_ROUTE']._serialized_start=1870
+  _globals['_ROUTE']._serialized_end=1992
+  _globals['_REMOVAL']._serialized_start=174
+  _globals['_REMOVAL']._serialized_end=387
+  _globals['_JOB']._serialized_start=390
+  _globals['_JOB']._serialized_end=654
+  _globals['_PREPAREREQUEST']._serialized_start=657
+  _globals['_PREPAREREQUEST']._serialized_end=799
+  _globals['_INSTRUCTION']._serialized_start=802
+  _globals['_INSTRUCTION']._serialized_end=1117
+  _globals['_STEP']._serialized_start=1120
+  _globals['_STEP']._serialized_end=1506
+  _globals['_BASIS']._serialized_start=1508
+  _globals['_BASIS']._serialized_end=1597
+  _globals['_PREPARERESPONSE']._serialized_start=1600
+  _globals['_PREPARERESPONSE']._serialized_end=1868
 # @@protoc_insertion_point(module_scope)

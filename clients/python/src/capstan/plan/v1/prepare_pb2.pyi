@@ -3,6 +3,7 @@ from capstan.common.v1 import common_pb2 as _common_pb2
 from capstan.plan.v1 import change_pb2 as _change_pb2
 from capstan.plan.v1 import options_pb2 as _options_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from collections.abc import Iterable as _Iterable, Mapping as _Mapping
@@ -10,21 +11,54 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Route(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ROUTE_UNSPECIFIED: _ClassVar[Route]
+    ROUTE_PRUNE: _ClassVar[Route]
+    ROUTE_RECREATE: _ClassVar[Route]
+    ROUTE_RERUN: _ClassVar[Route]
+    ROUTE_CLEAN_UP: _ClassVar[Route]
+    ROUTE_UPDATE: _ClassVar[Route]
+ROUTE_UNSPECIFIED: Route
+ROUTE_PRUNE: Route
+ROUTE_RECREATE: Route
+ROUTE_RERUN: Route
+ROUTE_CLEAN_UP: Route
+ROUTE_UPDATE: Route
+
+class Removal(_message.Message):
+    __slots__ = ("object", "uid", "route", "foreseen", "after", "made_by_apply")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    ROUTE_FIELD_NUMBER: _ClassVar[int]
+    FORESEEN_FIELD_NUMBER: _ClassVar[int]
+    AFTER_FIELD_NUMBER: _ClassVar[int]
+    MADE_BY_APPLY_FIELD_NUMBER: _ClassVar[int]
+    object: _common_pb2.ObjectRef
+    uid: str
+    route: Route
+    foreseen: _containers.RepeatedScalarFieldContainer[str]
+    after: str
+    made_by_apply: bool
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., uid: _Optional[str] = ..., route: _Optional[_Union[Route, str]] = ..., foreseen: _Optional[_Iterable[str]] = ..., after: _Optional[str] = ..., made_by_apply: _Optional[bool] = ...) -> None: ...
+
 class Job(_message.Message):
-    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief")
+    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief", "rechecks")
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     DESTROY_FIELD_NUMBER: _ClassVar[int]
     APPROVED_PLAN_FIELD_NUMBER: _ClassVar[int]
     ONLY_FIELD_NUMBER: _ClassVar[int]
     BRIEF_FIELD_NUMBER: _ClassVar[int]
+    RECHECKS_FIELD_NUMBER: _ClassVar[int]
     set: str
     options: _options_pb2.Options
     destroy: bool
     approved_plan: str
     only: _containers.RepeatedCompositeFieldContainer[_common_pb2.ObjectRef]
     brief: bool
-    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ...) -> None: ...
+    rechecks: _containers.RepeatedCompositeFieldContainer[Removal]
+    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ..., rechecks: _Optional[_Iterable[_Union[Removal, _Mapping]]] = ...) -> None: ...
 
 class PrepareRequest(_message.Message):
     __slots__ = ("job", "manifests", "complete")
@@ -61,7 +95,7 @@ class Instruction(_message.Message):
     def __init__(self, plural: _Optional[str] = ..., mode: _Optional[_Union[_options_pb2.Mode, str]] = ..., uid: _Optional[str] = ..., resource_version: _Optional[str] = ..., fingerprint: _Optional[str] = ..., ignored: _Optional[_Iterable[str]] = ..., take_over: _Optional[_Iterable[str]] = ..., claimed: _Optional[_Iterable[str]] = ..., with_status: _Optional[bool] = ..., emptied: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("change", "manifest", "instruction", "member", "receipt", "live", "pending")
+    __slots__ = ("change", "manifest", "instruction", "member", "receipt", "live", "pending", "removal", "clean_up", "gone")
     CHANGE_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
     INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +103,9 @@ class Step(_message.Message):
     RECEIPT_FIELD_NUMBER: _ClassVar[int]
     LIVE_FIELD_NUMBER: _ClassVar[int]
     PENDING_FIELD_NUMBER: _ClassVar[int]
+    REMOVAL_FIELD_NUMBER: _ClassVar[int]
+    CLEAN_UP_FIELD_NUMBER: _ClassVar[int]
+    GONE_FIELD_NUMBER: _ClassVar[int]
     change: _change_pb2.Change
     manifest: int
     instruction: Instruction
@@ -76,7 +113,10 @@ class Step(_message.Message):
     receipt: str
     live: str
     pending: str
-    def __init__(self, change: _Optional[_Union[_change_pb2.Change, _Mapping]] = ..., manifest: _Optional[int] = ..., instruction: _Optional[_Union[Instruction, _Mapping]] = ..., member: _Optional[bool] = ..., receipt: _Optional[str] = ..., live: _Optional[str] = ..., pending: _Optional[str] = ...) -> None: ...
+    removal: Removal
+    clean_up: Removal
+    gone: bool
+    def __init__(self, change: _Optional[_Union[_change_pb2.Change, _Mapping]] = ..., manifest: _Optional[int] = ..., instruction: _Optional[_Union[Instruction, _Mapping]] = ..., member: _Optional[bool] = ..., receipt: _Optional[str] = ..., live: _Optional[str] = ..., pending: _Optional[str] = ..., removal: _Optional[_Union[Removal, _Mapping]] = ..., clean_up: _Optional[_Union[Removal, _Mapping]] = ..., gone: _Optional[bool] = ...) -> None: ...
 
 class Basis(_message.Message):
     __slots__ = ("inventory_version", "source_digest")
@@ -87,13 +127,15 @@ class Basis(_message.Message):
     def __init__(self, inventory_version: _Optional[str] = ..., source_digest: _Optional[str] = ...) -> None: ...
 
 class PrepareResponse(_message.Message):
-    __slots__ = ("steps", "summary", "basis", "faults")
+    __slots__ = ("steps", "summary", "basis", "faults", "objections")
     STEPS_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     BASIS_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
+    OBJECTIONS_FIELD_NUMBER: _ClassVar[int]
     steps: _containers.RepeatedCompositeFieldContainer[Step]
     summary: _change_pb2.Summary
     basis: Basis
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
-    def __init__(self, steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+    objections: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
+    def __init__(self, steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., objections: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/change.proto.
  */
 export const file_capstan_plan_v1_change: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL3BsYW4vdjEvY2hhbmdlLnByb3RvEg9jYXBzdGFuLnBsYW4udjEiaQoLRmllbGRDaGFuZ2USDAoEcGF0aBgBIAEoCRITCgZiZWZvcmUYAiABKAlIAIgBARISCgVhZnRlchgDIAEoCUgBiAEBEg4KBm1hc2tlZBgEIAEoCEIJCgdfYmVmb3JlQggKBl9hZnRlciI4CghDb25mbGljdBIMCgRwYXRoGAEgASgJEg8KB21hbmFnZXIYAiABKAkSDQoFZHJpZnQYAyABKAgiiAQKBkNoYW5nZRIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSJwoGYWN0aW9uGAIgASgOMhcuY2Fwc3Rhbi5wbGFuLnYxLkFjdGlvbhIOCgZyZWFzb24YAyABKAkSKwoGb3JpZ2luGAQgASgLMhsuY2Fwc3Rhbi5jb21tb24udjEuTG9jYXRpb24SLAoGZmllbGRzGAUgAygLMhwuY2Fwc3Rhbi5wbGFuLnYxLkZpZWxkQ2hhbmdlEgwKBGRpZmYYBiABKAkSEAoId2FybmluZ3MYByADKAkSLAoJY29uZmxpY3RzGAggAygLMhkuY2Fwc3Rhbi5wbGFuLnYxLkNvbmZsaWN0Eg0KBW5vdGVzGAkgAygJEhUKDXJlc3RhcnRzX3BvZHMYCiABKAgSEwoLcHJlZGVjZXNzb3IYCyABKAkSFgoOZ2VuZXJhdGVkX25hbWUYDCABKAkSJQoFY2hlY2sYDSABKA4yFi5jYXBzdGFuLnBsYW4udjEuQ2hlY2sSMwoNdGFrZXNfd2l0aF9pdBgOIAMoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIoCgRob29rGA8gASgOMhouY2Fwc3Rhbi5wbGFuLnYxLkhvb2tQaGFzZRIVCg1kZWxldGVkX2ZpcnN0GBAgASgIIsABCgdTdW1tYXJ5EgsKA3NldBgBIAEoCRIOCgZjcmVhdGUYAiABKA0SDgoGdXBkYXRlGAMgASgNEhAKCHJlY3JlYXRlGAQgASgNEg4KBmRlbGV0ZRgFIAEoDRIMCgRrZWVwGAYgASgNEgwKBGhvbGQYByABKA0SEQoJdW5jaGFuZ2VkGAggASgNEhMKC3VuY29uZmlybWVkGAkgASgNEhMKC2hhc19jaGFuZ2VzGAogASgIEg0KBW5vdGVzGAsgAygJKqYBCgZBY3Rpb24SFgoSQUNUSU9OX1VOU1BFQ0lGSUVEEAASEQoNQUNUSU9OX0NSRUFURRABEhEKDUFDVElPTl9VUERBVEUQAhITCg9BQ1RJT05fUkVDUkVBVEUQAxIRCg1BQ1RJT05fREVMRVRFEAQSDwoLQUNUSU9OX0tFRVAQBRIPCgtBQ1RJT05fSE9MRBAGEhQKEEFDVElPTl9VTkNIQU5HRUQQBypmCgVDaGVjaxIVChFDSEVDS19VTlNQRUNJRklFRBAAEhEKDUNIRUNLX1JFQ0VJUFQQARIRCg1DSEVDS19EUllfUlVOEAISEAoMQ0hFQ0tfU0NIRU1BEAMSDgoKQ0hFQ0tfTk9ORRAEKsMBCglIb29rUGhhc2USGgoWSE9PS19QSEFTRV9VTlNQRUNJRklFRBAAEhUKEUhPT0tfUEhBU0VfQkVGT1JFEAESFQoRSE9PS19QSEFTRV9EVVJJTkcQAhIUChBIT09LX1BIQVNFX0FGVEVSEAMSGQoVSE9PS19QSEFTRV9PTl9GQUlMVVJFEAQSHQoZSE9PS19QSEFTRV9CRUZPUkVfREVTVFJPWRAFEhwKGEhPT0tfUEhBU0VfQUZURVJfREVTVFJPWRAGQi9aLWNhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9wbGFuL3YxO3BsYW52MWIGcHJvdG8z", [file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL3BsYW4vdjEvY2hhbmdlLnByb3RvEg9jYXBzdGFuLnBsYW4udjEiaQoLRmllbGRDaGFuZ2USDAoEcGF0aBgBIAEoCRITCgZiZWZvcmUYAiABKAlIAIgBARISCgVhZnRlchgDIAEoCUgBiAEBEg4KBm1hc2tlZBgEIAEoCEIJCgdfYmVmb3JlQggKBl9hZnRlciI4CghDb25mbGljdBIMCgRwYXRoGAEgASgJEg8KB21hbmFnZXIYAiABKAkSDQoFZHJpZnQYAyABKAgiRwoJTG9zdEZpZWxkEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIMCgRwYXRoGAIgASgJIrkECgZDaGFuZ2USLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEicKBmFjdGlvbhgCIAEoDjIXLmNhcHN0YW4ucGxhbi52MS5BY3Rpb24SDgoGcmVhc29uGAMgASgJEisKBm9yaWdpbhgEIAEoCzIbLmNhcHN0YW4uY29tbW9uLnYxLkxvY2F0aW9uEiwKBmZpZWxkcxgFIAMoCzIcLmNhcHN0YW4ucGxhbi52MS5GaWVsZENoYW5nZRIMCgRkaWZmGAYgASgJEhAKCHdhcm5pbmdzGAcgAygJEiwKCWNvbmZsaWN0cxgIIAMoCzIZLmNhcHN0YW4ucGxhbi52MS5Db25mbGljdBINCgVub3RlcxgJIAMoCRIVCg1yZXN0YXJ0c19wb2RzGAogASgIEhMKC3ByZWRlY2Vzc29yGAsgASgJEhYKDmdlbmVyYXRlZF9uYW1lGAwgASgJEiUKBWNoZWNrGA0gASgOMhYuY2Fwc3Rhbi5wbGFuLnYxLkNoZWNrEjMKDXRha2VzX3dpdGhfaXQYDiADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSKAoEaG9vaxgPIAEoDjIaLmNhcHN0YW4ucGxhbi52MS5Ib29rUGhhc2USFQoNZGVsZXRlZF9maXJzdBgQIAEoCBIvCgtsb3N0X2ZpZWxkcxgRIAMoCzIaLmNhcHN0YW4ucGxhbi52MS5Mb3N0RmllbGQiwAEKB1N1bW1hcnkSCwoDc2V0GAEgASgJEg4KBmNyZWF0ZRgCIAEoDRIOCgZ1cGRhdGUYAyABKA0SEAoIcmVjcmVhdGUYBCABKA0SDgoGZGVsZXRlGAUgASgNEgwKBGtlZXAYBiABKA0SDAoEaG9sZBgHIAEoDRIRCgl1bmNoYW5nZWQYCCABKA0SEwoLdW5jb25maXJtZWQYCSABKA0SEwoLaGFzX2NoYW5nZXMYCiABKAgSDQoFbm90ZXMYCyADKAkqpgEKBkFjdGlvbhIWChJBQ1RJT05fVU5TUEVDSUZJRUQQABIRCg1BQ1RJT05fQ1JFQVRFEAESEQoNQUNUSU9OX1VQREFURRACEhMKD0FDVElPTl9SRUNSRUFURRADEhEKDUFDVElPTl9ERUxFVEUQBBIPCgtBQ1RJT05fS0VFUBAFEg8KC0FDVElPTl9IT0xEEAYSFAoQQUNUSU9OX1VOQ0hBTkdFRBAHKmYKBUNoZWNrEhUKEUNIRUNLX1VOU1BFQ0lGSUVEEAASEQoNQ0hFQ0tfUkVDRUlQVBABEhEKDUNIRUNLX0RSWV9SVU4QAhIQCgxDSEVDS19TQ0hFTUEQAxIOCgpDSEVDS19OT05FEAQqwwEKCUhvb2tQaGFzZRIaChZIT09LX1BIQVNFX1VOU1BFQ0lGSUVEEAASFQoRSE9PS19QSEFTRV9CRUZPUkUQARIVChFIT09LX1BIQVNFX0RVUklORxACEhQKEEhPT0tfUEhBU0VfQUZURVIQAxIZChVIT09LX1BIQVNFX09OX0ZBSUxVUkUQBBIdChlIT09LX1BIQVNFX0JFRk9SRV9ERVNUUk9ZEAUSHAoYSE9PS19QSEFTRV9BRlRFUl9ERVNUUk9ZEAZCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_common_v1_common]);
 
 /**
  * One field that changes.
@@ -90,6 +90,34 @@ export type Conflict = Message<"capstan.plan.v1.Conflict"> & {
  */
 export const ConflictSchema: GenMessage<Conflict> = /*@__PURE__*/
   messageDesc(file_capstan_plan_v1_change, 1);
+
+/**
+ * A field of a stored object that a CRD's new schema has no place for.
+ *
+ * @generated from message capstan.plan.v1.LostField
+ */
+export type LostField = Message<"capstan.plan.v1.LostField"> & {
+  /**
+   * The object that has the field.
+   *
+   * @generated from field: capstan.common.v1.ObjectRef object = 1;
+   */
+  object?: ObjectRef | undefined;
+
+  /**
+   * The field.
+   *
+   * @generated from field: string path = 2;
+   */
+  path: string;
+};
+
+/**
+ * Describes the message capstan.plan.v1.LostField.
+ * Use `create(LostFieldSchema)` to create a new message.
+ */
+export const LostFieldSchema: GenMessage<LostField> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_change, 2);
 
 /**
  * The plan for one object. It holds no Secret value.
@@ -189,7 +217,7 @@ export type Change = Message<"capstan.plan.v1.Change"> & {
   check: Check;
 
   /**
-   * The objects that a delete takes with it, at most 1,000.
+   * The other objects that the change destroys, at most 1,000. Those that controllers make and replace come last.
    *
    * @generated from field: repeated capstan.common.v1.ObjectRef takes_with_it = 14;
    */
@@ -208,6 +236,13 @@ export type Change = Message<"capstan.plan.v1.Change"> & {
    * @generated from field: bool deleted_first = 16;
    */
   deletedFirst: boolean;
+
+  /**
+   * The stored fields that the change destroys, at most 1,000.
+   *
+   * @generated from field: repeated capstan.plan.v1.LostField lost_fields = 17;
+   */
+  lostFields: LostField[];
 };
 
 /**
@@ -215,7 +250,7 @@ export type Change = Message<"capstan.plan.v1.Change"> & {
  * Use `create(ChangeSchema)` to create a new message.
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_change, 2);
+  messageDesc(file_capstan_plan_v1_change, 3);
 
 /**
  * The totals of a plan.
@@ -306,7 +341,7 @@ export type Summary = Message<"capstan.plan.v1.Summary"> & {
  * Use `create(SummarySchema)` to create a new message.
  */
 export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_change, 3);
+  messageDesc(file_capstan_plan_v1_change, 4);
 
 /**
  * What apply will do with one object.

@@ -110,7 +110,8 @@ export type Options = Message<"capstan.plan.v1.Options"> & {
   allowMassPrune: boolean;
 
   /**
-   * Delete Namespaces, CRDs, volumes, claims, Cluster API Clusters, and what would take a claim with it.
+   * Destroy Namespaces, CRDs, volumes, claims, Cluster API Clusters and stored fields, by whichever route, and objects
+   * whose marks ask for a confirmation.
    *
    * @generated from field: bool allow_data_loss = 7;
    */

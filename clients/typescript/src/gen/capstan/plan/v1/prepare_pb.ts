@@ -2,8 +2,8 @@
 // @generated from file capstan/plan/v1/prepare.proto (package capstan.plan.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Manifest } from "../../build/v1/build_pb.js";
 import { file_capstan_build_v1_build } from "../../build/v1/build_pb.js";
 import type { Fault, ObjectRef } from "../../common/v1/common_pb.js";
@@ -18,7 +18,63 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/prepare.proto.
  */
 export const file_capstan_plan_v1_prepare: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvcHJlcGFyZS5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIqABCgNKb2ISCwoDc2V0GAEgASgJEikKB29wdGlvbnMYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIPCgdkZXN0cm95GAMgASgIEhUKDWFwcHJvdmVkX3BsYW4YBCABKAkSKgoEb25seRgFIAMoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhINCgVicmllZhgGIAEoCCJ0Cg5QcmVwYXJlUmVxdWVzdBIhCgNqb2IYASABKAsyFC5jYXBzdGFuLnBsYW4udjEuSm9iEi0KCW1hbmlmZXN0cxgCIAMoCzIaLmNhcHN0YW4uYnVpbGQudjEuTWFuaWZlc3QSEAoIY29tcGxldGUYAyABKAgi2QEKC0luc3RydWN0aW9uEg4KBnBsdXJhbBgBIAEoCRIjCgRtb2RlGAIgASgOMhUuY2Fwc3Rhbi5wbGFuLnYxLk1vZGUSCwoDdWlkGAMgASgJEhgKEHJlc291cmNlX3ZlcnNpb24YBCABKAkSEwoLZmluZ2VycHJpbnQYBSABKAkSDwoHaWdub3JlZBgGIAMoCRIRCgl0YWtlX292ZXIYByADKAkSDwoHY2xhaW1lZBgIIAMoCRITCgt3aXRoX3N0YXR1cxgJIAEoCBIPCgdlbXB0aWVkGAogAygJIsYBCgRTdGVwEicKBmNoYW5nZRgBIAEoCzIXLmNhcHN0YW4ucGxhbi52MS5DaGFuZ2USFQoIbWFuaWZlc3QYAiABKA1IAIgBARIxCgtpbnN0cnVjdGlvbhgDIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5JbnN0cnVjdGlvbhIOCgZtZW1iZXIYBCABKAgSDwoHcmVjZWlwdBgFIAEoCRIMCgRsaXZlGAYgASgJEg8KB3BlbmRpbmcYByABKAlCCwoJX21hbmlmZXN0IjkKBUJhc2lzEhkKEWludmVudG9yeV92ZXJzaW9uGAEgASgJEhUKDXNvdXJjZV9kaWdlc3QYAiABKAkiswEKD1ByZXBhcmVSZXNwb25zZRIkCgVzdGVwcxgBIAMoCzIVLmNhcHN0YW4ucGxhbi52MS5TdGVwEikKB3N1bW1hcnkYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuU3VtbWFyeRIlCgViYXNpcxgDIAEoCzIWLmNhcHN0YW4ucGxhbi52MS5CYXNpcxIoCgZmYXVsdHMYBCADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdEIvWi1jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vcGxhbi92MTtwbGFudjFiBnByb3RvMw", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options]);
+  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvcHJlcGFyZS5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIqMBCgdSZW1vdmFsEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhILCgN1aWQYAiABKAkSJQoFcm91dGUYAyABKA4yFi5jYXBzdGFuLnBsYW4udjEuUm91dGUSEAoIZm9yZXNlZW4YBCADKAkSDQoFYWZ0ZXIYBSABKAkSFQoNbWFkZV9ieV9hcHBseRgGIAEoCCLMAQoDSm9iEgsKA3NldBgBIAEoCRIpCgdvcHRpb25zGAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLk9wdGlvbnMSDwoHZGVzdHJveRgDIAEoCBIVCg1hcHByb3ZlZF9wbGFuGAQgASgJEioKBG9ubHkYBSADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDQoFYnJpZWYYBiABKAgSKgoIcmVjaGVja3MYByADKAsyGC5jYXBzdGFuLnBsYW4udjEuUmVtb3ZhbCJ0Cg5QcmVwYXJlUmVxdWVzdBIhCgNqb2IYASABKAsyFC5jYXBzdGFuLnBsYW4udjEuSm9iEi0KCW1hbmlmZXN0cxgCIAMoCzIaLmNhcHN0YW4uYnVpbGQudjEuTWFuaWZlc3QSEAoIY29tcGxldGUYAyABKAgi2QEKC0luc3RydWN0aW9uEg4KBnBsdXJhbBgBIAEoCRIjCgRtb2RlGAIgASgOMhUuY2Fwc3Rhbi5wbGFuLnYxLk1vZGUSCwoDdWlkGAMgASgJEhgKEHJlc291cmNlX3ZlcnNpb24YBCABKAkSEwoLZmluZ2VycHJpbnQYBSABKAkSDwoHaWdub3JlZBgGIAMoCRIRCgl0YWtlX292ZXIYByADKAkSDwoHY2xhaW1lZBgIIAMoCRITCgt3aXRoX3N0YXR1cxgJIAEoCBIPCgdlbXB0aWVkGAogAygJIqsCCgRTdGVwEicKBmNoYW5nZRgBIAEoCzIXLmNhcHN0YW4ucGxhbi52MS5DaGFuZ2USFQoIbWFuaWZlc3QYAiABKA1IAIgBARIxCgtpbnN0cnVjdGlvbhgDIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5JbnN0cnVjdGlvbhIOCgZtZW1iZXIYBCABKAgSDwoHcmVjZWlwdBgFIAEoCRIMCgRsaXZlGAYgASgJEg8KB3BlbmRpbmcYByABKAkSKQoHcmVtb3ZhbBgIIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5SZW1vdmFsEioKCGNsZWFuX3VwGAkgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlJlbW92YWwSDAoEZ29uZRgKIAEoCEILCglfbWFuaWZlc3QiOQoFQmFzaXMSGQoRaW52ZW50b3J5X3ZlcnNpb24YASABKAkSFQoNc291cmNlX2RpZ2VzdBgCIAEoCSLhAQoPUHJlcGFyZVJlc3BvbnNlEiQKBXN0ZXBzGAEgAygLMhUuY2Fwc3Rhbi5wbGFuLnYxLlN0ZXASKQoHc3VtbWFyeRgCIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5TdW1tYXJ5EiUKBWJhc2lzGAMgASgLMhYuY2Fwc3Rhbi5wbGFuLnYxLkJhc2lzEigKBmZhdWx0cxgEIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0EiwKCm9iamVjdGlvbnMYBSADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCp6CgVSb3V0ZRIVChFST1VURV9VTlNQRUNJRklFRBAAEg8KC1JPVVRFX1BSVU5FEAESEgoOUk9VVEVfUkVDUkVBVEUQAhIPCgtST1VURV9SRVJVThADEhIKDlJPVVRFX0NMRUFOX1VQEAQSEAoMUk9VVEVfVVBEQVRFEAVCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options]);
+
+/**
+ * A request that destroys something, as the plan has judged it.
+ *
+ * @generated from message capstan.plan.v1.Removal
+ */
+export type Removal = Message<"capstan.plan.v1.Removal"> & {
+  /**
+   * The object that the request is about.
+   *
+   * @generated from field: capstan.common.v1.ObjectRef object = 1;
+   */
+  object?: ObjectRef | undefined;
+
+  /**
+   * Its uid.
+   *
+   * @generated from field: string uid = 2;
+   */
+  uid: string;
+
+  /**
+   * How it destroys.
+   *
+   * @generated from field: capstan.plan.v1.Route route = 3;
+   */
+  route: Route;
+
+  /**
+   * What else the plan knew that it destroys, but for what controllers make and replace.
+   *
+   * @generated from field: repeated string foreseen = 4;
+   */
+  foreseen: string[];
+
+  /**
+   * For an update, the object afterwards as JSON, masked.
+   *
+   * @generated from field: string after = 5;
+   */
+  after: string;
+
+  /**
+   * The apply has made the object itself, so that nothing as new as the object counts as unforeseen.
+   *
+   * @generated from field: bool made_by_apply = 6;
+   */
+  madeByApply: boolean;
+};
+
+/**
+ * Describes the message capstan.plan.v1.Removal.
+ * Use `create(RemovalSchema)` to create a new message.
+ */
+export const RemovalSchema: GenMessage<Removal> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_prepare, 0);
 
 /**
  * What to prepare.
@@ -67,6 +123,14 @@ export type Job = Message<"capstan.plan.v1.Job"> & {
    * @generated from field: bool brief = 6;
    */
   brief: boolean;
+
+  /**
+   * Plan nothing, but judge these again, as is due just before they are carried out. Give all that are still to come:
+   * a member that is not among them counts as staying. All manifests are still sent.
+   *
+   * @generated from field: repeated capstan.plan.v1.Removal rechecks = 7;
+   */
+  rechecks: Removal[];
 };
 
 /**
@@ -74,7 +138,7 @@ export type Job = Message<"capstan.plan.v1.Job"> & {
  * Use `create(JobSchema)` to create a new message.
  */
 export const JobSchema: GenMessage<Job> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 0);
+  messageDesc(file_capstan_plan_v1_prepare, 1);
 
 /**
  * A part of the input. Send the job first: the cluster is read while the manifests are still being built.
@@ -109,7 +173,7 @@ export type PrepareRequest = Message<"capstan.plan.v1.PrepareRequest"> & {
  * Use `create(PrepareRequestSchema)` to create a new message.
  */
 export const PrepareRequestSchema: GenMessage<PrepareRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 1);
+  messageDesc(file_capstan_plan_v1_prepare, 2);
 
 /**
  * How to write or delete one object so that exactly the planned change happens.
@@ -193,7 +257,7 @@ export type Instruction = Message<"capstan.plan.v1.Instruction"> & {
  * Use `create(InstructionSchema)` to create a new message.
  */
 export const InstructionSchema: GenMessage<Instruction> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 2);
+  messageDesc(file_capstan_plan_v1_prepare, 3);
 
 /**
  * One change, with what it takes to carry it out.
@@ -249,6 +313,27 @@ export type Step = Message<"capstan.plan.v1.Step"> & {
    * @generated from field: string pending = 7;
    */
   pending: string;
+
+  /**
+   * Set if the step's request destroys something.
+   *
+   * @generated from field: capstan.plan.v1.Removal removal = 8;
+   */
+  removal?: Removal | undefined;
+
+  /**
+   * For a hook, set if its object may be deleted when it has run.
+   *
+   * @generated from field: capstan.plan.v1.Removal clean_up = 9;
+   */
+  cleanUp?: Removal | undefined;
+
+  /**
+   * The member has left the source and is no longer in the cluster, so the step only drops it from the inventory.
+   *
+   * @generated from field: bool gone = 10;
+   */
+  gone: boolean;
 };
 
 /**
@@ -256,7 +341,7 @@ export type Step = Message<"capstan.plan.v1.Step"> & {
  * Use `create(StepSchema)` to create a new message.
  */
 export const StepSchema: GenMessage<Step> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 3);
+  messageDesc(file_capstan_plan_v1_prepare, 4);
 
 /**
  * What the steps were planned against.
@@ -284,7 +369,7 @@ export type Basis = Message<"capstan.plan.v1.Basis"> & {
  * Use `create(BasisSchema)` to create a new message.
  */
 export const BasisSchema: GenMessage<Basis> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 4);
+  messageDesc(file_capstan_plan_v1_prepare, 5);
 
 /**
  * A part of the steps.
@@ -319,6 +404,13 @@ export type PrepareResponse = Message<"capstan.plan.v1.PrepareResponse"> & {
    * @generated from field: repeated capstan.common.v1.Fault faults = 4;
    */
   faults: Fault[];
+
+  /**
+   * Why some of the `rechecks` must not be carried out. Each names its object.
+   *
+   * @generated from field: repeated capstan.common.v1.Fault objections = 5;
+   */
+  objections: Fault[];
 };
 
 /**
@@ -326,5 +418,60 @@ export type PrepareResponse = Message<"capstan.plan.v1.PrepareResponse"> & {
  * Use `create(PrepareResponseSchema)` to create a new message.
  */
 export const PrepareResponseSchema: GenMessage<PrepareResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 5);
+  messageDesc(file_capstan_plan_v1_prepare, 6);
+
+/**
+ * The ways in which an apply destroys something.
+ *
+ * @generated from enum capstan.plan.v1.Route
+ */
+export enum Route {
+  /**
+   * Not set.
+   *
+   * @generated from enum value: ROUTE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * A member is deleted, since it has left the source or its set is destroyed.
+   *
+   * @generated from enum value: ROUTE_PRUNE = 1;
+   */
+  PRUNE = 1,
+
+  /**
+   * An object is deleted and made again, since a field of it cannot change.
+   *
+   * @generated from enum value: ROUTE_RECREATE = 2;
+   */
+  RECREATE = 2,
+
+  /**
+   * A hook's object is deleted before it runs again.
+   *
+   * @generated from enum value: ROUTE_RERUN = 3;
+   */
+  RERUN = 3,
+
+  /**
+   * A hook's object is deleted when it has run.
+   *
+   * @generated from enum value: ROUTE_CLEAN_UP = 4;
+   */
+  CLEAN_UP = 4,
+
+  /**
+   * An update makes Kubernetes delete claims or drop stored fields.
+   *
+   * @generated from enum value: ROUTE_UPDATE = 5;
+   */
+  UPDATE = 5,
+}
+
+/**
+ * Describes the enum capstan.plan.v1.Route.
+ */
+export const RouteSchema: GenEnum<Route> = /*@__PURE__*/
+  enumDesc(file_capstan_plan_v1_prepare, 0);
 

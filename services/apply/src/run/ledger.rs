@@ -1,0 +1,135 @@
+//! What the inventory holds at each point of a run.
+//!
+//! An object is recorded before it is written and dropped only once it is gone, so a kill at any moment leaves no
+//! object that the set has made and does not know.
+
+use std::collections::HashSet;
+
+use capstan_api::{Result, build::v1::Manifest, plan::v1::Action};
+use capstan_kube::Cluster;
+use capstan_object::{Id, SetName};
+use capstan_state::inventory::{DestroyHook, Inventory, Member, Role};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::task::Task;
+
+/// The inventory as it should be by now, and as it is in the cluster.
+pub struct Ledger {
+    inventory: Mutex<Inventory>,
+    stored: Mutex<Inventory>,
+}
+
+impl Ledger {
+    /// Enters all that the plan alone tells.
+    pub fn new(stored: Inventory, tasks: &[Task]) -> Self {
+        // A hook has a task for each run, and only some of them may say that it is a member.
+        let (staying, leaving): (Vec<&Task>, Vec<&Task>) =
+            tasks.iter().partition(|task| task.step.member || task.action() == Action::Delete);
+        let mut leaving: HashSet<Id> = leaving.into_iter().map(Task::id).collect();
+        let mut inventory = stored.clone();
+        for task in staying {
+            let id = task.id();
+            leaving.remove(&id);
+            let settled = |known: &Member| task.instruction.is_none() && !known.is_hook();
+            if task.step.member && inventory.members.get(&id).is_none_or(settled) {
+                inventory.members.insert(id, member(task, task.step.receipt.clone()));
+            }
+        }
+        inventory.members.retain(|id, _| !leaving.contains(id));
+        Self { inventory: Mutex::new(inventory), stored: Mutex::new(stored) }
+    }
+
+    pub fn inventory(&self) -> MutexGuard<'_, Inventory> {
+        self.inventory.lock()
+    }
+
+    /// The resourceVersion of the stored inventory. Empty if there is none.
+    pub fn version(&self) -> String {
+        self.stored.lock().version().into()
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        *self.inventory() != *self.stored.lock()
+    }
+
+    /// Whether there are members that the stored inventory lacks.
+    pub fn has_grown(&self) -> bool {
+        let (inventory, stored) = (self.inventory(), self.stored.lock());
+        inventory.members.keys().any(|id| !stored.members.contains_key(id))
+    }
+
+    /// Enters a task that has been carried out.
+    pub fn settle(&self, task: &Task, receipt: String) {
+        if task.action() == Action::Keep && task.step.member {
+            // It is recorded as it was.
+        } else if task.step.member {
+            self.inventory().members.insert(task.id(), member(task, receipt));
+        } else if !task.is_hook() || task.action() == Action::Delete {
+            self.inventory().members.remove(&task.id());
+        }
+    }
+
+    /// Enters the source's destroy hooks. A source that is only a `part` of the set leaves the others in place.
+    pub fn keep_destroy_hooks(&self, tasks: &[Task], manifests: &[Manifest], part: bool) {
+        let hooks = tasks.iter().filter(|task| task.is_destroy_hook());
+        let mut positions: Vec<u32> = hooks.filter_map(|task| task.step.manifest).collect();
+        positions.dedup();
+        let hooks: Vec<_> =
+            positions.into_iter().filter_map(|at| manifests.get(at as usize)).map(DestroyHook::from).collect();
+        let kept = &mut self.inventory().destroy_hooks;
+        kept.retain(|old| part && hooks.iter().all(|new| new.id != old.id));
+        kept.extend(hooks);
+    }
+
+    /// Writes the inventory, if it differs from the stored one. Nothing may be entered meanwhile.
+    pub async fn store(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
+        if self.is_unsaved() {
+            let mut inventory = self.inventory().clone();
+            inventory.write(cluster, set).await?;
+            self.stored.lock().clone_from(&inventory);
+            *self.inventory() = inventory;
+        }
+        Ok(())
+    }
+
+    /// Deletes the stored inventory.
+    pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
+        let stored = self.stored.lock().clone();
+        stored.delete(cluster, set).await
+    }
+}
+
+fn member(task: &Task, receipt: String) -> Member {
+    let receipt = Some(receipt).filter(|receipt| !receipt.is_empty());
+    let role = if task.is_hook() { Role::Hook } else { Role::Object { receipt } };
+    Member { api_version: task.object.api_version.clone(), role }
+}
+
+#[cfg(test)]
+mod tests {
+    use capstan_api::plan::v1::{Change, Instruction, Step};
+
+    use super::*;
+
+    fn task(name: &str, action: Action, member: bool) -> Task {
+        let object = Some(Id::new("", "ConfigMap", "shop", name).reference("v1"));
+        let instruction = (action != Action::Unchanged).then(Instruction::default);
+        let change = Some(Change { object, action: action.into(), ..Change::default() });
+        Task::new(Step { change, instruction, member, ..Step::default() })
+    }
+
+    #[test]
+    fn a_member_enters_before_its_write_and_leaves_after_its_delete() {
+        let names = |ledger: &Ledger| ledger.inventory().members.keys().map(|id| id.name.clone()).collect::<Vec<_>>();
+        let first =
+            Ledger::new(Inventory::default(), &["gone", "old", "other"].map(|name| task(name, Action::Create, true)));
+        assert!(first.has_grown());
+
+        let old = task("old", Action::Delete, false);
+        let second = Ledger::new(first.inventory().clone(), &[old.clone(), task("gone", Action::Unchanged, false)]);
+        assert!(!second.has_grown());
+        assert_eq!(names(&second), ["old", "other"]);
+        second.settle(&old, String::new());
+        assert_eq!(names(&second), ["other"]);
+    }
+}

@@ -1,0 +1,208 @@
+//! One apply or destroy, from the plan to the stored inventory.
+
+use std::time::Duration;
+
+use capstan_api::{
+    Channel, Error, Fault, Reason, Result,
+    apply::v1::Activity,
+    blocking,
+    build::v1::{Manifest, Source},
+    plan::v1::{Basis, Job, Summary},
+};
+use capstan_kube::Resource;
+use capstan_object::{SetName, meta};
+use capstan_state::{Lease, inventory::Inventory, lock};
+use tokio::time::{Instant, timeout_at};
+use tracing::{Instrument, info_span};
+
+use super::{
+    action::{Actor, Applied},
+    context::{Kind, Run, timed_out},
+    executor::Executor,
+    ledger::Ledger,
+    passes::Passes,
+    planning::{Planned, Planner},
+    task::Task,
+};
+use crate::sets::exclusion::{revoked, take_lease};
+
+/// The time for storing what was done, also once the deadline has passed or the caller has left.
+const WIND_DOWN: Duration = Duration::from_secs(10);
+
+/// A plan, ready to be carried out.
+struct Prepared {
+    passes: Passes,
+    summary: Summary,
+    basis: Basis,
+    ledger: Ledger,
+}
+
+impl Run {
+    /// Builds and plans with `services`, and carries the plan out.
+    pub async fn perform(self, services: (Channel, Channel), source: Option<Source>, request: Job) -> Result<()> {
+        let planning = Planner::start(self.call.clone(), services, source, request);
+        let reading = async { tokio::try_join!(lock::read(&self.cluster), self.read_inventory()) };
+        let ((planner, planned), (lock, stored)) = self.bounded(async { tokio::try_join!(planning, reading) }).await?;
+        let prepared = self.prepare(&planner, planned, stored).await?;
+
+        self.warn_of_slips(&prepared);
+
+        let writes = prepared.passes.act() || self.changes_inventory(&prepared);
+        match lock.map(Fault::from) {
+            Some(lock) if writes => return Err(lock.into()),
+            Some(lock) => self.report.progress(None, Activity::Warning, lock.message),
+            None => {}
+        }
+        let Some(set) = self.set.as_ref().filter(|_| writes) else {
+            return self.execute(&planner, prepared, None, None).await;
+        };
+
+        let home = self.bounded(self.make_home(&planner, &prepared.passes)).await?;
+        let lease = match self.bounded(take_lease(&self.cluster, set, &self.report)).await {
+            Ok(lease) => lease,
+            // Nobody can hold a Lease in a Namespace that is being deleted, as after a destroy was killed at its end.
+            Err(_) if self.kind == Kind::Destroy && self.is_homeless(set).await => {
+                return self.execute(&planner, prepared, None, None).await;
+            }
+            Err(error) => return Err(error),
+        };
+        match self.bounded(self.confirm(&planner, prepared, &lease)).await {
+            Ok(prepared) => self.execute(&planner, prepared, Some(lease), home).await,
+            Err(error) => {
+                lease.release().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// Gives `task` up when the caller leaves or the time is over.
+    async fn bounded<T>(&self, task: impl Future<Output = Result<T>>) -> Result<T> {
+        match self.cancel.run_until_cancelled(timeout_at(self.deadline, task)).await {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(_)) => Err(timed_out().into()),
+            None => Err(cancelled()),
+        }
+    }
+
+    /// Makes the Namespace that is to hold the Lease, if the source brings it.
+    async fn make_home(&self, planner: &Planner, passes: &Passes) -> Result<Option<Applied>> {
+        let Some(home) = passes.home.filter(|&home| passes.desired[home].is_some()) else { return Ok(None) };
+        let (task, actor) = (&passes.tasks[home], Actor::new(self, planner, passes));
+        let made = actor.carry_out(task, passes.desired[home].as_ref(), false, None, self.deadline).await;
+        made.map(Some).map_err(|error| error.map(|fault| task.blame(fault)))
+    }
+
+    async fn is_homeless(&self, set: &SetName) -> bool {
+        let home = self.cluster.get(&Resource::namespaces(), "", set.namespace()).await;
+        home.is_ok_and(|home| home.is_none_or(|home| meta::is_terminating(&home)))
+    }
+
+    async fn read_inventory(&self) -> Result<Inventory> {
+        let Some(set) = &self.set else { return Ok(Inventory::default()) };
+        Ok(Inventory::read(&self.cluster, set).await?.unwrap_or_default())
+    }
+
+    async fn prepare(&self, planner: &Planner, planned: Planned, stored: Inventory) -> Result<Prepared> {
+        let Planned { steps, summary, basis } = planned;
+        let tasks: Vec<Task> = steps.into_iter().map(Task::new).collect();
+        let ledger = Ledger::new(stored, &tasks);
+        let manifests = if self.kind == Kind::Destroy {
+            ledger.inventory().destroy_hooks.iter().map(Manifest::from).collect()
+        } else {
+            ledger.keep_destroy_hooks(&tasks, &planner.manifests, self.kind == Kind::PartialApply);
+            planner.manifests.clone()
+        };
+        let (set, wait) = (self.set.clone(), self.wait);
+        let sorting = blocking(move || Passes::new(tasks, &manifests, set.as_ref(), wait));
+        let passes = sorting.instrument(info_span!("order")).await??;
+        Ok(Prepared { passes, summary, basis, ledger })
+    }
+
+    /// Points out what is no error, but most likely a misspelt name.
+    fn warn_of_slips(&self, Prepared { passes, ledger, .. }: &Prepared) {
+        let warn = |message| self.report.progress(None, Activity::Warning, message);
+        if let Some(set) = self.set.as_ref().filter(|_| self.kind == Kind::Destroy && ledger.version().is_empty()) {
+            warn(format!("there is no set {set}, so there is nothing to destroy"));
+        }
+        let has_object = |group: &str, kind: &str| passes.tasks.iter().any(|task| task.id().is(group, kind));
+        self.checks.unmatched(has_object).into_iter().for_each(warn);
+    }
+
+    fn changes_inventory(&self, Prepared { basis, ledger, .. }: &Prepared) -> bool {
+        let version = ledger.version();
+        let outdated = match self.kind {
+            Kind::Destroy => !version.is_empty(),
+            Kind::Apply | Kind::PartialApply => {
+                ledger.is_unsaved() || ledger.inventory().source_digest != basis.source_digest
+            }
+        };
+        self.set.is_some() && (outdated || version != basis.inventory_version)
+    }
+
+    /// With the Lease held, makes sure that no other apply has run since the plan.
+    async fn confirm(&self, planner: &Planner, prepared: Prepared, lease: &Lease) -> Result<Prepared> {
+        let ((), stored) = tokio::try_join!(lock::check(&self.cluster), self.read_inventory())?;
+        let unchanged =
+            prepared.ledger.version() == stored.version() && prepared.basis.inventory_version == stored.version();
+        if unchanged && !lease.was_contended() {
+            return Ok(prepared);
+        }
+        drop(prepared);
+        self.report.progress(None, Activity::Replanning, "the set may have changed since the plan");
+        self.prepare(planner, planner.again().await?, stored).await
+    }
+
+    async fn execute(
+        &self,
+        planner: &Planner,
+        Prepared { passes, summary, basis, ledger }: Prepared,
+        lease: Option<Lease>,
+        home: Option<Applied>,
+    ) -> Result<()> {
+        self.report.plan(summary);
+        let set = self.set.as_ref().filter(|_| lease.is_some());
+        let executor = Executor::new(self, planner, &passes, &ledger, home);
+        let carry_out = async {
+            if let Some(set) = set.filter(|_| ledger.has_grown()) {
+                ledger.store(&self.cluster, set).instrument(info_span!("record")).await?;
+            }
+            executor.run().await;
+            Ok(())
+        };
+        let (mut outcome, may_write) = tokio::select! {
+            biased;
+            error = revoked(&self.cluster, lease.as_ref()), if lease.is_some() || passes.act() => (Err(error), false),
+            () = self.cancel.cancelled() => (Err(cancelled()), true),
+            outcome = carry_out => (outcome, true),
+        };
+
+        if let Some(set) = set.filter(|_| may_write) {
+            let succeeded = outcome.is_ok() && !self.report.has_faults();
+            let soon = Instant::now() + WIND_DOWN;
+            let cluster = self.cluster.with_deadline(Some(if succeeded { soon.max(self.deadline) } else { soon }));
+            if succeeded && self.kind != Kind::Destroy {
+                ledger.inventory().source_digest = basis.source_digest;
+            }
+            let over = executor.home_is_going()
+                || succeeded && self.kind == Kind::Destroy && ledger.inventory().members.is_empty();
+            let closing =
+                async { if over { ledger.delete(&cluster, set).await } else { ledger.store(&cluster, set).await } };
+            outcome = outcome.and(closing.instrument(info_span!("store")).await);
+        }
+        if let Some(lease) = lease {
+            lease.release().await;
+        }
+        if outcome.is_ok() {
+            outcome = self.cancel.run_until_cancelled(executor.see_home_go()).await.ok_or_else(cancelled);
+        }
+
+        let mut faults = outcome.err().map(Error::into_faults).unwrap_or_default();
+        executor.report_the_rest(faults.first());
+        faults.extend(self.report.close());
+        Error::check(faults)
+    }
+}
+
+fn cancelled() -> Error {
+    Error::new(Reason::Cancelled, "the caller has left")
+}

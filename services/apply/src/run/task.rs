@@ -1,0 +1,61 @@
+//! One step of a plan, as a run carries it out.
+
+use capstan_api::{
+    Fault, ObjectRef,
+    plan::v1::{Action, Change, Step},
+};
+use capstan_object::{Id, Instruction, Phase};
+
+/// A step, with the parts that the contract leaves optional.
+#[derive(Clone)]
+pub struct Task {
+    pub object: ObjectRef,
+    pub change: Change,
+    /// Absent when there is no request to make.
+    pub instruction: Option<Instruction>,
+    pub step: Step,
+}
+
+impl Task {
+    pub fn new(mut step: Step) -> Self {
+        let (change, instruction) = (step.change.take().unwrap_or_default(), step.instruction.take().map(Into::into));
+        Self { object: change.object.clone().unwrap_or_default(), change, instruction, step }
+    }
+
+    /// This delete, called off for a reason. The object stays a member.
+    pub fn kept(self, reason: String) -> Self {
+        let change = Change { action: Action::Keep.into(), reason, ..self.change };
+        Self { change, instruction: None, step: Step { member: true, ..Step::default() }, ..self }
+    }
+
+    pub fn id(&self) -> Id {
+        Id::from(&self.object)
+    }
+
+    pub fn action(&self) -> Action {
+        self.change.action()
+    }
+
+    /// When it runs, if it is a hook that does.
+    pub fn phase(&self) -> Option<Phase> {
+        Phase::of(&self.change)
+    }
+
+    pub fn is_hook(&self) -> bool {
+        self.phase().is_some()
+    }
+
+    pub fn is_destroy_hook(&self) -> bool {
+        self.phase().is_some_and(Phase::is_of_destroy)
+    }
+
+    /// Makes a fault about the object, at its place in the source.
+    pub fn blame(&self, fault: Fault) -> Fault {
+        fault.about(self.object.clone()).at(self.change.origin.clone())
+    }
+
+    /// Whether it has a request to make in a run that goes well.
+    pub fn acts(&self) -> bool {
+        self.instruction.is_some() && self.phase() != Some(Phase::OnFailure)
+    }
+}

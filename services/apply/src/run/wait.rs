@@ -1,0 +1,137 @@
+//! Waits for one object to become healthy, or to go.
+
+use std::sync::Arc;
+
+use capstan_api::{Error, Fault, ObjectRef, Reason, Result, apply::v1::Activity, plan::v1::Action};
+use capstan_kube::Resource;
+use capstan_object::{
+    Id, Instruction, group_of,
+    health::{Health, holding},
+    meta,
+};
+use futures::TryStreamExt;
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+use tracing::instrument;
+
+use super::{
+    context::{Run, timed_out},
+    passes::Passes,
+    task::Task,
+};
+use crate::health::{Monitor, Observer, Target, Watches};
+
+/// The waits of one run.
+pub struct Waiter<'a> {
+    run: &'a Run,
+    monitor: Monitor,
+}
+
+impl<'a> Waiter<'a> {
+    pub fn new(run: &'a Run, passes: &Passes) -> Self {
+        let watches =
+            Watches::new(&run.cluster, run.set.as_ref(), passes.tasks.iter().map(|task| &*task.object.namespace));
+        Self {
+            run,
+            monitor: Monitor::new(&run.cluster, watches, run.checks.clone(), passes.act().then(Timestamp::now)),
+        }
+    }
+
+    /// Whether objects of a kind can be anything but healthy while they exist.
+    pub fn has_health(&self, group: &str, kind: &str) -> bool {
+        self.monitor.has_health(group, kind)
+    }
+
+    /// Waits for the health of a task's object, from the answer to its write if there was one.
+    pub async fn healthy(&self, task: &Task, written: Option<Arc<Value>>, deadline: Instant) -> Result<()> {
+        let ObjectRef { api_version, kind, .. } = &task.object;
+        if matches!(task.action(), Action::Delete | Action::Keep | Action::Hold)
+            || !self.monitor.has_health(group_of(api_version), kind)
+        {
+            return Ok(());
+        }
+        let target = match &task.instruction {
+            Some(instruction) => target(&task.object, instruction),
+            None => {
+                let discovery = self.run.cluster.discover().await?;
+                Target::new(discovery.find(api_version, kind).ok_or_else(unknown_kind)?, &task.id())
+            }
+        };
+        let observer = self.monitor.observe(target, written, task.is_hook());
+        self.until_current(&task.object, observer, deadline).await
+    }
+
+    /// Waits for the health of an object that `depends-on` names and the source lacks.
+    pub async fn outsider(&self, id: &Id, deadline: Instant) -> Result<()> {
+        let waiting = async {
+            let discovery = self.run.cluster.discover().await?;
+            let resource = discovery.preferred(&id.group, &id.kind).ok_or_else(unknown_kind)?;
+            let observer = self.monitor.observe(Target::new(resource, id), None, false);
+            self.until_current(&id.reference(&resource.api_version()), observer, deadline).await
+        };
+        let hint = "A depends-on annotation names this object, which is not in the source.";
+        waiting.await.map_err(|error| error.map(|fault| fault.about(id.reference("")).with_hint(hint)))
+    }
+
+    /// Waits until the object with the instruction's uid is gone.
+    #[instrument(name = "wait for deletion", skip_all, fields(%object))]
+    pub async fn gone(&self, object: &ObjectRef, instruction: &Instruction, deadline: Instant) -> Result<()> {
+        let mut states = self.monitor.watches.follow(target(object, instruction), None, false);
+        let mut held = String::new();
+        let going = async {
+            while let Some(live) = states.try_next().await?.flatten() {
+                // Another uid is a successor, or from before a watch has caught up. The server knows which.
+                if meta::text(&live, "uid") != instruction.uid && self.is_gone(object, instruction).await? {
+                    break;
+                }
+                if meta::is_terminating(&live) && std::mem::replace(&mut held, holding(&live)) != held {
+                    self.run.report.progress(Some(object), Activity::Waiting, &held);
+                }
+            }
+            Ok(())
+        };
+        timeout_at(deadline, going).await.unwrap_or_else(|_| {
+            let hint =
+                "Mend the controller that is to let it go, and run the command again. No finalizer is ever removed.";
+            Err(Fault::new(Reason::TimedOut, format!("deleted, but not gone when the time ran out: {held}"))
+                .with_hint(hint)
+                .into())
+        })
+    }
+
+    async fn is_gone(&self, object: &ObjectRef, instruction: &Instruction) -> Result<bool> {
+        let Target { resource, namespace, name } = target(object, instruction);
+        let live = self.run.cluster.with_deadline(None).get(&resource, &namespace, &name).await?;
+        Ok(live.is_none_or(|live| meta::text(&live, "uid") != instruction.uid))
+    }
+
+    #[instrument(name = "wait for health", skip_all, fields(%object))]
+    async fn until_current(&self, object: &ObjectRef, mut observer: Observer<'_>, deadline: Instant) -> Result<()> {
+        let settled = async {
+            loop {
+                let verdict = observer.next().await;
+                if verdict.health != Health::InProgress {
+                    return verdict.health;
+                }
+                self.run.report.progress(Some(object), Activity::Waiting, verdict.message);
+            }
+        };
+        let (fault, start) = match timeout_at(deadline, settled).await {
+            Ok(Health::Current) => return Ok(()),
+            Ok(Health::Unknown) => (Fault::new(Reason::Unavailable, ""), "its health cannot be read"),
+            Ok(_) => (Fault::new(Reason::Unhealthy, ""), "not healthy"),
+            Err(_) => (timed_out(), "not healthy when the time ran out"),
+        };
+        Err(Fault { message: format!("{start}: {}", observer.cause().await), ..fault }.into())
+    }
+}
+
+fn target(object: &ObjectRef, instruction: &Instruction) -> Target {
+    let resource = Resource::new(&object.api_version, &object.kind, &instruction.plural, !object.namespace.is_empty());
+    Target::new(&resource, &object.into())
+}
+
+fn unknown_kind() -> Error {
+    Error::new(Reason::UnknownKind, "the cluster does not serve its kind")
+}

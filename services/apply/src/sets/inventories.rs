@@ -1,0 +1,66 @@
+//! Finding, listing and forgetting sets.
+
+use capstan_api::{Fault, Reason, Result, apply::v1::SetInfo};
+use capstan_kube::{Cluster, Query, Resource};
+use capstan_object::{SetName, meta};
+use capstan_state::{
+    inventory::{ID_LABEL, Inventory},
+    lock,
+};
+
+use super::exclusion::take_lease;
+use crate::report::Report;
+
+/// Reads a set's name. One with no namespace is in `namespace`, else in the kubeconfig's.
+pub fn name(cluster: &Cluster, set: &str, namespace: &str) -> Result<SetName> {
+    SetName::parse(set, if namespace.is_empty() { cluster.default_namespace() } else { namespace })
+}
+
+/// The inventory of a set that must exist.
+pub async fn existing(cluster: &Cluster, set: &SetName) -> Result<Inventory> {
+    Inventory::read(cluster, set).await?.ok_or_else(|| {
+        Fault::new(Reason::NotFound, format!("there is no set {set}"))
+            .with_hint("`capstan status` lists the sets.")
+            .into()
+    })
+}
+
+pub fn describe(set: &SetName, inventory: &Inventory) -> SetInfo {
+    let members = inventory.members.values().filter(|member| !member.is_hook()).count();
+    SetInfo {
+        namespace: set.namespace().into(),
+        name: set.name().into(),
+        members: members.try_into().unwrap_or(u32::MAX),
+    }
+}
+
+/// The sets of a namespace, or of all. Other tools' ApplySets are left out.
+pub async fn list(cluster: &Cluster, namespace: String) -> Result<Vec<SetInfo>> {
+    let parents =
+        cluster.list(&Resource::secrets(), &Query { namespace, labels: ID_LABEL.into(), ..Query::default() }).await;
+    let parents = parents.map_err(|error| match error.is_forbidden() {
+        true => {
+            Fault::from(error).with_hint("A set's inventory is a Secret. Name a namespace where you may list those.")
+        }
+        false => error.into(),
+    })?;
+    let info = |parent| {
+        let name = meta::text(parent, "name").strip_prefix(SetName::PARENT_PREFIX)?;
+        let set = SetName::parse(name, meta::text(parent, "namespace")).ok()?;
+        Some(describe(&set, &Inventory::from_parent(parent).ok()?))
+    };
+    Ok(parents.items.iter().filter_map(info).collect())
+}
+
+/// Deletes a set's inventory, once no apply of it is under way.
+pub async fn forget(cluster: &Cluster, set: &SetName) -> Result<SetInfo> {
+    tokio::try_join!(lock::check(cluster), existing(cluster, set))?;
+    let lease = take_lease(cluster, set, &Report::new().0).await?;
+    let forgetting = async {
+        let ((), inventory) = tokio::try_join!(lock::check(cluster), existing(cluster, set))?;
+        inventory.delete(cluster, set).await.map(|()| describe(set, &inventory))
+    };
+    let outcome = forgetting.await;
+    lease.release().await;
+    outcome
+}

@@ -1,0 +1,104 @@
+//! The health of a set's members.
+
+use std::{collections::HashMap, future::pending, sync::Arc};
+
+use capstan_api::{
+    Result,
+    apply::v1::{MemberStatus, StatusResponse},
+    reply::Sender,
+};
+use capstan_kube::{Cluster, Discovery, Resource};
+use capstan_object::{
+    Id, SetName,
+    health::{Checks, Health, Verdict},
+    meta,
+};
+use capstan_state::inventory::{Inventory, Member};
+use futures::{
+    StreamExt, TryStreamExt,
+    future::join_all,
+    stream::{self, BoxStream},
+};
+
+use super::inventories::{describe, existing};
+use crate::health::{Monitor, Target, Watches};
+
+/// Sends every member's health and then the set. A watch goes on with what changes, membership included.
+pub async fn report(
+    cluster: Cluster,
+    set: SetName,
+    checks: Checks,
+    watch: bool,
+    out: Sender<StatusResponse>,
+) -> Result<()> {
+    let (checks, mut told) = (Arc::new(checks), HashMap::new());
+    let (mut inventory, mut discovery) = tokio::try_join!(existing(&cluster, &set), cluster.discover())?;
+    loop {
+        let members: Vec<_> = inventory.members.iter().filter(|(_, member)| !member.is_hook()).collect();
+        let watches = Watches::new(&cluster, Some(&set), inventory.members.keys().map(|id| &*id.namespace));
+        let monitor = Monitor::new(&cluster, watches, checks.clone(), None);
+        told.retain(|id, _| inventory.members.contains_key(id));
+        let mut tell = |statuses: Vec<MemberStatus>| {
+            let is_news = |status: &MemberStatus| {
+                let id = status.object.as_ref().map(Id::from).unwrap_or_default();
+                told.insert(id, status.clone()).as_ref() != Some(status)
+            };
+            let news = statuses.into_iter().filter(is_news).collect();
+            out.send_all(news, |members| StatusResponse { members, ..Default::default() })
+        };
+
+        let mut streams: Vec<_> =
+            members.iter().map(|(id, member)| statuses(&monitor, &discovery, id, member)).collect();
+        tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
+        let warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
+        out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, ..Default::default() }).await?;
+        if !watch {
+            return Ok(());
+        }
+        let following = async {
+            let mut changes = stream::select_all(streams).ready_chunks(1024);
+            while let Some(statuses) = changes.next().await {
+                tell(statuses).await?;
+            }
+            pending::<Result<()>>().await
+        };
+        tokio::select! {
+            ended = following => ended?,
+            changed = inventory_changes(&cluster, &set, &inventory) => changed?,
+        }
+        (inventory, discovery) = tokio::try_join!(existing(&cluster, &set), cluster.rediscover())?;
+    }
+}
+
+fn statuses<'a>(monitor: &'a Monitor, discovery: &Discovery, id: &Id, member: &Member) -> BoxStream<'a, MemberStatus> {
+    let object = id.reference(&member.api_version);
+    let status = move |Verdict { health, message }| MemberStatus {
+        object: Some(object.clone()),
+        health: health.into(),
+        message,
+    };
+    let resource = discovery.readable(&member.api_version, &id.kind);
+    let Some(resource) = resource else {
+        let verdict = match discovery.is_unavailable(&id.group) {
+            true => Verdict::new(Health::Unknown, "the server of its API group does not answer"),
+            false => Verdict::new(Health::Missing, "the cluster does not serve its kind"),
+        };
+        return stream::iter([status(verdict)]).boxed();
+    };
+    let observer = monitor.observe(Target::new(resource, id), None, false);
+    stream::unfold(observer, |mut observer| async { Some((observer.next().await, observer)) }).map(status).boxed()
+}
+
+/// Completes when the stored inventory is no longer `known`.
+async fn inventory_changes(cluster: &Cluster, set: &SetName, known: &Inventory) -> Result<()> {
+    let watches = Watches::new(cluster, None, [set.namespace()]);
+    let parent = Target::new(&Resource::secrets(), &Id::new("", "Secret", set.namespace(), &set.parent()));
+    let mut states = watches.follow(parent, None, true);
+    while states
+        .try_next()
+        .await?
+        .flatten()
+        .is_some_and(|parent| meta::text(&parent, "resourceVersion") == known.version())
+    {}
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! How an object is written, and what that would give.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::{
+    Desired, Mode, Path, is_built_in,
+    merge::{self, Apply},
+    meta, patch,
+    schema::Model,
+    taken_over,
+};
+
+/// How to write or delete one object so that exactly the planned change happens.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Instruction {
+    /// The resource's plural name in the API.
+    pub plural: String,
+    /// How to write.
+    pub mode: Mode,
+    /// The uid of the live object that was planned against. Empty if there was none.
+    pub uid: String,
+    /// Its resourceVersion.
+    pub resource_version: String,
+    /// A digest of what the plan rests on.
+    pub fingerprint: String,
+    /// The fields to leave as they are.
+    pub ignored: Vec<Path>,
+    /// The field managers whose fields become ours.
+    pub take_over: Vec<String>,
+    /// The fields that are claimed in order to remove them.
+    pub claimed: Vec<Path>,
+    /// Whether the manifest's status is sent too.
+    pub with_status: bool,
+    /// The maps and lists of a custom resource that a patch empties first.
+    pub emptied: Vec<Path>,
+}
+
+impl Instruction {
+    /// An instruction that is bound to the present state of `live`.
+    pub fn against(plural: &str, live: &Value) -> Self {
+        let (uid, resource_version) = (meta::text(live, "uid").into(), meta::text(live, "resourceVersion").into());
+        Self { plural: plural.into(), uid, resource_version, ..Self::default() }
+    }
+
+    /// This instruction for the object with `uid`, whatever its state.
+    #[must_use]
+    pub fn by_uid(&self, uid: &str) -> Self {
+        Self { uid: uid.into(), resource_version: String::new(), fingerprint: String::new(), ..self.clone() }
+    }
+}
+
+/// An object, and how to write it.
+#[derive(Clone, Copy)]
+pub struct Write<'a> {
+    /// The object.
+    pub desired: &'a Desired,
+    /// How to write it.
+    pub instruction: &'a Instruction,
+}
+
+impl<'a> Write<'a> {
+    /// Whether the mode is server-side apply.
+    pub fn is_apply(&self) -> bool {
+        self.instruction.mode == Mode::ServerSideApply
+    }
+
+    /// Whether a patch comes before the apply, to make fields ours or to empty some.
+    pub fn takes_over(&self) -> bool {
+        let Instruction { take_over, claimed, emptied, .. } = self.instruction;
+        self.is_apply() && !(take_over.is_empty() && claimed.is_empty() && emptied.is_empty())
+    }
+
+    /// The manifest as it is sent to `live`, without preconditions.
+    pub fn body(&self, live: Option<&Value>) -> Cow<'a, Value> {
+        let Instruction { mode, ignored, take_over, with_status, .. } = self.instruction;
+        let mut body = Cow::Borrowed(&self.desired.body);
+        if let Some(status) = self.desired.status.as_ref().filter(|_| *with_status) {
+            body.to_mut()["status"] = status.clone();
+        }
+        if let Some(live) = live.filter(|_| !ignored.is_empty()) {
+            patch::leave_alone(body.to_mut(), live, ignored, self.is_apply(), take_over);
+        }
+        if matches!(mode, Mode::MergePatch | Mode::StrategicMergePatch) {
+            patch::remember(body.to_mut());
+        }
+        body
+    }
+
+    /// What is sent to change `live` in a mode other than server-side apply.
+    pub fn payload(&self, body: &Value, live: &Value, strategic: bool) -> Value {
+        let mut payload = match self.instruction.mode {
+            Mode::Replace => patch::replacement(body, live),
+            Mode::MergePatch | Mode::StrategicMergePatch => patch::three_way(body, live, strategic),
+            _ => patch::additive(body),
+        };
+        for path in &self.instruction.claimed {
+            if self.instruction.mode == Mode::Replace {
+                path.remove(&mut payload);
+            } else {
+                path.set(&mut payload, Value::Null);
+            }
+        }
+        payload
+    }
+
+    /// The server-side apply of `body`, which is this write's.
+    pub fn apply<'b>(&self, body: &'b Value) -> Apply<'b>
+    where
+        'a: 'b,
+    {
+        Apply { body, take_over: &self.instruction.take_over, claimed: &self.instruction.claimed }
+    }
+
+    /// What the patch before the apply makes of `live`. No value changes but those that are emptied.
+    pub fn taken_over(&self, live: &Value) -> Value {
+        let Instruction { take_over, claimed, emptied, .. } = self.instruction;
+        taken_over(live, take_over, claimed, emptied)
+    }
+
+    /// What an update of `live` would most likely give, without the server.
+    pub fn predicted(&self, live: &Value, model: &Model) -> Value {
+        let body = self.body(Some(live));
+        match self.instruction.mode {
+            Mode::ServerSideApply => self.apply(&body).predicted(live, model),
+            Mode::Replace => self.payload(&body, live, false),
+            mode => {
+                let strategic = mode == Mode::StrategicMergePatch && is_built_in(&self.desired.id.group);
+                merge::patched(live, &self.payload(&body, live, strategic), model, strategic)
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The fields of a live object that a write leaves as they are.
+
+use std::collections::BTreeSet;
+
+use capstan_object::{
+    Instruction, Mode, Path, Segment,
+    managed::{self, Entry, Shape},
+    peers::KAPP_LABELS,
+    pod_template, redact,
+};
+use serde_json::Value;
+
+use crate::decide::{objects::Resolved, snapshot::Snapshot};
+
+/// Parts of the names under which autoscalers write.
+const AUTOSCALER_NAMES: &[&str] = &["kube-controller-manager", "autoscal", "hpa", "keda"];
+/// Where a controller may inject a CA.
+const CA_BUNDLES: &[(&str, &str)] = &[
+    ("admissionregistration.k8s.io", "/webhooks/*/clientConfig/caBundle"),
+    ("apiextensions.k8s.io", "/spec/conversion/webhook/clientConfig/caBundle"),
+    ("apiregistration.k8s.io", "/spec/caBundle"),
+];
+
+/// The paths to leave alone: by the user's rules, and where a controller is known to have the last word.
+pub fn paths(snapshot: &Snapshot, object: &Resolved, live: &Value, instruction: &Instruction) -> Vec<Path> {
+    let (body, directives) = (object.body(), &object.desired.directives);
+    let rules = || snapshot.scope.rules.iter().filter(|rule| rule.covers(object.id()));
+
+    let patterns = directives.ignore_paths.iter().chain(rules().flat_map(|rule| &rule.paths));
+    let mut pending: Vec<_> =
+        patterns.flat_map(|pattern| [pattern.expand(body), pattern.expand(live)]).flatten().collect();
+    let managers: Vec<_> = directives.ignore_managers.iter().chain(rules().flat_map(|rule| &rule.managers)).collect();
+    for entry in managed::entries(live).filter(|entry| managers.iter().any(|manager| *manager == entry.manager)) {
+        pending.extend(entry.paths().into_iter().filter(|path| entry.owns(path, live) && !path.names_an_item()));
+    }
+    pending.extend(left_to_controllers(snapshot, object, live));
+    if pending.is_empty() {
+        return Vec::new();
+    }
+
+    let all = managed::union(managed::entries(live));
+    let ours = managed::union(managed::entries(live).filter(|entry| entry.becomes_ours(&instruction.take_over)));
+    let owner = |fields| Shape(Some(fields));
+    // What the manifest lacks needs protection only if the write would remove it.
+    let at_risk = |path: &Path| {
+        let whole = |length| owner(&ours).owns(&Path(path.0[..length].to_vec()), live);
+        instruction.mode != Mode::ServerSideApply
+            || owner(&ours).under(path, live).is_some()
+            || (1..path.0.len()).any(whole)
+    };
+    let mut ignored = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        match (path.get(body), path.get(live)) {
+            (new, old) if new == old || is_membership(&path) => {}
+            // Key by key, so that the fields of others in this map do not become ours.
+            (new, Some(Value::Object(old)))
+                if !owner(&all).owns(&path, live) && (new.is_some() || !path.names_an_item()) =>
+            {
+                let keys = old.keys().chain(new.and_then(Value::as_object).into_iter().flat_map(|new| new.keys()));
+                pending.extend(keys.map(|key| path.join(Segment::Field(key.clone()))));
+            }
+            (None, _) if !at_risk(&path) => {}
+            _ => drop(ignored.insert(path)),
+        }
+    }
+    ignored.into_iter().collect()
+}
+
+/// No rule may keep an object from being marked as a member.
+fn is_membership(path: &Path) -> bool {
+    use capstan_object::{SetName, meta};
+    matches!(path.0.last(), Some(Segment::Field(key)) if [SetName::PART_OF, SetName::ANNOTATION, meta::SENSITIVE].contains(&key.as_str()))
+}
+
+fn left_to_controllers(snapshot: &Snapshot, object: &Resolved, live: &Value) -> Vec<Path> {
+    let (id, body, mut paths) = (object.id(), object.body(), Vec::new());
+
+    if body["spec"].get("replicas").is_some() {
+        let replicas = Path::fields(["spec", "replicas"]);
+        let scales = |entry: Entry<'_>| {
+            let is_autoscaler =
+                entry.subresource == "scale" || AUTOSCALER_NAMES.iter().any(|name| entry.manager.contains(name));
+            is_autoscaler && !entry.is_by_hand() && !entry.is_capstan() && entry.owns(&replicas, live)
+        };
+        if snapshot.objects.is_autoscaled(id) || managed::entries(live).any(scales) {
+            paths.push(replicas);
+        }
+    }
+    if id.is("rbac.authorization.k8s.io", "ClusterRole")
+        && body["aggregationRule"].is_object()
+        && body.get("rules").is_some()
+    {
+        paths.push(Path::fields(["rules"]));
+    }
+    for (_, pattern) in CA_BUNDLES.iter().filter(|(group, _)| *group == id.group) {
+        let bundles = pattern.parse::<Path>().map(|pattern| pattern.expand(body)).unwrap_or_default();
+        paths.extend(bundles.into_iter().filter(|path| is_injected(path, body, live)));
+    }
+    // Removing kapp's labels from a workload would restart its Pods, or change a selector that cannot change.
+    if pod_template(live).is_some() {
+        kapp_labels(&live["spec"], &Path::fields(["spec"]), &mut paths);
+    }
+    paths
+}
+
+/// Whether the manifest has a placeholder where the live object has since been given a CA.
+fn is_injected(path: &Path, body: &Value, live: &Value) -> bool {
+    let stated = path.get(body).and_then(Value::as_str).and_then(redact::decode).unwrap_or_default();
+    !String::from_utf8_lossy(&stated).contains("-----BEGIN") && path.get(live).is_some_and(|ca| ca != "")
+}
+
+fn kapp_labels(value: &Value, path: &Path, found: &mut Vec<Path>) {
+    for (key, child) in value.as_object().into_iter().flatten() {
+        let path = || path.join(Segment::Field(key.clone()));
+        if KAPP_LABELS.contains(&key.as_str()) {
+            found.push(path());
+        } else if key == "volumeClaimTemplates" {
+            let labels = Path::fields(["metadata", "labels"]);
+            for (index, claim) in capstan_object::meta::items(child).iter().enumerate() {
+                let place = Path([path().0, vec![Segment::Index(index)], labels.0.clone()].concat());
+                kapp_labels(&claim["metadata"]["labels"], &place, found);
+            }
+        } else if child.is_object() {
+            kapp_labels(child, &path(), found);
+        }
+    }
+}

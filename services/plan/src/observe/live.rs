@@ -1,0 +1,93 @@
+//! Reads live objects, in as few requests as the caller's rights allow.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use capstan_kube::{ApiError, Cluster, Discovery, Query, Request, Resource};
+use capstan_object::{Id, SetName, split_api_version};
+use capstan_state::inventory::Inventory;
+use futures::future::join_all;
+use itertools::Itertools;
+use tokio::task::JoinSet;
+use tracing::Instrument;
+
+use crate::decide::live::{Live, LiveObjects, Reading};
+
+/// From this many unknown objects of a kind in a namespace on, one LIST takes the place of their GETs.
+const WORTH_A_LIST: usize = 8;
+
+/// Reads one object.
+pub async fn get(cluster: &Cluster, resource: &Resource, id: &Id) -> Reading {
+    match cluster.send(Request::get(resource.path(&id.namespace, &id.name))).await {
+        Ok(response) => Ok(Some(Arc::new(of_kind(response.json()?, resource)))),
+        Err(error) if error.is_not_found() => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Lists the members of a set by its label. A list that fails leaves its objects to [`look_up`].
+#[tracing::instrument(name = "plan.list", skip_all, fields(members = inventory.members.len()))]
+pub async fn members(cluster: &Cluster, discovery: &Discovery, set: &SetName, inventory: &Inventory) -> LiveObjects {
+    let mut places = HashMap::<&Resource, BTreeSet<&str>>::new();
+    for (id, member) in &inventory.members {
+        if let Some(resource) = discovery.readable(&member.api_version, &id.kind) {
+            places.entry(resource).or_default().insert(&id.namespace);
+        }
+    }
+    // As tasks, so that the lists are digested side by side.
+    let mut lists = JoinSet::new();
+    for (resource, namespaces) in places {
+        let namespaces = namespaces.into_iter().map(String::from).collect();
+        lists.spawn(labelled(cluster.clone(), resource.clone(), namespaces, set.selector()).in_current_span());
+    }
+    lists.join_all().await.into_iter().flatten().collect()
+}
+
+/// Makes sure that each of these objects has been read into `known`, in the version of its resource.
+pub async fn look_up(cluster: &Cluster, known: &mut LiveObjects, objects: Vec<(&Id, &Resource)>) {
+    let is_read = |id: &Id, resource: &Resource| match known.get(id) {
+        Ok(live) => live.is_some_and(|live| split_api_version(&live.metadata.api_version).1 == resource.version),
+        Err(_) => true,
+    };
+    let missing = objects.into_iter().filter(|(id, resource)| !is_read(id, resource));
+    let groups = missing.map(|(id, resource)| ((resource, id.namespace.as_str()), id)).into_group_map();
+    let reads: Vec<_> = groups.into_iter().map(|((resource, _), ids)| read(cluster, resource, ids)).collect();
+    for (id, reading) in join_all(reads).await.into_iter().flatten() {
+        known.put(id.clone(), reading);
+    }
+}
+
+fn of_kind(mut live: Live, resource: &Resource) -> Live {
+    live.metadata.name_kind(resource);
+    live
+}
+
+async fn list(cluster: &Cluster, resource: &Resource, namespace: &str, labels: &str) -> Result<Vec<Live>, ApiError> {
+    let query = Query { namespace: namespace.into(), labels: labels.into(), ..Query::default() };
+    Ok(cluster.list_as::<Live>(resource, &query).await?.items.into_iter().map(|live| of_kind(live, resource)).collect())
+}
+
+async fn labelled(cluster: Cluster, resource: Resource, namespaces: Vec<String>, labels: String) -> Vec<Live> {
+    if namespaces.len() > 1 {
+        match list(&cluster, &resource, "", &labels).await {
+            Err(error) if error.is_forbidden() => {}
+            listed => return listed.unwrap_or_default(),
+        }
+    }
+    let lists: Vec<_> = namespaces.iter().map(|namespace| list(&cluster, &resource, namespace, &labels)).collect();
+    join_all(lists).await.into_iter().flatten().flatten().collect()
+}
+
+/// Reads objects of one kind in one namespace.
+async fn read<'a>(cluster: &Cluster, resource: &Resource, ids: Vec<&'a Id>) -> Vec<(&'a Id, Reading)> {
+    if ids.len() >= WORTH_A_LIST
+        && let Ok(listed) = list(cluster, resource, &ids[0].namespace, "").await
+    {
+        let mut listed: HashMap<_, _> = listed.into_iter().map(|live| (live.metadata.id.name.clone(), live)).collect();
+        return ids.into_iter().map(|id| (id, Ok(listed.remove(&id.name).map(Arc::new)))).collect();
+    }
+    let gets: Vec<_> = ids.iter().map(|id| get(cluster, resource, id)).collect();
+    ids.into_iter().zip(join_all(gets).await).collect()
+}

@@ -1,0 +1,75 @@
+//! Checks a request once, into the types that the rules take.
+
+use capstan_api::{
+    Error, Result,
+    plan::v1::{self, Options},
+};
+use capstan_kustomize::LabelSelector;
+use capstan_object::{Id, SetName};
+
+use crate::decide::{
+    guard::{Foreseen, Route},
+    recheck::Planned,
+    scope::{Consents, IgnoreRule, Method, Run, Scope},
+};
+
+/// The scope of a whole plan. `context_namespace` is the kubeconfig's.
+pub fn scope(set: &str, options: Options, run: Run, context_namespace: &str) -> Result<Scope> {
+    let confined = !options.namespace.is_empty();
+    let namespace = if confined { &options.namespace } else { context_namespace };
+    let set = (!set.is_empty()).then(|| SetName::parse(set, namespace)).transpose()?;
+    if run == Run::Destroy && set.is_none() {
+        return Err(Error::bad_request("destroy needs a set"));
+    }
+    let selector = (!options.selector.trim().is_empty()).then(|| options.selector.parse::<LabelSelector>());
+    Ok(Scope {
+        set,
+        run,
+        method: if options.thorough { Method::Thorough } else { Method::Receipts },
+        namespace: if confined || options.default_namespace.is_empty() {
+            namespace
+        } else {
+            &options.default_namespace
+        }
+        .into(),
+        confined,
+        selector: selector.transpose().map_err(|error| Error::bad_request(error.to_string()))?,
+        mode: options.mode().into(),
+        consents: Consents {
+            adopt: options.adopt,
+            force_conflicts: options.force_conflicts,
+            recreate: options.recreate,
+            mass_prune: options.allow_mass_prune,
+            data_loss: options.allow_data_loss,
+        },
+        rules: options.ignore.into_iter().map(rule).collect::<Result<_>>()?,
+        ..Scope::default()
+    })
+}
+
+fn rule(v1::IgnoreRule { kind, namespace, name, paths, managers }: v1::IgnoreRule) -> Result<IgnoreRule> {
+    let paths = paths.iter().map(|path| path.parse()).collect::<Result<_, String>>().map_err(Error::bad_request)?;
+    Ok(IgnoreRule { kind, namespace, name, paths, managers })
+}
+
+/// A removal that is to be judged again.
+pub fn recheck(removal: v1::Removal) -> Result<Planned> {
+    let route = match removal.route() {
+        v1::Route::Unspecified => return Err(Error::bad_request("a recheck has no route")),
+        v1::Route::Prune => Route::Prune,
+        v1::Route::Recreate => Route::Recreate,
+        v1::Route::Rerun => Route::Rerun,
+        v1::Route::CleanUp => Route::CleanUp,
+        v1::Route::Update => Route::Update,
+    };
+    let after = (route == Route::Update).then(|| serde_json::from_str(&removal.after)).transpose();
+    let object = removal.object.unwrap_or_default();
+    Ok(Planned {
+        id: Id::from(&object),
+        api_version: object.api_version,
+        uid: removal.uid,
+        route,
+        after: after.map_err(|_| Error::bad_request("the recheck of an update has no object"))?.unwrap_or_default(),
+        foreseen: Foreseen { items: removal.foreseen.into_iter().collect(), made_by_apply: removal.made_by_apply },
+    })
+}
