@@ -31,7 +31,7 @@ pub fn all<T>(values: impl IntoIterator<Item = Known<T>>) -> Known<Vec<T>> {
 /// Something to ask the cluster.
 pub enum Question {
     Read(Read),
-    DryRun(Box<DryRun>, States),
+    DryRun(DryRun, States),
 }
 
 /// A read, whose answer serves every rule.
@@ -157,6 +157,6 @@ impl Answers {
         let find =
             |tried: &Tried| tried.iter().find(|(known, _)| *known == dry_run).map(|(_, outcome)| outcome.clone());
         let found = self.dry_runs.read().get(&dry_run.request).and_then(find);
-        found.ok_or_else(|| vec![Question::DryRun(Box::new(dry_run), states())])
+        found.ok_or_else(|| vec![Question::DryRun(dry_run, states())])
     }
 }

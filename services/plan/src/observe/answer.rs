@@ -35,7 +35,7 @@ impl Answerer {
             Question::Read(read) => self.reads.get(read.clone(), Box::pin(self.read(snapshot, read))).await,
             Question::DryRun(dry_run, states) => {
                 let outcome = self.dry_run(snapshot, &dry_run, states).await;
-                snapshot.answers.put_dry_run(*dry_run, outcome);
+                snapshot.answers.put_dry_run(dry_run, outcome);
             }
         }
     }

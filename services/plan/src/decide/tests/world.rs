@@ -254,7 +254,7 @@ impl World {
             }
             Question::DryRun(dry_run, states) => {
                 note("try", &format!("{:?}", dry_run.request));
-                answers.put_dry_run((*dry_run).clone(), self.dry_run(snapshot, &dry_run, states));
+                answers.put_dry_run(dry_run.clone(), self.dry_run(snapshot, &dry_run, states));
             }
         }
     }
