@@ -161,3 +161,20 @@ def test_a_private_base_is_fetched_with_what_argo_lends_and_is_cached_for_that_r
 
         assert names(generate(offline, source, **lent("shop", "s3cret"))) == ["a"]
         assert "Authentication failed" in generate(offline, source, code=2, **lent("stranger", "other")).stderr
+
+
+def test_a_chart_reads_nothing_outside_the_repository(offline, tmp_path):
+    write_tree(tmp_path, {"schema.json": '{"required": ["HUSH"]}', "keys.txt": "HUSH"})
+    chart = {
+        "Chart.yaml": {"apiVersion": "v2", "name": "web", "version": "1.0.0"},
+        "values.yaml": "",
+        "values.schema.json": json.dumps({"$ref": f"file://{tmp_path}/schema.json"}),
+        "templates/a.yaml": text("a", '{{ .Files.Get "linked" }}'),
+    }
+    files = {f"charts/web/{name}": content for name, content in chart.items()}
+    top = write_tree(tmp_path / "repository", files | {"kustomization.yaml": {"helmCharts": [{"name": "web"}]}})
+    command = ["argocd", "generate", "--enable-helm", "--helm-command", tool("helm")]
+    env = ARGO | {"ARGOCD_APP_SOURCE_PATH": "."}
+    assert "HUSH" not in offline(*command, cwd=top, env=env, code=None).output
+    (top / "charts/web/linked").symlink_to(tmp_path / "keys.txt")
+    assert "leads outside" in offline(*command, cwd=top, env=env, code=2).stderr

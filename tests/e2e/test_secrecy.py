@@ -32,7 +32,7 @@ def assert_clean(output, *markers):
     forms = [form for marker in markers for form in (marker, encoded(marker))]
     spellings = [form[:10] for form in forms] + [encoded(form[start:])[:12] for form in forms for start in range(3)]
     found = [line for line in output.splitlines() for word in spellings if word.lower() in line.lower()]
-    assert not found
+    assert not found, "\n".join(found)[:4000]
 
 
 class Source:
@@ -47,7 +47,7 @@ class Source:
         self.field = (
             "stringData.word" if route in {"stringData", "local", "sops"} or "variable" in route else "data.word"
         )
-        self.has_variable, self.overlay = "variable" in route, {}
+        self.has_variable, self.overlay, self.options = "variable" in route, {}, []
 
         def secret(value, **metadata):
             return manifest("v1", "Secret", "login", {self.field.split(".")[0]: {"word": value}}, **metadata)
@@ -158,14 +158,14 @@ def shown(shop, tmp_path, collector):
 
     def run(source, code=1):
         folder, saved = write_tree(tmp_path / secrets.token_hex(4), source.tree()), tmp_path / "plan.json"
-        given, outputs = [folder, *shop.flags, *source.flags, "-vvv"], []
+        given, outputs = [folder, *shop.flags, *source.flags, *source.options, "-vvv"], []
         for extra in [["--diff"], ["-o", "json", "--read-only"], ["-o", "markdown"]]:
             saved.write_text("")
             result = shop.capstan(
                 "plan", *given, "--save", saved, *extra, code=code if outputs == [] else None, env=env
             )
             outputs += [result.output, saved.read_text()]
-        outputs.append(shop.capstan("apply", *given, "--allow-mass-prune", code=0 if code == 1 else 2, env=env).output)
+        outputs.append(shop.capstan("apply", *given, "--allow-mass-prune", code={1: 0}.get(code, code), env=env).output)
         outputs.append(shop.capstan("status", *shop.flags, "-o", "json", code=None, env=env).output)
         for command in [["get", "-o", "json"], ["graph"]]:
             outputs.append(shop.capstan(*command, folder, "-n", shop.namespace, *source.flags, code=None).output)
@@ -244,6 +244,47 @@ def test_a_value_is_not_quoted_where_it_does_not_fit(shop, sops, shown, route, m
     source = Source(route, marker, shop.namespace, sops, shop.plane.api)
     move(source)
     assert_clean(shown(source, code=2), marker)
+
+
+def test_a_value_that_is_a_valid_name_is_in_no_reason_note_or_conflict(shop, sops, shown):
+    markers = [f"zq{secrets.token_hex(8)}" for _ in range(3)]
+    pod = "spec.template.spec"
+
+    def source(marker, *fields):
+        made = Source("stringData", marker, shop.namespace, sops, shop.plane.api)
+        named = [f"{pod}.serviceAccountName", f"{pod}.priorityClassName", f"{pod}.volumes.[name=v].secret.secretName"]
+        keys = [f"{CONTAINER}.name", f"{CONTAINER}.env.0.name", f"{CONTAINER}.envFrom.0.configMapRef.name"]
+        made.copy("web", [*named, *keys, f"{CONTAINER}.image", "metadata.labels.word", *fields])
+        return made
+
+    output = shown(source(markers[0]))
+    # Another manager takes a field of an item whose key is secret.
+    theirs = {"name": markers[0], "image": f"{markers[0]}:other"}
+    shop.plane.kubectl(
+        "patch",
+        "deployment/web",
+        "-n",
+        shop.namespace,
+        "-p",
+        json.dumps({"spec": {"template": {"spec": {"containers": [theirs]}}}}),
+        "--field-manager=operator",
+    )
+    output += shown(source(markers[0]), code=None)
+    forced = source(markers[1])
+    forced.options = ["--force-conflicts"]
+    output += shown(forced)
+    # A selector cannot change.
+    immutable = source(markers[2], "spec.selector.matchLabels.app", "spec.template.metadata.labels.app")
+    output += shown(immutable, code=2)
+    immutable.options = ["--recreate"]
+    output += shown(immutable)
+    for route in ("stringData", "variable"):
+        waiting = Source(route, markers[2], shop.namespace, sops, shop.plane.api)
+        waiting.var("$(WORD)")
+        web = waiting.files["web.yaml"]
+        web["metadata"]["annotations"] = {"config.kubernetes.io/depends-on": "/namespaces/a/ConfigMap/$(WORD)"}
+        output += shown(waiting, code=2)
+    assert_clean(output, *markers)
 
 
 def test_a_value_is_followed_through_an_alias_and_a_change_of_kind(shop, tree):

@@ -9,7 +9,7 @@ import yaml
 
 from rig import free_port, run, tool, write_tree
 from rig.builds import built, documents, names, refused, text
-from rig.objects import deployment, manifest
+from rig.objects import deployment, manifest, marked
 from rig.sops import ONLY_DATA, PASSWORD, SECRET, Sops
 
 
@@ -242,3 +242,25 @@ def test_a_key_that_cannot_be_used_is_named_but_not_shown(offline, sops, tmp_pat
     for words in ["locked with a passphrase", "SOPS_AGE_KEY is not of the form", "SOPS_AGE_KEY_CMD failed", "64 MiB"]:
         assert words in error
     assert "HUSH" not in error
+
+
+def test_an_object_that_is_sealed_for_another_key_stands_beside_an_encrypted_patch(offline, tree, sops, tmp_path):
+    foreign = Sops(tmp_path).encrypt("a.yaml", marked(SECRET, DISABLED), ONLY_DATA)
+    files = {"a.yaml": foreign, "b.yaml": text("b"), "patch.yaml": sops.encrypt("patch.yaml", text("b", "patched"))}
+    source = tree(
+        files | {"kustomization.yaml": {"resources": ["a.yaml", "b.yaml"], "patches": [{"path": "patch.yaml"}]}}
+    )
+    result = deployable(offline, source, **sops.environment)
+    assert result["b"]["data"] == {"key": "patched"}
+    assert result["login"]["stringData"] == yaml.safe_load(foreign)["stringData"]
+
+
+def test_what_an_encrypted_kustomization_or_download_gives_is_masked(offline, sops, host):
+    host.routes["/b.yaml"] = sops.encrypt("b.yaml", text("b", "downloaded-word"), ONLY_DATA).encode()
+    top = {"resources": ["a.yaml", f"{host.url}/b.yaml?token=1"], "commonAnnotations": {"note": PASSWORD}}
+    files = {"a.yaml": text("a"), "kustomization.yaml": sops.encrypt("k.yaml", top, "--encrypted-regex=^note$")}
+    grpcurl = offline.serve("build", "--allow-host", host.address).grpcurl
+    for edits in [{}, {"overrides": {"namespace": "shop"}}]:
+        manifests = built(grpcurl, {"files": files, "decryption": {"age_keys": [sops.key]}} | edits)
+        assert manifests["a"]["sensitiveFields"] == ["/metadata/annotations/note"]
+        assert manifests["b"]["sensitiveFields"] == ["/data/key", "/metadata/annotations/note"]

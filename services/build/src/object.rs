@@ -72,7 +72,7 @@ impl Pointer {
         matches!(self.0.split('/').nth(1), Some("data" | "stringData"))
     }
 
-    /// Whether the value is part of what names the object, which every plan shows.
+    /// Whether the value is part of what names the object or those that it waits for, which every plan shows.
     pub fn is_identity(&self) -> bool {
         matches!(
             self.as_str(),
@@ -82,6 +82,7 @@ impl Pointer {
                 | "/metadata/name"
                 | "/metadata/generateName"
                 | "/metadata/namespace"
+                | "/metadata/annotations/config.kubernetes.io~1depends-on"
         )
     }
 }

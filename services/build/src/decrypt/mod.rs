@@ -108,7 +108,7 @@ impl<'a> Vault<'a> {
     pub fn open_embedded(&self, objects: &mut [Object]) -> Result<()> {
         let opened = objects
             .iter_mut()
-            .filter(|object| self.enabled && object.is_secret() && !stays_sealed(object))
+            .filter(|object| self.enabled && object.is_secret() && !stays_sealed(&object.node))
             .map(|object| {
                 let sealed: Vec<_> = encoded(object)
                     .filter(|(_, bytes)| holds_ciphertext(bytes))
@@ -137,7 +137,9 @@ pub(crate) fn refuse_ciphertext(object: &Object) -> Result<()> {
             Content::Map(entries) => entries.iter().any(|entry| within(&entry.value)),
         }
     }
-    if stays_sealed(object) || (!within(&object.node) && !encoded(object).any(|(_, bytes)| holds_ciphertext(&bytes))) {
+    if stays_sealed(&object.node)
+        || (!within(&object.node) && !encoded(object).any(|(_, bytes)| holds_ciphertext(&bytes)))
+    {
         return Ok(());
     }
     let fault = object.fault(Reason::InvalidSource, "the object holds SOPS ciphertext, which is never applied");

@@ -6,17 +6,17 @@ use std::{
 };
 
 use capstan_api::Location;
-
-use crate::object::Object;
+use capstan_yaml::Node;
 
 const POLICY: &str = "kustomize.toolkit.fluxcd.io/decrypt";
 
 /// Whether `object` asks not to be decrypted.
-pub(crate) fn stays_sealed(object: &Object) -> bool {
-    object.text(&["metadata", "annotations", POLICY]).eq_ignore_ascii_case("disabled")
+pub(crate) fn stays_sealed(object: &Node) -> bool {
+    let policy = object.at(&["metadata", "annotations", POLICY]).and_then(Node::as_text);
+    policy.is_some_and(|policy| policy.eq_ignore_ascii_case("disabled"))
 }
 
-/// Which documents are not decrypted.
+/// Which documents are not decrypted, beside those that say so themselves.
 pub(crate) enum Sealed {
     All,
     /// Those that have one of these lines, by file.
@@ -24,7 +24,7 @@ pub(crate) enum Sealed {
 }
 
 impl Sealed {
-    pub fn at(origins: &[&Location]) -> Self {
+    pub fn at(origins: &[Location]) -> Self {
         let mut files = HashMap::<_, BTreeSet<_>>::new();
         for origin in origins {
             files.entry(origin.file.clone()).or_default().insert(origin.line);

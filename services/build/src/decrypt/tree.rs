@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{
     cipher::{CIPHERTEXT, Cipher, Clear, Plaintext},
     keys::{Keys, Wrapped},
-    sealed::Sealed,
+    sealed::{Sealed, stays_sealed},
 };
 use crate::faults::{from_yaml, invalid};
 
@@ -112,8 +112,11 @@ pub(super) fn yaml<'k>(
     let mut documents = capstan_yaml::parse(text, Dialect::Kustomize, &Limits::default()).map_err(from_yaml(name))?;
     documents.iter_mut().try_for_each(Node::settle).map_err(from_yaml(name))?;
     let ends: Vec<_> = documents.iter().skip(1).map(|next| next.line).chain([u32::MAX]).collect();
-    let sealed: Vec<_> =
-        documents.iter().zip(&ends).map(|(document, &end)| sealed.covers(name, document.line..end)).collect();
+    let sealed: Vec<_> = documents
+        .iter()
+        .zip(&ends)
+        .map(|(document, &end)| stays_sealed(document) || sealed.covers(name, document.line..end))
+        .collect();
     if !sealed.is_empty() && !sealed.contains(&false) {
         return Ok(None);
     }
@@ -161,11 +164,12 @@ fn one_line(scalar: &Node, quoted: bool) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
-/// `None` if the JSON has no `sops` section of its own.
+/// `None` if the JSON has no `sops` section of its own, or asks to stay sealed.
 pub(super) fn json<'k>(name: &str, text: &str, keys: impl Fn() -> Result<&'k Keys<'k>>) -> Result<Option<Plaintext>> {
     let documents = capstan_yaml::parse(text, Dialect::Kubectl, &Limits::default()).map_err(from_yaml(name))?;
-    let Some([mut document]) =
-        <[Node; 1]>::try_from(documents).ok().filter(|[document]| document.get("sops").is_some())
+    let Some([mut document]) = <[Node; 1]>::try_from(documents)
+        .ok()
+        .filter(|[document]| document.get("sops").is_some() && !stays_sealed(document))
     else {
         return Ok(None);
     };

@@ -60,26 +60,36 @@ impl<'a> Reader<'a> {
 
     /// The objects that `render` gives, of which those that are marked so stay encrypted.
     ///
-    /// A kustomization can add the mark, so only a build tells which objects have it. Most sources have none, and are
-    /// built once.
+    /// A kustomization can add the mark to a file that has none, so only a build tells which objects have it. If one of
+    /// them turns out to have been decrypted, or to lack its key, the source is built again.
     pub fn load(&self, render: impl Fn(&Self) -> Result<Loaded>) -> Result<Loaded> {
+        let marked = |loaded: &Loaded| -> Vec<_> {
+            loaded
+                .objects
+                .iter()
+                .filter(|object| stays_sealed(&object.node))
+                .map(|object| object.origin.clone())
+                .collect()
+        };
         let rewind = self.session.rewinder();
         let opened = render(self);
-        let in_doubt =
-            opened.as_ref().map_or_else(|error| !is_final(error), |loaded| loaded.objects.iter().any(stays_sealed));
-        if !self.vault.has_met_ciphertext() || !in_doubt {
-            return opened;
-        }
-        rewind();
-        self.vault.seal(Sealed::All);
-        let survey = render(self);
-        let marked = survey.iter().flat_map(|loaded| &loaded.objects).filter(|object| stays_sealed(object));
-        let origins: Vec<_> = marked.map(|object| &object.origin).collect();
-        self.vault.seal(Sealed::at(&origins));
+        let origins = match &opened {
+            _ if !self.vault.has_met_ciphertext() => Vec::new(),
+            Ok(loaded) => marked(loaded).into_iter().filter(|at| self.vault.secrets.is_decrypted(&at.file)).collect(),
+            Err(error) if is_final(error) => Vec::new(),
+            Err(_) => {
+                rewind();
+                self.vault.seal(Sealed::All);
+                let survey = render(self);
+                self.vault.seal(Sealed::at(&[]));
+                survey.as_ref().map(marked).unwrap_or_default()
+            }
+        };
         if origins.is_empty() {
             return opened;
         }
         rewind();
+        self.vault.seal(Sealed::at(&origins));
         self.vault.secrets.forget_files();
         render(self)
     }

@@ -51,7 +51,8 @@ pub(super) fn template(reader: &Reader<'_>, template: &HelmTemplate) -> Result<V
     let files = template.values.iter().enumerate().map(write).collect::<Result<Vec<_>>>()?;
     let mut arguments = template.arguments(&files);
     // helm would load whatever URL or file a chart's schema refers to.
-    arguments.extend((!reader.session.settings.local).then(|| "--skip-schema-validation".into()));
+    let trusted = reader.session.settings.local && reader.source.boundary.is_empty();
+    arguments.extend((!trusted).then(|| "--skip-schema-validation".into()));
     let output = helm(reader, arguments, template.config_home.as_deref(), Reason::InvalidSource)?;
     reader.session.admit(output.len() as u64).map(|()| output)
 }

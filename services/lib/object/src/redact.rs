@@ -34,6 +34,19 @@ const COPIES: &[&str] = &[
     "objectset.rio.cattle.io/applied",
 ];
 
+/// Fields that the API server copies into another of the same map.
+const MIRRORS: &[(&str, &str)] = &[
+    ("serviceAccountName", "serviceAccount"),
+    ("serviceAccount", "serviceAccountName"),
+    ("clusterIP", "clusterIPs"),
+    ("clusterIPs", "clusterIP"),
+    ("port", "targetPort"),
+    ("containerPort", "hostPort"),
+    ("limits", "requests"),
+    ("dataSource", "dataSourceRef"),
+    ("dataSourceRef", "dataSource"),
+];
+
 /// Any run of this many bytes from a secret value is masked in a message, so that an escaped or cut echo is too.
 const RUN: usize = 8;
 
@@ -90,39 +103,48 @@ impl Secrecy {
         self.patterns.iter().flat_map(|pattern| pattern.expand(state)).filter_map(|path| path.get(state)).collect()
     }
 
-    /// The fields of `state` to mask: the secret ones, and annotations that repeat them.
-    fn paths(&self, state: &Value, echoes: &Scrubber) -> Vec<Path> {
-        let annotations = state["metadata"]["annotations"].as_object().into_iter().flatten();
-        let annotations = annotations.map(|(key, value)| (key, value.as_str().unwrap_or_default()));
+    /// The fields to mask in each of `states`: the secret ones, and the fields and annotations that repeat them.
+    fn paths<const N: usize>(&self, states: [&Value; N]) -> [Vec<Path>; N] {
+        fn annotations(state: &Value) -> impl Iterator<Item = (&str, &str)> {
+            let entries = state["metadata"]["annotations"].as_object().into_iter().flatten();
+            entries.map(|(key, value)| (key.as_str(), value.as_str().unwrap_or_default()))
+        }
         let is_copy = |key: &str, text: &str| {
             COPIES.contains(&key) || (self.is_secret && (text.contains(r#"data":"#) || text.contains(r#"Data":"#)))
         };
-        let (copies, mut others): (Vec<_>, Vec<_>) = annotations.partition(|(key, text)| is_copy(key, text));
-        others.retain(|(key, _)| !key.starts_with("capstan.dev/"));
-        let scrubbed = echoes.scrub_all(others.iter().map(|(_, text)| text));
-        let echoing =
-            others.into_iter().zip(scrubbed).filter(|((_, text), clean)| text != clean).map(|(entry, _)| entry);
-        let copies = copies.into_iter().chain(echoing).map(|(key, _)| Path::fields(["metadata", "annotations", key]));
-        self.patterns.iter().flat_map(|pattern| pattern.expand(state)).chain(copies).collect()
+        let may_echo =
+            |&(key, text): &(&str, &str)| !self.is_empty() && !key.starts_with("capstan.dev/") && !is_copy(key, text);
+        let texts: Vec<_> = states.into_iter().flat_map(annotations).filter(may_echo).map(|(_, text)| text).collect();
+        let scrubbed = if texts.is_empty() { Vec::new() } else { self.scrubber(states).scrub_all(&texts) };
+        let echoes: HashSet<_> =
+            texts.into_iter().zip(scrubbed).filter(|(text, clean)| text != clean).map(|(text, _)| text).collect();
+        states.map(|state| {
+            let copies = annotations(state)
+                .filter(|entry| is_copy(entry.0, entry.1) || (may_echo(entry) && echoes.contains(entry.1)));
+            let copies = copies.map(|(key, _)| Path::fields(["metadata", "annotations", key]));
+            let secret: Vec<_> = self.patterns.iter().flat_map(|pattern| pattern.expand(state)).collect();
+            let mirrors: Vec<_> = secret.iter().flat_map(mirrors).collect();
+            secret.into_iter().chain(mirrors).chain(copies).collect()
+        })
     }
 
     /// Masks one state of the object.
     pub fn mask(&self, state: &mut Value) {
-        let paths = self.paths(state, &self.scrubber([&*state]));
+        let [paths] = self.paths([state]);
         overwrite(state, paths.into_iter().map(|path| (path, MASK.to_owned())).collect());
     }
 
     /// Masks two states, so that a value which differs between them still shows as changed.
     pub fn mask_pair(&self, before: &mut Value, after: &mut Value) {
-        let echoes = self.scrubber([&*before, &*after]);
-        let masks = |state: &Value, other: &Value, side: &str| -> Vec<_> {
+        let [old, new] = self.paths([before, after]);
+        let masks = |paths: Vec<Path>, state: &Value, other: &Value, side: &str| -> Vec<_> {
             let mask = |path: Path| match path.get(other) {
                 Some(value) if Some(value) != path.get(state) => (path, format!("{MASK} ({side})")),
                 _ => (path, MASK.to_owned()),
             };
-            self.paths(state, &echoes).into_iter().map(mask).collect()
+            paths.into_iter().map(mask).collect()
         };
-        let (old, new) = (masks(before, after, "before"), masks(after, before, "after"));
+        let (old, new) = (masks(old, before, after, "before"), masks(new, after, before, "after"));
         overwrite(before, old);
         overwrite(after, new);
     }
@@ -145,6 +167,19 @@ impl Secrecy {
         }
         forms.into_iter().collect()
     }
+}
+
+/// Where the API server may have put a copy of the value at `path`.
+fn mirrors(path: &Path) -> impl Iterator<Item = Path> {
+    path.0.iter().enumerate().filter_map(|(depth, segment)| {
+        let Segment::Field(key) = segment else { return None };
+        let (_, mirror) = MIRRORS.iter().find(|(original, _)| original == key)?;
+        let mut copy = path.clone();
+        copy.0[depth] = Segment::Field((*mirror).into());
+        // A list and its first item stand for each other.
+        copy.0.truncate(if key == "clusterIPs" { depth + 1 } else { usize::MAX });
+        Some(copy)
+    })
 }
 
 fn overwrite(state: &mut Value, masks: Vec<(Path, String)>) {
@@ -219,14 +254,13 @@ struct Traces {
 impl Traces {
     fn to_look_for<'a>(texts: impl Iterator<Item = &'a [u8]>) -> Self {
         let runs: HashMap<[u8; RUN], _> = texts.flat_map(<[u8]>::array_windows).map(|run| (*run, false)).collect();
-        let has_run_of = |alphabet: &[u8]| {
-            runs.keys().any(|run| run.contains(&b' ') && run.iter().all(|byte| alphabet.contains(byte)))
+        let has_list = |is_number: fn(&[u8]) -> bool| {
+            runs.keys().any(|run| run.contains(&b' ') && run.split(|&byte| byte == b' ').all(is_number))
         };
-        Self {
-            lists: [has_run_of(b"0123456789 "), has_run_of(b"0123456789abcdefx, ")],
-            runs,
-            short: HashSet::default(),
-        }
+        let decimal = has_list(|word| word.len() <= 3 && word.iter().all(u8::is_ascii_digit));
+        let hex = has_list(|word| word.len() <= 5 && word.iter().all(|byte| b"0123456789abcdefx,".contains(byte)));
+        let hex = hex && runs.keys().any(|run| run.windows(2).any(|pair| pair == b"0x"));
+        Self { lists: [decimal, hex], runs, short: HashSet::default() }
     }
 
     /// Looks for the ways in which programs print a value: as it is, escaped, in base64 at any offset, and as Go prints
@@ -324,6 +358,17 @@ mod tests {
         mark_sensitive(&mut object, &["/env/*/name".into(), "/env/*/value".into()]);
         Secrecy::of([&object]).mask(&mut object);
         assert_eq!((&object["env"], &object["other"]), (&json!([{"name": MASK, "value": MASK}]), &json!("shown")));
+    }
+
+    #[test]
+    fn an_annotation_that_repeats_a_part_of_a_large_value_is_masked_among_many() {
+        let value: String = (0..20_000).map(|n| format!("{n:x}-")).collect();
+        let (mut before, mut after) = (secret(json!({"a": BASE64_STANDARD.encode(&value)})), secret(json!({})));
+        (0..5_000).for_each(|n| meta::put(&mut after, "annotations", &format!("note-{n}"), format!("remark {n}")));
+        meta::put(&mut after, "annotations", "echo", format!("it was {}", &value[50_000..50_012]));
+        Secrecy::of([&before]).mask_pair(&mut before, &mut after);
+        assert_eq!(meta::annotation(&after, "echo"), Some(MASK));
+        assert_eq!(meta::annotation(&after, "note-7"), Some("remark 7"));
     }
 
     #[test]

@@ -156,7 +156,7 @@ impl Pass<'_> {
             };
             if secret && at.is_identity() {
                 let message =
-                    "a Secret's variable cannot be part of an object's name, namespace or type, which plans show";
+                    "a Secret's variable cannot be part of an object's name, namespace, type or depends-on, which plans show";
                 return Err(hinted(Reason::InvalidSource, message, "take the variable from a ConfigMap"));
             }
             self.sensitive.extend(secret.then(|| at.as_str().into()));

@@ -103,8 +103,10 @@ impl Vars {
             );
         }
         errors.or(())?;
+        let any_secret = values.values().any(|value| !value.taint.is_empty());
         let unused = parking_lot::Mutex::new(self.0.clone());
         set.edit_all(session, |resource| {
+            let before = any_secret.then(|| resource.node.clone());
             let taint = std::mem::take(&mut resource.taint);
             let mut expander = Expander { values: &values, used: Vec::new(), taint, session };
             for spec in specs.iter().filter(|spec| spec.gvk.selects(&resource.id.gvk)) {
@@ -112,7 +114,9 @@ impl Vars {
                     .map_err(|error| error.at(&resource.location))?;
             }
             resource.taint = expander.taint;
-            resource.refuse_secret_identity(session).map_err(|error| error.at(&resource.location))?;
+            if let Some(before) = before {
+                resource.refuse_secret_identity(&before, session).map_err(|error| error.at(&resource.location))?;
+            }
             for name in expander.used {
                 resource.add_inputs(&values[name].sources);
                 unused.lock().remove(name);

@@ -20,10 +20,17 @@ use crate::{
     tree::edit::{Editor, flatten, is_blank, text_at, untyped},
 };
 
-/// What names an object. A plan cannot mask it.
-const IDENTITY: [&[&str]; 5] =
-    [&["apiVersion"], &["kind"], &["metadata", "name"], &["metadata", "generateName"], &["metadata", "namespace"]];
-const SECRET_IDENTITY: &str = "a Secret's value cannot be part of an object's name, namespace or type, which plans show; take it from a ConfigMap";
+/// What names an object, or those that it waits for. A plan cannot mask it.
+const IDENTITY: [&[&str]; 6] = [
+    &["apiVersion"],
+    &["kind"],
+    &["metadata", "name"],
+    &["metadata", "generateName"],
+    &["metadata", "namespace"],
+    &["metadata", "annotations", "config.kubernetes.io/depends-on"],
+];
+const SECRET_IDENTITY: &str = "a Secret's value cannot be part of an object's name, namespace, type or depends-on, which \
+    plans show; take it from a ConfigMap";
 /// Stands in a tree for the annotations in which kustomize keeps what [`Lineage`] holds.
 const LINEAGE_MARK: &str = "internal.config.kubernetes.io/refBy";
 
@@ -155,14 +162,13 @@ impl Resource {
         Err(Error::transform(SECRET_IDENTITY))
     }
 
-    /// Fails if a step that is under way has changed the name or the namespace to something secret.
-    pub(crate) fn refuse_secret_identity(&self, session: &Session<'_>) -> Result {
-        let is_secret = |(field, before): (&str, &Text)| {
-            let now = text_at(&self.node, &["metadata", field]);
-            now != before && self.taint.shows_in(now)
+    /// Fails if something secret has come into what names the object, since its tree was `before`.
+    pub(crate) fn refuse_secret_identity(&self, before: &Node, session: &Session<'_>) -> Result {
+        let is_secret = |path: &&[&str]| {
+            let now = text_at(&self.node, path);
+            now != text_at(before, path) && self.taint.shows_in(now)
         };
-        let parts = [("name", &self.id.name), ("namespace", &self.id.namespace)];
-        if session.options.deployable && !self.taint.is_empty() && parts.into_iter().any(is_secret) {
+        if session.options.deployable && IDENTITY.iter().any(is_secret) {
             return Err(Error::transform(SECRET_IDENTITY));
         }
         Ok(())
