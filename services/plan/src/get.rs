@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use capstan_api::{
-    Error, Result,
+    Error, Result, blocking,
     plan::v1::{GetResponse, LiveObject},
     reply::Sender,
 };
@@ -25,16 +25,22 @@ fn named(objects: &Objects) -> impl Iterator<Item = &Resolved> {
     objects.selected.iter().filter(|resolved| !resolved.desired.has_generate_name())
 }
 
-fn shown(resolved: &Resolved, live: Option<Value>) -> LiveObject {
-    let text = live.map(|mut live| {
-        live["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
-        Secrecy::of([&live, resolved.body()]).mask(&mut live);
-        live.to_string()
-    });
-    LiveObject { object: Some(resolved.desired.reference()), exists: text.is_some(), text: text.unwrap_or_default() }
-}
-
-async fn send(out: &Sender<GetResponse>, objects: Vec<LiveObject>) -> Result<()> {
+/// Masks and sends the live states of objects.
+async fn send(out: &Sender<GetResponse>, states: Vec<(&Resolved, Option<Value>)>) -> Result<()> {
+    let secrecy = |resolved: &Resolved, live: Value| (Secrecy::of([&live, resolved.body()]), live);
+    let states: Vec<_> = states
+        .into_iter()
+        .map(|(resolved, live)| (resolved.desired.reference(), live.map(|live| secrecy(resolved, live))))
+        .collect();
+    let show = |(object, live): (_, Option<(Secrecy, Value)>)| {
+        let text = live.map(|(secrecy, mut live)| {
+            live["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
+            secrecy.mask(&mut live);
+            live.to_string()
+        });
+        LiveObject { object: Some(object), exists: text.is_some(), text: text.unwrap_or_default() }
+    };
+    let objects: Vec<_> = blocking(move || states.into_iter().map(show).collect()).await?;
     out.send_all(objects, |objects| GetResponse { objects, ..GetResponse::default() }).await
 }
 
@@ -52,7 +58,7 @@ pub async fn once(
     observe::live::look_up(cluster, &mut live, readers.collect()).await;
     let (found, faults): (Vec<_>, Vec<_>) = named(objects)
         .map(|resolved| match live.get(resolved.id()) {
-            Ok(live) => itertools::Either::Left(shown(resolved, live.map(|live| live.parse()))),
+            Ok(live) => itertools::Either::Left((resolved, live.map(|live| live.parse()))),
             Err(error) => itertools::Either::Right(resolved.desired.blame(error.into())),
         })
         .partition_map(|either| either);
@@ -63,7 +69,7 @@ pub async fn once(
 /// Sends each object, and again whenever it changes, until the caller leaves.
 pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetResponse>) -> Result<()> {
     let (served, unserved): (Vec<_>, Vec<_>) = named(objects).partition(|resolved| resolved.served);
-    send(out, unserved.into_iter().map(|resolved| shown(resolved, None)).collect()).await?;
+    send(out, unserved.into_iter().map(|resolved| (resolved, None)).collect()).await?;
 
     let groups = served.into_iter().into_group_map_by(|resolved| (&resolved.resource, &resolved.id().namespace));
     let groups: Vec<Vec<&Resolved>> = groups.into_values().collect();
@@ -89,7 +95,7 @@ pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetRespons
             if let Some(resolved) = objects.get(&id)
                 && sent.insert(id, version.clone()) != Some(version)
             {
-                changed.push(shown(resolved, live));
+                changed.push((resolved, live));
             }
         }
         send(out, changed).await?;
