@@ -248,3 +248,12 @@ def test_a_plan_names_the_file_that_has_become_empty(shop, tree, own):
     assert shop.capstan("build", source).stderr == ""
     tree({"b.yaml": "# capstan: empty\n"})
     assert "b.yaml" not in shop.run("plan", source, code=1).output
+
+
+def test_objects_that_a_kustomization_would_ignore_are_not_pruned(shop, tree):
+    source = tree({"a.json": "\n".join(json.dumps(config_map(name)) for name in "ab")})
+    shop.run("apply", source)
+    assert "a.json:2" in shop.run("plan", source, f"--target-namespace={shop.namespace}", code=2).stderr
+    tree({"kustomization.yaml": {"resources": ["a.json"]}})
+    assert "a.json:2" in shop.run("plan", source, code=2).stderr
+    assert "a.json:2" in shop.capstan("build", source).stderr

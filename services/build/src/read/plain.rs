@@ -1,7 +1,7 @@
 //! Manifests that no kustomization lists, read as kubectl reads them.
 
 use capstan_api::{Fault, Reason, Result};
-use capstan_yaml::{Limits, Node, Problem};
+use capstan_yaml::{Dialect, Limits, Node, Problem};
 
 use crate::{
     faults::{from_yaml, gather, in_file, place},
@@ -12,7 +12,8 @@ use crate::{
 /// The objects in a stream of YAML or JSON documents, with Lists taken apart.
 pub(crate) fn objects(session: &Session, file: &str, bytes: &[u8]) -> Result<Vec<Object>> {
     let text = capstan_yaml::decode(bytes).map_err(from_yaml(file))?;
-    let documents = capstan_yaml::parse_strictly(&text, &Limits::default()).map_err(|error| {
+    let parsed = capstan_yaml::parse_noting_loss(&text, Dialect::Kubectl, &Limits::default());
+    let documents = parsed.and_then(|(documents, loss)| loss.map_or(Ok(documents), Err)).map_err(|error| {
         let merged = matches!(&error.problem, Problem::DuplicateKey(key) if ["apiVersion", "kind", "metadata"].contains(&key.as_str()));
         let hint = if merged { "is the `---` between two objects missing?" } else { "" };
         from_yaml(file)(error).map(|fault| fault.with_hint(hint))

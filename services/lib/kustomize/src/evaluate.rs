@@ -29,7 +29,7 @@ use crate::{
     objects::{origin, resource::Resource, set::Set},
     parse::{
         files::{File, Found},
-        manifests::emptiness,
+        manifests::{Stream, emptiness},
     },
     transform,
     tree::decode::Lined,
@@ -171,7 +171,12 @@ fn load_resource(
 }
 
 fn load_file(loader: &Loader<'_>, file: &File, path: &str) -> Result<Layer, Errors> {
-    let manifests = file.manifests(&loader.session.options.limits.yaml)?;
+    let Stream { manifests, loss } = file.manifests(&loader.session.options.limits.yaml)?;
+    match loss {
+        Some(loss) if loader.session.options.deployable => return Err(Error::yaml(loss.clone(), &file.path).into()),
+        Some(loss) => loader.session.warn(file.location(loss.line), loss.problem.to_string()),
+        None => {}
+    }
     if manifests.is_empty()
         && loader.session.options.deployable
         && let Some(remark) = emptiness(&file.bytes)

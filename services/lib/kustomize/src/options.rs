@@ -39,7 +39,7 @@ pub struct Options {
     /// A JSON patch leaves the quotes on strings with `${`, which kustomize drops, for a later substitution to see.
     pub keep_quotes: bool,
     /// The result is for a cluster. Unlike kustomize, the build then refuses to put a Secret's value where it cannot be
-    /// masked, in a name or a key, and warns of files that have no objects.
+    /// masked, in a name or a key, or to ignore the rest of a file. It also warns of files that have no objects.
     pub deployable: bool,
     /// Bounds on the work.
     pub limits: Limits,

@@ -27,7 +27,7 @@ mod walk;
 pub use emit::{Document, string_style, value_to_yaml};
 pub use error::{Error, Problem};
 pub use node::{Content, Entry, Node, Style, Tag, Text};
-pub use parse::{Dialect, Limits, parse, parse_first, parse_settings, parse_strictly};
+pub use parse::{Dialect, Limits, parse, parse_first, parse_noting_loss, parse_settings};
 pub use scalar::{classify, format_float};
 pub use text::decode;
 pub use walk::Extent;

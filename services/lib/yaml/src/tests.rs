@@ -139,10 +139,18 @@ proptest! {
 }
 
 #[test]
-fn a_strict_reading_refuses_a_key_that_is_written_twice_but_not_one_that_overrides_a_merge() {
-    let strictly = |text| parse_strictly(text, &Limits::default()).map(|documents| documents[0].to_json());
-    assert_eq!(strictly("a: 1\nb: 2\na: 3\n").unwrap_err(), Problem::DuplicateKey("a".into()).at(3));
-    assert_eq!(strictly("{\"a\": [{\"b\": 1,\n\"b\": 2}]}").unwrap_err().line, 2);
-    assert_eq!(strictly("a: &a {x: 1}\nb: {<<: *a, x: 2, x: 3}").unwrap_err().line, 2);
-    assert_eq!(strictly("a: &a {x: 1}\nb: {<<: [*a, *a], x: 2}").unwrap(), r#"{"a":{"x":1},"b":{"x":2}}"#);
+fn what_a_dialect_drops_is_noted() {
+    for (dialect, text, line) in [
+        (Dialect::Kubectl, "a: 1\nb: 2\na: 3\n", Some(3)),
+        (Dialect::Kubectl, "{\"a\": [{\"b\": 1,\n\"b\": 2}]}", Some(2)),
+        (Dialect::Kubectl, "a: &a {x: 1}\nb: {<<: *a, x: 2, x: 3}", Some(2)),
+        (Dialect::Kubectl, "a: &a {x: 1}\nb: {<<: [*a, *a], x: 2}", None),
+        (Dialect::Kubectl, "{}\n{}", None),
+        (Dialect::Kustomize, "{}\n{}", Some(2)),
+        (Dialect::Kustomize, "a: 1\n...\nb: 2", Some(3)),
+        (Dialect::Kustomize, "a: 1\n...\n# end\n---\nb: 2\n---", None),
+    ] {
+        let (_, loss) = parse_noting_loss(text, dialect, &Limits::default()).unwrap();
+        assert_eq!(loss.map(|loss| loss.line), line, "{text}");
+    }
 }

@@ -11,7 +11,7 @@ use capstan_yaml::{Dialect, Limits, Node};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::manifests::{self, Manifest};
+use super::manifests::{self, Stream};
 use crate::{
     error::{Error, ErrorKind, Errors, Location, Result},
     host::{FileKind, Host},
@@ -75,7 +75,7 @@ pub(crate) fn resolve(host: &dyn Host, base: &Path, path: &Path) -> Result<Optio
 pub(crate) struct File {
     pub path: Arc<Path>,
     pub bytes: Vec<u8>,
-    manifests: OnceLock<Result<Vec<Manifest>, Errors>>,
+    manifests: OnceLock<Result<Stream, Errors>>,
     /// The rule for showing its lines in errors, known once it has been read as something.
     excerpt: OnceLock<fn(&str, u32) -> Option<String>>,
 }
@@ -105,10 +105,10 @@ impl File {
         capstan_yaml::parse_settings(&self.text()?, limits).map_err(|error| Error::yaml(error, &self.path))
     }
 
-    pub(crate) fn manifests(&self, limits: &Limits) -> Result<&[Manifest], Errors> {
+    pub(crate) fn manifests(&self, limits: &Limits) -> Result<&Stream, Errors> {
         self.excerpt.get_or_init(|| manifest_excerpt);
-        let parsed = self.manifests.get_or_init(|| manifests::read(&self.text()?, &self.path, limits));
-        parsed.as_deref().map_err(Errors::clone)
+        let parsed = self.manifests.get_or_init(|| manifests::read_stream(&self.text()?, &self.path, limits));
+        parsed.as_ref().map_err(Errors::clone)
     }
 }
 

@@ -25,10 +25,21 @@ impl Manifest {
     }
 }
 
+/// What a text holds.
+pub(crate) struct Stream {
+    pub manifests: Vec<Manifest>,
+    /// Where the text goes on after a document, which kustomize does not read.
+    pub loss: Option<capstan_yaml::Error>,
+}
+
 /// The objects in the text of `file`.
 pub(crate) fn read(text: &str, file: &Arc<Path>, limits: &Limits) -> Result<Vec<Manifest>, Errors> {
-    let mut documents =
-        capstan_yaml::parse(text, Dialect::Kustomize, limits).map_err(|error| Error::yaml(error, file))?;
+    read_stream(text, file, limits).map(|stream| stream.manifests)
+}
+
+pub(crate) fn read_stream(text: &str, file: &Arc<Path>, limits: &Limits) -> Result<Stream, Errors> {
+    let (mut documents, loss) =
+        capstan_yaml::parse_noting_loss(text, Dialect::Kustomize, limits).map_err(|error| Error::yaml(error, file))?;
     // A List that is alone in its file is opened as it stands. Any other goes through JSON, and to the back of the queue.
     if let [only] = &documents[..]
         && matches!(text_at(only, &["kind"]), "List" | "ResourceList")
@@ -54,7 +65,7 @@ pub(crate) fn read(text: &str, file: &Arc<Path>, limits: &Limits) -> Result<Vec<
             }
         }
     }
-    errors.or(manifests)
+    errors.or(Stream { manifests, loss })
 }
 
 /// What to say of a file of manifests that has no objects, unless it says itself that it is meant to have none.

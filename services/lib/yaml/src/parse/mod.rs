@@ -44,17 +44,12 @@ impl Default for Limits {
 
 /// Parses a stream of YAML or JSON documents. Empty and null documents are left out, and aliases are expanded.
 pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>, Error> {
-    stream(text, dialect, limits).map(|(documents, _)| documents)
+    parse_noting_loss(text, dialect, limits).map(|(documents, _)| documents)
 }
 
-/// Like [`parse`] in [`Dialect::Kubectl`], but a key that is written twice in a mapping is an error. That is how two
-/// documents look when the `---` between them is lost, and the second would silently take the place of the first.
-pub fn parse_strictly(text: &str, limits: &Limits) -> Result<Vec<Node>, Error> {
-    let (documents, repeated) = stream(text, Dialect::Kubectl, limits)?;
-    repeated.map_or(Ok(documents), Err)
-}
-
-fn stream(text: &str, dialect: Dialect, limits: &Limits) -> Result<(Vec<Node>, Option<Error>), Error> {
+/// Like [`parse`]. It also tells of the first place where the dialect drops something without a word: the earlier value
+/// of a key that is written twice, or what follows a document. Both are how a lost `---` looks.
+pub fn parse_noting_loss(text: &str, dialect: Dialect, limits: &Limits) -> Result<(Vec<Node>, Option<Error>), Error> {
     let (text, separators) = normalize(text, dialect == Dialect::Kubectl && text.trim_start().starts_with('{'))?;
     let mut parser = Parser { separators, ..Parser::new(dialect, limits) };
     let mut documents = Vec::new();
@@ -76,7 +71,7 @@ fn stream(text: &str, dialect: Dialect, limits: &Limits) -> Result<(Vec<Node>, O
         (rest, line) = (after, line + 1);
     }
     documents.retain(|document| !document.is_null());
-    Ok((documents, parser.repeated))
+    Ok((documents, parser.loss))
 }
 
 /// Parses the first document of `text` and ignores the rest. An empty text gives null.
@@ -86,13 +81,13 @@ pub fn parse_first(text: &str, dialect: Dialect, limits: &Limits) -> Result<Node
 
 /// Like [`parse_first`] in [`Dialect::Kubectl`]. It also gives the first key that is written twice in a mapping.
 pub fn parse_settings(text: &str, limits: &Limits) -> Result<(Node, Option<Error>), Error> {
-    first(text, Dialect::Kubectl, limits, None).map(|first| (first.node, first.repeated))
+    first(text, Dialect::Kubectl, limits, None).map(|first| (first.node, first.loss))
 }
 
 pub(crate) struct First {
     pub node: Node,
     pub comments: Vec<Comment>,
-    repeated: Option<Error>,
+    loss: Option<Error>,
 }
 
 /// The line of a comment, and the byte in that line where it starts.
@@ -115,7 +110,7 @@ pub(crate) fn first(
     }
     let node = parser.document().map_err(|error| diagnose(&text, error))?;
     parser.skip_space(false)?;
-    Ok(First { node, comments: parser.comments.unwrap_or_default(), repeated: parser.repeated })
+    Ok(First { node, comments: parser.comments.unwrap_or_default(), loss: parser.loss })
 }
 
 struct Parser<'a> {
@@ -132,8 +127,8 @@ struct Parser<'a> {
     anchors: HashMap<&'a str, tree::Anchored>,
     alias_bytes: usize,
     comments: Option<Vec<Comment>>,
-    /// The first key whose earlier value [`Dialect::Kubectl`] has dropped.
-    repeated: Option<Error>,
+    /// The first thing that the dialect has dropped.
+    loss: Option<Error>,
     /// The children of every open collection, so that each is allocated once, at its final size.
     items: Vec<Node>,
     entries: Vec<Entry>,
@@ -154,7 +149,7 @@ impl<'a> Parser<'a> {
             anchors: HashMap::default(),
             alias_bytes: 0,
             comments: None,
-            repeated: None,
+            loss: None,
             items: Vec::new(),
             entries: Vec::new(),
         }
@@ -181,6 +176,15 @@ impl<'a> Parser<'a> {
             self.skip_space(false)?;
             if self.dialect == Dialect::Kustomize {
                 // kustomize does not look at what follows the first document.
+                while self.at_marker() {
+                    self.offset += 3;
+                    self.skip_space(false).ok();
+                }
+                if self.peek() != 0 {
+                    let problem =
+                        Problem::Syntax("a kustomization ignores all from here to the next `---`: put one here");
+                    self.loss.get_or_insert(problem.at(self.line));
+                }
                 return Ok(());
             }
             while self.at_marker() {

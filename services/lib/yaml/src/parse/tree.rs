@@ -198,11 +198,11 @@ impl<'a> Parser<'a> {
                 .extend(merged(merge)?.into_iter().flatten().filter(|entry| seen.insert(entry.key.clone())).cloned());
         }
         if self.dialect == Dialect::Kubectl && first_duplicate(&entries).is_some() {
-            if self.repeated.is_none() {
+            if self.loss.is_none() {
                 let mut written = entries.clone();
                 open.inherited.into_iter().rev().for_each(|places| drop(written.drain(places)));
                 let fault = |entry: &Entry| Problem::DuplicateKey(entry.key.to_string()).at(entry.line);
-                self.repeated = first_duplicate(&written).map(fault);
+                self.loss = first_duplicate(&written).map(fault);
             }
             let mut last: HashMap<_, _> = entries.iter().map(|entry| (entry.key.clone(), entry.clone())).collect();
             entries = entries.iter().filter_map(|entry| last.remove(&entry.key)).collect();
