@@ -7,7 +7,7 @@ import time
 from bench.parts.floor import Floor
 from bench.parts.measure import Bench, Command, table
 from rig import ControlPlane, tool
-from rig.capi import Workload, install, load, set_conditions, write_status
+from rig.capi import LABEL, Workload, install, load, set_conditions, write_status
 
 CLUSTERS, WORKERS = 200, 22
 CHANGES = 20
@@ -23,6 +23,7 @@ def main(bench: Bench) -> None:
 
         kinds = sorted({obj["kind"] for obj in objects})
         (curl := Floor(plane, bench.folder / "curl.conf")).lists(kinds)
+        (own := Floor(plane, bench.folder / "own.conf")).lists(kinds, f"labelSelector={LABEL}%3Dc0", namespace)
         env, inspect = bench.capstan.using(plane.kubeconfig).environment(), [str(bench.capstan.binary), "inspect"]
         floor = "floor: the LISTs alone, by curl"
         timings = bench.compare(
@@ -31,6 +32,7 @@ def main(bench: Bench) -> None:
                 "capstan inspect -A": Command([*inspect, "-A"], env),
                 "capstan inspect -A --objects -o json": Command([*inspect, "-A", "--objects", "-o", "json"], env),
                 "capstan inspect NAME": Command([*inspect, "c0", "-n", namespace], env),
+                "the LISTs of that cluster, by curl": Command(own.command),
                 "kubectl get -A -o json": Command([tool("kubectl"), "get", ",".join(kinds), "-A", "-o", "json"], env),
             }
         )

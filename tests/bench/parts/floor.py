@@ -17,8 +17,8 @@ class Floor:
         self._plane, self._file = plane, file
         self.command: list[Argument] = ["curl", "--parallel", "--parallel-max", 64, "--fail-early", "--config", file]
 
-    def lists(self, kinds: Iterable[str], query: str = "") -> None:
-        self._write({"url": f"{self._plane.api.path(kind)}?{query}"} for kind in kinds)
+    def lists(self, kinds: Iterable[str], query: str = "", namespace: str | None = None) -> None:
+        self._write({"url": f"{self._plane.api.path(kind, '', namespace)}?{query}"} for kind in kinds)
 
     def applies(self, objects: Sequence[Object], query: str = "fieldManager=floor") -> None:
         apply = {"request": "PATCH", "header": "Content-Type: application/apply-patch+yaml"}
