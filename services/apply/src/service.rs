@@ -23,6 +23,7 @@ use tracing::Instrument;
 
 use crate::{
     fleet,
+    health::Inspector,
     report::Report,
     run::{Kind, Run},
     scale,
@@ -56,7 +57,7 @@ struct Order {
 }
 
 impl Apply {
-    /// A service that calls `build` and `plan`, and for a rollout `inspect`.
+    /// A service that calls `build` and `plan`, and for a rollout or an object of Cluster API `inspect`.
     ///
     /// A run outlives a cancelled call for a moment, to store what it has done and to free its set. It does so in
     /// `runs`, which a process waits for before it exits.
@@ -90,8 +91,13 @@ impl Apply {
             false if options.selector.is_empty() => Kind::Apply,
             false => Kind::PartialApply,
         };
-        let run = Run { call, cluster, kind, set, wait, deadline, checks, report, cancel };
+        let inspector = self.inspector(&call, options.cluster, true);
+        let run = Run { call, cluster, kind, set, wait, deadline, checks, inspector, report, cancel };
         run.perform((self.build, self.plan), source, request).await
+    }
+
+    fn inspector(&self, call: &Call, workload_cluster: String, watch: bool) -> Inspector {
+        Inspector { channel: self.inspect.clone(), call: call.clone(), workload_cluster, watch }
     }
 
     async fn connect(&self, call: Call, cluster: &str) -> Result<Cluster> {
@@ -111,7 +117,7 @@ impl ApplyService for Apply {
         let call = Call::of(&request);
         let ApplyRequest { source, set, options, plan, wait, timeout, health_checks } = request.into_inner();
         let source = Some(source.ok_or_else(|| Error::bad_request("source is required"))?);
-        let request = Job { set, options, approved_plan: approval(plan)?, brief: true, ..Job::default() };
+        let request = Job { set, options, approved_plan: approval(plan)?, brief: true, waits: wait, ..Job::default() };
         let order = Order { deadline: deadline(&call, timeout)?, call, request, source, wait, checks: health_checks };
         Ok(self.stream(order, |events| ApplyResponse { events, ..Default::default() }))
     }
@@ -141,9 +147,10 @@ impl ApplyService for Apply {
 
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<Self::StatusStream>, Status> {
         let cluster = self.connector.connect_to(&Call::of(&request), &request.get_ref().cluster).await?;
-        let StatusRequest { set, namespace, watch, health_checks, .. } = request.into_inner();
+        let inspector = self.inspector(&Call::of(&request), request.get_ref().cluster.clone(), request.get_ref().watch);
+        let StatusRequest { set, namespace, health_checks, .. } = request.into_inner();
         let (set, checks) = (sets::name(&cluster, &required(set)?, &namespace)?, Checks::compile(&health_checks)?);
-        Ok(reply::stream(move |out| status::report(cluster, set, checks, watch, out)))
+        Ok(reply::stream(move |out| status::report(cluster, set, checks, inspector, out)))
     }
 
     async fn list_sets(&self, request: Request<ListSetsRequest>) -> Result<Response<Self::ListSetsStream>, Status> {

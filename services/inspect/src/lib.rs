@@ -76,7 +76,7 @@ impl InspectService for Inspect {
     }
 
     async fn list_trees(&self, request: Request<ListTreesRequest>) -> Answer<ListTreesResponse> {
-        let cluster = self.connector.connect(&Call::of(&request)).await?;
+        let cluster = self.connector.connect_to(&Call::of(&request), &request.get_ref().workload_cluster).await?;
         Ok(reply::stream(|out| trees::run(cluster, request.into_inner(), out)))
     }
 

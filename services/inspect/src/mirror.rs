@@ -61,6 +61,8 @@ enum Target {
     Class,
     Template,
     Object,
+    /// One that a Machine is expected to name.
+    Expected,
 }
 
 pub(crate) struct Mirror {
@@ -229,6 +231,7 @@ impl Mirror {
                 Target::Class => self.add(&kind, all),
                 // Clusters may share a template, whichever of them has labelled it.
                 Target::Template => self.add(&kind, labelled) || self.add(&kind, all),
+                Target::Expected => self.add(&kind, labelled),
                 Target::Object => self.add(&kind, labelled) || self.add(&kind, self.scope.unclaimed(&namespace)),
             };
         }
@@ -259,11 +262,13 @@ fn leads(fleet: &Fleet) -> (Vec<String>, Vec<(GroupKind, String, Target)>) {
             _ if is_template => Target::Template,
             _ => Target::Object,
         };
-        (&reference.group, &reference.kind, &reference.namespace, target)
+        (&reference.group, reference.kind.as_str(), &reference.namespace, target)
     });
-    let unresolved = unresolved.collect::<BTreeSet<_>>().into_iter();
+    let expected = (fleet.used_templates())
+        .filter_map(|it| Some((&it.group, it.kind.strip_suffix("Template")?, &it.namespace, Target::Expected)));
+    let unresolved = unresolved.chain(expected).collect::<BTreeSet<_>>().into_iter();
     let unresolved =
-        unresolved.map(|(group, kind, namespace, it)| ((group.clone(), kind.clone()), namespace.clone(), it));
+        unresolved.map(|(group, kind, namespace, it)| ((group.clone(), kind.into()), namespace.clone(), it));
     (namespaces.into_iter().cloned().collect(), unresolved.collect())
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use capstan_api::{
-    Error, Fault, Location, Reason, Result,
+    Error, Fault, Location, Reason, Result, blocking,
     inspect::v1::{ClusterStatus, NormalizeRequest, NormalizeResponse, Object, Presence, Reference},
     reply::Sender,
 };
@@ -11,7 +11,7 @@ use capstan_capi::{Fleet, Kind, Record, VERSIONS};
 use capstan_yaml::{Dialect, Limits, Node};
 use serde::Deserialize;
 
-use crate::{chunks, snapshot::blocking};
+use crate::chunks;
 
 pub(crate) async fn run(request: NormalizeRequest, out: Sender<NormalizeResponse>) -> Result<()> {
     let (clusters, objects) = blocking(move || judge(&request)).await??;

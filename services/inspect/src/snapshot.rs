@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use capstan_api::{
-    Error, Reason, Result,
+    Result, blocking,
     inspect::v1::{ClusterStatus, Presence, Reference},
 };
 use capstan_capi::{Fleet, Kind, Record};
@@ -49,8 +49,4 @@ impl Snapshot {
     pub async fn statuses(self, with_objects: bool) -> Result<Vec<ClusterStatus>> {
         self.judge(move |fleet, this| fleet.clusters().map(|it| this.status(fleet, it, with_objects)).collect()).await
     }
-}
-
-pub(crate) async fn blocking<T: Send + 'static>(compute: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(compute).await.map_err(|error| Error::new(Reason::Internal, error.to_string()))
 }

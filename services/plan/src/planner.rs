@@ -6,8 +6,9 @@ use std::{
 };
 
 use capstan_api::{Error, Fault, Reason, Result, blocking, build::v1::Manifest, source::Built};
+use capstan_capi::forecast::Edit;
 use capstan_kube::Cluster;
-use capstan_object::{Id, Reference};
+use capstan_object::{Id, Reference, redact::Scrubber};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
@@ -17,6 +18,7 @@ use crate::{
         departure,
         guard::{self, Objection, Removal, Route, Staying, Verdict},
         hooks::{self, HookStep},
+        machines,
         member::{self, Changing, Look},
         question::Known,
         recheck,
@@ -162,6 +164,7 @@ impl Planner {
         let mut planned = looks.decided;
         planned.sort_by_key(|one| one.decision.index);
         whole::make_room(planned.iter().map(|one| &one.decision), departures.iter_mut().map(|one| &mut one.decision));
+        self.forecast(&mut planned).await?;
         planned.extend(departures);
         Ok((planned, faults, digest))
     }
@@ -250,6 +253,36 @@ impl Planner {
         let refused = looks.refused.iter().map(|&index| snapshot.objects.selected[index].id());
         let deleted: Vec<_> = departures.iter().filter(|decision| decision.deletes()).map(|one| &one.id).collect();
         Changing::new(snapshot, written.chain(refused), &deleted)
+    }
+
+    /// Tells each change of an object of Cluster API what it means for Machines.
+    async fn forecast(&self, planned: &mut [Planned]) -> Result<()> {
+        let take = |(place, one): (usize, &mut Planned)| {
+            let transition = one.description.transition.take()?;
+            Some((place, transition.before, transition.after?, one.decision.check == Some(Check::DryRun)))
+        };
+        let (states, now) =
+            (planned.iter_mut().enumerate().filter_map(take).collect::<Vec<_>>(), jiff::Timestamp::now());
+        if states.is_empty() {
+            return Ok(());
+        }
+        let forecast = move |snapshot: &Snapshot| {
+            let edits = states.iter().map(|(_, before, after, defaulted)| Edit {
+                before: before.as_deref(),
+                after,
+                defaulted: *defaulted,
+            });
+            let effects = machines::effects(snapshot, &edits.collect::<Vec<_>>(), now)?;
+            let scrubber = Scrubber::of(states.iter().map(|(_, _, after, _)| after));
+            Ok(effects
+                .into_iter()
+                .map(|it| (states[it.edit].0, report::machine_effect(it, &scrubber)))
+                .collect::<Vec<_>>())
+        };
+        for (place, effect) in self.observer.one(forecast).instrument(info_span!("plan.machines")).await? {
+            planned[place].description.machines.push(effect);
+        }
+        Ok(())
     }
 
     /// Dry-runs the deletes among the departures.

@@ -103,6 +103,7 @@ impl Plan {
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let mut scope = request::scope(&asked.set, options, run(asked.destroy), cluster.default_namespace())?;
         let rechecks: Vec<_> = asked.rechecks.into_iter().map(request::recheck).collect::<Result<_>>()?;
+        scope.after_rollouts = asked.waits && approved.is_none() && rechecks.is_empty();
         if !rechecks.is_empty() {
             scope.extent = Extent::Recheck;
         } else if !asked.only.is_empty() {

@@ -73,6 +73,10 @@ fn write_change(out: &mut String, change: &Change, detail: Detail) -> Result {
         write!(out, "  {}", styled(DIM, origin))?;
     }
     out.push('\n');
+    for effect in &change.machines {
+        let style = if effect.counts() == (0, 0) { CYAN } else { YELLOW };
+        writeln!(out, "    {} {}", styled(style, "machines:"), plain(effect))?;
+    }
     if detail == Detail::Brief {
         return Ok(());
     }

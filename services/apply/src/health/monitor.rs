@@ -8,7 +8,7 @@ use capstan_object::{
     is_built_in, meta, pod_template,
     redact::Scrubber,
 };
-use futures::{StreamExt, stream::BoxStream};
+use futures::{StreamExt, future::OptionFuture, stream::BoxStream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -17,7 +17,10 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::watches::{State, Target, Watches};
+use super::{
+    trees::{Feed, Inspector, Trees, combine},
+    watches::{State, Target, Watches},
+};
 
 /// How often the watched Pods of an unhealthy workload are looked through.
 const POD_SCAN: Duration = Duration::from_millis(300);
@@ -31,6 +34,7 @@ const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 pub struct Monitor {
     cluster: Cluster,
     pub watches: Watches,
+    trees: Trees,
     checks: Arc<Checks>,
     promises: Mutex<HashMap<Resource, Arc<OnceCell<Promise>>>>,
     /// When this call began to change things. A Pod that was failing before may yet be mended by that.
@@ -48,11 +52,26 @@ pub struct Observer<'a> {
     verdict: Option<Verdict>,
     /// The Pod that the verdict blames.
     culprit: Option<Value>,
+    /// For an object of Cluster API, where its tree is judged.
+    tree: Option<Feed>,
 }
 
 impl Monitor {
-    pub fn new(cluster: &Cluster, watches: Watches, checks: Arc<Checks>, changes_since: Option<Timestamp>) -> Self {
-        Self { cluster: cluster.with_deadline(None), watches, checks, promises: Mutex::default(), changes_since }
+    pub fn new(
+        cluster: &Cluster,
+        watches: Watches,
+        inspector: Inspector,
+        checks: Arc<Checks>,
+        changes_since: Option<Timestamp>,
+    ) -> Self {
+        Self {
+            cluster: cluster.with_deadline(None),
+            watches,
+            trees: Trees::new(inspector),
+            checks,
+            promises: Mutex::default(),
+            changes_since,
+        }
     }
 
     /// Whether objects of a kind can be anything but healthy while they exist.
@@ -64,7 +83,16 @@ impl Monitor {
     pub fn observe(&self, target: Target, known: State, hook: bool) -> Observer<'_> {
         let resource = target.resource.clone();
         let states = self.watches.follow(target, known.as_deref(), !self.has_health(&resource.group, &resource.kind));
-        Observer { monitor: self, resource, hook, states, state: known.map(Some), verdict: None, culprit: None }
+        Observer {
+            monitor: self,
+            resource,
+            hook,
+            states,
+            state: known.map(Some),
+            verdict: None,
+            culprit: None,
+            tree: None,
+        }
     }
 
     async fn facts(&self, resource: &Resource, object: &Value, hook: bool) -> Result<Facts, ApiError> {
@@ -177,6 +205,7 @@ impl Observer<'_> {
                 || health != Some(Health::Current) && self.object().and_then(pod_template).is_some();
             tokio::select! {
                 Some(state) = self.states.next() => self.state = Some(state.inspect_err(|_| self.state = None)?),
+                Some(Ok(())) = OptionFuture::from(self.tree.as_mut().map(Feed::changed)) => {}
                 () = sleep(POD_SCAN), if scan && self.state.is_some() => {}
             }
         }
@@ -186,6 +215,14 @@ impl Observer<'_> {
         let facts = self.monitor.facts(&self.resource, &object, self.hook).await?;
         let mut verdict = judge(&object, &facts, &self.monitor.checks);
         self.culprit = None;
+        // A rule of the user's own comes first.
+        let ruled = self.monitor.checks.has_rule(&self.resource.group, &self.resource.kind);
+        self.tree =
+            if ruled || verdict.health == Health::Terminating { None } else { self.monitor.trees.feed(&object) };
+        if let Some(feed) = &mut self.tree {
+            _ = feed.wait_for(Option::is_some).await;
+            verdict = combine(verdict, &object, &feed.borrow_and_update());
+        }
         if matches!(verdict.health, Health::InProgress | Health::Failed) && pod_template(&object).is_some() {
             let near = self.monitor.near(&object).await;
             if let Some(trouble) = trouble(&object, &near.iter().map(AsRef::as_ref).collect::<Vec<_>>()) {

@@ -8,7 +8,7 @@ use capstan_object::{SetName, health::Checks};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::report::Report;
+use crate::{health::Inspector, report::Report};
 
 /// The kind of run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +29,7 @@ pub struct Run {
     pub wait: bool,
     pub deadline: Instant,
     pub checks: Arc<Checks>,
+    pub inspector: Inspector,
     pub report: Report,
     pub cancel: CancellationToken,
 }

@@ -7,7 +7,10 @@ use capstan_api::{
     apply::v1::{ObjectResult, Outcome},
     plan::v1::Action,
 };
-use capstan_object::graph::{Subject, Why};
+use capstan_object::{
+    graph::{Subject, Why},
+    group_of, is_cluster_api,
+};
 use futures::{FutureExt, StreamExt, future::join_all, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -131,7 +134,9 @@ impl<'a> Executor<'a> {
         self.actor.rechecks.invalidate();
         let mut schedule = Schedule::new(&pass.graph, role);
         let span = info_span!("pass", otel.name = pass.name, objects = pass.tasks.len());
-        let succeeded = self.drive(pass, &mut schedule, deadline).instrument(span).await;
+        let driving =
+            async { self.drive(pass, &mut schedule, deadline).await && self.settle_clusters(pass, deadline).await };
+        let succeeded = driving.instrument(span).await;
 
         for (node, &index) in pass.tasks.iter().enumerate() {
             if let Stage::Blocked(by) = schedule.stage(node) {
@@ -174,6 +179,19 @@ impl<'a> Executor<'a> {
                 self.report(index, Outcome::Done, "");
             }
         }
+    }
+
+    /// A Cluster may have been well before its parts were written, so it is waited for once more after them.
+    async fn settle_clusters(&self, pass: &Pass, deadline: Instant) -> bool {
+        let tasks = || pass.tasks.iter().map(|&index| (index, &self.passes.tasks[index]));
+        if !self.run.wait || !tasks().any(|(_, task)| task.acts() && is_cluster_api(group_of(&task.object.api_version)))
+        {
+            return true;
+        }
+        let clusters = tasks().filter(|(_, task)| !task.is_hook() && task.id().is("cluster.x-k8s.io", "Cluster"));
+        let wait =
+            |(index, task)| async move { self.check(index, self.actor.waiter.healthy(task, None, deadline).await) };
+        join_all(clusters.map(wait).map(FutureExt::boxed).collect::<Vec<_>>()).await.iter().all(Option::is_some)
     }
 
     async fn make(&self, pass: &Pass, next: Move, deadline: Instant) -> bool {

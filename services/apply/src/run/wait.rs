@@ -1,8 +1,9 @@
 //! Waits for one object to become healthy, or to go.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use capstan_api::{Error, Fault, ObjectRef, Reason, Result, apply::v1::Activity, plan::v1::Action};
+use capstan_capi::Kind;
 use capstan_kube::Resource;
 use capstan_object::{
     Id, Instruction, group_of,
@@ -12,7 +13,7 @@ use capstan_object::{
 use futures::TryStreamExt;
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 use tracing::instrument;
 
 use super::{
@@ -21,6 +22,10 @@ use super::{
     task::Task,
 };
 use crate::health::{Monitor, Observer, Target, Watches};
+
+/// The time that the clusters of an edited ClusterClass get to take it up. Where only its patches or variables have
+/// changed, nothing tells whether they have.
+const CLASS_UPTAKE: Duration = Duration::from_secs(10);
 
 /// The waits of one run.
 pub struct Waiter<'a> {
@@ -34,7 +39,13 @@ impl<'a> Waiter<'a> {
             Watches::new(&run.cluster, run.set.as_ref(), passes.tasks.iter().map(|task| &*task.object.namespace));
         Self {
             run,
-            monitor: Monitor::new(&run.cluster, watches, run.checks.clone(), passes.act().then(Timestamp::now)),
+            monitor: Monitor::new(
+                &run.cluster,
+                watches,
+                run.inspector.clone(),
+                run.checks.clone(),
+                passes.act().then(Timestamp::now),
+            ),
         }
     }
 
@@ -58,8 +69,13 @@ impl<'a> Waiter<'a> {
                 Target::new(discovery.find(api_version, kind).ok_or_else(unknown_kind)?, &task.id())
             }
         };
-        let observer = self.monitor.observe(target, written, task.is_hook());
-        self.until_current(&task.object, observer, deadline).await
+        let observe = || self.monitor.observe(target.clone(), written.clone(), task.is_hook());
+        if task.action() == Action::Update && Kind::of(api_version, kind) == Some(Kind::ClusterClass) {
+            let uptake = Instant::now() + CLASS_UPTAKE;
+            self.until_current(&task.object, observe(), deadline).await?;
+            sleep_until(uptake.min(deadline)).await;
+        }
+        self.until_current(&task.object, observe(), deadline).await
     }
 
     /// Waits for the health of an object that `depends-on` names and the source lacks.

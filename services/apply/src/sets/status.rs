@@ -21,14 +21,14 @@ use futures::{
 };
 
 use super::inventories::{describe, existing};
-use crate::health::{Monitor, Target, Watches};
+use crate::health::{Inspector, Monitor, Target, Watches};
 
 /// Sends every member's health and then the set. A watch goes on with what changes, membership included.
 pub async fn report(
     cluster: Cluster,
     set: SetName,
     checks: Checks,
-    watch: bool,
+    inspector: Inspector,
     out: Sender<StatusResponse>,
 ) -> Result<()> {
     let (checks, mut told) = (Arc::new(checks), HashMap::new());
@@ -36,7 +36,7 @@ pub async fn report(
     loop {
         let members: Vec<_> = inventory.members.iter().filter(|(_, member)| !member.is_hook()).collect();
         let watches = Watches::new(&cluster, Some(&set), inventory.members.keys().map(|id| &*id.namespace));
-        let monitor = Monitor::new(&cluster, watches, checks.clone(), None);
+        let monitor = Monitor::new(&cluster, watches, inspector.clone(), checks.clone(), None);
         told.retain(|id, _| inventory.members.contains_key(id));
         let mut tell = |statuses: Vec<MemberStatus>| {
             let is_news = |status: &MemberStatus| {
@@ -52,7 +52,7 @@ pub async fn report(
         tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
         let warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
         out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, ..Default::default() }).await?;
-        if !watch {
+        if !inspector.watch {
             return Ok(());
         }
         let following = async {

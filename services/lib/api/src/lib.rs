@@ -14,6 +14,7 @@ mod channel;
 mod display;
 mod error;
 pub mod fleet;
+mod machines;
 mod opaque;
 pub mod reply;
 pub mod source;

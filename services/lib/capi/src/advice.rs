@@ -2,7 +2,7 @@
 
 use capstan_api::inspect::v1::{Object, Role, Verdict};
 
-use crate::finding::{Finding, is_taken_up};
+use crate::finding::{Finding, is_unfinished};
 
 const DRAIN: &str = "Look at the Pods on its Node that cannot be evicted, and at their PodDisruptionBudgets.";
 const VOLUMES: &str = "Look at the volumes that are still attached to its Node.";
@@ -77,7 +77,7 @@ pub(crate) fn next(object: &Object, finding: &Finding) -> String {
             format!("{cause} Then delete the Machine to have it replaced.").trim_start().into()
         }
         (Verdict::Deleting, _) => "Look at its finalizers, and at the controllers behind them.".into(),
-        _ if object.stale() && is_taken_up(object) => "Look for an error in its controller's log.".into(),
+        _ if is_unfinished(object) => "Look for an error in its controller's log.".into(),
         _ if object.stale() || !object.malformed.is_empty() => CONTROLLER.into(),
         _ if object.rollout_paused() => "Its spec.paused halts rollouts. Clear it to go on.".into(),
         _ if on_delete && topics.contains(&"RollingOut") => "Its strategy is OnDelete: delete the old Machines.".into(),

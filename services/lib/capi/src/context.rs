@@ -5,19 +5,20 @@ use std::borrow::Cow;
 use capstan_api::inspect::v1::{Presence, Reference, Verdict};
 
 use crate::{
-    Fleet, Kind, Record,
+    Kind, Record,
     cause::severity,
     conditions::is_off,
     finding::{self, Finding, Weight},
+    index::Index,
     lag, onset,
     tree::Tree,
 };
 
-pub(crate) fn revise<'a>(tree: &mut Tree<'a>, fleet: &Fleet<'a>) {
+pub(crate) fn revise<'a>(tree: &mut Tree<'a>, index: &Index<'a>) {
     for node in &mut tree.nodes {
-        node.finding = alone(node.record, fleet);
+        node.finding = alone(node.record, index);
     }
-    excuse_waiting_for_class(tree, fleet);
+    excuse_waiting_for_class(tree, index);
     excuse_starting_providers(tree);
     follow_machines_in_health_checks(tree);
     if onset::is_out_of_reach(&tree.nodes[0].record.object) {
@@ -27,30 +28,30 @@ pub(crate) fn revise<'a>(tree: &mut Tree<'a>, fleet: &Fleet<'a>) {
     }
     for place in 0..tree.nodes.len() {
         if tree.nodes[place].finding.is_none() {
-            let why = lag::of(tree, place, fleet);
+            let why = lag::of(tree, place, index);
             tree.nodes[place].finding = why.map(|why| Cow::Owned(Finding::new(Verdict::Progressing, why, None)));
         }
     }
 }
 
 /// An object's finding by its own status, its templates and the time.
-pub(crate) fn alone<'a>(record: &'a Record, fleet: &Fleet<'a>) -> Option<Cow<'a, Finding>> {
+pub(crate) fn alone<'a>(record: &'a Record, index: &Index<'a>) -> Option<Cow<'a, Finding>> {
     let mut finding = Cow::Borrowed(record.finding.as_ref()?);
-    let is_missing = |template: &&'a Reference| fleet.presence(template) == Presence::Absent;
+    let is_missing = |template: &&'a Reference| index.presence(template) == Presence::Absent;
     if let Some(template) = record.needed_templates().iter().find(is_missing) {
         let why = format!("its template {} {} does not exist", template.kind, template.name);
         let missing =
             Finding { template: Some(template.clone()), ..Finding::new(Verdict::Degraded, why, finding.since) };
         return Some(Cow::Owned(missing));
     }
-    if finding.onset.is_some_and(|onset| !onset.has_come(fleet.now)) {
+    if finding.onset.is_some_and(|onset| !onset.has_come(index.now)) {
         finding.to_mut().verdict = Verdict::Progressing;
     }
     Some(finding)
 }
 
 /// The topology's controller reports an error for as long as the class is not reconciled.
-fn excuse_waiting_for_class(tree: &mut Tree, fleet: &Fleet) {
+fn excuse_waiting_for_class(tree: &mut Tree, index: &Index) {
     let (class, cluster) = (tree.class(), tree.nodes[0].record);
     if class.is_some_and(|class| class.object.stale())
         && is_off(&cluster.object.conditions, "TopologyReconciled")
@@ -58,7 +59,7 @@ fn excuse_waiting_for_class(tree: &mut Tree, fleet: &Fleet) {
     {
         let mut off = finding::off_conditions(&cluster.object, cluster.kind);
         off.retain(|condition| condition.r#type != "TopologyReconciled");
-        if !onset::of(&cluster.object, cluster.kind, &off).is_some_and(|onset| onset.has_come(fleet.now)) {
+        if !onset::of(&cluster.object, cluster.kind, &off).is_some_and(|onset| onset.has_come(index.now)) {
             finding.to_mut().verdict = Verdict::Progressing;
         }
     }

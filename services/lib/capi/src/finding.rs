@@ -189,6 +189,12 @@ pub(crate) fn is_taken_up(object: &Object) -> bool {
     !object.stale() || object.conditions.iter().any(|it| it.observed_generation == Some(object.generation))
 }
 
+/// Whether a controller has gone through the current spec without finishing. Paused is written before it starts.
+pub(crate) fn is_unfinished(object: &Object) -> bool {
+    let is_current = |it: &Condition| it.observed_generation == Some(object.generation) && it.r#type != "Paused";
+    object.stale() && object.conditions.iter().any(is_current)
+}
+
 /// An error leaves `status.observedGeneration` behind, while the conditions move on.
 fn of_stale(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> Finding {
     if object.conditions.is_empty() && object.legacy_conditions.is_empty() {

@@ -12,28 +12,17 @@ use crate::{
     cause::{self, Cause},
     context,
     finding::Finding,
+    index::{Coverage, Index, key},
     lag,
     tree::{Node, Tree},
 };
 
-/// Says why a reference leads to no record: `Absent` if its object would have been seen, and `Unspecified` if nobody looked.
-pub type Coverage<'a> = &'a (dyn Fn(&Reference) -> Presence + Sync);
-
-/// The group, kind, namespace and name.
-type Key<'a> = [&'a str; 4];
-
 /// Any number of clusters, with their objects.
 pub struct Fleet<'a> {
-    records: HashMap<Key<'a>, &'a Record>,
+    index: Index<'a>,
     /// By namespace and name.
     clusters: BTreeMap<(&'a str, &'a str), &'a Record>,
     members: HashMap<(&'a str, &'a str), Vec<&'a Record>>,
-    pub(crate) coverage: Coverage<'a>,
-    pub(crate) now: Timestamp,
-}
-
-fn key(record: &Record) -> Key<'_> {
-    [record.group(), &record.object.kind, &record.object.namespace, &record.object.name]
 }
 
 impl<'a> Fleet<'a> {
@@ -51,7 +40,7 @@ impl<'a> Fleet<'a> {
             }
         }
         members.values_mut().for_each(|members| members.sort_unstable_by_key(|record| key(record)));
-        Self { records, clusters, members, coverage, now }
+        Self { index: Index { records, coverage, now }, clusters, members }
     }
 
     /// The Clusters, by namespace and name.
@@ -61,31 +50,37 @@ impl<'a> Fleet<'a> {
 
     /// The ClusterClasses, in no order.
     pub fn classes(&self) -> impl Iterator<Item = &'a Record> {
-        self.records.values().copied().filter(|record| record.kind == Some(Kind::ClusterClass))
+        self.index.records.values().copied().filter(|record| record.kind == Some(Kind::ClusterClass))
     }
 
     /// The references that a verdict depends on and that lead to no record, each with whether it names a template.
     pub fn unresolved(&self) -> impl Iterator<Item = (&'a Reference, bool)> {
         let of_cluster = |cluster: &'a Record| {
-            let class = cluster.class().and_then(|class| self.resolve(class));
+            let class = cluster.class().and_then(|class| self.index.resolve(class));
             [cluster].into_iter().chain(self.members(cluster).iter().copied()).flat_map(move |record| {
                 let templates = record.needed_templates().iter().chain(lag::copies(class, record));
                 record.object.references.iter().map(|it| (it, false)).chain(templates.map(|it| (it, true)))
             })
         };
         let of_classes = self.classes().flat_map(Record::needed_templates).map(|it| (it, true));
-        self.clusters().flat_map(of_cluster).chain(of_classes).filter(|(it, _)| self.resolve(it).is_none())
+        self.clusters().flat_map(of_cluster).chain(of_classes).filter(|(it, _)| self.index.resolve(it).is_none())
+    }
+
+    /// The templates from which the clusters' Machines were made. They tell the providers' kinds before any Machine is read.
+    pub fn used_templates(&self) -> impl Iterator<Item = &'a Reference> {
+        let members = self.clusters().flat_map(|cluster| self.members(cluster)).map(|record| &record.object);
+        members.filter(|it| it.replicas.is_some_and(|replicas| replicas.current() > 0)).flat_map(|it| &it.templates)
     }
 
     /// A cluster's verdict and root cause, without its objects.
     pub fn summary(&self, cluster: &'a Record) -> ClusterStatus {
-        summary(&self.tree(cluster), self.now)
+        summary(&self.tree(cluster), self.index.now)
     }
 
     /// A cluster's whole status.
     pub fn status(&self, cluster: &'a Record) -> ClusterStatus {
         let tree = self.tree(cluster);
-        let mut status = summary(&tree, self.now);
+        let mut status = summary(&tree, self.index.now);
         for node in &tree.nodes {
             let mut object = self.object(node.record, node.finding.as_deref(), Some(cluster));
             if node.role == Role::Class {
@@ -116,7 +111,7 @@ impl<'a> Fleet<'a> {
         };
         let places = (0..tree.nodes.len()).filter(|&place| has_tree(&tree.nodes[place]));
         let status = |place| {
-            let (verdict, cause) = cause::judge(&tree, place, self.now);
+            let (verdict, cause) = cause::judge(&tree, place, self.index.now);
             tree_status(tree.nodes[place].record, verdict, cause.map(|cause| root_cause(&tree, cause)))
         };
         places.map(status).collect()
@@ -126,11 +121,11 @@ impl<'a> Fleet<'a> {
     pub fn class_tree(&self, class: &'a Record) -> TreeStatus {
         let Object { kind, name, .. } = &class.object;
         let head = Name { kind: kind.clone(), name: name.clone() };
-        if let Some(finding) = context::alone(class, self) {
+        if let Some(finding) = context::alone(class, &self.index) {
             return tree_status(class, finding.verdict, Some(cause_at(&class.object, &finding, vec![head])));
         }
         let is_user = |cluster: &&'a Record| {
-            cluster.class().and_then(|it| self.resolve(it)).is_some_and(|it| std::ptr::eq(it, class))
+            cluster.class().and_then(|it| self.index.resolve(it)).is_some_and(|it| std::ptr::eq(it, class))
                 && !cluster.object.paused()
                 && !cluster.object.deleting()
         };
@@ -150,18 +145,9 @@ impl<'a> Fleet<'a> {
         let placed: HashSet<_> =
             self.clusters().flat_map(|cluster| self.tree(cluster).nodes).map(|node| key(node.record)).collect();
         let mut strays: Vec<_> =
-            self.records.iter().filter(|(key, it)| it.kind.is_some() && !placed.contains(*key)).collect();
+            self.index.records.iter().filter(|(key, it)| it.kind.is_some() && !placed.contains(*key)).collect();
         strays.sort_by_key(|(key, _)| &key[1..]);
-        strays.into_iter().map(|(_, it)| self.object(it, context::alone(it, self).as_deref(), None)).collect()
-    }
-
-    pub(crate) fn resolve(&self, reference: &'a Reference) -> Option<&'a Record> {
-        let key: Key = [&reference.group, &reference.kind, &reference.namespace, &reference.name];
-        self.records.get(&key).copied()
-    }
-
-    pub(crate) fn presence(&self, reference: &'a Reference) -> Presence {
-        self.resolve(reference).map_or_else(|| (self.coverage)(reference), |_| Presence::Found)
+        strays.into_iter().map(|(_, it)| self.object(it, context::alone(it, &self.index).as_deref(), None)).collect()
     }
 
     fn members(&self, cluster: &'a Record) -> &[&'a Record] {
@@ -169,8 +155,8 @@ impl<'a> Fleet<'a> {
     }
 
     fn tree(&self, cluster: &'a Record) -> Tree<'a> {
-        let mut tree = Tree::new(cluster, self.members(cluster), |reference| self.resolve(reference));
-        context::revise(&mut tree, self);
+        let mut tree = Tree::new(cluster, self.members(cluster), |reference| self.index.resolve(reference));
+        context::revise(&mut tree, &self.index);
         tree
     }
 
@@ -179,13 +165,13 @@ impl<'a> Fleet<'a> {
         let mut object = Object { scaling: record.scaling(cluster), why, ..record.object.clone() };
         object.set_verdict(finding.map_or(Verdict::Well, |finding| finding.verdict));
         for (reference, original) in object.references.iter_mut().zip(&record.object.references) {
-            reference.set_presence(match self.presence(original) {
+            reference.set_presence(match self.index.presence(original) {
                 Presence::Unspecified => Presence::Absent,
                 presence => presence,
             });
         }
         for (template, original) in object.templates.iter_mut().zip(record.needed_templates()) {
-            template.set_presence(self.presence(original));
+            template.set_presence(self.index.presence(original));
         }
         object
     }

@@ -2,6 +2,7 @@
 //!
 //! - A [`Record`] is one object, read from v1beta2, v1beta1, or a provider's contract, and judged by its own status.
 //! - A [`Fleet`] groups records into clusters, and finds each one's verdict and root cause.
+//! - [`forecast`] says which Machines a change replaces.
 //! - [`judge`] is the verdict on a single object, for those who cannot see the rest of its tree.
 //!
 //! ```
@@ -21,8 +22,11 @@ mod duration;
 mod fields;
 mod finding;
 mod fleet;
+pub mod forecast;
+mod index;
 mod kind;
 mod lag;
+mod metadata;
 mod onset;
 mod record;
 mod scaling;
@@ -34,7 +38,8 @@ mod topology;
 mod tree;
 
 use capstan_api::inspect::v1::Verdict;
-pub use fleet::{Coverage, Fleet};
+pub use fleet::Fleet;
+pub use index::Coverage;
 pub use kind::{CLUSTER_LABEL, Kind, VERSIONS};
 pub use record::Record;
 use serde::Deserialize;

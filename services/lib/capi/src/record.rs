@@ -8,6 +8,7 @@ use crate::{
     CLUSTER_LABEL, Kind,
     fields::{Fields, time},
     finding::{self, Finding},
+    metadata::Metadata,
     scaling, settings, status,
     topology::{self, Entry, Part},
 };
@@ -63,41 +64,6 @@ struct Document {
     spec: Value,
     #[serde(default)]
     status: Value,
-}
-
-/// Leaves out `managedFields`, which is often half of an object.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Metadata {
-    name: String,
-    namespace: Option<String>,
-    uid: Option<String>,
-    generation: Option<i64>,
-    creation_timestamp: Option<String>,
-    deletion_timestamp: Option<String>,
-    #[serde(default)]
-    labels: Value,
-    #[serde(default)]
-    annotations: Value,
-    owner_references: Option<Vec<Owner>>,
-}
-
-#[derive(Deserialize)]
-struct Owner {
-    kind: String,
-    name: String,
-    uid: Option<String>,
-    controller: Option<bool>,
-}
-
-impl Metadata {
-    pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.get(key).map(|value| value.as_str().unwrap_or_default())
-    }
-
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.get(key).map(|value| value.as_str().unwrap_or_default())
-    }
 }
 
 impl From<Document> for Record {

@@ -2,7 +2,7 @@
 
 use capstan_api::inspect::v1::{Object, ScaledBy, Scaling};
 
-use crate::{Kind, fields::Fields, record::Metadata};
+use crate::{Kind, fields::Fields, metadata::Metadata};
 
 const MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
 const MIN_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";

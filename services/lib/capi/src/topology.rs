@@ -3,7 +3,7 @@
 use capstan_api::inspect::v1::{Reference, Role};
 use serde_json::Value;
 
-use crate::{Kind, fields::Fields, record::Metadata, settings::reference};
+use crate::{Kind, fields::Fields, metadata::Metadata, settings::reference};
 
 const OWNED: &str = "topology.cluster.x-k8s.io/owned";
 

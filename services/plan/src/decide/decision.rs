@@ -7,7 +7,7 @@ use capstan_object::{Id, Instruction, Phase, Reference, SetName};
 use serde_json::Value;
 
 use super::{
-    guard::{Destruction, Objection, Removal, Route, Verdict},
+    guard::{Destruction, Ground, Objection, Removal, Route, Verdict},
     schema::Violation,
 };
 
@@ -173,6 +173,11 @@ impl Decision {
             (Verdict::Refused(objection), Route::Prune) => {
                 (self.action, self.member) = (Action::Keep, !objection.releases);
                 self.reason = objection.with_remedy();
+                if matches!(&objection.ground, Ground::UsedBy(user) if user.kind == "MachineSet") {
+                    let note =
+                        "An apply with --wait deletes it after the rollout, unless it is bound to an approved plan.";
+                    self.notes.push(note.into());
+                }
             }
             (Verdict::Refused(objection), Route::CleanUp) => {
                 self.notes.push(format!("Not deleted when it has run: it {}.", objection.with_remedy()));

@@ -6,6 +6,7 @@
 //! - [`departure`] decides about a member that has left the source.
 //! - [`guard`] says what a step would destroy, and whether it may. Every route to a deletion goes through it.
 //!   [`recheck`] brings the steps of an earlier plan before it again.
+//! - [`machines`] says what the changes mean for the Machines of Cluster API.
 //! - [`whole`] checks the plan as a whole.
 
 pub mod decision;
@@ -13,6 +14,7 @@ pub mod departure;
 pub mod guard;
 pub mod hooks;
 pub mod live;
+pub mod machines;
 pub mod member;
 pub mod objects;
 mod ownership;

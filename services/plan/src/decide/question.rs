@@ -51,11 +51,13 @@ pub enum Read {
 pub struct Collection {
     pub resource: Resource,
     pub namespace: String,
+    /// A label selector.
+    pub labels: String,
 }
 
 impl Collection {
     pub fn new(resource: &Resource, namespace: &str) -> Self {
-        Self { resource: resource.clone(), namespace: namespace.into() }
+        Self { resource: resource.clone(), namespace: namespace.into(), labels: String::new() }
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Scope {
     pub mode: Mode,
     pub rules: Vec<IgnoreRule>,
     pub consents: Consents,
+    /// Whether the deletes come only once the rollouts of Cluster API are over.
+    pub after_rollouts: bool,
 }
 
 /// The kind of run that is planned.

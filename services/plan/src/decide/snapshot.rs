@@ -52,7 +52,16 @@ impl Snapshot {
     }
 
     pub(super) fn list(&self, resource: &Resource, namespace: &str) -> Known<Arc<Listed<Value>>> {
-        self.answers.lists.ask(Collection::new(resource, namespace), Read::List)
+        self.list_labelled(resource, namespace, String::new())
+    }
+
+    pub(super) fn list_labelled(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        labels: String,
+    ) -> Known<Arc<Listed<Value>>> {
+        self.answers.lists.ask(Collection { labels, ..Collection::new(resource, namespace) }, Read::List)
     }
 
     pub(super) fn list_metadata(&self, resource: &Resource, namespace: &str) -> Known<Arc<Listed<Metadata>>> {

@@ -57,7 +57,8 @@ impl Answerer {
                 answers.schemas.put(resource, model);
             }
             Read::List(collection) => {
-                let query = Query { namespace: collection.namespace.clone(), ..Query::default() };
+                let (namespace, labels) = (collection.namespace.clone(), collection.labels.clone());
+                let query = Query { namespace, labels, ..Query::default() };
                 let list = cluster.list(&collection.resource, &query).await;
                 answers.lists.put(collection, list.map(|list| list.items));
             }
@@ -75,7 +76,7 @@ impl Answerer {
         Some(Arc::new(blocking(move || response.json::<Document>()).await.ok()?.ok()?))
     }
 
-    async fn metadata(&self, Collection { resource, namespace }: &Collection) -> Listed<Metadata> {
+    async fn metadata(&self, Collection { resource, namespace, .. }: &Collection) -> Listed<Metadata> {
         // One kind whose webhook or server is down must not hold up every delete in the cluster.
         let query = Query { namespace: namespace.clone(), metadata_only: true, once: true, ..Query::default() };
         let list = match self.cluster.list_as::<Partial>(resource, &query).await {

@@ -1,5 +1,6 @@
 //! What is kept of an object's states once its decision is made.
 
+use capstan_api::plan::v1::MachineEffect;
 use capstan_object::{Id, meta, redact::Secrecy};
 use serde_json::Value;
 
@@ -7,6 +8,7 @@ use super::compare::{Comparison, Detail, compare, restarts_pods};
 use crate::decide::{
     decision::{Decision, Transition},
     guard::{Removal, Route},
+    machines,
     snapshot::Snapshot,
 };
 
@@ -24,20 +26,24 @@ pub struct Description {
     pub predecessor: String,
     /// What apply needs of a state, as JSON: the live one of a delete, or the next of an update that destroys.
     pub state: String,
+    /// The states of an object of Cluster API, until `machines` is worked out from them.
+    pub transition: Option<Transition>,
+    pub machines: Vec<MachineEffect>,
 }
 
 impl Planned {
     /// Takes the states from a decision, whose `removals` are yet to be judged.
     pub fn new(mut decision: Decision, removals: &[Removal], detail: Detail) -> Self {
         let mut description = Description::default();
-        if let Some(Transition { before, after, with_status }) = decision.transition.take() {
-            let (before, after) = (before.as_deref(), after.as_ref());
-            description.comparison = compare(before, after, with_status, detail);
+        if let Some(transition) = decision.transition.take() {
+            let (before, after) = (transition.before.as_deref(), transition.after.as_ref());
+            description.comparison = compare(before, after, transition.with_status, detail);
             description.restarts_pods =
                 before.zip(after).is_some_and(|(old, new)| restarts_pods(&decision.action, old, new));
             if let Some(after) = after.filter(|_| removals.iter().any(|removal| removal.route == Route::Update)) {
                 description.state = masked(after).to_string();
             }
+            description.transition = (detail == Detail::Diffs && machines::concerns(&decision)).then_some(transition);
         }
         Self { decision, description }
     }

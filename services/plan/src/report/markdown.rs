@@ -45,6 +45,8 @@ fn report(summary: &Summary, changes: &[Change], faults: &[Fault]) -> String {
     );
     section(&mut out, "\n**Errors**\n\n", faults.iter().map(|fault| format!("- {}\n", code(&fault.to_string()))));
     section(&mut out, "\n**Notes**\n\n", summary.notes.iter().map(|note| format!("- {}\n", code(note))));
+    let effects: Vec<_> = changes.iter().flat_map(|change| &change.machines).collect();
+    section(&mut out, "\n**Machines**\n\n", effects.iter().map(|effect| format!("- {}\n", code(&effect.to_string()))));
 
     let ranked = ORDER.iter().flat_map(|action| changes.iter().filter(move |change| change.action() == *action));
     let ranked: Vec<_> = ranked.collect();

@@ -5,6 +5,7 @@ mod description;
 mod faults;
 mod generations;
 mod hashes;
+mod machines;
 pub mod markdown;
 mod outcome;
 pub mod roles;
@@ -15,5 +16,6 @@ pub use self::{
     compare::Detail,
     description::{Description, Planned},
     faults::{faults_at, faults_of, objection},
+    machines::machine_effect,
     outcome::Outcome,
 };

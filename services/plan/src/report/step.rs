@@ -98,6 +98,7 @@ fn change(snapshot: &Snapshot, decision: &mut Decision, description: &mut Descri
             .map(|one| v1::Conflict { path: one.path, manager: one.manager, drift: one.drift })
             .collect(),
         notes,
+        machines: std::mem::take(&mut description.machines),
         restarts_pods: description.restarts_pods,
         predecessor: std::mem::take(&mut description.predecessor),
         generated_name: generated.map(|object| object.desired.generated_name.clone()).unwrap_or_default(),

@@ -72,11 +72,14 @@ impl Checks {
             .collect()
     }
 
+    /// Whether there is a check for this kind.
+    pub fn has_rule(&self, group: &str, kind: &str) -> bool {
+        self.0.iter().any(|check| check.group == group && check.kind == kind)
+    }
+
     /// Whether a check or a rule can find fault with an object of this kind that exists.
     pub fn judges(&self, group: &str, kind: &str) -> bool {
-        self.0.iter().any(|check| check.group == group && check.kind == kind)
-            || !is_built_in(group)
-            || built_in::rule((group, kind)).is_some()
+        self.has_rule(group, kind) || !is_built_in(group) || built_in::rule((group, kind)).is_some()
     }
 
     /// The verdict of the check for the object's kind, if there is one.

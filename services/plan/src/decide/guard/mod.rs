@@ -19,5 +19,5 @@ pub use self::{
     review::review,
     staying::Staying,
     users::user_kinds,
-    verdict::{Destruction, Objection, Verdict},
+    verdict::{Destruction, Ground, Objection, Verdict},
 };

@@ -60,7 +60,10 @@ impl Users {
             for object in list.iter().flatten() {
                 let metadata = Metadata::of(object);
                 // What an object of the source needs is known from its manifest.
-                if is_active(object) && snapshot.objects.get(&metadata.id).is_none() {
+                if is_active(object)
+                    && !is_outlasted(snapshot, &metadata.id)
+                    && snapshot.objects.get(&metadata.id).is_none()
+                {
                     users.needs.add(&metadata.id, needs(object));
                 }
                 users.objects.push(metadata);
@@ -76,6 +79,11 @@ impl Users {
         };
         self.unlisted.iter().find(|(hidden, _)| hides(hidden))
     }
+}
+
+/// A deployment's MachineSets follow it, so once its rollout is over they need no other templates than it does.
+fn is_outlasted(snapshot: &Snapshot, user: &Id) -> bool {
+    snapshot.scope.after_rollouts && user.is(CAPI, "MachineSet")
 }
 
 fn is_active(user: &Value) -> bool {

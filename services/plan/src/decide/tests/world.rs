@@ -224,7 +224,7 @@ impl World {
     fn answer(&self, snapshot: &Snapshot, question: Question) {
         let (answers, cluster) = (&snapshot.answers, self.cluster());
         let note = |verb: &str, what: &str| self.questions.borrow_mut().push(format!("{verb} {what}"));
-        let list = |Collection { resource, namespace }: &Collection| -> Listed<Value> {
+        let list = |Collection { resource, namespace, .. }: &Collection| -> Listed<Value> {
             note("list", &resource.kind);
             if let Some((_, code)) = self.unlistable.iter().find(|(kind, _)| *kind == resource.kind) {
                 return Err(refusal(*code, "", "no"));

@@ -449,9 +449,11 @@ type ListTreesRequest struct {
 	//	*ListTreesRequest_ClusterClass
 	Scope isListTreesRequest_Scope `protobuf_oneof:"scope"`
 	// Keeps the stream open, and sends each tree again when its status changes.
-	Watch         bool `protobuf:"varint,4,opt,name=watch,proto3" json:"watch,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Watch bool `protobuf:"varint,4,opt,name=watch,proto3" json:"watch,omitempty"`
+	// Reads this workload cluster, as NAMESPACE/NAME, which manages clusters of its own.
+	WorkloadCluster string `protobuf:"bytes,5,opt,name=workload_cluster,json=workloadCluster,proto3" json:"workload_cluster,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ListTreesRequest) Reset() {
@@ -521,6 +523,13 @@ func (x *ListTreesRequest) GetWatch() bool {
 		return x.Watch
 	}
 	return false
+}
+
+func (x *ListTreesRequest) GetWorkloadCluster() string {
+	if x != nil {
+		return x.WorkloadCluster
+	}
+	return ""
 }
 
 type isListTreesRequest_Scope interface {
@@ -758,12 +767,13 @@ const file_capstan_inspect_v1_inspect_proto_rawDesc = "" +
 	"until_well\x18\x05 \x01(\bR\tuntilWell\"\x85\x01\n" +
 	"\x14WatchClusterResponse\x12;\n" +
 	"\acluster\x18\x01 \x01(\v2!.capstan.inspect.v1.ClusterStatusR\acluster\x120\n" +
-	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\x92\x01\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\xbd\x01\n" +
 	"\x10ListTreesRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\acluster\x18\x02 \x01(\tH\x00R\acluster\x12%\n" +
 	"\rcluster_class\x18\x03 \x01(\tH\x00R\fclusterClass\x12\x14\n" +
-	"\x05watch\x18\x04 \x01(\bR\x05watchB\a\n" +
+	"\x05watch\x18\x04 \x01(\bR\x05watch\x12)\n" +
+	"\x10workload_cluster\x18\x05 \x01(\tR\x0fworkloadClusterB\a\n" +
 	"\x05scope\"\x97\x01\n" +
 	"\x11ListTreesResponse\x124\n" +
 	"\x05trees\x18\x01 \x03(\v2\x1e.capstan.inspect.v1.TreeStatusR\x05trees\x12\x1a\n" +

@@ -453,7 +453,9 @@ type Change struct {
 	// This delete comes before the writes, because one of them needs what the object holds.
 	DeletedFirst bool `protobuf:"varint,16,opt,name=deleted_first,json=deletedFirst,proto3" json:"deleted_first,omitempty"`
 	// The stored fields that the change destroys, at most 1,000.
-	LostFields    []*LostField `protobuf:"bytes,17,rep,name=lost_fields,json=lostFields,proto3" json:"lost_fields,omitempty"`
+	LostFields []*LostField `protobuf:"bytes,17,rep,name=lost_fields,json=lostFields,proto3" json:"lost_fields,omitempty"`
+	// What the change means for the Machines of Cluster API.
+	Machines      []*MachineEffect `protobuf:"bytes,30,rep,name=machines,proto3" json:"machines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -607,6 +609,196 @@ func (x *Change) GetLostFields() []*LostField {
 	return nil
 }
 
+func (x *Change) GetMachines() []*MachineEffect {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+// What happens to the Machines of one control plane, MachineDeployment or MachinePool.
+type MachineEffect struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its kind. "control plane" for one that a topology has yet to make, and "Cluster" or "ClusterClass" if what is below
+	// that object cannot be read.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Its namespace.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Its name, or that of its entry in a topology that has yet to make it.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The name of its Cluster, if that is known.
+	Cluster string `protobuf:"bytes,4,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The Machines that will be replaced.
+	Replaced *Machines `protobuf:"bytes,5,opt,name=replaced,proto3" json:"replaced,omitempty"`
+	// Further Machines, of which only the controller can know whether they are replaced.
+	PerhapsReplaced *Machines `protobuf:"bytes,6,opt,name=perhaps_replaced,json=perhapsReplaced,proto3" json:"perhaps_replaced,omitempty"`
+	// Its replicas now. Set if they change.
+	ReplicasBefore *int32 `protobuf:"varint,7,opt,name=replicas_before,json=replicasBefore,proto3,oneof" json:"replicas_before,omitempty"`
+	// Its replicas afterwards. Set if they change.
+	ReplicasAfter *int32 `protobuf:"varint,8,opt,name=replicas_after,json=replicasAfter,proto3,oneof" json:"replicas_after,omitempty"`
+	// Why Machines are replaced, or why that cannot be known.
+	Reasons []string `protobuf:"bytes,9,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	// What it has to wait for, such as the end of a pause.
+	Hold          string `protobuf:"bytes,10,opt,name=hold,proto3" json:"hold,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MachineEffect) Reset() {
+	*x = MachineEffect{}
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MachineEffect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MachineEffect) ProtoMessage() {}
+
+func (x *MachineEffect) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MachineEffect.ProtoReflect.Descriptor instead.
+func (*MachineEffect) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *MachineEffect) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *MachineEffect) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *MachineEffect) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *MachineEffect) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *MachineEffect) GetReplaced() *Machines {
+	if x != nil {
+		return x.Replaced
+	}
+	return nil
+}
+
+func (x *MachineEffect) GetPerhapsReplaced() *Machines {
+	if x != nil {
+		return x.PerhapsReplaced
+	}
+	return nil
+}
+
+func (x *MachineEffect) GetReplicasBefore() int32 {
+	if x != nil && x.ReplicasBefore != nil {
+		return *x.ReplicasBefore
+	}
+	return 0
+}
+
+func (x *MachineEffect) GetReplicasAfter() int32 {
+	if x != nil && x.ReplicasAfter != nil {
+		return *x.ReplicasAfter
+	}
+	return 0
+}
+
+func (x *MachineEffect) GetReasons() []string {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+func (x *MachineEffect) GetHold() string {
+	if x != nil {
+		return x.Hold
+	}
+	return ""
+}
+
+// Some Machines.
+type Machines struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many.
+	Count uint32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// Their names, at most 1,000. Empty if they cannot be listed.
+	Names         []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Machines) Reset() {
+	*x = Machines{}
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Machines) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Machines) ProtoMessage() {}
+
+func (x *Machines) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Machines.ProtoReflect.Descriptor instead.
+func (*Machines) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Machines) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Machines) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
 // The totals of a plan.
 type Summary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -638,7 +830,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_capstan_plan_v1_change_proto_msgTypes[4]
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -650,7 +842,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_change_proto_msgTypes[4]
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -663,7 +855,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{4}
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Summary) GetSet() string {
@@ -761,7 +953,7 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"\x05drift\x18\x03 \x01(\bR\x05drift\"U\n" +
 	"\tLostField\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\tR\x04path\"\xe1\x05\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\"\x9d\x06\n" +
 	"\x06Change\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x17.capstan.plan.v1.ActionR\x06action\x12\x16\n" +
@@ -781,7 +973,25 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"\x04hook\x18\x0f \x01(\x0e2\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12#\n" +
 	"\rdeleted_first\x18\x10 \x01(\bR\fdeletedFirst\x12;\n" +
 	"\vlost_fields\x18\x11 \x03(\v2\x1a.capstan.plan.v1.LostFieldR\n" +
-	"lostFields\"\x9e\x02\n" +
+	"lostFields\x12:\n" +
+	"\bmachines\x18\x1e \x03(\v2\x1e.capstan.plan.v1.MachineEffectR\bmachines\"\x9b\x03\n" +
+	"\rMachineEffect\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
+	"\acluster\x18\x04 \x01(\tR\acluster\x125\n" +
+	"\breplaced\x18\x05 \x01(\v2\x19.capstan.plan.v1.MachinesR\breplaced\x12D\n" +
+	"\x10perhaps_replaced\x18\x06 \x01(\v2\x19.capstan.plan.v1.MachinesR\x0fperhapsReplaced\x12,\n" +
+	"\x0freplicas_before\x18\a \x01(\x05H\x00R\x0ereplicasBefore\x88\x01\x01\x12*\n" +
+	"\x0ereplicas_after\x18\b \x01(\x05H\x01R\rreplicasAfter\x88\x01\x01\x12\x18\n" +
+	"\areasons\x18\t \x03(\tR\areasons\x12\x12\n" +
+	"\x04hold\x18\n" +
+	" \x01(\tR\x04holdB\x12\n" +
+	"\x10_replicas_beforeB\x11\n" +
+	"\x0f_replicas_after\"6\n" +
+	"\bMachines\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x12\x14\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"\x9e\x02\n" +
 	"\aSummary\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x12\x16\n" +
 	"\x06create\x18\x02 \x01(\rR\x06create\x12\x16\n" +
@@ -834,35 +1044,40 @@ func file_capstan_plan_v1_change_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_plan_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_capstan_plan_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_capstan_plan_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_capstan_plan_v1_change_proto_goTypes = []any{
-	(Action)(0),          // 0: capstan.plan.v1.Action
-	(Check)(0),           // 1: capstan.plan.v1.Check
-	(HookPhase)(0),       // 2: capstan.plan.v1.HookPhase
-	(*FieldChange)(nil),  // 3: capstan.plan.v1.FieldChange
-	(*Conflict)(nil),     // 4: capstan.plan.v1.Conflict
-	(*LostField)(nil),    // 5: capstan.plan.v1.LostField
-	(*Change)(nil),       // 6: capstan.plan.v1.Change
-	(*Summary)(nil),      // 7: capstan.plan.v1.Summary
-	(*v1.ObjectRef)(nil), // 8: capstan.common.v1.ObjectRef
-	(*v1.Location)(nil),  // 9: capstan.common.v1.Location
+	(Action)(0),           // 0: capstan.plan.v1.Action
+	(Check)(0),            // 1: capstan.plan.v1.Check
+	(HookPhase)(0),        // 2: capstan.plan.v1.HookPhase
+	(*FieldChange)(nil),   // 3: capstan.plan.v1.FieldChange
+	(*Conflict)(nil),      // 4: capstan.plan.v1.Conflict
+	(*LostField)(nil),     // 5: capstan.plan.v1.LostField
+	(*Change)(nil),        // 6: capstan.plan.v1.Change
+	(*MachineEffect)(nil), // 7: capstan.plan.v1.MachineEffect
+	(*Machines)(nil),      // 8: capstan.plan.v1.Machines
+	(*Summary)(nil),       // 9: capstan.plan.v1.Summary
+	(*v1.ObjectRef)(nil),  // 10: capstan.common.v1.ObjectRef
+	(*v1.Location)(nil),   // 11: capstan.common.v1.Location
 }
 var file_capstan_plan_v1_change_proto_depIdxs = []int32{
-	8,  // 0: capstan.plan.v1.LostField.object:type_name -> capstan.common.v1.ObjectRef
-	8,  // 1: capstan.plan.v1.Change.object:type_name -> capstan.common.v1.ObjectRef
+	10, // 0: capstan.plan.v1.LostField.object:type_name -> capstan.common.v1.ObjectRef
+	10, // 1: capstan.plan.v1.Change.object:type_name -> capstan.common.v1.ObjectRef
 	0,  // 2: capstan.plan.v1.Change.action:type_name -> capstan.plan.v1.Action
-	9,  // 3: capstan.plan.v1.Change.origin:type_name -> capstan.common.v1.Location
+	11, // 3: capstan.plan.v1.Change.origin:type_name -> capstan.common.v1.Location
 	3,  // 4: capstan.plan.v1.Change.fields:type_name -> capstan.plan.v1.FieldChange
 	4,  // 5: capstan.plan.v1.Change.conflicts:type_name -> capstan.plan.v1.Conflict
 	1,  // 6: capstan.plan.v1.Change.check:type_name -> capstan.plan.v1.Check
-	8,  // 7: capstan.plan.v1.Change.takes_with_it:type_name -> capstan.common.v1.ObjectRef
+	10, // 7: capstan.plan.v1.Change.takes_with_it:type_name -> capstan.common.v1.ObjectRef
 	2,  // 8: capstan.plan.v1.Change.hook:type_name -> capstan.plan.v1.HookPhase
 	5,  // 9: capstan.plan.v1.Change.lost_fields:type_name -> capstan.plan.v1.LostField
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 10: capstan.plan.v1.Change.machines:type_name -> capstan.plan.v1.MachineEffect
+	8,  // 11: capstan.plan.v1.MachineEffect.replaced:type_name -> capstan.plan.v1.Machines
+	8,  // 12: capstan.plan.v1.MachineEffect.perhaps_replaced:type_name -> capstan.plan.v1.Machines
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_change_proto_init() }
@@ -871,13 +1086,14 @@ func file_capstan_plan_v1_change_proto_init() {
 		return
 	}
 	file_capstan_plan_v1_change_proto_msgTypes[0].OneofWrappers = []any{}
+	file_capstan_plan_v1_change_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_plan_v1_change_proto_rawDesc), len(file_capstan_plan_v1_change_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -196,7 +196,10 @@ type Job struct {
 	Brief bool `protobuf:"varint,6,opt,name=brief,proto3" json:"brief,omitempty"`
 	// Plan nothing, but judge these again, as is due just before they are carried out. Give all that are still to come:
 	// a member that is not among them counts as staying. All manifests are still sent.
-	Rechecks      []*Removal `protobuf:"bytes,7,rep,name=rechecks,proto3" json:"rechecks,omitempty"`
+	Rechecks []*Removal `protobuf:"bytes,7,rep,name=rechecks,proto3" json:"rechecks,omitempty"`
+	// The apply waits for health before it deletes. A template that only old MachineSets use is then planned as a delete,
+	// and stays if its recheck finds it in use. That is never added to an approved plan.
+	Waits         bool `protobuf:"varint,20,opt,name=waits,proto3" json:"waits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +281,13 @@ func (x *Job) GetRechecks() []*Removal {
 		return x.Rechecks
 	}
 	return nil
+}
+
+func (x *Job) GetWaits() bool {
+	if x != nil {
+		return x.Waits
+	}
+	return false
 }
 
 // A part of the input. Send the job first: the cluster is read while the manifests are still being built.
@@ -746,7 +756,7 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x05route\x18\x03 \x01(\x0e2\x16.capstan.plan.v1.RouteR\x05route\x12\x1a\n" +
 	"\bforeseen\x18\x04 \x03(\tR\bforeseen\x12\x14\n" +
 	"\x05after\x18\x05 \x01(\tR\x05after\x12\"\n" +
-	"\rmade_by_apply\x18\x06 \x01(\bR\vmadeByApply\"\x88\x02\n" +
+	"\rmade_by_apply\x18\x06 \x01(\bR\vmadeByApply\"\x9e\x02\n" +
 	"\x03Job\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x122\n" +
 	"\aoptions\x18\x02 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x18\n" +
@@ -754,7 +764,8 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\rapproved_plan\x18\x04 \x01(\tR\fapprovedPlan\x120\n" +
 	"\x04only\x18\x05 \x03(\v2\x1c.capstan.common.v1.ObjectRefR\x04only\x12\x14\n" +
 	"\x05brief\x18\x06 \x01(\bR\x05brief\x124\n" +
-	"\brechecks\x18\a \x03(\v2\x18.capstan.plan.v1.RemovalR\brechecks\"\x8e\x01\n" +
+	"\brechecks\x18\a \x03(\v2\x18.capstan.plan.v1.RemovalR\brechecks\x12\x14\n" +
+	"\x05waits\x18\x14 \x01(\bR\x05waits\"\x8e\x01\n" +
 	"\x0ePrepareRequest\x12&\n" +
 	"\x03job\x18\x01 \x01(\v2\x14.capstan.plan.v1.JobR\x03job\x128\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +

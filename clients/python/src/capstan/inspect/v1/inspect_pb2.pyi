@@ -75,16 +75,18 @@ class WatchClusterResponse(_message.Message):
     def __init__(self, cluster: _Optional[_Union[_status_pb2.ClusterStatus, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
 
 class ListTreesRequest(_message.Message):
-    __slots__ = ("namespace", "cluster", "cluster_class", "watch")
+    __slots__ = ("namespace", "cluster", "cluster_class", "watch", "workload_cluster")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_CLASS_FIELD_NUMBER: _ClassVar[int]
     WATCH_FIELD_NUMBER: _ClassVar[int]
+    WORKLOAD_CLUSTER_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     cluster: str
     cluster_class: str
     watch: bool
-    def __init__(self, namespace: _Optional[str] = ..., cluster: _Optional[str] = ..., cluster_class: _Optional[str] = ..., watch: _Optional[bool] = ...) -> None: ...
+    workload_cluster: str
+    def __init__(self, namespace: _Optional[str] = ..., cluster: _Optional[str] = ..., cluster_class: _Optional[str] = ..., watch: _Optional[bool] = ..., workload_cluster: _Optional[str] = ...) -> None: ...
 
 class ListTreesResponse(_message.Message):
     __slots__ = ("trees", "complete", "faults")

@@ -88,7 +88,7 @@ class LostField(_message.Message):
     def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., path: _Optional[str] = ...) -> None: ...
 
 class Change(_message.Message):
-    __slots__ = ("object", "action", "reason", "origin", "fields", "diff", "warnings", "conflicts", "notes", "restarts_pods", "predecessor", "generated_name", "check", "takes_with_it", "hook", "deleted_first", "lost_fields")
+    __slots__ = ("object", "action", "reason", "origin", "fields", "diff", "warnings", "conflicts", "notes", "restarts_pods", "predecessor", "generated_name", "check", "takes_with_it", "hook", "deleted_first", "lost_fields", "machines")
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -106,6 +106,7 @@ class Change(_message.Message):
     HOOK_FIELD_NUMBER: _ClassVar[int]
     DELETED_FIRST_FIELD_NUMBER: _ClassVar[int]
     LOST_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    MACHINES_FIELD_NUMBER: _ClassVar[int]
     object: _common_pb2.ObjectRef
     action: Action
     reason: str
@@ -123,7 +124,40 @@ class Change(_message.Message):
     hook: HookPhase
     deleted_first: bool
     lost_fields: _containers.RepeatedCompositeFieldContainer[LostField]
-    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., action: _Optional[_Union[Action, str]] = ..., reason: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., fields: _Optional[_Iterable[_Union[FieldChange, _Mapping]]] = ..., diff: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., conflicts: _Optional[_Iterable[_Union[Conflict, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., restarts_pods: _Optional[bool] = ..., predecessor: _Optional[str] = ..., generated_name: _Optional[str] = ..., check: _Optional[_Union[Check, str]] = ..., takes_with_it: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., hook: _Optional[_Union[HookPhase, str]] = ..., deleted_first: _Optional[bool] = ..., lost_fields: _Optional[_Iterable[_Union[LostField, _Mapping]]] = ...) -> None: ...
+    machines: _containers.RepeatedCompositeFieldContainer[MachineEffect]
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., action: _Optional[_Union[Action, str]] = ..., reason: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., fields: _Optional[_Iterable[_Union[FieldChange, _Mapping]]] = ..., diff: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., conflicts: _Optional[_Iterable[_Union[Conflict, _Mapping]]] = ..., notes: _Optional[_Iterable[str]] = ..., restarts_pods: _Optional[bool] = ..., predecessor: _Optional[str] = ..., generated_name: _Optional[str] = ..., check: _Optional[_Union[Check, str]] = ..., takes_with_it: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., hook: _Optional[_Union[HookPhase, str]] = ..., deleted_first: _Optional[bool] = ..., lost_fields: _Optional[_Iterable[_Union[LostField, _Mapping]]] = ..., machines: _Optional[_Iterable[_Union[MachineEffect, _Mapping]]] = ...) -> None: ...
+
+class MachineEffect(_message.Message):
+    __slots__ = ("kind", "namespace", "name", "cluster", "replaced", "perhaps_replaced", "replicas_before", "replicas_after", "reasons", "hold")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_FIELD_NUMBER: _ClassVar[int]
+    REPLACED_FIELD_NUMBER: _ClassVar[int]
+    PERHAPS_REPLACED_FIELD_NUMBER: _ClassVar[int]
+    REPLICAS_BEFORE_FIELD_NUMBER: _ClassVar[int]
+    REPLICAS_AFTER_FIELD_NUMBER: _ClassVar[int]
+    REASONS_FIELD_NUMBER: _ClassVar[int]
+    HOLD_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    namespace: str
+    name: str
+    cluster: str
+    replaced: Machines
+    perhaps_replaced: Machines
+    replicas_before: int
+    replicas_after: int
+    reasons: _containers.RepeatedScalarFieldContainer[str]
+    hold: str
+    def __init__(self, kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., cluster: _Optional[str] = ..., replaced: _Optional[_Union[Machines, _Mapping]] = ..., perhaps_replaced: _Optional[_Union[Machines, _Mapping]] = ..., replicas_before: _Optional[int] = ..., replicas_after: _Optional[int] = ..., reasons: _Optional[_Iterable[str]] = ..., hold: _Optional[str] = ...) -> None: ...
+
+class Machines(_message.Message):
+    __slots__ = ("count", "names")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    names: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, count: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Summary(_message.Message):
     __slots__ = ("set", "create", "update", "recreate", "delete", "keep", "hold", "unchanged", "unconfirmed", "has_changes", "notes")

@@ -43,7 +43,7 @@ class Removal(_message.Message):
     def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., uid: _Optional[str] = ..., route: _Optional[_Union[Route, str]] = ..., foreseen: _Optional[_Iterable[str]] = ..., after: _Optional[str] = ..., made_by_apply: _Optional[bool] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief", "rechecks")
+    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief", "rechecks", "waits")
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     DESTROY_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class Job(_message.Message):
     ONLY_FIELD_NUMBER: _ClassVar[int]
     BRIEF_FIELD_NUMBER: _ClassVar[int]
     RECHECKS_FIELD_NUMBER: _ClassVar[int]
+    WAITS_FIELD_NUMBER: _ClassVar[int]
     set: str
     options: _options_pb2.Options
     destroy: bool
@@ -58,7 +59,8 @@ class Job(_message.Message):
     only: _containers.RepeatedCompositeFieldContainer[_common_pb2.ObjectRef]
     brief: bool
     rechecks: _containers.RepeatedCompositeFieldContainer[Removal]
-    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ..., rechecks: _Optional[_Iterable[_Union[Removal, _Mapping]]] = ...) -> None: ...
+    waits: bool
+    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ..., rechecks: _Optional[_Iterable[_Union[Removal, _Mapping]]] = ..., waits: _Optional[bool] = ...) -> None: ...
 
 class PrepareRequest(_message.Message):
     __slots__ = ("job", "manifests", "complete")

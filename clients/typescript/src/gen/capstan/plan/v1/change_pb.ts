@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/change.proto.
  */
 export const file_capstan_plan_v1_change: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL3BsYW4vdjEvY2hhbmdlLnByb3RvEg9jYXBzdGFuLnBsYW4udjEiaQoLRmllbGRDaGFuZ2USDAoEcGF0aBgBIAEoCRITCgZiZWZvcmUYAiABKAlIAIgBARISCgVhZnRlchgDIAEoCUgBiAEBEg4KBm1hc2tlZBgEIAEoCEIJCgdfYmVmb3JlQggKBl9hZnRlciI4CghDb25mbGljdBIMCgRwYXRoGAEgASgJEg8KB21hbmFnZXIYAiABKAkSDQoFZHJpZnQYAyABKAgiRwoJTG9zdEZpZWxkEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIMCgRwYXRoGAIgASgJIrkECgZDaGFuZ2USLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEicKBmFjdGlvbhgCIAEoDjIXLmNhcHN0YW4ucGxhbi52MS5BY3Rpb24SDgoGcmVhc29uGAMgASgJEisKBm9yaWdpbhgEIAEoCzIbLmNhcHN0YW4uY29tbW9uLnYxLkxvY2F0aW9uEiwKBmZpZWxkcxgFIAMoCzIcLmNhcHN0YW4ucGxhbi52MS5GaWVsZENoYW5nZRIMCgRkaWZmGAYgASgJEhAKCHdhcm5pbmdzGAcgAygJEiwKCWNvbmZsaWN0cxgIIAMoCzIZLmNhcHN0YW4ucGxhbi52MS5Db25mbGljdBINCgVub3RlcxgJIAMoCRIVCg1yZXN0YXJ0c19wb2RzGAogASgIEhMKC3ByZWRlY2Vzc29yGAsgASgJEhYKDmdlbmVyYXRlZF9uYW1lGAwgASgJEiUKBWNoZWNrGA0gASgOMhYuY2Fwc3Rhbi5wbGFuLnYxLkNoZWNrEjMKDXRha2VzX3dpdGhfaXQYDiADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSKAoEaG9vaxgPIAEoDjIaLmNhcHN0YW4ucGxhbi52MS5Ib29rUGhhc2USFQoNZGVsZXRlZF9maXJzdBgQIAEoCBIvCgtsb3N0X2ZpZWxkcxgRIAMoCzIaLmNhcHN0YW4ucGxhbi52MS5Mb3N0RmllbGQiwAEKB1N1bW1hcnkSCwoDc2V0GAEgASgJEg4KBmNyZWF0ZRgCIAEoDRIOCgZ1cGRhdGUYAyABKA0SEAoIcmVjcmVhdGUYBCABKA0SDgoGZGVsZXRlGAUgASgNEgwKBGtlZXAYBiABKA0SDAoEaG9sZBgHIAEoDRIRCgl1bmNoYW5nZWQYCCABKA0SEwoLdW5jb25maXJtZWQYCSABKA0SEwoLaGFzX2NoYW5nZXMYCiABKAgSDQoFbm90ZXMYCyADKAkqpgEKBkFjdGlvbhIWChJBQ1RJT05fVU5TUEVDSUZJRUQQABIRCg1BQ1RJT05fQ1JFQVRFEAESEQoNQUNUSU9OX1VQREFURRACEhMKD0FDVElPTl9SRUNSRUFURRADEhEKDUFDVElPTl9ERUxFVEUQBBIPCgtBQ1RJT05fS0VFUBAFEg8KC0FDVElPTl9IT0xEEAYSFAoQQUNUSU9OX1VOQ0hBTkdFRBAHKmYKBUNoZWNrEhUKEUNIRUNLX1VOU1BFQ0lGSUVEEAASEQoNQ0hFQ0tfUkVDRUlQVBABEhEKDUNIRUNLX0RSWV9SVU4QAhIQCgxDSEVDS19TQ0hFTUEQAxIOCgpDSEVDS19OT05FEAQqwwEKCUhvb2tQaGFzZRIaChZIT09LX1BIQVNFX1VOU1BFQ0lGSUVEEAASFQoRSE9PS19QSEFTRV9CRUZPUkUQARIVChFIT09LX1BIQVNFX0RVUklORxACEhQKEEhPT0tfUEhBU0VfQUZURVIQAxIZChVIT09LX1BIQVNFX09OX0ZBSUxVUkUQBBIdChlIT09LX1BIQVNFX0JFRk9SRV9ERVNUUk9ZEAUSHAoYSE9PS19QSEFTRV9BRlRFUl9ERVNUUk9ZEAZCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL3BsYW4vdjEvY2hhbmdlLnByb3RvEg9jYXBzdGFuLnBsYW4udjEiaQoLRmllbGRDaGFuZ2USDAoEcGF0aBgBIAEoCRITCgZiZWZvcmUYAiABKAlIAIgBARISCgVhZnRlchgDIAEoCUgBiAEBEg4KBm1hc2tlZBgEIAEoCEIJCgdfYmVmb3JlQggKBl9hZnRlciI4CghDb25mbGljdBIMCgRwYXRoGAEgASgJEg8KB21hbmFnZXIYAiABKAkSDQoFZHJpZnQYAyABKAgiRwoJTG9zdEZpZWxkEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIMCgRwYXRoGAIgASgJIusECgZDaGFuZ2USLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEicKBmFjdGlvbhgCIAEoDjIXLmNhcHN0YW4ucGxhbi52MS5BY3Rpb24SDgoGcmVhc29uGAMgASgJEisKBm9yaWdpbhgEIAEoCzIbLmNhcHN0YW4uY29tbW9uLnYxLkxvY2F0aW9uEiwKBmZpZWxkcxgFIAMoCzIcLmNhcHN0YW4ucGxhbi52MS5GaWVsZENoYW5nZRIMCgRkaWZmGAYgASgJEhAKCHdhcm5pbmdzGAcgAygJEiwKCWNvbmZsaWN0cxgIIAMoCzIZLmNhcHN0YW4ucGxhbi52MS5Db25mbGljdBINCgVub3RlcxgJIAMoCRIVCg1yZXN0YXJ0c19wb2RzGAogASgIEhMKC3ByZWRlY2Vzc29yGAsgASgJEhYKDmdlbmVyYXRlZF9uYW1lGAwgASgJEiUKBWNoZWNrGA0gASgOMhYuY2Fwc3Rhbi5wbGFuLnYxLkNoZWNrEjMKDXRha2VzX3dpdGhfaXQYDiADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSKAoEaG9vaxgPIAEoDjIaLmNhcHN0YW4ucGxhbi52MS5Ib29rUGhhc2USFQoNZGVsZXRlZF9maXJzdBgQIAEoCBIvCgtsb3N0X2ZpZWxkcxgRIAMoCzIaLmNhcHN0YW4ucGxhbi52MS5Mb3N0RmllbGQSMAoIbWFjaGluZXMYHiADKAsyHi5jYXBzdGFuLnBsYW4udjEuTWFjaGluZUVmZmVjdCKyAgoNTWFjaGluZUVmZmVjdBIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJEg8KB2NsdXN0ZXIYBCABKAkSKwoIcmVwbGFjZWQYBSABKAsyGS5jYXBzdGFuLnBsYW4udjEuTWFjaGluZXMSMwoQcGVyaGFwc19yZXBsYWNlZBgGIAEoCzIZLmNhcHN0YW4ucGxhbi52MS5NYWNoaW5lcxIcCg9yZXBsaWNhc19iZWZvcmUYByABKAVIAIgBARIbCg5yZXBsaWNhc19hZnRlchgIIAEoBUgBiAEBEg8KB3JlYXNvbnMYCSADKAkSDAoEaG9sZBgKIAEoCUISChBfcmVwbGljYXNfYmVmb3JlQhEKD19yZXBsaWNhc19hZnRlciIoCghNYWNoaW5lcxINCgVjb3VudBgBIAEoDRINCgVuYW1lcxgCIAMoCSLAAQoHU3VtbWFyeRILCgNzZXQYASABKAkSDgoGY3JlYXRlGAIgASgNEg4KBnVwZGF0ZRgDIAEoDRIQCghyZWNyZWF0ZRgEIAEoDRIOCgZkZWxldGUYBSABKA0SDAoEa2VlcBgGIAEoDRIMCgRob2xkGAcgASgNEhEKCXVuY2hhbmdlZBgIIAEoDRITCgt1bmNvbmZpcm1lZBgJIAEoDRITCgtoYXNfY2hhbmdlcxgKIAEoCBINCgVub3RlcxgLIAMoCSqmAQoGQWN0aW9uEhYKEkFDVElPTl9VTlNQRUNJRklFRBAAEhEKDUFDVElPTl9DUkVBVEUQARIRCg1BQ1RJT05fVVBEQVRFEAISEwoPQUNUSU9OX1JFQ1JFQVRFEAMSEQoNQUNUSU9OX0RFTEVURRAEEg8KC0FDVElPTl9LRUVQEAUSDwoLQUNUSU9OX0hPTEQQBhIUChBBQ1RJT05fVU5DSEFOR0VEEAcqZgoFQ2hlY2sSFQoRQ0hFQ0tfVU5TUEVDSUZJRUQQABIRCg1DSEVDS19SRUNFSVBUEAESEQoNQ0hFQ0tfRFJZX1JVThACEhAKDENIRUNLX1NDSEVNQRADEg4KCkNIRUNLX05PTkUQBCrDAQoJSG9va1BoYXNlEhoKFkhPT0tfUEhBU0VfVU5TUEVDSUZJRUQQABIVChFIT09LX1BIQVNFX0JFRk9SRRABEhUKEUhPT0tfUEhBU0VfRFVSSU5HEAISFAoQSE9PS19QSEFTRV9BRlRFUhADEhkKFUhPT0tfUEhBU0VfT05fRkFJTFVSRRAEEh0KGUhPT0tfUEhBU0VfQkVGT1JFX0RFU1RST1kQBRIcChhIT09LX1BIQVNFX0FGVEVSX0RFU1RST1kQBkIvWi1jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vcGxhbi92MTtwbGFudjFiBnByb3RvMw", [file_capstan_common_v1_common]);
 
 /**
  * One field that changes.
@@ -243,6 +243,13 @@ export type Change = Message<"capstan.plan.v1.Change"> & {
    * @generated from field: repeated capstan.plan.v1.LostField lost_fields = 17;
    */
   lostFields: LostField[];
+
+  /**
+   * What the change means for the Machines of Cluster API.
+   *
+   * @generated from field: repeated capstan.plan.v1.MachineEffect machines = 30;
+   */
+  machines: MachineEffect[];
 };
 
 /**
@@ -251,6 +258,119 @@ export type Change = Message<"capstan.plan.v1.Change"> & {
  */
 export const ChangeSchema: GenMessage<Change> = /*@__PURE__*/
   messageDesc(file_capstan_plan_v1_change, 3);
+
+/**
+ * What happens to the Machines of one control plane, MachineDeployment or MachinePool.
+ *
+ * @generated from message capstan.plan.v1.MachineEffect
+ */
+export type MachineEffect = Message<"capstan.plan.v1.MachineEffect"> & {
+  /**
+   * Its kind. "control plane" for one that a topology has yet to make, and "Cluster" or "ClusterClass" if what is below
+   * that object cannot be read.
+   *
+   * @generated from field: string kind = 1;
+   */
+  kind: string;
+
+  /**
+   * Its namespace.
+   *
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * Its name, or that of its entry in a topology that has yet to make it.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * The name of its Cluster, if that is known.
+   *
+   * @generated from field: string cluster = 4;
+   */
+  cluster: string;
+
+  /**
+   * The Machines that will be replaced.
+   *
+   * @generated from field: capstan.plan.v1.Machines replaced = 5;
+   */
+  replaced?: Machines | undefined;
+
+  /**
+   * Further Machines, of which only the controller can know whether they are replaced.
+   *
+   * @generated from field: capstan.plan.v1.Machines perhaps_replaced = 6;
+   */
+  perhapsReplaced?: Machines | undefined;
+
+  /**
+   * Its replicas now. Set if they change.
+   *
+   * @generated from field: optional int32 replicas_before = 7;
+   */
+  replicasBefore?: number | undefined;
+
+  /**
+   * Its replicas afterwards. Set if they change.
+   *
+   * @generated from field: optional int32 replicas_after = 8;
+   */
+  replicasAfter?: number | undefined;
+
+  /**
+   * Why Machines are replaced, or why that cannot be known.
+   *
+   * @generated from field: repeated string reasons = 9;
+   */
+  reasons: string[];
+
+  /**
+   * What it has to wait for, such as the end of a pause.
+   *
+   * @generated from field: string hold = 10;
+   */
+  hold: string;
+};
+
+/**
+ * Describes the message capstan.plan.v1.MachineEffect.
+ * Use `create(MachineEffectSchema)` to create a new message.
+ */
+export const MachineEffectSchema: GenMessage<MachineEffect> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_change, 4);
+
+/**
+ * Some Machines.
+ *
+ * @generated from message capstan.plan.v1.Machines
+ */
+export type Machines = Message<"capstan.plan.v1.Machines"> & {
+  /**
+   * How many.
+   *
+   * @generated from field: uint32 count = 1;
+   */
+  count: number;
+
+  /**
+   * Their names, at most 1,000. Empty if they cannot be listed.
+   *
+   * @generated from field: repeated string names = 2;
+   */
+  names: string[];
+};
+
+/**
+ * Describes the message capstan.plan.v1.Machines.
+ * Use `create(MachinesSchema)` to create a new message.
+ */
+export const MachinesSchema: GenMessage<Machines> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_change, 5);
 
 /**
  * The totals of a plan.
@@ -341,7 +461,7 @@ export type Summary = Message<"capstan.plan.v1.Summary"> & {
  * Use `create(SummarySchema)` to create a new message.
  */
 export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_change, 4);
+  messageDesc(file_capstan_plan_v1_change, 6);
 
 /**
  * What apply will do with one object.
