@@ -2,26 +2,10 @@
 
 import pytest
 
-from rig.objects import config_map, crd, deployment, job, manifest, marked, template
+from rig.objects import CLAIM, claim, config_map, crd, job, manifest, marked, owned_by, stateful_set, template
 from rig.plans import Plan
 
-CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 STAYS = config_map("stays")
-
-
-def claim(name, **metadata):
-    return manifest("v1", "PersistentVolumeClaim", name, {"spec": CLAIM}, **metadata)
-
-
-def database(replicas=2, **policy):
-    templates = [{"metadata": {"name": "data"}, "spec": CLAIM}]
-    settings = {"volumeClaimTemplates": templates, "persistentVolumeClaimRetentionPolicy": policy}
-    return deployment("db", kind="StatefulSet", replicas=replicas, **settings)
-
-
-def owned_by(owner):
-    named = {"apiVersion": owner["apiVersion"], "kind": owner["kind"]}
-    return {"ownerReferences": [named | {key: owner["metadata"][key] for key in ("name", "uid")}]}
 
 
 @pytest.mark.parametrize(("members", "left", "refused"), [(1, 0, True), (3, 1, False), (11, 5, True), (12, 6, False)])
@@ -65,7 +49,7 @@ def test_every_keep_mark_holds_in_the_source_or_in_the_cluster(shop):
 
 
 def test_claims_and_what_takes_them_need_consent(shop, api):
-    shop.apply([STAYS, claim("own"), database(whenDeleted="Delete"), config_map("owner")])
+    shop.apply([STAYS, claim("own"), stateful_set(whenDeleted="Delete"), config_map("owner")])
     middle = api.create(config_map("middle", namespace=shop.namespace, **owned_by(shop.get("ConfigMap", "owner"))))
     api.create(claim("below", namespace=shop.namespace, **owned_by(middle)))
     names = ["PersistentVolumeClaim/own", "StatefulSet/db", "ConfigMap/owner"]
@@ -78,10 +62,10 @@ def test_claims_and_what_takes_them_need_consent(shop, api):
 
 
 def test_no_other_route_loses_a_claim(shop):
-    shop.apply([claim("own"), database(whenScaled="Delete")])
+    shop.apply([claim("own"), stateful_set(whenScaled="Delete")])
     changed = claim("own") | {"spec": CLAIM | {"accessModes": ["ReadWriteMany"]}}
     hook = marked(claim("scratch"), {"helm.sh/hook": "pre-upgrade", "helm.sh/hook-delete-policy": "hook-succeeded"})
-    objects = [changed, database(1, whenScaled="Delete"), hook]
+    objects = [changed, stateful_set(1, whenScaled="Delete"), hook]
     faults = Plan.of(shop, objects, "--recreate", code=2).faults
     assert [fault["reason"] for fault in faults] == ["REASON_CONSENT_REQUIRED"] * 2
     assert Plan.of(shop, objects, "--recreate", "--allow-data-loss").actions["PersistentVolumeClaim/own"] == "recreate"

@@ -4,6 +4,8 @@ from typing import Any
 
 from rig.api import Object
 
+CLAIM: Object = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+
 
 def manifest(api_version: str, kind: str, name: str, body: Object | None = None, **metadata: Any) -> Object:
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name} | metadata} | (body or {})
@@ -30,6 +32,23 @@ def deployment(name: str, image: str = "example.com/web:1", kind: str = "Deploym
     """Keyword arguments go into `spec`."""
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template(name, image)} | spec
     return manifest("apps/v1", kind, name, {"spec": spec})
+
+
+def claim(name: str, **metadata: Any) -> Object:
+    return manifest("v1", "PersistentVolumeClaim", name, {"spec": CLAIM}, **metadata)
+
+
+def stateful_set(replicas: int = 2, **policy: str) -> Object:
+    """The StatefulSet `db`. Keyword arguments are the policy for its claims."""
+    claims = [{"metadata": {"name": "data"}, "spec": CLAIM}]
+    settings: Object = {"volumeClaimTemplates": claims, "persistentVolumeClaimRetentionPolicy": policy}
+    return deployment("db", kind="StatefulSet", replicas=replicas, **settings)
+
+
+def owned_by(owner: Object) -> Object:
+    """The metadata of a dependent of a live object."""
+    named = {"apiVersion": owner["apiVersion"], "kind": owner["kind"]}
+    return {"ownerReferences": [named | {key: owner["metadata"][key] for key in ("name", "uid")}]}
 
 
 def job(name: str, image: str = "example.com/task:1") -> Object:

@@ -166,7 +166,10 @@ impl Decision {
     /// Takes in what the guard says about a removal. What follows from an objection depends on the route.
     pub fn accept(&mut self, removal: Removal, verdict: Verdict) {
         match (verdict, &removal.route) {
-            (Verdict::Allowed(destruction), _) => {
+            (Verdict::Allowed(destruction), route) => {
+                self.notes.extend(
+                    (*route == Route::CleanUp).then(|| "Deleted when it has run, if its policy applies.".into()),
+                );
                 self.destruction.extend(destruction);
                 self.removals.push(removal);
             }

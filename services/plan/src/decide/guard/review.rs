@@ -39,12 +39,13 @@ pub fn review(snapshot: &Snapshot, removals: &[Removal], staying: &Staying) -> K
             users = Users::of(snapshot, open.iter().copied())?;
         }
         let lists = Lists::of(snapshot, &open, depth)?;
-        if depth == Depth::All {
-            review.add_strangers(&lists, &open)?;
-        }
         let members = snapshot.live.iter().map(|live| &live.metadata).filter(|_| depth > Depth::Itself);
         let known = users.objects.iter().chain(members).chain(removals.iter().map(|removal| &removal.object));
-        review.settle(&Census::new(lists.objects().chain(known)), &lists, &users, depth)?;
+        let census = Census::new(lists.objects().chain(known));
+        if depth == Depth::All {
+            review.add_strangers(&census, &Doom::new(snapshot, &census, depth, &open))?;
+        }
+        review.settle(&census, &lists, &users, depth)?;
     }
     Ok(review.verdicts)
 }
@@ -64,10 +65,11 @@ impl Review<'_> {
         (0..self.verdicts.len()).filter(|&index| matches!(self.verdicts[index], Verdict::Allowed(_)))
     }
 
-    /// Adds the needs of what is marked to be kept beside the removals' objects, and is none of the set's.
-    fn add_strangers(&mut self, lists: &Lists, open: &[&Removal]) -> Known<()> {
+    /// Adds the needs of what is marked to be kept beside something that is doomed, and is none of the set's.
+    fn add_strangers(&mut self, census: &Census<'_>, doom: &Doom<'_>) -> Known<()> {
         let snapshot = self.snapshot;
-        let near: HashSet<_> = open.iter().map(|removal| removal.object.id.namespace.as_str()).collect();
+        let ids = census.objects.iter().map(|object| &object.id);
+        let near: HashSet<_> = ids.filter(|id| doom.includes(id)).map(|id| id.namespace.as_str()).collect();
         let counts = |object: &&Metadata| {
             let id = &object.id;
             let is_near = !id.namespace.is_empty() && near.contains(id.namespace.as_str());
@@ -79,7 +81,7 @@ impl Review<'_> {
             let resource = snapshot.discovery.readable(&object.api_version, &object.id.kind)?;
             Some(snapshot.read(resource, &object.id, 0))
         };
-        let readings = all(lists.objects().filter(counts).filter_map(read))?;
+        let readings = all(census.objects.iter().copied().filter(counts).filter_map(read))?;
         readings.into_iter().flatten().flatten().for_each(|live| self.needs.add_live(&live));
         Ok(())
     }

@@ -1,0 +1,1 @@
+"""Small random worlds, and an oracle for what may vanish from them."""
