@@ -89,7 +89,7 @@ CLUSTER = [
 @pytest.fixture(scope="module")
 def management(private_plane):
     """A control plane that has Cluster API's kinds."""
-    plane = private_plane(audit=False)
+    plane = private_plane()
     capi.install(plane.api)
     return plane
 
@@ -350,3 +350,15 @@ def test_the_lists_before_a_delete_do_not_multiply_with_the_namespaces(shop):
         return len({event.uri for event in audit.requests if event.verb == "list"})
 
     assert lists(20) == lists(1)
+
+
+def test_many_deletes_are_dry_run_only_where_something_could_refuse_them(edge):
+    shop, plane = edge, edge.plane
+    shop.apply([manifest("v1", kind, f"n{number}") for kind in ("ConfigMap", "ServiceAccount") for number in range(12)])
+    with Webhook(plane) as webhook:
+        webhook.review = lambda request: deny("not this one") if request["name"] == "n7" else allow()
+        webhook.install(shop.namespace, ["serviceaccounts"], ["DELETE"])
+        audit = plane.audit()
+        assert "not this one" in shop.run("destroy", "--yes", code=2).stderr
+    assert audit.writes == []
+    assert {event.resource for event in audit.requests if event.verb == "delete"} == {"serviceaccounts"}

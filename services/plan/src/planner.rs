@@ -32,6 +32,9 @@ use crate::{
     resolve::resolve,
 };
 
+/// Up to this many deletes, dry-running each is cheaper than finding out which need it.
+const FEW_DELETES: usize = 20;
+
 /// A source, and the cluster as it was first read.
 pub struct Planner {
     observer: Observer,
@@ -288,9 +291,12 @@ impl Planner {
     /// Dry-runs the deletes among the departures.
     async fn confirm(&self, departures: Vec<Decision>, changing: Arc<Changing>) -> Result<Vec<Planned>> {
         let detail = self.detail;
-        let deletes = departures.iter().filter_map(departure::Delete::of).collect();
+        let deletes: Vec<_> = departures.iter().filter_map(departure::Delete::of).collect();
+        // A plan that is shown says of each delete that it was tried.
+        let may_spare = detail == Detail::Brief && deletes.len() > FEW_DELETES;
         let confirm = move |snapshot: &Snapshot, delete: &departure::Delete| {
-            let check = departure::confirm(snapshot, delete, &changing)?;
+            let is_certain = may_spare && departure::is_certain(snapshot, delete)?;
+            let check = (!is_certain).then(|| departure::confirm(snapshot, delete, &changing)).transpose()?;
             Ok((check, report::Description::of_delete(snapshot, &delete.id, detail)))
         };
         let mut confirmed = self.observer.each(deletes, confirm).await?.into_iter();
@@ -298,8 +304,8 @@ impl Planner {
             let Some((check, description)) = decision.deletes().then(|| confirmed.next()).flatten() else {
                 return Planned::new(decision, &[], detail);
             };
-            match check {
-                Ok(check) => decision.check = Some(check),
+            match check.transpose() {
+                Ok(check) => decision.check = check,
                 Err(problem) => decision.problems.push(problem),
             }
             Planned { decision, description }

@@ -6,16 +6,15 @@ use std::{
 };
 
 use capstan_api::{Call, Caller, Error, Reason, Result, build::v1::SecretRef};
-use capstan_kube::{Cluster, Connector, Request, Resource};
+use capstan_kube::{Cluster, Connector, Resource};
 use capstan_object::redact;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::waiter::Waiter;
 use crate::faults::hinted;
 
 const GROUP: &str = "capstan.dev";
-const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 /// The cluster as the caller sees it, which most builds never need, and the answers that it gave in this call.
 pub(crate) struct Rights {
@@ -66,13 +65,9 @@ impl Rights {
     }
 
     fn review(&self, verb: &str, resource: &str, name: &str) -> Result<bool> {
-        let review = json!({
-            "apiVersion": "authorization.k8s.io/v1",
-            "kind": "SelfSubjectAccessReview",
-            "spec": {"resourceAttributes": {"group": GROUP, "resource": resource, "verb": verb, "name": name}},
-        });
-        let (cluster, request) = (self.cluster()?, Request::post(REVIEWS, review.to_string().into_bytes()));
-        self.waiter.wait(async { Ok(cluster.send(request).await?.json::<Value>()?["status"]["allowed"] == true) })
+        let (cluster, resource) =
+            (self.cluster()?, Resource { group: GROUP.into(), plural: resource.into(), ..Resource::default() });
+        self.waiter.wait(async { Ok(cluster.allows(verb, &resource, "", name).await?) })
     }
 
     /// The cluster, as the caller.

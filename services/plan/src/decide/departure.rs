@@ -1,7 +1,7 @@
 //! The decision about a member that has left the source.
 
 use capstan_kube::{Refusal, write::WriteError};
-use capstan_object::{Id, Instruction, SetName, managed, receipt};
+use capstan_object::{Id, Instruction, SetName, graph::may_intercept, managed, receipt};
 use serde_json::Value;
 
 use super::{
@@ -10,10 +10,14 @@ use super::{
     live::Metadata,
     member::Changing,
     ownership::other_owner,
-    question::{Attempt, DryRun, Known, Request, States},
+    question::{Attempt, DryRun, Known, Request, States, all},
     scope::{Method, Run},
     snapshot::Snapshot,
 };
+
+/// The kinds by which a cluster's owner has a say in deletes.
+const ADMISSION: [&str; 3] =
+    ["MutatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingWebhookConfiguration"];
 
 /// What is to become of a departed member, unless the selector leaves it out. A delete comes with its removal, which
 /// the guard has yet to judge.
@@ -86,6 +90,24 @@ impl Delete {
         let instruction = decision.instruction().filter(|_| decision.deletes())?.clone();
         Some(Self { id: decision.id.clone(), api_version: decision.api_version.clone(), instruction })
     }
+}
+
+/// Whether a dry run of the delete could tell nothing: the caller may delete any object of its kind there, and no
+/// webhook or policy is asked. Finding that out takes a few requests for all deletes together.
+pub fn is_certain(snapshot: &Snapshot, delete: &Delete) -> Known<bool> {
+    let Delete { id, api_version, .. } = delete;
+    // The server has rules of its own for some cluster-scoped objects.
+    let resource = snapshot.discovery.readable(api_version, &id.kind).filter(|resource| resource.namespaced);
+    let Some(resource) = resource.filter(|_| snapshot.scope.method == Method::Receipts) else { return Ok(false) };
+    let spares = |kind: &&str| {
+        let Some(admission) = snapshot.discovery.preferred("admissionregistration.k8s.io", kind) else {
+            return Ok(true);
+        };
+        let sees = |configuration| may_intercept(configuration, &resource.group, &resource.plural, "DELETE");
+        Ok(snapshot.list(admission, "")?.as_ref().as_ref().is_ok_and(|listed| !listed.iter().any(sees)))
+    };
+    Ok(all(ADMISSION.iter().map(spares))?.into_iter().all(|spared| spared)
+        && (snapshot.may_delete(resource, "")? || snapshot.may_delete(resource, &id.namespace)?))
 }
 
 /// How a delete is confirmed, or why it would fail.

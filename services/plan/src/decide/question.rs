@@ -44,6 +44,8 @@ pub enum Read {
     /// Whole objects.
     List(Collection),
     Metadata(Collection),
+    /// Whether the caller may delete every object there.
+    MayDelete(Collection),
 }
 
 /// The objects of a kind in a namespace, or in all if that is empty.
@@ -139,6 +141,7 @@ pub struct Answers {
     pub schemas: Table<Resource, Option<Model>>,
     pub lists: Table<Collection, Listed<Value>>,
     pub metadata: Table<Collection, Listed<Metadata>>,
+    pub may_delete: Table<Collection, bool>,
     dry_runs: RwLock<HashMap<Request, Tried>>,
 }
 

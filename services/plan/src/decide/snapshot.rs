@@ -68,6 +68,10 @@ impl Snapshot {
         self.answers.metadata.ask(Collection::new(resource, namespace), Read::Metadata)
     }
 
+    pub(super) fn may_delete(&self, resource: &Resource, namespace: &str) -> Known<bool> {
+        Ok(*self.answers.may_delete.ask(Collection::new(resource, namespace), Read::MayDelete)?)
+    }
+
     /// Whether a namespace is known to be neither in the cluster nor in the source.
     pub(super) fn lacks_namespace(&self, name: &str) -> Known<bool> {
         let id = Id::new("", "Namespace", "", name);

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use capstan_object::Id;
 use itertools::Itertools;
 
 use super::{
@@ -46,20 +45,13 @@ pub fn mass_prune(snapshot: &Snapshot, departures: &[Decision]) -> Option<Proble
     if is_exempt || objects.faulty || !departures.iter().any(Decision::deletes) {
         return None;
     }
-    let (gone, present): (Vec<_>, Vec<_>) = departures.iter().partition(|decision| decision.action == Action::Gone);
-    let (replaced, left): (Vec<_>, Vec<_>) =
-        present.into_iter().partition(|decision| objects.successor(&decision.id).is_some());
+    let present = departures.iter().filter(|decision| decision.action != Action::Gone);
+    let (replaced, left): (Vec<_>, Vec<_>) = present.partition(|decision| objects.successor(&decision.id).is_some());
     // The generations of a generated object count as one.
     let successors = replaced.iter().filter_map(|old| objects.successor(&old.id)).unique_by(|new| new.position);
-    let stale = replaced.len() - successors.count();
-    let gone: HashSet<_> = gone.iter().map(|decision| &decision.id).collect();
-    let is_selected = |id: &Id| {
-        scope.selector.is_none()
-            || objects.get(id).is_some()
-            || !objects.contains(id) && snapshot.live.found(id).is_some_and(|live| scope.selects(&live.parse()))
-    };
-    let members = snapshot.inventory.members.keys().filter(|id| !gone.contains(id) && is_selected(id)).count();
-    let (members, deletes) = (members.saturating_sub(stale), left.iter().filter(|one| one.deletes()).count());
+    let desired = objects.selected.iter().filter(|object| snapshot.inventory.members.contains_key(object.id()));
+    let members = desired.count() + left.len() + successors.count();
+    let deletes = left.iter().filter(|decision| decision.deletes()).count();
     let is_mass = deletes > 0 && (left.len() == members || (deletes > FEW && deletes * 2 > members));
     is_mass.then_some(Problem::MassPrune { deletes, members })
 }

@@ -66,6 +66,10 @@ impl Answerer {
                 let list = self.metadata(&collection).await;
                 answers.metadata.put(collection, list);
             }
+            Read::MayDelete(collection) => {
+                let allowed = cluster.allows("delete", &collection.resource, &collection.namespace, "").await;
+                answers.may_delete.put(collection, allowed.unwrap_or(false));
+            }
         }
     }
 

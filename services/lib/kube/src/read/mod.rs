@@ -1,5 +1,6 @@
-//! Reads more than one object: which kinds are served, a whole collection, and its changes.
+//! Reads other than one object: which kinds are served, what the caller may do, a whole collection, and its changes.
 
+mod access;
 pub(crate) mod discovery;
 pub(crate) mod list;
 pub(crate) mod watch;

@@ -18,7 +18,7 @@ use petgraph::{
     visit::EdgeRef,
 };
 use serde_json::Value;
-pub use webhook::{Admission, intercepts, is_webhook_configuration};
+pub use webhook::{Admission, intercepts, is_webhook_configuration, may_intercept};
 
 use self::edges::Builder;
 use crate::{Id, Phase};

@@ -38,16 +38,23 @@ pub fn intercepts(configuration: &Value, request: Admission<'_>) -> bool {
         })
 }
 
-// Versions are not compared: by default a webhook also sees the other versions of a resource.
+/// Whether a webhook configuration or an admission policy has a rule for an operation on a resource.
+pub fn may_intercept(configuration: &Value, group: &str, plural: &str, operation: &str) -> bool {
+    let of_webhooks = items(&configuration["webhooks"]).iter().flat_map(|webhook| items(&webhook["rules"]));
+    let mut rules = of_webhooks.chain(items(&configuration["spec"]["matchConstraints"]["resourceRules"]));
+    rules.any(|rule| names(rule, group, plural, &[operation]))
+}
+
 fn covers(rule: &Value, request: Admission<'_>) -> bool {
-    let lists = |field: &str, wanted: &str| {
-        items(&rule[field]).iter().map(text).any(|item| item == wanted || item == "*" || item == "*/*")
-    };
     let other_scope = if text(&request.object["metadata"]["namespace"]).is_empty() { "Namespaced" } else { "Cluster" };
-    lists("apiGroups", kind_of(request.object).0)
-        && lists("resources", request.plural)
-        && request.operations.iter().any(|operation| lists("operations", operation))
-        && rule["scope"] != other_scope
+    names(rule, kind_of(request.object).0, request.plural, request.operations) && rule["scope"] != other_scope
+}
+
+// Versions are not compared: by default a webhook also sees the other versions of a resource.
+fn names(rule: &Value, group: &str, plural: &str, operations: &[&str]) -> bool {
+    let lists =
+        |field: &str, word: &str| items(&rule[field]).iter().map(text).any(|item| [word, "*", "*/*"].contains(&item));
+    lists("apiGroups", group) && lists("resources", plural) && operations.iter().any(|one| lists("operations", one))
 }
 
 fn selects_namespace(selector: &Value, request: Admission<'_>) -> bool {

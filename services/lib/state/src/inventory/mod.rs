@@ -221,6 +221,22 @@ mod tests {
     }
 
     #[test]
+    fn an_inventory_of_format_1_opens_whole_and_is_stored_the_same() {
+        let parent = serde_json::from_str(include_str!("../../../../../tests/fixtures/inventory-1.json")).unwrap();
+        let read = Inventory::from_parent(&parent).unwrap();
+        let named = |keep: fn(&Member) -> bool| -> Vec<_> {
+            read.members.iter().filter(|(_, member)| keep(member)).map(|(id, _)| id.name.as_str()).collect()
+        };
+        assert_eq!(named(|member| member.receipt().is_some()), ["fixed", "old", "settings", "web", "stored"]);
+        assert_eq!(named(Member::is_hook), ["alarm", "migrate"]);
+        assert_eq!(
+            (read.destroy_hooks[0].id.name.as_str(), read.source_digest.len(), read.key.len()),
+            ("farewell", 20, 32)
+        );
+        assert!(Inventory::from_parent(&read.to_parent(&set()).unwrap()).unwrap() == read);
+    }
+
+    #[test]
     fn format_1_opens() {
         let json = r#"{"members":{"apps/v1":{"Deployment":{"prod":{"web":"r"}}}},"sourceDigest":"d",
             "destroyHooks":[{"object":{"kind":"Job"},"text":"{}"}]}"#;

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::world::{Build, World, id, object, refusal, set};
 use crate::decide::{
     decision::{Action, Check, Problem},
-    departure::{Delete, confirm, decide},
+    departure::{Delete, confirm, decide, is_certain},
     member::Changing,
     question::DryRun,
     scope::Method,
@@ -76,5 +76,29 @@ fn a_refused_delete_is_a_problem_unless_the_plan_removes_the_cause() {
         let (decision, _) = world.ask(&snapshot, |snapshot| decide(snapshot, &id("ClusterClass/k"))).unwrap();
         let delete = Delete::of(&decision).unwrap();
         assert_eq!(world.ask(&snapshot, |snapshot| confirm(snapshot, &delete, &changing)), expected);
+    }
+}
+
+#[test]
+fn a_delete_needs_its_dry_run_unless_nothing_could_refuse_it() {
+    let webhook = |resource: &str, operation: &str| {
+        let rule = json!({"apiGroups": ["*"], "resources": [resource], "operations": [operation]});
+        vec![object("ValidatingWebhookConfiguration/w").with(json!({"webhooks": [{"rules": [rule]}]}))]
+    };
+    for (title, others, denied, method, certain) in [
+        ("ConfigMap/x", vec![], "", Method::Receipts, true),
+        ("ConfigMap/x", webhook("configmaps", "UPDATE"), "", Method::Receipts, true),
+        ("ConfigMap/x", webhook("secrets", "DELETE"), "", Method::Receipts, true),
+        ("ConfigMap/x", webhook("configmaps", "*"), "", Method::Receipts, false),
+        ("ConfigMap/x", vec![], "ValidatingWebhookConfiguration", Method::Receipts, false),
+        ("ConfigMap/x", vec![], "ConfigMap", Method::Receipts, false),
+        ("ConfigMap/x", vec![], "", Method::Thorough, false),
+        ("ClusterRole/x", vec![], "", Method::Receipts, false),
+    ] {
+        let world =
+            World { members: vec![object(title)], others, unlistable: vec![(denied, 403)], method, ..World::default() };
+        let snapshot = world.snapshot();
+        let (decision, _) = world.ask(&snapshot, |snapshot| decide(snapshot, &id(title))).unwrap();
+        assert_eq!(world.ask(&snapshot, |snapshot| is_certain(snapshot, &Delete::of(&decision).unwrap())), certain);
     }
 }

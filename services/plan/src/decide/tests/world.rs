@@ -252,6 +252,10 @@ impl World {
                 let listed = list(&collection).map(|objects| objects.iter().map(Metadata::of).collect());
                 answers.metadata.put(collection, listed);
             }
+            Question::Read(Read::MayDelete(collection)) => {
+                let allowed = self.unlistable.iter().all(|(kind, _)| *kind != collection.resource.kind);
+                answers.may_delete.put(collection, allowed);
+            }
             Question::DryRun(dry_run, states) => {
                 note("try", &format!("{:?}", dry_run.request));
                 answers.put_dry_run(dry_run.clone(), self.dry_run(snapshot, &dry_run, states));

@@ -124,6 +124,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_files_of_format_1_open_whole() {
+        for text in [
+            include_str!("../../../../../tests/fixtures/saved-plan-1-first.json"),
+            include_str!("../../../../../tests/fixtures/saved-plan-1-changes.json"),
+        ] {
+            assert_eq!(SavedPlan::parse(text).unwrap().to_text(), text);
+        }
+    }
+
+    #[test]
     fn format_1_opens_and_a_later_one_is_named() {
         let text = r#"{"kind": "capstan.dev/saved-plan", "format": 1, "server": "https://a/", "cluster": "u", "set": "a/b",
             "key": "", "readOnly": false, "notes": [], "changes": [{"object": {"apiVersion": "v1", "kind": "Service", "name": "web"},
