@@ -209,7 +209,7 @@ class World:
             item = self.manifest(thing)
             item["metadata"]["labels"]["rig.test/lone"] = thing.name
             lone = write_tree(self.folder / "lone", {"one.yaml": item})
-            self.run(other, "apply", lone, "-l", f"rig.test/lone={thing.name}", code=0)
+            self.run(other, "apply", lone, "-l", f"rig.test/lone={thing.name}")
         elif deed.startswith("create") and fits:
             created = self.api.create(self.manifest(thing), STRANGER)
             if deed == "create owned":

@@ -6,7 +6,7 @@ use std::{
 };
 
 use capstan_kube::{ApiError, Refusal, Resource};
-use capstan_object::Id;
+use capstan_object::{Id, group_of};
 use itertools::Itertools;
 
 use super::removal::Removal;
@@ -101,9 +101,7 @@ impl Lists {
             let lists = reach.list(snapshot, &kinds)?;
             let owners = lists.objects().flat_map(|object| &object.owners);
             let unknown = owners.filter(|owner| !known.contains(&owner.uid) && owner.kind != "Pod");
-            let more = unknown.filter_map(|owner| {
-                snapshot.discovery.preferred(capstan_object::group_of(&owner.api_version), &owner.kind)
-            });
+            let more = unknown.filter_map(|owner| resource_of(snapshot, owner));
             let more: Vec<_> = more.filter(|resource| !kinds.contains(resource)).unique().collect();
             if more.is_empty() {
                 return Ok(lists);
@@ -119,6 +117,13 @@ impl Lists {
         };
         let kinds: Vec<_> = snapshot.discovery.resources().filter(is_collected).collect();
         let mut lists = reach.list(snapshot, &kinds)?;
+        // A dependent outlives one of its owners if another is there, and that one may be cluster-scoped.
+        let shared = lists.objects().filter(|object| object.owners.len() > 1).flat_map(|object| &object.owners);
+        let outside = shared
+            .filter_map(|owner| resource_of(snapshot, owner))
+            .filter(|kind| !kind.namespaced && !reach.everywhere);
+        let outside = all(outside.unique().map(|kind| snapshot.list_metadata(kind, "")))?;
+        lists.lists.extend(outside);
         lists.gaps.extend(snapshot.discovery.unavailable().map(|group| Gap {
             resource: Resource { group: group.into(), namespaced: true, ..Resource::default() },
             error: ApiError { code: 503, message: "the API group does not answer".into(), ..ApiError::default() },
@@ -142,6 +147,10 @@ impl Lists {
     pub fn objects(&self) -> impl Iterator<Item = &Metadata> {
         self.volumes.iter().chain(self.lists.iter().flat_map(|list| list.iter().flatten()))
     }
+}
+
+fn resource_of<'a>(snapshot: &'a Snapshot, owner: &Owner) -> Option<&'a Resource> {
+    snapshot.discovery.preferred(group_of(&owner.api_version), &owner.kind)
 }
 
 /// Where the dependents of some objects can be.

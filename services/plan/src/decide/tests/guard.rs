@@ -115,6 +115,10 @@ fn a_delete_takes_what_kubernetes_deletes_with_it() {
             vec!["goes b c"],
         ),
         (world([map("x")], [map("y"), shared()]), vec!["goes"]),
+        (
+            world([map("x")], [object("ClusterRole/y"), map("b").owned_by("ConfigMap/x").owned_by("ClusterRole/y")]),
+            vec!["goes"],
+        ),
         (world([map("x"), map("y")], [shared()]), vec!["goes b", "goes b"]),
         (world([map("x")], [shared()]), vec!["goes b"]),
         (world([map("x"), map("y").owned_by("ConfigMap/x")], []), vec!["goes (y)", "goes"]),
