@@ -1,8 +1,11 @@
 """Deletes: prune, destroy and forget."""
 
+import json
 from dataclasses import replace
 
-from rig import eventually
+import pytest
+
+from rig import eventually, run, tool, write_tree
 from rig.objects import config_map, crd, deployment, manifest, marked
 from rig.webhook import allow, deny
 
@@ -66,9 +69,31 @@ def test_destroy_needs_an_answer_and_spares_what_is_kept(shop):
 def test_forget_deletes_no_member_and_frees_them(shop):
     shop.apply([config_map("a")])
     shop.run("forget")
-    assert (shop.names("ConfigMap"), shop.inventory) == ({"a"}, None)
+    assert shop.get("ConfigMap", "a") and (shop.names("ConfigMap"), shop.inventory) == (set(), None)
     assert "no set" in shop.run("forget", code=2).stderr
     replace(shop, name="other").apply([config_map("a")])
+
+
+@pytest.mark.parametrize("mode", ["ServerSideApply", "MergePatch"])
+def test_after_forget_helm_takes_over_and_upgrades(shop, tmp_path, mode):
+    def objects(value):
+        return [config_map("a", value), deployment("web", f"example.com/web:{value}")]
+
+    def contents():
+        return shop.get("ConfigMap", "a")["data"], shop.get("Deployment", "web")["spec"]
+
+    shop.apply(objects("1"), "--mode", mode)
+    before = contents()
+    shop.run("forget")
+    assert contents() == before
+    assert "capstan" not in json.dumps([shop.get("ConfigMap", "a"), shop.get("Deployment", "web")])
+
+    for value in "23":
+        about = {"apiVersion": "v2", "name": "web", "version": "1.0.0"}
+        chart = write_tree(tmp_path / "chart", {"Chart.yaml": about, "templates/all.yaml": objects(value)})
+        flags = ["--install", "--take-ownership", "-n", shop.namespace, "--kubeconfig", shop.plane.kubeconfig]
+        run(tool("helm"), "upgrade", "web", chart, *flags, env=shop.capstan.environment())
+        assert contents()[0] == {"key": value}
 
 
 def test_cluster_api_installs_in_one_call_and_leaves_nothing(controlled_shop, shared):

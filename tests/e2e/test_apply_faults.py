@@ -2,19 +2,15 @@
 
 import os
 import random
-import threading
-from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
-from rig import ApiError, eventually
+from rig import eventually
+from rig.faults import Saboteur
 from rig.objects import config_map, deployment, manifest, marked, service
-from rig.proxy import Drop, Refuse
 
 ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "3"))
-FAULTS = [Refuse(429, retry_after=0), Refuse(500), Drop(), Drop(forwarded=True)]
-FAULT_RATE = 0.15
 KINDS = {
     "ConfigMap": lambda name: marked(config_map(name), {"capstan.dev/wave": "-1"}),
     "Secret": lambda name: manifest("v1", "Secret", name, {"stringData": {"key": name}}),
@@ -32,36 +28,6 @@ def generate(rng, version):
 def live(shop):
     found = [item for kind in KINDS for item in shop.plane.api.list(kind, shop.namespace)]
     return {item["metadata"]["name"]: item["metadata"] for item in found if item["metadata"]["name"] != "capstan.shop"}
-
-
-class Saboteur:
-    """Runs commands through a proxy that injects faults."""
-
-    def __init__(self, shop, proxy, rng):
-        self.shop, self.proxy, self.rng = replace(shop, capstan=shop.capstan.using(proxy.kubeconfig)), proxy, rng
-
-    def run(self, *arguments, kill_at=None):
-        """Run to success, or until the write numbered `kill_at` has been sent."""
-        rng, turn, writes, started = random.Random(self.rng.random()), threading.Lock(), [], threading.Event()
-
-        def intercept(request):
-            started.wait()
-            with turn:
-                writes.extend([request] if request.is_write else [])
-                if request.is_write and len(writes) == kill_at:
-                    process.kill()
-                    return Drop(forwarded=rng.random() < 0.5)
-                return rng.choice(FAULTS) if rng.random() < FAULT_RATE else None
-
-        self.proxy.intercept = intercept
-        process = self.shop.start(*arguments)
-        started.set()
-        if process.wait(None).code != -9:
-            process.wait()
-            return
-        # The Lease, if there is one, is shortened so that the next run does not take 14 s to wait it out.
-        with suppress(ApiError):
-            self.shop.patch("Lease", "capstan.shop", {"spec": {"leaseDurationSeconds": 1}})
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))

@@ -42,7 +42,7 @@ class Set:
     def start_apply(self, objects: list[Object], *flags: Argument) -> Process:
         return self.start("apply", self.source(objects), *flags)
 
-    def run(self, *arguments: Argument, code: int = 0) -> Result:
+    def run(self, *arguments: Argument, code: int | None = 0) -> Result:
         return self.capstan(*arguments, *self.flags, code=code)
 
     def start(self, *arguments: Argument) -> Process:

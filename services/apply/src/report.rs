@@ -57,6 +57,10 @@ impl Report {
         self.tally.lock().faults.push(fault);
     }
 
+    pub fn faults(&self) -> Vec<Fault> {
+        self.tally.lock().faults.clone()
+    }
+
     pub fn has_faults(&self) -> bool {
         !self.tally.lock().faults.is_empty()
     }

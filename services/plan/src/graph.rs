@@ -27,7 +27,7 @@ fn entries(objects: &Objects) -> (Vec<&Resolved>, Vec<Entry<'_>>) {
         }
     };
     let runs = objects.selected.iter().flat_map(|object| roles(object).into_iter().map(move |role| (object, role)));
-    runs.map(|(object, role)| (object, Entry { body: object.body(), role })).unzip()
+    runs.map(|(object, role)| (object, Entry { body: object.body(), role, is_new: false })).unzip()
 }
 
 /// The nodes, each after all that it waits for.

@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
+    time::UNIX_EPOCH,
 };
 
 use capstan_api::{Error, Fault, Reason, Result, blocking, build::v1::Manifest, source::Built};
@@ -14,6 +15,7 @@ use tracing::{Instrument, info_span};
 
 use crate::{
     decide::{
+        advice,
         decision::{Check, Decision},
         departure,
         guard::{self, Objection, Removal, Route, Staying, Verdict},
@@ -87,7 +89,8 @@ impl Planner {
         };
         let (found, ((objects, faults), scope)) = tokio::try_join!(biased; surveying, resolving)?;
         let (discovery, inventory, live) = (found.discovery, found.inventory, found.members);
-        let mut snapshot = Snapshot { scope, discovery, inventory, objects, live, ..Snapshot::default() };
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
+        let mut snapshot = Snapshot { scope, discovery, inventory, objects, live, now, ..Snapshot::default() };
         survey::complete(&cluster, &mut snapshot).await;
         Ok(Self { observer: Observer::new(cluster, snapshot), detail, faults, notes })
     }
@@ -95,7 +98,11 @@ impl Planner {
     /// Decides about every object that is asked about.
     pub async fn plan(self) -> Result<Outcome> {
         let (planned, whole, digest) = self.decide().instrument(info_span!("plan.decide")).await?;
-        let Self { observer, detail, mut faults, notes } = self;
+        let Self { observer, detail, mut faults, mut notes } = self;
+        let scope = &observer.snapshot.scope;
+        if scope.consents.adopt || !scope.rules.is_empty() {
+            notes.extend(observer.one(advice::warnings).await?);
+        }
         faults.extend(whole);
         blocking(move || Outcome::new(observer.snapshot, planned, detail, digest, faults, notes)).await
     }
@@ -125,7 +132,10 @@ impl Planner {
         let check_whole = |snapshot: &Snapshot| {
             let lacking = whole::prerequisites(snapshot)?;
             let faults = lacking.into_iter().flat_map(|(index, problem)| report::faults_at(snapshot, index, problem));
-            Ok((graph::cycle(snapshot).into_iter().chain(faults).collect::<Vec<_>>(), snapshot.objects.digest()))
+            Ok((
+                graph::cycle(snapshot).into_iter().chain(faults).collect::<Vec<_>>(),
+                snapshot.objects.digest().to_owned(),
+            ))
         };
         let mut looks = Looks::default();
         let (first, departures, (mut faults, digest)) = tokio::try_join!(
@@ -139,6 +149,7 @@ impl Planner {
         let changes = |one: &Planned| one.decision.acts() && !one.decision.only_drift;
         let members_change = !looks.refused.is_empty() || looks.decided.is_empty() || looks.decided.iter().any(changes);
         let steps = hooks::steps(snapshot, &digest, members_change);
+        let has_hooks = !steps.is_empty();
         let verdicts = Arc::new(self.guard_deletes(&mut looks, &steps, &mut departures, prunes).await?);
         faults.splice(..0, whole::mass_prune(snapshot, &departures).into_iter().flat_map(report::faults_of));
         departures.retain(|decision| scope.asks_about(&decision.id));
@@ -166,6 +177,9 @@ impl Planner {
 
         let mut planned = looks.decided;
         planned.sort_by_key(|one| one.decision.index);
+        if has_hooks {
+            hooks::share(snapshot, planned.iter_mut().map(|one| &mut one.decision).collect());
+        }
         whole::make_room(planned.iter().map(|one| &one.decision), departures.iter_mut().map(|one| &mut one.decision));
         self.forecast(&mut planned).await?;
         planned.extend(departures);

@@ -1,7 +1,7 @@
 //! Checks a request once, into the types that the rules take.
 
 use capstan_api::{
-    Error, Result,
+    Call, Error, Result,
     plan::v1::{self, Options},
 };
 use capstan_kustomize::LabelSelector;
@@ -14,9 +14,16 @@ use crate::decide::{
 };
 
 /// The scope of a whole plan. `context_namespace` is the kubeconfig's.
-pub fn scope(set: &str, options: Options, run: Run, context_namespace: &str) -> Result<Scope> {
+pub fn scope(set: &str, options: Options, run: Run, call: &Call, context_namespace: &str) -> Result<Scope> {
     let confined = !options.namespace.is_empty();
     let namespace = if confined { &options.namespace } else { context_namespace };
+    let of_objects = match &options.default_namespace {
+        _ if confined => namespace,
+        given if !given.is_empty() => given,
+        // A server's own namespace, which holds its keys, is nothing that the caller has chosen.
+        _ if call.remote && options.cluster.is_empty() => set.split_once('/').unwrap_or_default().0,
+        _ => namespace,
+    };
     let set = (!set.is_empty()).then(|| SetName::parse(set, namespace)).transpose()?;
     if run == Run::Destroy && set.is_none() {
         return Err(Error::bad_request("destroy needs a set"));
@@ -26,12 +33,7 @@ pub fn scope(set: &str, options: Options, run: Run, context_namespace: &str) -> 
         set,
         run,
         method: if options.thorough { Method::Thorough } else { Method::Receipts },
-        namespace: if confined || options.default_namespace.is_empty() {
-            namespace
-        } else {
-            &options.default_namespace
-        }
-        .into(),
+        namespace: of_objects.into(),
         confined,
         selector: selector.transpose().map_err(|error| Error::bad_request(error.to_string()))?,
         mode: options.mode().into(),

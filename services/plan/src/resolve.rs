@@ -1,6 +1,6 @@
 //! Turns built manifests into objects that the cluster can place.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::HashMap;
 
 use capstan_api::{Fault, Reason, build::v1::Manifest};
 use capstan_kube::{Discovery, Resource};
@@ -17,7 +17,7 @@ use crate::decide::{
 pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> (Objects, Vec<Fault>) {
     let (mut objects, mut faults) = (Objects::default(), Vec::new());
     let defined = defined_resources(manifests, discovery);
-    let mut first_seen = HashMap::new();
+    let (mut namesakes, mut prefixes) = (HashMap::<Id, Vec<usize>>::new(), HashMap::<Id, usize>::new());
     for (position, manifest) in manifests.iter().enumerate() {
         let named = manifest.object.clone().unwrap_or_default();
         let blame = |fault: Fault| fault.about(named.clone()).at(manifest.origin.clone());
@@ -36,38 +36,56 @@ pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> 
             objects.note(id.clone());
         }
         let desired = match desired {
-            Ok(desired) if scope.selects(&desired.body) => desired,
-            Ok(_) => continue,
+            Ok(desired) => desired,
             Err(error) => {
                 faults.extend(error.into_faults());
                 continue;
             }
         };
+        let mut ordinal = 0;
+        if desired.has_generate_name() {
+            ordinal = *prefixes.entry(desired.id.clone()).and_modify(|count| *count += 1).or_default();
+        }
+        if !scope.selects(&desired.body) {
+            objects.leave_out(desired, ordinal);
+            continue;
+        }
         let Some(resource) = resource else {
             faults.push(blame(unknown_kind(&named.api_version, &named.kind, discovery)));
             continue;
         };
-        if let Some(fault) = misplaced(&id, scope) {
+        if let Some(fault) = misplaced(&id, resource, scope) {
             faults.push(blame(fault));
             continue;
         }
         if !id.name.is_empty() {
-            match first_seen.entry(id.clone()) {
-                Entry::Vacant(unseen) => drop(unseen.insert(manifest.origin.clone().unwrap_or_default())),
-                // Files that each bring the same Namespace are common, and leave no doubt.
-                Entry::Occupied(_) if objects.get(&id).is_some_and(|first| *first.body() == desired.body) => continue,
-                Entry::Occupied(first) => {
-                    let message =
-                        format!("is in the source twice, with different content; the other is at {}", first.get());
-                    faults.push(blame(Fault::new(Reason::InvalidSource, message)));
-                    continue;
-                }
+            let indices = namesakes.entry(id).or_default();
+            let mut others = indices.iter().map(|&index| &objects.selected[index].desired);
+            // Files that each bring the same Namespace are common, and leave no doubt.
+            if others.clone().any(|other| other.body == desired.body) {
+                continue;
             }
+            if let Some(other) = others.find(|other| collide(other, &desired)) {
+                let place = other.origin.clone().unwrap_or_default();
+                let message = format!("is in the source twice, with different content; the other is at {place}");
+                faults.push(blame(Fault::new(Reason::InvalidSource, message)));
+                continue;
+            }
+            indices.push(objects.selected.len());
         }
-        objects.select(Resolved::new(position, desired, resource.clone(), served.is_some()));
+        objects.select(Resolved { ordinal, ..Resolved::new(position, desired, resource.clone(), served.is_some()) });
     }
     objects.faulty = !faults.is_empty();
     (objects, faults)
+}
+
+/// Whether two objects of one identity would be written at the same point of an apply. As in Helm, a hook may have the
+/// name of a member, or of a hook for other events.
+fn collide(one: &Desired, other: &Desired) -> bool {
+    match (&one.directives.hook, &other.directives.hook) {
+        (Some(one), Some(other)) => one.meets(other),
+        (one, other) => one.is_none() && other.is_none(),
+    }
 }
 
 /// The resources that the source's CRDs bring. They are read only if the cluster lacks a kind of the source.
@@ -94,7 +112,11 @@ fn defined_resources(manifests: &[Manifest], discovery: &Discovery) -> Discovery
     definitions.flat_map(resources).collect()
 }
 
-fn misplaced(id: &Id, scope: &Scope) -> Option<Fault> {
+fn misplaced(id: &Id, resource: &Resource, scope: &Scope) -> Option<Fault> {
+    if resource.namespaced && id.namespace.is_empty() {
+        let fault = Fault::new(Reason::InvalidObject, "names no namespace, and a server does not take its own");
+        return Some(fault.in_field("metadata.namespace").with_hint("give -n, or the set as NAMESPACE/NAME"));
+    }
     let asked = &scope.namespace;
     if scope.confined && !id.namespace.is_empty() && id.namespace != *asked {
         let fault = Fault::new(Reason::InvalidObject, format!("is not in the namespace {asked:?} that was asked for"));

@@ -60,9 +60,10 @@ impl Plan {
         }
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let built = async {
-            if request.destroy { Ok(Built::default()) } else { build(self.build, call, request.source).await }
+            if request.destroy { Ok(Built::default()) } else { build(self.build, call.clone(), request.source).await }
         };
-        let mut scope = request::scope(&request.set, options, run(request.destroy), cluster.default_namespace())?;
+        let mut scope =
+            request::scope(&request.set, options, run(request.destroy), &call, cluster.default_namespace())?;
         if request.read_only {
             scope.method = Method::ReadOnly;
         }
@@ -101,7 +102,7 @@ impl Plan {
         let approved = (!asked.approved_plan.is_empty()).then(|| SavedPlan::parse(&asked.approved_plan)).transpose()?;
         let options = asked.options.unwrap_or_default();
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
-        let mut scope = request::scope(&asked.set, options, run(asked.destroy), cluster.default_namespace())?;
+        let mut scope = request::scope(&asked.set, options, run(asked.destroy), &call, cluster.default_namespace())?;
         let rechecks: Vec<_> = asked.rechecks.into_iter().map(request::recheck).collect::<Result<_>>()?;
         scope.after_rollouts = asked.waits && approved.is_none() && rechecks.is_empty();
         if !rechecks.is_empty() {
@@ -140,7 +141,7 @@ impl Plan {
         options: Options,
     ) -> Result<(Cluster, Arc<Discovery>, Objects)> {
         let cluster = self.connector.connect(&call).await?;
-        let scope = request::scope("", options, Run::Apply, cluster.default_namespace())?;
+        let scope = request::scope("", options, Run::Apply, &call, cluster.default_namespace())?;
         let (built, discovery) =
             tokio::try_join!(build(self.build, call, source), async { Ok(cluster.discover().await) })?;
         let discovery = discovery?;

@@ -68,7 +68,7 @@ async fn members(request: StatusRequest, args: &Args, mut client: Client, backen
         && let Some(part) = reply.next().await?
     {
         all.members.extend(part.members);
-        (all.set, all.warnings) = (part.set, part.warnings);
+        (all.set, all.warnings, all.failed_run) = (part.set, part.warnings, part.failed_run);
     }
     all.warnings.iter().for_each(|warning| output::warn(warning));
     args.output.print(&all, status::members)?;

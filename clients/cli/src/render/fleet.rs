@@ -72,7 +72,9 @@ impl Screen {
                 gathered.events.extend(progress.events);
             }
             News::Status(status) => {
-                gathered.status.get_or_insert_default().members.extend(status.members);
+                let all = gathered.status.get_or_insert_default();
+                all.members.extend(status.members);
+                all.failed_run = status.failed_run;
             }
             News::Result(result) => self.finish(part.cluster, result)?,
         }

@@ -1,10 +1,11 @@
 //! Sets, their members, and the cluster lock.
 
-use capstan_api::apply::v1::{ClusterLock, Health, ListSetsResponse, MemberStatus, StatusResponse};
+use capstan_api::apply::v1::{ClusterLock, Failure, Health, ListSetsResponse, MemberStatus, StatusResponse};
 
 use super::{
     table::{Cell, cell, table},
     terminal::{GREEN, RED, YELLOW, plain, styled},
+    time,
 };
 
 /// The members of a set, as a table.
@@ -12,6 +13,19 @@ pub fn members(all: &StatusResponse) -> String {
     let rows: Vec<_> = all.members.iter().map(row).collect();
     let current = all.members.iter().filter(|member| member.health() == Health::Current).count();
     format!("{}{current} of {} members are current\n", table(["HEALTH", "OBJECT", "CAUSE"], &rows), rows.len())
+        + &failed_run(all)
+}
+
+fn failed_run(status: &StatusResponse) -> String {
+    let Some(run) = &status.failed_run else { return String::new() };
+    let age = time::rough(run.end_time.map(time::seconds_since).unwrap_or_default());
+    let line = |failure: &Failure| {
+        let object =
+            failure.object.as_ref().map(|object| format!("{}{object}: ", if failure.hook { "the hook " } else { "" }));
+        format!("  {}{}\n", plain(object.unwrap_or_default()), plain(&failure.message))
+    };
+    let title = styled(RED.bold(), format!("The last apply or destroy failed, {age} ago:"));
+    format!("{title}\n{}", run.failures.iter().map(line).collect::<String>())
 }
 
 fn row(member: &MemberStatus) -> [Cell; 3] {
@@ -32,7 +46,7 @@ pub fn changes(part: &StatusResponse) -> String {
         let colon = if cause.is_empty() { "" } else { ": " };
         format!("{:11} {}{colon}{}\n", styled(style, health), plain(object), plain(&cause))
     };
-    part.members.iter().map(row).map(line).collect()
+    part.members.iter().map(row).map(line).collect::<String>() + &failed_run(part)
 }
 
 /// The sets of a cluster, and its lock.

@@ -2,6 +2,9 @@
 //!
 //! No type here is a contract's, so that an edit of a contract cannot change what is stored.
 
+// The columns repeat `type_`, which clippy takes for one attribute given twice.
+#![allow(clippy::duplicated_attributes)]
+
 use std::{
     collections::{BTreeMap, HashMap},
     fmt,

@@ -5,13 +5,13 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use capstan_api::{
     Error, Fault, ObjectRef, Reason, Result,
     apply::v1::Activity,
-    plan::v1::{Action, Check, Removal, Route},
+    plan::v1::{Action, Check, Removal, Route, Sequel},
 };
 use capstan_kube::{
     ApiError, Refusal,
     write::{Deleted, WriteError, Writer, Written},
 };
-use capstan_object::{Desired, Id, Instruction, group_of, meta};
+use capstan_object::{Desired, Id, Instruction, group_of, meta, receipt::fingerprint};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{
@@ -19,7 +19,9 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{context::Run, passes::Passes, planning::Planner, recheck::Rechecks, task::Task, wait::Waiter};
+use super::{
+    context::Run, journal::Journal, passes::Passes, planning::Planner, recheck::Rechecks, task::Task, wait::Waiter,
+};
 
 /// Enough to keep the client's own limit filled, and few enough that a read does not queue behind every write.
 const WRITES_AT_ONCE: usize = 128;
@@ -39,7 +41,10 @@ pub struct Actor<'a> {
     planner: &'a Planner,
     pub waiter: Waiter<'a>,
     pub rechecks: Rechecks<'a>,
+    pub journal: Option<Journal<'a>>,
     turns: Semaphore,
+    /// The last written state of each object that is both a hook and a member.
+    shared: Mutex<HashMap<Id, Value>>,
     /// What each hook has written, run by run.
     hooks: Mutex<HashMap<Id, Vec<HookObject>>>,
 }
@@ -98,9 +103,10 @@ impl HookObject {
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(run: &'a Run, planner: &'a Planner, passes: &Passes) -> Self {
+    pub fn new(run: &'a Run, planner: &'a Planner, passes: &Passes, journal: Option<Journal<'a>>) -> Self {
         let (waiter, rechecks) = (Waiter::new(run, passes), Rechecks::new(planner, &passes.tasks));
-        Self { run, planner, waiter, rechecks, turns: Semaphore::new(WRITES_AT_ONCE), hooks: Mutex::default() }
+        let (turns, shared, hooks) = (Semaphore::new(WRITES_AT_ONCE), Mutex::default(), Mutex::default());
+        Self { run, planner, waiter, rechecks, journal, turns, shared, hooks }
     }
 
     pub async fn turn(&self) -> Turn<'_> {
@@ -171,7 +177,7 @@ impl<'a> Actor<'a> {
     }
 
     async fn replanned(&self, old: Task) -> Result<Task> {
-        let mut new = Task::new(self.planner.again_for(&old.object, &old.change).await?);
+        let mut new = Task::new(self.planner.again_for(&old.object, &old.change, old.step.manifest).await?);
         self.run.report.progress(Some(&old.object), Activity::Replanning, "it changed after the plan");
         // Nothing goes along that the first plan did not show.
         if let Some((new, old)) = new.step.removal.as_mut().zip(old.step.removal) {
@@ -205,8 +211,18 @@ impl<'a> Actor<'a> {
         deadline: Instant,
     ) -> Result<Applied, Setback> {
         let mut applied = Applied::of(task.clone());
-        let Some(instruction) = &task.instruction else { return Ok(applied) };
-        let earlier = task.phase().and_then(|_| self.hooks.lock().get(&task.id())?.last().cloned());
+        if let Some((object, instruction)) = task.resumed() {
+            applied.task.object = object.clone();
+            self.hooks.lock().entry(task.id()).or_default().push(HookObject { object, instruction, is_new: true });
+        }
+        let rebound = self.rebound(task);
+        let Some(instruction) = rebound.as_ref().or(task.instruction.as_ref()) else { return Ok(applied) };
+        if let Some((object, instruction)) = task.earlier_run(&[Sequel::Await]) {
+            turn.take();
+            Box::pin(self.waiter.ended(&object, &instruction, deadline)).await?;
+        }
+        let earlier =
+            task.phase().filter(|_| !task.step.shared).and_then(|_| self.hooks.lock().get(&task.id())?.last().cloned());
         if let Some(removal) = task.step.removal.as_ref().filter(|_| earlier.is_none())
             && let Some(objection) = Box::pin(self.rechecks.objection(removal, deadline)).await?
         {
@@ -218,7 +234,17 @@ impl<'a> Actor<'a> {
         }
         let desired =
             desired.ok_or_else(|| Error::new(Reason::Internal, "the plan writes an object that has no manifest"))?;
-        let written = match (task.action(), earlier.filter(|one| one.is_new && !desired.has_generate_name())) {
+        let earlier = earlier.filter(|one| one.is_new && !desired.has_generate_name());
+        let named = match self.journal.filter(|_| task.is_hook() && task.action() != Action::Hold) {
+            Some(journal) => {
+                let replaces = &earlier.as_ref().map_or(instruction, |one| &one.instruction).uid;
+                Box::pin(journal.begin(task, desired, replaces, deadline)).await?
+            }
+            None => None,
+        };
+        let stopping = task.earlier_run(&[Sequel::Stop]).map(|_| writer.clone().foreground());
+        let (desired, writer) = (named.as_ref().unwrap_or(desired), stopping.as_ref().unwrap_or(writer));
+        let written = match (task.action(), earlier) {
             (Action::Hold, _) => {
                 return Ok(writer.note_pending(desired, instruction, &task.step.pending).await.map(|()| applied)?);
             }
@@ -229,7 +255,9 @@ impl<'a> Actor<'a> {
         for warning in written.warnings {
             self.run.report.progress(Some(&task.object), Activity::Warning, warning);
         }
-        if task.is_hook() {
+        if task.step.shared {
+            self.shared.lock().insert(task.id(), written.object.clone());
+        } else if task.is_hook() {
             applied.task.object.name = meta::text(&written.object, "name").into();
             let instruction = instruction.by_uid(meta::text(&written.object, "uid"));
             let one = HookObject {
@@ -241,6 +269,18 @@ impl<'a> Actor<'a> {
         }
         let has_health = self.waiter.has_health(group_of(&task.object.api_version), &task.object.kind);
         Ok(Applied { object: has_health.then(|| Arc::new(written.object)), receipt: written.receipt, ..applied })
+    }
+
+    /// A task's instruction, against what its namesake has written in this run.
+    fn rebound(&self, task: &Task) -> Option<Instruction> {
+        let planned = task.instruction.as_ref().filter(|_| task.step.shared)?;
+        let shared = self.shared.lock();
+        let written = shared.get(&task.id())?;
+        let Instruction { uid, resource_version, .. } = Instruction::against("", written);
+        Some(match task.action() {
+            Action::Recreate => planned.by_uid(&uid),
+            _ => Instruction { uid, resource_version, fingerprint: fingerprint(written), ..planned.clone() },
+        })
     }
 
     /// Runs a hook whose object this apply has made in an earlier phase. One that may not be deleted stays as it is.

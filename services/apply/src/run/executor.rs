@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use capstan_api::{
-    Error, Fault, Result,
+    Error, Fault, Reason, Result,
     apply::v1::{ObjectResult, Outcome},
     plan::v1::Action,
 };
@@ -19,6 +19,7 @@ use tracing::{Instrument, info_span};
 use super::{
     action::{Actor, Applied},
     context::{Kind, Run, timed_out},
+    journal::Journal,
     ledger::Ledger,
     passes::{Pass, Passes},
     planning::Planner,
@@ -55,13 +56,14 @@ impl<'a> Executor<'a> {
         planner: &'a Planner,
         passes: &'a Passes,
         ledger: &'a Ledger,
+        journal: Option<Journal<'a>>,
         home: Option<Applied>,
     ) -> Self {
         let marks: Vec<Mutex<Mark>> = passes.tasks.iter().map(|_| Mutex::default()).collect();
         if let Some((index, applied)) = passes.home.zip(home) {
             *marks[index].lock() = Mark::Made(Arc::new(applied));
         }
-        Self { run, passes, ledger, actor: Actor::new(run, planner, passes), marks }
+        Self { run, passes, ledger, actor: Actor::new(run, planner, passes, journal), marks }
     }
 
     /// Runs the passes until one fails. Faults go to the report.
@@ -129,7 +131,7 @@ impl<'a> Executor<'a> {
                 return Role::default();
             };
             let settles = task.action() != Action::Delete && (self.run.wait || task.is_hook());
-            Role { acts: task.instruction.is_some(), settles }
+            Role { acts: task.has_a_part(), settles }
         };
         self.actor.rechecks.invalidate();
         let mut schedule = Schedule::new(&pass.graph, role);
@@ -207,7 +209,13 @@ impl<'a> Executor<'a> {
                     let task = applied.as_ref().map_or(&self.passes.tasks[index], |applied| &applied.task);
                     let waiting =
                         self.actor.waiter.healthy(task, applied.as_ref().and_then(|one| one.object.clone()), deadline);
-                    self.check(index, Box::pin(waiting).await).is_some()
+                    let health = Box::pin(waiting).await;
+                    // A wait that has only timed out says nothing of how the object ends.
+                    let has_ended = health.as_ref().err().is_none_or(|error| error.reason() == Reason::Unhealthy);
+                    if let Some(journal) = self.actor.journal.filter(|_| has_ended && task.action() != Action::Hold) {
+                        Box::pin(journal.end(task, health.is_ok(), deadline)).await;
+                    }
+                    self.check(index, health).is_some()
                 }
                 Subject::Outside(id) => {
                     let waiting = Box::pin(self.actor.waiter.outsider(id, deadline));

@@ -3,28 +3,34 @@
 //! An object is recorded before it is written and dropped only once it is gone, so a kill at any moment leaves no
 //! object that the set has made and does not know.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
-use capstan_api::{Result, build::v1::Manifest, plan::v1::Action};
+use capstan_api::{Error, Reason, Result, build::v1::Manifest, plan::v1::Action};
 use capstan_kube::Cluster;
 use capstan_object::{Id, SetName};
 use capstan_state::inventory::{DestroyHook, Inventory, Member, Role};
 use parking_lot::{Mutex, MutexGuard};
 
-use super::task::Task;
+use tracing::Instrument;
+
+use super::{runs, task::Task};
 
 /// The inventory as it should be by now, and as it is in the cluster.
 pub struct Ledger {
-    inventory: Mutex<Inventory>,
-    stored: Mutex<Inventory>,
+    inventory: Arc<Mutex<Inventory>>,
+    stored: Arc<Mutex<Inventory>>,
+    /// Held for the time of a write.
+    writing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Ledger {
     /// Enters all that the plan alone tells.
     pub fn new(stored: Inventory, tasks: &[Task]) -> Self {
         // A hook has a task for each run, and only some of them may say that it is a member.
-        let (staying, leaving): (Vec<&Task>, Vec<&Task>) =
-            tasks.iter().partition(|task| task.step.member || task.action() == Action::Delete);
+        let (staying, leaving): (Vec<&Task>, Vec<&Task>) = tasks
+            .iter()
+            .filter(|task| !task.step.shared || task.step.hook_key.is_empty())
+            .partition(|task| task.step.member || task.action() == Action::Delete);
         let mut leaving: HashSet<Id> = leaving.into_iter().map(Task::id).collect();
         let mut inventory = stored.clone();
         for task in staying {
@@ -36,7 +42,8 @@ impl Ledger {
             }
         }
         inventory.members.retain(|id, _| !leaving.contains(id));
-        Self { inventory: Mutex::new(inventory), stored: Mutex::new(stored) }
+        runs::plan(&mut inventory.runs, tasks);
+        Self { inventory: Arc::new(inventory.into()), stored: Arc::new(stored.into()), writing: Arc::default() }
     }
 
     pub fn inventory(&self) -> MutexGuard<'_, Inventory> {
@@ -60,6 +67,7 @@ impl Ledger {
 
     /// Enters a task that has been carried out.
     pub fn settle(&self, task: &Task, receipt: String) {
+        runs::settle(&mut self.inventory().runs, task);
         if task.action() == Action::Keep && task.step.member {
             // It is recorded as it was.
         } else if task.step.member {
@@ -81,19 +89,28 @@ impl Ledger {
         kept.extend(hooks);
     }
 
-    /// Writes the inventory, if it differs from the stored one. Nothing may be entered meanwhile.
+    /// Writes the inventory, if it differs from the stored one.
     pub async fn store(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
-        if self.is_unsaved() {
-            let mut inventory = self.inventory().clone();
-            inventory.write(cluster, set).await?;
-            self.stored.lock().clone_from(&inventory);
-            *self.inventory() = inventory;
+        let writing = self.writing.clone().lock_owned().await;
+        if !self.is_unsaved() {
+            return Ok(());
         }
-        Ok(())
+        let (inventory, stored, cluster, set) =
+            (self.inventory.clone(), self.stored.clone(), cluster.clone(), set.clone());
+        // A write that was given up half way would leave the next one without the version that it has to follow.
+        let write = async move {
+            let (mut written, _writing) = (inventory.lock().clone(), writing);
+            written.write(&cluster, &set).await?;
+            inventory.lock().follow(&written);
+            *stored.lock() = written;
+            Ok(())
+        };
+        tokio::spawn(write.in_current_span()).await.map_err(|error| Error::new(Reason::Internal, error.to_string()))?
     }
 
     /// Deletes the stored inventory.
     pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
+        let _writing = self.writing.lock().await;
         let stored = self.stored.lock().clone();
         stored.delete(cluster, set).await
     }

@@ -48,7 +48,7 @@ impl Passes {
                 manifest.ok_or_else(|| Error::new(Reason::Internal, "the plan names an unknown manifest"))?;
             let desired = Desired::new(manifest, &task.object.namespace, set)?;
             // A hook that does not run is neither waited for nor waits. One that stays as it is must still be healthy.
-            let runs = task.instruction.is_some() || (task.is_hook() && !task.is_destroy_hook());
+            let runs = task.has_a_part() || (task.is_hook() && !task.is_destroy_hook());
             Ok(Some(desired).filter(|desired| desired.directives.hook.is_none() || runs))
         };
         let desired = tasks.iter().map(read).collect::<Result<_>>()?;
@@ -83,9 +83,10 @@ impl Passes {
         let (tasks, entries): (Vec<usize>, Vec<Entry<'_>>) = chosen()
             .filter_map(|(index, task)| {
                 let role = task.phase().map_or(Role::Member, Role::Hook);
-                Some((index, Entry { body: &self.desired[index].as_ref()?.body, role }))
+                let is_new = task.action() == Action::Create || task.is_hook() && task.action() == Action::Recreate;
+                Some((index, Entry { body: &self.desired[index].as_ref()?.body, role, is_new }))
             })
-            .chain(obstacles.iter().map(|(index, body)| (*index, Entry { body, role: Role::Obstacle })))
+            .chain(obstacles.iter().map(|(index, body)| (*index, Entry { body, role: Role::Obstacle, is_new: false })))
             .unzip();
         (!tasks.is_empty()).then(|| Ok(Pass { name, tasks, graph: Graph::of_writes(&entries)? })).transpose()
     }

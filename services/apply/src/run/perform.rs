@@ -11,7 +11,11 @@ use capstan_api::{
 };
 use capstan_kube::Resource;
 use capstan_object::{SetName, meta};
-use capstan_state::{Lease, inventory::Inventory, lock};
+use capstan_state::{
+    Lease,
+    inventory::{Inventory, runs::Runs},
+    lock,
+};
 use tokio::time::{Instant, timeout_at};
 use tracing::{Instrument, info_span};
 
@@ -19,9 +23,11 @@ use super::{
     action::{Actor, Applied},
     context::{Kind, Run, timed_out},
     executor::Executor,
+    journal::Journal,
     ledger::Ledger,
     passes::Passes,
     planning::{Planned, Planner},
+    runs,
     task::Task,
 };
 use crate::sets::exclusion::{revoked, take_lease};
@@ -87,7 +93,7 @@ impl Run {
     /// Makes the Namespace that is to hold the Lease, if the source brings it.
     async fn make_home(&self, planner: &Planner, passes: &Passes) -> Result<Option<Applied>> {
         let Some(home) = passes.home.filter(|&home| passes.desired[home].is_some()) else { return Ok(None) };
-        let (task, actor) = (&passes.tasks[home], Actor::new(self, planner, passes));
+        let (task, actor) = (&passes.tasks[home], Actor::new(self, planner, passes, None));
         let made = actor.carry_out(task, passes.desired[home].as_ref(), false, None, self.deadline).await;
         made.map(Some).map_err(|error| error.map(|fault| task.blame(fault)))
     }
@@ -128,15 +134,29 @@ impl Run {
         self.checks.unmatched(has_object).into_iter().for_each(warn);
     }
 
-    fn changes_inventory(&self, Prepared { basis, ledger, .. }: &Prepared) -> bool {
+    fn changes_inventory(&self, Prepared { passes, basis, ledger, .. }: &Prepared) -> bool {
         let version = ledger.version();
         let outdated = match self.kind {
             Kind::Destroy => !version.is_empty(),
             Kind::Apply | Kind::PartialApply => {
-                ledger.is_unsaved() || ledger.inventory().source_digest != basis.source_digest
+                let (applied, before) = {
+                    let inventory = ledger.inventory();
+                    (inventory.source_digest.clone(), inventory.runs.clone())
+                };
+                let (mut digest, mut after) = (applied.clone(), before.clone());
+                self.succeed(&mut digest, &mut after, passes, basis);
+                ledger.is_unsaved() || digest != applied || after != before
             }
         };
         self.set.is_some() && (outdated || version != basis.inventory_version)
+    }
+
+    /// Enters an apply that has succeeded.
+    fn succeed(&self, applied: &mut String, record: &mut Runs, passes: &Passes, basis: &Basis) {
+        if self.kind == Kind::Apply {
+            applied.clone_from(&basis.source_digest);
+        }
+        runs::succeed(record, &passes.tasks, &basis.source_digest, applied, self.kind == Kind::Apply);
     }
 
     /// With the Lease held, makes sure that no other apply has run since the plan.
@@ -161,7 +181,9 @@ impl Run {
     ) -> Result<()> {
         self.report.plan(summary);
         let set = self.set.as_ref().filter(|_| lease.is_some());
-        let executor = Executor::new(self, planner, &passes, &ledger, home);
+        let journal =
+            set.map(|set| Journal { ledger: &ledger, cluster: &self.cluster, set, source: &basis.source_digest });
+        let executor = Executor::new(self, planner, &passes, &ledger, journal, home);
         let carry_out = async {
             if let Some(set) = set.filter(|_| ledger.has_grown()) {
                 ledger.store(&self.cluster, set).instrument(info_span!("record")).await?;
@@ -180,8 +202,16 @@ impl Run {
             let succeeded = outcome.is_ok() && !self.report.has_faults();
             let soon = Instant::now() + WIND_DOWN;
             let cluster = self.cluster.with_deadline(Some(if succeeded { soon.max(self.deadline) } else { soon }));
-            if succeeded && self.kind != Kind::Destroy {
-                ledger.inventory().source_digest = basis.source_digest;
+            if succeeded {
+                let Inventory { source_digest, runs, .. } = &mut *ledger.inventory();
+                match self.kind {
+                    Kind::Destroy => runs.failure = None,
+                    Kind::Apply | Kind::PartialApply => self.succeed(source_digest, runs, &passes, &basis),
+                }
+            } else {
+                let (own, reported) =
+                    (outcome.as_ref().err().into_iter().flat_map(Error::faults), self.report.faults());
+                runs::fail(&mut ledger.inventory().runs, &passes.tasks, reported.iter().chain(own));
             }
             let over = executor.home_is_going()
                 || succeeded && self.kind == Kind::Destroy && ledger.inventory().members.is_empty();

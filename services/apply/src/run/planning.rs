@@ -88,7 +88,7 @@ impl Planner {
     }
 
     /// The new step for an object that has changed since `change` was planned.
-    pub async fn again_for(&self, object: &ObjectRef, change: &Change) -> Result<Step> {
+    pub async fn again_for(&self, object: &ObjectRef, change: &Change, manifest: Option<u32>) -> Result<Step> {
         if self.is_approved() {
             let fault = Fault::new(Reason::StalePlan, "changed in the cluster after the plan was approved");
             return Err(fault.with_hint("Plan again.").into());
@@ -108,7 +108,8 @@ impl Planner {
             let unanswered = share_out(asked, outcome, &mut answers);
             self.asked.lock().extend(unanswered);
         };
-        let same_run = |step: &Step| step.change.as_ref().is_some_and(|new| new.hook == change.hook);
+        let same_run =
+            |step: &Step| step.manifest == manifest && step.change.as_ref().is_some_and(|new| new.hook == change.hook);
         steps.into_iter().find(same_run).ok_or_else(|| Fault::from(WriteError::Changed).into())
     }
 

@@ -2,7 +2,7 @@
 
 use capstan_api::{
     Fault, ObjectRef,
-    plan::v1::{Action, Change, Step},
+    plan::v1::{Action, Change, Sequel, Step},
 };
 use capstan_object::{Id, Instruction, Phase};
 
@@ -54,8 +54,29 @@ impl Task {
         fault.about(self.object.clone()).at(self.change.origin.clone())
     }
 
-    /// Whether it has a request to make in a run that goes well.
+    /// The object of a hook's earlier run, and the instruction that names it, if it has one of these sequels.
+    pub fn earlier_run(&self, sequels: &[Sequel]) -> Option<(ObjectRef, Instruction)> {
+        let run = self.step.earlier_run.as_ref().filter(|run| sequels.contains(&run.sequel()))?;
+        Some((ObjectRef { name: run.name.clone(), ..self.object.clone() }, run.instruction.clone()?.into()))
+    }
+
+    /// The same, if that run is this task's own.
+    pub fn resumed(&self) -> Option<(ObjectRef, Instruction)> {
+        self.earlier_run(&[Sequel::Resume, Sequel::Accept])
+    }
+
+    /// Whether it is known to have come to a good end, so that its object need not be there any more.
+    pub fn is_over(&self) -> bool {
+        self.step.expiry.as_ref().is_some_and(|expiry| expiry.expired) || self.earlier_run(&[Sequel::Accept]).is_some()
+    }
+
+    /// Whether it has a request to make, or a hook's run to see to its end.
+    pub fn has_a_part(&self) -> bool {
+        self.instruction.is_some() || self.resumed().is_some()
+    }
+
+    /// Whether it has that in a run that goes well.
     pub fn acts(&self) -> bool {
-        self.instruction.is_some() && self.phase() != Some(Phase::OnFailure)
+        self.has_a_part() && self.phase() != Some(Phase::OnFailure)
     }
 }

@@ -58,6 +58,7 @@ impl<'a> Waiter<'a> {
     pub async fn healthy(&self, task: &Task, written: Option<Arc<Value>>, deadline: Instant) -> Result<()> {
         let ObjectRef { api_version, kind, .. } = &task.object;
         if matches!(task.action(), Action::Delete | Action::Keep | Action::Hold)
+            || task.is_over()
             || !self.monitor.has_health(group_of(api_version), kind)
         {
             return Ok(());
@@ -76,6 +77,20 @@ impl<'a> Waiter<'a> {
             sleep_until(uptake.min(deadline)).await;
         }
         self.until_current(&task.object, observe(), deadline).await
+    }
+
+    /// Waits until an earlier run of a hook has ended, in whichever way.
+    pub async fn ended(&self, object: &ObjectRef, instruction: &Instruction, deadline: Instant) -> Result<()> {
+        let mut observer = self.monitor.observe(target(object, instruction), None, true);
+        let ending = async {
+            while !matches!(observer.next().await.health, Health::Current | Health::Failed | Health::Missing) {
+                self.run.report.progress(Some(object), Activity::Waiting, "this earlier run of the hook has not ended");
+            }
+        };
+        timeout_at(deadline, ending).await.map_err(|_| {
+            let message = format!("its earlier run {} had not ended when the time ran out", object.name);
+            Fault::new(Reason::TimedOut, message).with_hint("Wait for that run, or delete it.").into()
+        })
     }
 
     /// Waits for the health of an object that `depends-on` names and the source lacks.

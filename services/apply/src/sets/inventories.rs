@@ -1,15 +1,9 @@
-//! Finding, listing and forgetting sets.
+//! Finding and listing sets.
 
 use capstan_api::{Fault, Reason, Result, apply::v1::SetInfo};
 use capstan_kube::{Cluster, Query, Resource};
 use capstan_object::{SetName, meta};
-use capstan_state::{
-    inventory::{ID_LABEL, Inventory},
-    lock,
-};
-
-use super::exclusion::take_lease;
-use crate::report::Report;
+use capstan_state::inventory::{ID_LABEL, Inventory};
 
 /// Reads a set's name. One with no namespace is in `namespace`, else in the kubeconfig's.
 pub fn name(cluster: &Cluster, set: &str, namespace: &str) -> Result<SetName> {
@@ -50,17 +44,4 @@ pub async fn list(cluster: &Cluster, namespace: String) -> Result<Vec<SetInfo>> 
         Some(describe(&set, &Inventory::from_parent(parent).ok()?))
     };
     Ok(parents.items.iter().filter_map(info).collect())
-}
-
-/// Deletes a set's inventory, once no apply of it is under way.
-pub async fn forget(cluster: &Cluster, set: &SetName) -> Result<SetInfo> {
-    tokio::try_join!(lock::check(cluster), existing(cluster, set))?;
-    let lease = take_lease(cluster, set, &Report::new().0).await?;
-    let forgetting = async {
-        let ((), inventory) = tokio::try_join!(lock::check(cluster), existing(cluster, set))?;
-        inventory.delete(cluster, set).await.map(|()| describe(set, &inventory))
-    };
-    let outcome = forgetting.await;
-    lease.release().await;
-    outcome
 }

@@ -1,7 +1,11 @@
 //! Sets as a whole: their inventories, their health, and the right to write to one.
 
 pub mod exclusion;
+mod forget;
 mod inventories;
 pub mod status;
 
-pub use self::inventories::{forget, list, name};
+pub use self::{
+    forget::forget,
+    inventories::{list, name},
+};

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, future::pending, sync::Arc};
 
 use capstan_api::{
-    Result,
-    apply::v1::{MemberStatus, StatusResponse},
+    Result, Timestamp,
+    apply::v1::{FailedRun, Failure, MemberStatus, StatusResponse},
     reply::Sender,
 };
 use capstan_kube::{Cluster, Discovery, Resource};
@@ -13,7 +13,7 @@ use capstan_object::{
     health::{Checks, Health, Verdict},
     meta,
 };
-use capstan_state::inventory::{Inventory, Member};
+use capstan_state::inventory::{Inventory, Member, runs};
 use futures::{
     StreamExt, TryStreamExt,
     future::join_all,
@@ -47,11 +47,15 @@ pub async fn report(
             out.send_all(news, |members| StatusResponse { members, ..Default::default() })
         };
 
-        let mut streams: Vec<_> =
-            members.iter().map(|(id, member)| statuses(&monitor, &discovery, id, member)).collect();
+        let mut streams: Vec<_> = members
+            .iter()
+            .map(|(id, member)| statuses(&monitor, &discovery, id, member, expires(&inventory, id)))
+            .collect();
         tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
         let warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
-        out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, ..Default::default() }).await?;
+        let failed_run = inventory.runs.failure.as_ref().map(failed_run);
+        out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, failed_run, ..Default::default() })
+            .await?;
         if !inspector.watch {
             return Ok(());
         }
@@ -70,7 +74,30 @@ pub async fn report(
     }
 }
 
-fn statuses<'a>(monitor: &'a Monitor, discovery: &Discovery, id: &Id, member: &Member) -> BoxStream<'a, MemberStatus> {
+fn failed_run(run: &runs::FailedRun) -> FailedRun {
+    let failure = |failure: &runs::Failure| Failure {
+        object: (!failure.kind.is_empty()).then(|| failure.id().reference(&failure.api_version)),
+        hook: failure.hook,
+        message: failure.message.clone(),
+    };
+    FailedRun {
+        end_time: Some(Timestamp { seconds: run.time, nanos: 0 }),
+        failures: run.failures.iter().map(failure).collect(),
+    }
+}
+
+/// When its TTL may have removed a member that has not been seen to fail, as a Unix time.
+fn expires(inventory: &Inventory, id: &Id) -> Option<i64> {
+    inventory.runs.expiring.get(&runs::key(id, 0)).filter(|made| !made.manifest.is_empty()).map(|made| made.not_before)
+}
+
+fn statuses<'a>(
+    monitor: &'a Monitor,
+    discovery: &Discovery,
+    id: &Id,
+    member: &Member,
+    expires: Option<i64>,
+) -> BoxStream<'a, MemberStatus> {
     let object = id.reference(&member.api_version);
     let status = move |Verdict { health, message }| MemberStatus {
         object: Some(object.clone()),
@@ -86,6 +113,15 @@ fn statuses<'a>(monitor: &'a Monitor, discovery: &Discovery, id: &Id, member: &M
         return stream::iter([status(verdict)]).boxed();
     };
     let observer = monitor.observe(Target::new(resource, id), None, false);
+    let status = move |verdict: Verdict| {
+        let has_expired =
+            verdict.health == Health::Missing && expires.is_some_and(|time| time <= jiff::Timestamp::now().as_second());
+        status(if has_expired {
+            Verdict::new(Health::Current, "it has run, and its TTL has removed it")
+        } else {
+            verdict
+        })
+    };
     stream::unfold(observer, |mut observer| async { Some((observer.next().await, observer)) }).map(status).boxed()
 }
 

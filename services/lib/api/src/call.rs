@@ -36,6 +36,8 @@ pub struct Call {
     pub deadline: Option<Instant>,
     /// The caller's name, for the audit log, once a server has verified it.
     pub user: Option<String>,
+    /// Whether it has come to a server, whose kubeconfig the caller has not chosen.
+    pub remote: bool,
 }
 
 impl Call {

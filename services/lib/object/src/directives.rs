@@ -89,8 +89,18 @@ pub struct Hook {
     pub runs: Vec<(Phase, Occasion)>,
     /// Among the hooks of a phase and wave, lower weights run first.
     pub weight: i64,
+    /// Whether it takes turns with such hooks of its weight, by name, as Helm's do.
+    pub serial: bool,
     /// When it is deleted, besides before it runs again.
     pub delete: DeletePolicy,
+}
+
+impl Hook {
+    /// Whether some apply or destroy would run both in one phase.
+    pub fn meets(&self, other: &Self) -> bool {
+        let together = |a: Occasion, b: Occasion| a == b || a == Occasion::Always || b == Occasion::Always;
+        self.runs.iter().any(|(phase, a)| other.runs.iter().any(|(same, b)| phase == same && together(*a, *b)))
+    }
 }
 
 /// Which applies a hook takes part in.
@@ -333,6 +343,7 @@ impl<'a> Marks<'a> {
         Some(Hook {
             runs: self.choices(key, words).into_iter().flatten().collect(),
             weight: self.number(&["capstan.dev/hook-weight", "helm.sh/hook-weight"]),
+            serial: key.starts_with("helm.sh/"),
             delete: DeletePolicy {
                 on_success: policies.iter().any(|policy| policy.0),
                 on_failure: policies.iter().any(|policy| policy.1),
@@ -381,7 +392,7 @@ mod tests {
         }));
         let runs = vec![(Phase::Before, Occasion::Install), (Phase::After, Occasion::Upgrade)];
         let delete = DeletePolicy { on_success: true, on_failure: false };
-        assert_eq!(helm.hook, Some(Hook { runs, weight: -5, delete }));
+        assert_eq!(helm.hook, Some(Hook { runs, weight: -5, serial: true, delete }));
         assert_eq!(read(json!({"helm.sh/hook": "test"})).0.hook.unwrap().runs, []);
     }
 

@@ -47,6 +47,11 @@ impl Id {
         self.kind == kind && self.group == group
     }
 
+    /// Whether the object is a Job or a Pod, the built-in kinds that run to an end.
+    pub fn is_batch(&self) -> bool {
+        self.is("batch", "Job") || self.is("", "Pod")
+    }
+
     /// Whether the object is a Namespace.
     pub fn is_namespace(&self) -> bool {
         self.is("", "Namespace")

@@ -19,12 +19,14 @@ pub mod loss;
 pub mod managed;
 pub mod merge;
 pub mod meta;
+pub mod owners;
 pub mod patch;
 mod path;
 pub mod peers;
 pub mod receipt;
 pub mod redact;
 mod references;
+mod release;
 pub mod schema;
 mod set;
 mod takeover;
@@ -37,6 +39,7 @@ pub use path::{Path, Segment};
 pub use references::{
     Reference, cluster_of, is_built_in, is_cluster_api, names_nothing, needs, pod_template, references,
 };
+pub use release::release;
 pub use set::SetName;
 pub use takeover::taken_over;
 pub use write::{Instruction, Write};

@@ -53,6 +53,7 @@ pub fn read(headers: &HeaderMap) -> Result<Call> {
         impersonation: impersonation(headers)?,
         deadline: deadline(headers),
         user: None,
+        remote: true,
     })
 }
 

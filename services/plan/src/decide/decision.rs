@@ -41,6 +41,33 @@ pub struct Decision {
     pub removals: Vec<Removal>,
     /// What the guard has found them to destroy besides the object.
     pub destruction: Destruction,
+    /// For a hook, a run that an earlier apply has begun and not seen end.
+    pub earlier_run: Option<EarlierRun>,
+    /// Whether a hook and a member have this name.
+    pub shared: bool,
+    /// Whether it is a Job that its TTL has removed.
+    pub expired: bool,
+}
+
+/// The object of a hook's earlier run.
+#[derive(Debug, PartialEq)]
+pub struct EarlierRun {
+    pub name: String,
+    pub uid: String,
+    pub sequel: Sequel,
+}
+
+/// What becomes of such a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sequel {
+    /// It is the run that is due, and is waited for.
+    Resume,
+    /// It is the run that is due, and has succeeded.
+    Accept,
+    /// It has another name, and must end first.
+    Await,
+    /// It is deleted, and its Pods must go first.
+    Stop,
 }
 
 /// What apply does.
@@ -140,6 +167,9 @@ impl Decision {
             obstacles: Vec::new(),
             removals: Vec::new(),
             destruction: Destruction::default(),
+            earlier_run: None,
+            shared: false,
+            expired: false,
         }
     }
 

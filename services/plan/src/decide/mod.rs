@@ -7,10 +7,12 @@
 //! - [`guard`] says what a step would destroy, and whether it may. Every route to a deletion goes through it.
 //!   [`recheck`] brings the steps of an earlier plan before it again.
 //! - [`machines`] says what the changes mean for the Machines of Cluster API.
-//! - [`whole`] checks the plan as a whole.
+//! - [`whole`] checks the plan as a whole, and [`advice`] has the warnings about it.
 
+pub mod advice;
 pub mod decision;
 pub mod departure;
+pub mod expiry;
 pub mod guard;
 pub mod hooks;
 pub mod live;

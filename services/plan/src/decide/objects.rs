@@ -1,6 +1,9 @@
 //! The objects of a source, placed in the cluster.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use capstan_kube::Resource;
 use capstan_object::{Desired, Id, group_of, receipt::Digest};
@@ -20,11 +23,13 @@ pub struct Resolved {
     pub served: bool,
     /// The digest of its body.
     pub digest: String,
+    /// How many hooks of the same `generateName` come before it in the source.
+    pub ordinal: usize,
 }
 
 impl Resolved {
     pub fn new(position: usize, desired: Desired, resource: Resource, served: bool) -> Self {
-        Self { position, digest: Digest::of(&desired.body), desired, resource, served }
+        Self { position, digest: Digest::of(&desired.body), desired, resource, served, ordinal: 0 }
     }
 
     pub fn id(&self) -> &Id {
@@ -47,11 +52,15 @@ pub struct Objects {
     pub selected: Vec<Resolved>,
     /// Whether some cannot be planned. They are still in the source, so nothing prunes them.
     pub faulty: bool,
-    /// Every identity in the source, with its index in `selected` if it has one.
+    /// Every identity in the source, with its index in `selected` if it has one. A member wins over a hook.
     index: HashMap<Id, Option<usize>>,
     /// The index of each generated object, by its identity without the hash suffix.
     generated: HashMap<Id, usize>,
     autoscaled: HashSet<Id>,
+    /// The identity, the ordinal and the digest of each object that the selector leaves out.
+    left_out: HashSet<(Id, usize, String)>,
+    members_left_out: HashSet<Id>,
+    digest: OnceLock<String>,
 }
 
 impl Objects {
@@ -60,10 +69,16 @@ impl Objects {
         self.index.entry(id).or_default();
     }
 
+    /// Adds an object that the selector leaves out.
+    pub fn leave_out(&mut self, desired: Desired, ordinal: usize) {
+        self.members_left_out.extend(desired.directives.hook.is_none().then(|| desired.id.clone()));
+        self.left_out.insert((desired.id, ordinal, Digest::of(&desired.body)));
+    }
+
     /// Adds an object that the selector lets through.
     pub fn select(&mut self, object: Resolved) {
         let (id, index) = (object.id(), self.selected.len());
-        if !object.desired.has_generate_name() {
+        if !object.desired.has_generate_name() && !(object.is_hook() && self.get(id).is_some()) {
             self.index.insert(id.clone(), Some(index));
         }
         if !object.desired.generated_name.is_empty() {
@@ -80,6 +95,16 @@ impl Objects {
     /// The selected object of this identity.
     pub fn get(&self, id: &Id) -> Option<&Resolved> {
         Some(&self.selected[(*self.index.get(id)?)?])
+    }
+
+    /// Whether a hook has the name of a member.
+    pub fn is_shared(&self, object: &Resolved) -> bool {
+        object.is_hook() && self.get(object.id()).is_some_and(|other| !other.is_hook())
+    }
+
+    /// Whether the selector leaves out a member of this identity.
+    pub fn is_left_out(&self, id: &Id) -> bool {
+        self.members_left_out.contains(id)
     }
 
     /// Whether the source has the object, selected or not.
@@ -108,10 +133,19 @@ impl Objects {
         self.autoscaled.contains(id)
     }
 
-    /// The digest of all selected objects, whatever their order.
-    pub fn digest(&self) -> String {
-        let digests = self.selected.iter().map(|object| (object.id().to_string(), &object.digest));
-        Digest::of(&itertools::sorted(digests).collect::<Vec<_>>())
+    /// The digest of the whole source, whatever its order and the selector.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| self.digest_with(self.left_out.iter().map(|(id, _, digest)| (id, digest))))
+    }
+
+    /// The digest of the selected objects alone.
+    pub fn selected_digest(&self) -> String {
+        if self.left_out.is_empty() { self.digest().into() } else { self.digest_with([]) }
+    }
+
+    fn digest_with<'a>(&'a self, more: impl IntoIterator<Item = (&'a Id, &'a String)>) -> String {
+        let all = self.selected.iter().map(|object| (object.id(), &object.digest)).chain(more);
+        Digest::of(&itertools::sorted(all.map(|(id, digest)| (id.to_string(), digest))).collect::<Vec<_>>())
     }
 }
 

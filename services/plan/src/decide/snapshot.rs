@@ -25,6 +25,8 @@ pub struct Snapshot {
     pub live: LiveObjects,
     /// The Namespaces that this apply makes. Nothing in them can be dry-run.
     pub new_namespaces: HashSet<String>,
+    /// The Unix time.
+    pub now: i64,
     pub answers: Answers,
     /// The schemas of the CRDs in the source, as far as they have been parsed.
     pub defined: Table<Resource, Option<Model>>,

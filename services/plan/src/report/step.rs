@@ -4,8 +4,10 @@ use capstan_api::plan::v1::{self, Change, HookPhase, Step};
 
 use super::description::{Description, Planned};
 use crate::decide::{
-    decision::{Action, Check, Decision},
+    decision::{Action, Check, Decision, EarlierRun, Sequel},
+    expiry,
     guard::{Removal, Route},
+    hooks,
     snapshot::Snapshot,
 };
 
@@ -24,7 +26,19 @@ pub fn step(snapshot: &Snapshot, Planned { decision, description }: &mut Planned
         Action::Unchanged { receipt } => (None, receipt.as_ref(), None),
         _ => (decision.instruction(), None, None),
     };
+    let object = decision.index.map(|index| &snapshot.objects.selected[index]);
+    let expiry = object.and_then(|object| {
+        Some(v1::Expiry { seconds: expiry::ttl(object)?, manifest: object.digest.clone(), expired: decision.expired })
+    });
     Step {
+        hook_key: object.filter(|object| object.is_hook()).map(hooks::key).unwrap_or_default(),
+        earlier_run: decision
+            .earlier_run
+            .as_ref()
+            .zip(object)
+            .map(|(run, object)| earlier_run(run, &object.resource.plural)),
+        shared: decision.shared,
+        expiry,
         manifest: decision.index.map(|index| snapshot.objects.selected[index].position as u32),
         instruction: instruction.cloned().map(Into::into),
         member: decision.member,
@@ -36,6 +50,17 @@ pub fn step(snapshot: &Snapshot, Planned { decision, description }: &mut Planned
         gone: decision.action == Action::Gone,
         change: Some(change(snapshot, decision, description)),
     }
+}
+
+fn earlier_run(EarlierRun { name, uid, sequel }: &EarlierRun, plural: &str) -> v1::EarlierRun {
+    let sequel = match sequel {
+        Sequel::Resume => v1::Sequel::Resume,
+        Sequel::Accept => v1::Sequel::Accept,
+        Sequel::Await => v1::Sequel::Await,
+        Sequel::Stop => v1::Sequel::Stop,
+    };
+    let instruction = Some(v1::Instruction { plural: plural.into(), uid: uid.clone(), ..v1::Instruction::default() });
+    v1::EarlierRun { name: name.clone(), instruction, sequel: sequel.into() }
 }
 
 fn removal(decision: &Decision, removal: &Removal, description: &Description) -> v1::Removal {

@@ -43,7 +43,7 @@ impl Writer {
         let mut version = instruction.resource_version.clone();
         for _ in 0..ATTEMPTS {
             let options = json!({
-                "propagationPolicy": "Background",
+                "propagationPolicy": if self.foreground { "Foreground" } else { "Background" },
                 "dryRun": dry_run.then_some(["All"]),
                 "preconditions": {"uid": instruction.uid, "resourceVersion": (!version.is_empty()).then_some(&version)},
             });

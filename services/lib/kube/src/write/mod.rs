@@ -63,19 +63,26 @@ pub struct Written {
 pub struct Writer {
     cluster: Cluster,
     once: bool,
+    foreground: bool,
     on_retry: Option<RetryListener>,
 }
 
 impl Writer {
     /// A writer that retries passing faults.
     pub fn new(cluster: &Cluster) -> Self {
-        Self { cluster: cluster.clone(), once: false, on_retry: None }
+        Self { cluster: cluster.clone(), once: false, foreground: false, on_retry: None }
     }
 
     /// Reports a fault of the server's or of a webhook at once.
     #[must_use]
     pub fn once(self) -> Self {
         Self { once: true, ..self }
+    }
+
+    /// Lets a deleted object go only after its dependents, as a Job after its Pods.
+    #[must_use]
+    pub fn foreground(self) -> Self {
+        Self { foreground: true, ..self }
     }
 
     /// Calls `listener` before each retry, with what failed and how long the pause will be.

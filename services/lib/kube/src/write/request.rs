@@ -86,7 +86,9 @@ pub(super) fn write(
         }
         payload
     };
-    if write.is_apply() && !write.desired.has_generate_name() {
+    // Such a hook is made by a create, also once it has been given a name.
+    let is_generated = write.desired.directives.hook.is_some() && !meta::text(body, "generateName").is_empty();
+    if write.is_apply() && (version.is_some() || !is_generated) {
         return apply_request(&resource(write), &bound(body.clone()));
     }
     let Some(live) = live else { return post(write, body) };

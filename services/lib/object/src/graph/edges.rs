@@ -8,26 +8,28 @@ use serde_json::{Value, json};
 
 use super::{Admission, Entry, Links, Role, Subject, Why, intercepts, is_webhook_configuration};
 use crate::{
-    Directives, Id, Phase,
+    Directives, Id, Phase, meta,
     references::{is_built_in, is_cluster_api, kind_of, pod_template, references, supplied, text},
 };
 
 const WRITES: &[&str] = &["CREATE", "UPDATE"];
 
-/// A hook phase, a wave within it, and a hook weight within that. Stages run one after the other.
+/// A hook phase, a wave within it, a hook weight within that, and a turn. Stages run one after the other.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Stage {
     phase: Phase,
     /// `None`, which comes first, for the deletes that make room.
     wave: Option<i64>,
     weight: i64,
+    /// The place of a serial hook among those, counted from 1.
+    turn: usize,
 }
 
 impl Stage {
     fn of(entry: &Entry<'_>, directives: &Directives) -> Self {
         let phase = if let Role::Hook(phase) = entry.role { phase } else { Phase::During };
         let wave = (entry.role != Role::Obstacle).then_some(directives.wave);
-        Self { phase, wave, weight: directives.hook.as_ref().map_or(0, |hook| hook.weight) }
+        Self { phase, wave, weight: directives.hook.as_ref().map_or(0, |hook| hook.weight), turn: 0 }
     }
 
     fn name(self) -> String {
@@ -39,7 +41,8 @@ impl Stage {
             Phase::OnFailure => " of the hooks on failure",
         };
         let weight = if self.weight == 0 { String::new() } else { format!(", weight {}", self.weight) };
-        format!("wave {wave}{weight}{hooks}")
+        let turn = if self.turn == 0 { String::new() } else { format!(", turn {}", self.turn) };
+        format!("wave {wave}{weight}{turn}{hooks}")
     }
 }
 
@@ -47,7 +50,7 @@ pub(super) struct Builder<'a> {
     entries: &'a [Entry<'a>],
     ids: Vec<Id>,
     directives: Vec<Directives>,
-    /// The first entry with each identity.
+    /// The earliest entry with each identity.
     positions: HashMap<Id, usize>,
     /// The CRD of each group and kind.
     definitions: HashMap<(&'a str, &'a str), usize>,
@@ -71,6 +74,7 @@ impl<'a> Builder<'a> {
             ids,
             directives,
         };
+        builder.order_hooks();
         // Nothing can be written before its Namespace or CRD, so those move up to the first stage that needs them.
         for node in 0..entries.len() {
             builder.links.add_node(Subject::Entry(builder.ids[node].clone()));
@@ -79,6 +83,53 @@ impl<'a> Builder<'a> {
             }
         }
         builder
+    }
+
+    /// Gives serial hooks their turns, and moves what a hook names and the cluster lacks up to that hook's stage.
+    fn order_hooks(&mut self) {
+        let hooks = self.entries.iter().positions(|entry| matches!(entry.role, Role::Hook(_))).collect_vec();
+        if hooks.is_empty() {
+            return;
+        }
+        let (ids, stages) = (&self.ids, &mut self.stages);
+        let name = |node: usize| (&ids[node].name, meta::text(self.entries[node].body, "generateName"));
+        // Under one name, what runs comes after what it may use.
+        let place = |node: usize| (name(node), ids[node].is_batch().then_some(node));
+        let serial = hooks.iter().filter(|&&node| self.directives[node].hook.as_ref().is_some_and(|hook| hook.serial));
+        for together in serial.copied().into_group_map_by(|&node| stages[node]).into_values() {
+            let places = together.iter().map(|&node| place(node)).sorted().dedup().collect_vec();
+            together.into_iter().for_each(|node| stages[node].turn = places.partition_point(|it| *it <= place(node)));
+        }
+        for (node, id) in ids.iter().enumerate() {
+            self.positions
+                .get_mut(id)
+                .filter(|first| stages[node] < stages[**first])
+                .into_iter()
+                .for_each(|first| *first = node);
+        }
+
+        let suppliers = self.suppliers();
+        let mut pending = hooks;
+        while let Some(node) = pending.pop() {
+            let (stage, named) = (self.stages[node], references(self.entries[node].body));
+            let supplying = named.iter().filter_map(|id| suppliers.get(id)).flatten().copied();
+            for needed in named.iter().filter_map(|id| self.find(id)).chain(supplying).collect_vec() {
+                // What runs by itself keeps its place, and so does what waits for another object.
+                let is_passive =
+                    pod_template(self.entries[needed].body).is_none() && self.directives[needed].depends_on.is_empty();
+                let may_move = self.entries[needed].role == Role::Member || self.stages[needed].phase == stage.phase;
+                if self.entries[needed].is_new && is_passive && may_move && stage < self.stages[needed] {
+                    self.stages[needed] = stage;
+                    pending.push(needed);
+                }
+            }
+        }
+    }
+
+    /// The entries that supply each ServiceAccount, Secret or Namespace with rights, content or limits.
+    fn suppliers(&self) -> HashMap<Id, Vec<usize>> {
+        let bodies = self.entries.iter().map(|entry| entry.body).enumerate();
+        bodies.flat_map(|(node, body)| supplied(body).into_iter().map(move |id| (id, node))).into_group_map()
     }
 
     pub fn links(&self) -> &Links {
@@ -109,9 +160,7 @@ impl<'a> Builder<'a> {
 
     /// Namespaces, CRDs, references, and what supplies a workload's Pods.
     pub fn add_inferred(&mut self) {
-        let bodies = || self.entries.iter().map(|entry| entry.body).enumerate();
-        let suppliers = bodies().flat_map(|(node, body)| supplied(body).into_iter().map(move |id| (id, node)));
-        let suppliers = suppliers.into_group_map();
+        let suppliers = self.suppliers();
         for (node, entry) in self.entries.iter().enumerate() {
             self.infer(node, self.namespace(node), Why::Namespace, false);
             self.infer(node, self.definition(node), Why::Definition, true);

@@ -30,6 +30,8 @@ pub struct Entry<'a> {
     pub body: &'a Value,
     /// What is done with it. A hook that runs twice is two entries.
     pub role: Role,
+    /// Whether the pass makes it, so that it is missing until then.
+    pub is_new: bool,
 }
 
 /// What an entry is in a pass for.
@@ -45,7 +47,7 @@ pub enum Role {
 
 impl<'a> From<&'a Value> for Entry<'a> {
     fn from(body: &'a Value) -> Self {
-        Self { body, role: Role::Member }
+        Self { body, role: Role::Member, is_new: false }
     }
 }
 

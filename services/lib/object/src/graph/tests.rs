@@ -111,7 +111,8 @@ fn a_cycle_through_waves_is_shown() {
 #[test]
 fn a_namespace_moves_up_to_the_hook_that_needs_it() {
     let (hook, namespace, member) = (plain("Pod", "hook"), plain("Namespace", "shop"), plain("ConfigMap", "member"));
-    let entries = [Entry { body: &hook, role: Role::Hook(Phase::Before) }, (&namespace).into(), (&member).into()];
+    let entries =
+        [Entry { body: &hook, role: Role::Hook(Phase::Before), is_new: true }, (&namespace).into(), (&member).into()];
     let graph = Graph::of_writes(&entries).unwrap();
     assert_eq!(waits(&graph, "hook", "shop"), Some(false));
     assert_eq!(waits(&graph, "member", "hook"), Some(true));

@@ -6,10 +6,11 @@
 //! |---|---|
 //! | `format` | `1` |
 //! | `key` | 32 random bytes, with which saved plans bind secret values |
-//! | `members.json.gz` | the members by kind and namespace with their receipts, the source's digest, the destroy hooks |
+//! | `members.json.gz` | the members by kind and namespace with their receipts, the source's digest, the destroy hooks, and the [`runs`] |
 
 mod contents;
 mod packed;
+pub mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +26,7 @@ use capstan_kube::{
 };
 
 pub use self::contents::{DestroyHook, Member, Role};
-use self::packed::Packed;
+use self::{packed::Packed, runs::Runs};
 
 /// The label that holds the ApplySet id on the parent.
 pub const ID_LABEL: &str = "applyset.kubernetes.io/id";
@@ -46,10 +47,12 @@ const MAX_PACKED_BYTES: usize = (1 << 20) - 1024;
 pub struct Inventory {
     /// Every object that may exist because of this set.
     pub members: BTreeMap<Id, Member>,
-    /// The digest of the source that was last applied with success.
+    /// The digest of the source that was last applied whole and with success.
     pub source_digest: String,
     /// The hooks to run on destroy, when there is no source to take them from.
     pub destroy_hooks: Vec<DestroyHook>,
+    /// What has run.
+    pub runs: Runs,
     key: Vec<u8>,
     uid: String,
     version: String,
@@ -91,6 +94,7 @@ impl Inventory {
             members: packed.members(),
             destroy_hooks: packed.destroy_hooks(),
             source_digest: packed.source_digest,
+            runs: packed.runs,
             key: data("key").ok_or_else(damaged)?,
             uid: meta::text(parent, "uid").into(),
             version: meta::text(parent, "resourceVersion").into(),
@@ -129,6 +133,11 @@ impl Inventory {
         self.uid = meta::text(&stored, "uid").into();
         self.version = meta::text(&stored, "resourceVersion").into();
         Ok(())
+    }
+
+    /// Takes note that a copy of this inventory has been stored as `written`, so that the next write follows that one.
+    pub fn follow(&mut self, written: &Self) {
+        (self.key, self.uid, self.version) = (written.key.clone(), written.uid.clone(), written.version.clone());
     }
 
     /// Deletes the stored inventory, unless it has changed since it was read.
@@ -179,7 +188,9 @@ impl Inventory {
     }
 
     fn pack(&self, receipts: bool) -> Vec<u8> {
-        Packed::new(&self.members, receipts, &self.source_digest, &self.destroy_hooks).to_bytes()
+        let mut packed = Packed::new(&self.members, receipts, &self.source_digest, &self.destroy_hooks);
+        packed.runs = self.runs.clone();
+        packed.to_bytes()
     }
 }
 

@@ -9,7 +9,10 @@ use capstan_object::{Id, group_of};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
-use super::contents::{DestroyHook, Member, Role};
+use super::{
+    contents::{DestroyHook, Member, Role},
+    runs::Runs,
+};
 
 const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 
@@ -22,6 +25,8 @@ pub struct Packed {
     members: By<By<By<By<Entry>>>>,
     pub source_digest: String,
     destroy_hooks: Vec<Hook>,
+    #[serde(default)]
+    pub runs: Runs,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use capstan_kube::{ApiError, write::WriteError};
 use capstan_object::{Directives, Mode, Phase, managed, meta, receipt};
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::{
     changing::Changing,
@@ -11,9 +12,10 @@ use super::{
     draft::{Draft, mode, sends_status, why_unasked},
 };
 use crate::decide::{
-    decision::{Action, Check, Decision, Problem},
+    decision::{Action, Check, Decision, Problem, Sequel},
+    expiry,
     guard::{Removal, Route, Verdict},
-    hooks::HookStep,
+    hooks::{HookStep, earlier_run},
     live::{Metadata, Reading},
     ownership::{named_set, other_owner},
     question::{Attempt, Known},
@@ -49,6 +51,11 @@ impl From<Decision> for Stage<'_> {
 /// Decides about a member as far as that is possible without knowing the other changes.
 pub fn first_look(snapshot: &Snapshot, index: usize) -> Known<Look> {
     let object = &snapshot.objects.selected[index];
+    if expiry::has_expired(snapshot, object) {
+        let decision =
+            decided(snapshot, index, Action::Unchanged { receipt: None }, "has run, and its TTL has removed it");
+        return Ok(Look::Decided(Box::new(Decision { expired: true, ..decision }), Vec::new()));
+    }
     let is_plain =
         mode(snapshot, object) == Mode::ServerSideApply && !object.desired.directives.hold && !sends_status(object);
     if is_plain
@@ -76,7 +83,9 @@ pub fn second_look(snapshot: &Snapshot, index: usize, changing: &Changing, judge
 /// The deletes that have to come before hooks can run again.
 pub fn reruns(snapshot: &Snapshot, steps: &[HookStep]) -> Vec<Removal> {
     let running = steps.iter().filter(|step| matches!(step, HookStep::Runs(..))).map(|step| step.index()).dedup();
-    let earlier = running.filter_map(|index| first_reading(snapshot, index).ok()?);
+    let own = running.filter(|&index| !snapshot.objects.is_shared(&snapshot.objects.selected[index]));
+    let earlier =
+        own.filter_map(|index| first_reading(snapshot, index).ok()?).unique_by(|live| live.metadata.uid.clone());
     earlier.map(|live| Removal::new(&live.parse(), Route::Rerun)).collect()
 }
 
@@ -84,7 +93,26 @@ pub fn reruns(snapshot: &Snapshot, steps: &[HookStep]) -> Vec<Removal> {
 pub fn hook_step(snapshot: &Snapshot, step: HookStep, changing: &Changing, judged: Judged<'_>) -> Known<Look> {
     let idle = |index, reason| decided(snapshot, index, Action::Unchanged { receipt: None }, reason);
     let decision = match step {
-        HookStep::Runs(index, phase) => settle(snapshot, index, Some(phase), changing, judged)?,
+        HookStep::Runs(index, phase) => match earlier_run(snapshot, index, phase)? {
+            Some((run, live)) if matches!(run.sequel, Sequel::Resume | Sequel::Accept) => {
+                let notes = vec![format!("It is not run again: {} is its run for this source.", run.name)];
+                let decision = idle(index, "is a hook that an earlier apply has begun");
+                let decision = Decision { hook: Some(phase), earlier_run: Some(run), notes, ..decision };
+                return Ok(Look::Decided(
+                    Box::new(decision),
+                    clean_up(snapshot, index, &live.parse()).into_iter().collect(),
+                ));
+            }
+            earlier => {
+                let mut decision = settle(snapshot, index, Some(phase), changing, judged)?;
+                decision.earlier_run = earlier.map(|(run, _)| run);
+                let awaited = decision.earlier_run.iter().filter(|run| run.sequel == Sequel::Await);
+                decision
+                    .notes
+                    .extend(awaited.map(|run| format!("It begins once its earlier run {} has ended.", run.name)));
+                decision
+            }
+        },
         HookStep::Stored(index, phase) => {
             Decision { hook: Some(phase), ..idle(index, "is a hook that runs on destroy") }
         }
@@ -111,14 +139,17 @@ fn finished(snapshot: &Snapshot, mut decision: Decision, judged: Judged<'_>) -> 
         let updated = transition.before.as_deref().filter(|_| matches!(decision.action, Action::Update(_)));
         removals
             .extend(updated.zip(transition.after.as_ref()).and_then(|(live, after)| Removal::of_update(live, after)));
-        // After a destroy, no set is left to remember its hooks.
-        let policy = desired.directives.hook.as_ref().map(|hook| hook.delete);
-        if policy.is_some_and(|policy| policy.on_success || policy.on_failure || snapshot.scope.run == Run::Destroy) {
-            let state = updated.and(transition.after.as_ref()).unwrap_or(&desired.body);
-            removals.push(Removal::new(state, Route::CleanUp));
-        }
+        removals.extend(clean_up(snapshot, index, updated.and(transition.after.as_ref()).unwrap_or(&desired.body)));
     }
     Look::Decided(Box::new(decision), removals)
+}
+
+/// The delete of a hook's object, in this `state`, once it has run. After a destroy, no set is left to remember it.
+fn clean_up(snapshot: &Snapshot, index: usize, state: &Value) -> Option<Removal> {
+    let object = &snapshot.objects.selected[index];
+    let policy = object.desired.directives.hook.as_ref().filter(|_| !snapshot.objects.is_shared(object))?.delete;
+    (policy.on_success || policy.on_failure || snapshot.scope.run == Run::Destroy)
+        .then(|| Removal::new(state, Route::CleanUp))
 }
 
 fn first_reading(snapshot: &Snapshot, index: usize) -> Reading {
@@ -156,7 +187,7 @@ fn look<'a>(
             if live.metadata.hold {
                 return Ok(conclusion::held(draft, &state)?.into());
             }
-            if hook.is_some() && draft.recreate.is_none() {
+            if hook.is_some() && draft.recreate.is_none() && !snapshot.objects.is_shared(object) {
                 match judged.filter(|(removal, _)| removal.object.uid == live.metadata.uid) {
                     None => return fail(Problem::Restless),
                     Some((_, Verdict::Refused(objection))) if objection.is_certain() => {}
@@ -189,6 +220,7 @@ fn without_dry_run(draft: &mut Draft<'_>, metadata: &Metadata) -> Known<Option<D
     }
     // A hook is deleted before it runs, which must not hit a bystander of the same name.
     let is_bystander = object.is_hook() && !managed::written_by_us(&live) && Directives::of(&live).hook.is_none();
+    let is_bystander = is_bystander && !snapshot.objects.is_shared(object);
     let bystander = || is_bystander.then(|| "someone who did not make it as a hook".into());
     match other_owner(snapshot, metadata)?.or_else(bystander) {
         Some(owner) if !snapshot.scope.consents.adopt => {
