@@ -643,7 +643,9 @@ type StatusResponse struct {
 	// What made the call fail.
 	Faults []*v12.Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
 	// Sent with the set: a remark on each health check that matches no member.
-	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Sent with the set, if its last apply or destroy began to write and did not succeed.
+	FailedRun     *FailedRun `protobuf:"bytes,5,opt,name=failed_run,json=failedRun,proto3" json:"failed_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -706,6 +708,132 @@ func (x *StatusResponse) GetWarnings() []string {
 	return nil
 }
 
+func (x *StatusResponse) GetFailedRun() *FailedRun {
+	if x != nil {
+		return x.FailedRun
+	}
+	return nil
+}
+
+// An apply or a destroy that did not succeed.
+type FailedRun struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it ended.
+	EndTime *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// The first ten of its faults.
+	Failures      []*Failure `protobuf:"bytes,2,rep,name=failures,proto3" json:"failures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FailedRun) Reset() {
+	*x = FailedRun{}
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FailedRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FailedRun) ProtoMessage() {}
+
+func (x *FailedRun) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FailedRun.ProtoReflect.Descriptor instead.
+func (*FailedRun) Descriptor() ([]byte, []int) {
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *FailedRun) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
+func (x *FailedRun) GetFailures() []*Failure {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
+// One fault of such a run.
+type Failure struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The object that it is about, if any.
+	Object *v12.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// The object is a hook.
+	Hook bool `protobuf:"varint,2,opt,name=hook,proto3" json:"hook,omitempty"`
+	// What went wrong.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Failure) Reset() {
+	*x = Failure{}
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Failure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Failure) ProtoMessage() {}
+
+func (x *Failure) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Failure.ProtoReflect.Descriptor instead.
+func (*Failure) Descriptor() ([]byte, []int) {
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Failure) GetObject() *v12.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *Failure) GetHook() bool {
+	if x != nil {
+		return x.Hook
+	}
+	return false
+}
+
+func (x *Failure) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // Which sets to list.
 type ListSetsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -719,7 +847,7 @@ type ListSetsRequest struct {
 
 func (x *ListSetsRequest) Reset() {
 	*x = ListSetsRequest{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[10]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +859,7 @@ func (x *ListSetsRequest) String() string {
 func (*ListSetsRequest) ProtoMessage() {}
 
 func (x *ListSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[10]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +872,7 @@ func (x *ListSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetsRequest.ProtoReflect.Descriptor instead.
 func (*ListSetsRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{10}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListSetsRequest) GetNamespace() string {
@@ -776,7 +904,7 @@ type ListSetsResponse struct {
 
 func (x *ListSetsResponse) Reset() {
 	*x = ListSetsResponse{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[11]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -788,7 +916,7 @@ func (x *ListSetsResponse) String() string {
 func (*ListSetsResponse) ProtoMessage() {}
 
 func (x *ListSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[11]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -801,7 +929,7 @@ func (x *ListSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSetsResponse.ProtoReflect.Descriptor instead.
 func (*ListSetsResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{11}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListSetsResponse) GetSets() []*SetInfo {
@@ -850,7 +978,7 @@ type RolloutRequest struct {
 
 func (x *RolloutRequest) Reset() {
 	*x = RolloutRequest{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[12]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +990,7 @@ func (x *RolloutRequest) String() string {
 func (*RolloutRequest) ProtoMessage() {}
 
 func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[12]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +1003,7 @@ func (x *RolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutRequest.ProtoReflect.Descriptor instead.
 func (*RolloutRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{12}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RolloutRequest) GetFleet() *Fleet {
@@ -1012,7 +1140,7 @@ type RolloutResponse struct {
 
 func (x *RolloutResponse) Reset() {
 	*x = RolloutResponse{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[13]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1024,7 +1152,7 @@ func (x *RolloutResponse) String() string {
 func (*RolloutResponse) ProtoMessage() {}
 
 func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[13]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1037,7 +1165,7 @@ func (x *RolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RolloutResponse.ProtoReflect.Descriptor instead.
 func (*RolloutResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{13}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RolloutResponse) GetCluster() string {
@@ -1163,7 +1291,7 @@ type ClusterLock struct {
 
 func (x *ClusterLock) Reset() {
 	*x = ClusterLock{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[14]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1175,7 +1303,7 @@ func (x *ClusterLock) String() string {
 func (*ClusterLock) ProtoMessage() {}
 
 func (x *ClusterLock) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[14]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1188,7 +1316,7 @@ func (x *ClusterLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterLock.ProtoReflect.Descriptor instead.
 func (*ClusterLock) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{14}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ClusterLock) GetReason() string {
@@ -1216,7 +1344,7 @@ type LockRequest struct {
 
 func (x *LockRequest) Reset() {
 	*x = LockRequest{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[15]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1356,7 @@ func (x *LockRequest) String() string {
 func (*LockRequest) ProtoMessage() {}
 
 func (x *LockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[15]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1369,7 @@ func (x *LockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockRequest.ProtoReflect.Descriptor instead.
 func (*LockRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{15}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LockRequest) GetReason() string {
@@ -1262,7 +1390,7 @@ type LockResponse struct {
 
 func (x *LockResponse) Reset() {
 	*x = LockResponse{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[16]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1402,7 @@ func (x *LockResponse) String() string {
 func (*LockResponse) ProtoMessage() {}
 
 func (x *LockResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[16]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1415,7 @@ func (x *LockResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LockResponse.ProtoReflect.Descriptor instead.
 func (*LockResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{16}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LockResponse) GetLock() *ClusterLock {
@@ -1306,7 +1434,7 @@ type UnlockRequest struct {
 
 func (x *UnlockRequest) Reset() {
 	*x = UnlockRequest{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[17]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +1446,7 @@ func (x *UnlockRequest) String() string {
 func (*UnlockRequest) ProtoMessage() {}
 
 func (x *UnlockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[17]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +1459,7 @@ func (x *UnlockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlockRequest.ProtoReflect.Descriptor instead.
 func (*UnlockRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{17}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{19}
 }
 
 // The result of unlocking.
@@ -1345,7 +1473,7 @@ type UnlockResponse struct {
 
 func (x *UnlockResponse) Reset() {
 	*x = UnlockResponse{}
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[18]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1485,7 @@ func (x *UnlockResponse) String() string {
 func (*UnlockResponse) ProtoMessage() {}
 
 func (x *UnlockResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_apply_proto_msgTypes[18]
+	mi := &file_capstan_apply_v1_apply_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1498,7 @@ func (x *UnlockResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnlockResponse.ProtoReflect.Descriptor instead.
 func (*UnlockResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{18}
+	return file_capstan_apply_v1_apply_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *UnlockResponse) GetLock() *ClusterLock {
@@ -1425,12 +1553,21 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\fMemberStatus\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x120\n" +
 	"\x06health\x18\x02 \x01(\x0e2\x18.capstan.apply.v1.HealthR\x06health\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xc5\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x81\x02\n" +
 	"\x0eStatusResponse\x128\n" +
 	"\amembers\x18\x01 \x03(\v2\x1e.capstan.apply.v1.MemberStatusR\amembers\x12+\n" +
 	"\x03set\x18\x02 \x01(\v2\x19.capstan.apply.v1.SetInfoR\x03set\x120\n" +
 	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x1a\n" +
-	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"I\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\x12:\n" +
+	"\n" +
+	"failed_run\x18\x05 \x01(\v2\x1b.capstan.apply.v1.FailedRunR\tfailedRun\"y\n" +
+	"\tFailedRun\x125\n" +
+	"\bend_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x125\n" +
+	"\bfailures\x18\x02 \x03(\v2\x19.capstan.apply.v1.FailureR\bfailures\"m\n" +
+	"\aFailure\x124\n" +
+	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
+	"\x04hook\x18\x02 \x01(\bR\x04hook\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"I\n" +
 	"\x0fListSetsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\"\xa6\x01\n" +
@@ -1495,7 +1632,7 @@ func file_capstan_apply_v1_apply_proto_rawDescGZIP() []byte {
 	return file_capstan_apply_v1_apply_proto_rawDescData
 }
 
-var file_capstan_apply_v1_apply_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_capstan_apply_v1_apply_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_capstan_apply_v1_apply_proto_goTypes = []any{
 	(*ApplyRequest)(nil),          // 0: capstan.apply.v1.ApplyRequest
 	(*ApplyResponse)(nil),         // 1: capstan.apply.v1.ApplyResponse
@@ -1507,93 +1644,99 @@ var file_capstan_apply_v1_apply_proto_goTypes = []any{
 	(*StatusRequest)(nil),         // 7: capstan.apply.v1.StatusRequest
 	(*MemberStatus)(nil),          // 8: capstan.apply.v1.MemberStatus
 	(*StatusResponse)(nil),        // 9: capstan.apply.v1.StatusResponse
-	(*ListSetsRequest)(nil),       // 10: capstan.apply.v1.ListSetsRequest
-	(*ListSetsResponse)(nil),      // 11: capstan.apply.v1.ListSetsResponse
-	(*RolloutRequest)(nil),        // 12: capstan.apply.v1.RolloutRequest
-	(*RolloutResponse)(nil),       // 13: capstan.apply.v1.RolloutResponse
-	(*ClusterLock)(nil),           // 14: capstan.apply.v1.ClusterLock
-	(*LockRequest)(nil),           // 15: capstan.apply.v1.LockRequest
-	(*LockResponse)(nil),          // 16: capstan.apply.v1.LockResponse
-	(*UnlockRequest)(nil),         // 17: capstan.apply.v1.UnlockRequest
-	(*UnlockResponse)(nil),        // 18: capstan.apply.v1.UnlockResponse
-	nil,                           // 19: capstan.apply.v1.RolloutRequest.ApprovedPlansEntry
-	(*v1.Source)(nil),             // 20: capstan.build.v1.Source
-	(*v11.Options)(nil),           // 21: capstan.plan.v1.Options
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
-	(*HealthCheck)(nil),           // 23: capstan.apply.v1.HealthCheck
-	(*Event)(nil),                 // 24: capstan.apply.v1.Event
-	(*v12.Fault)(nil),             // 25: capstan.common.v1.Fault
-	(*v12.ObjectRef)(nil),         // 26: capstan.common.v1.ObjectRef
-	(Health)(0),                   // 27: capstan.apply.v1.Health
-	(*Fleet)(nil),                 // 28: capstan.apply.v1.Fleet
-	(*v11.PlanRequest)(nil),       // 29: capstan.plan.v1.PlanRequest
-	(*v11.PlanResponse)(nil),      // 30: capstan.plan.v1.PlanResponse
-	(*ClusterResult)(nil),         // 31: capstan.apply.v1.ClusterResult
-	(*RolloutSummary)(nil),        // 32: capstan.apply.v1.RolloutSummary
-	(*timestamppb.Timestamp)(nil), // 33: google.protobuf.Timestamp
-	(*ScaleRequest)(nil),          // 34: capstan.apply.v1.ScaleRequest
-	(*ScaleResponse)(nil),         // 35: capstan.apply.v1.ScaleResponse
+	(*FailedRun)(nil),             // 10: capstan.apply.v1.FailedRun
+	(*Failure)(nil),               // 11: capstan.apply.v1.Failure
+	(*ListSetsRequest)(nil),       // 12: capstan.apply.v1.ListSetsRequest
+	(*ListSetsResponse)(nil),      // 13: capstan.apply.v1.ListSetsResponse
+	(*RolloutRequest)(nil),        // 14: capstan.apply.v1.RolloutRequest
+	(*RolloutResponse)(nil),       // 15: capstan.apply.v1.RolloutResponse
+	(*ClusterLock)(nil),           // 16: capstan.apply.v1.ClusterLock
+	(*LockRequest)(nil),           // 17: capstan.apply.v1.LockRequest
+	(*LockResponse)(nil),          // 18: capstan.apply.v1.LockResponse
+	(*UnlockRequest)(nil),         // 19: capstan.apply.v1.UnlockRequest
+	(*UnlockResponse)(nil),        // 20: capstan.apply.v1.UnlockResponse
+	nil,                           // 21: capstan.apply.v1.RolloutRequest.ApprovedPlansEntry
+	(*v1.Source)(nil),             // 22: capstan.build.v1.Source
+	(*v11.Options)(nil),           // 23: capstan.plan.v1.Options
+	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
+	(*HealthCheck)(nil),           // 25: capstan.apply.v1.HealthCheck
+	(*Event)(nil),                 // 26: capstan.apply.v1.Event
+	(*v12.Fault)(nil),             // 27: capstan.common.v1.Fault
+	(*v12.ObjectRef)(nil),         // 28: capstan.common.v1.ObjectRef
+	(Health)(0),                   // 29: capstan.apply.v1.Health
+	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
+	(*Fleet)(nil),                 // 31: capstan.apply.v1.Fleet
+	(*v11.PlanRequest)(nil),       // 32: capstan.plan.v1.PlanRequest
+	(*v11.PlanResponse)(nil),      // 33: capstan.plan.v1.PlanResponse
+	(*ClusterResult)(nil),         // 34: capstan.apply.v1.ClusterResult
+	(*RolloutSummary)(nil),        // 35: capstan.apply.v1.RolloutSummary
+	(*ScaleRequest)(nil),          // 36: capstan.apply.v1.ScaleRequest
+	(*ScaleResponse)(nil),         // 37: capstan.apply.v1.ScaleResponse
 }
 var file_capstan_apply_v1_apply_proto_depIdxs = []int32{
-	20, // 0: capstan.apply.v1.ApplyRequest.source:type_name -> capstan.build.v1.Source
-	21, // 1: capstan.apply.v1.ApplyRequest.options:type_name -> capstan.plan.v1.Options
-	22, // 2: capstan.apply.v1.ApplyRequest.timeout:type_name -> google.protobuf.Duration
-	23, // 3: capstan.apply.v1.ApplyRequest.health_checks:type_name -> capstan.apply.v1.HealthCheck
-	24, // 4: capstan.apply.v1.ApplyResponse.events:type_name -> capstan.apply.v1.Event
-	25, // 5: capstan.apply.v1.ApplyResponse.faults:type_name -> capstan.common.v1.Fault
-	21, // 6: capstan.apply.v1.DestroyRequest.options:type_name -> capstan.plan.v1.Options
-	22, // 7: capstan.apply.v1.DestroyRequest.timeout:type_name -> google.protobuf.Duration
-	24, // 8: capstan.apply.v1.DestroyResponse.events:type_name -> capstan.apply.v1.Event
-	25, // 9: capstan.apply.v1.DestroyResponse.faults:type_name -> capstan.common.v1.Fault
+	22, // 0: capstan.apply.v1.ApplyRequest.source:type_name -> capstan.build.v1.Source
+	23, // 1: capstan.apply.v1.ApplyRequest.options:type_name -> capstan.plan.v1.Options
+	24, // 2: capstan.apply.v1.ApplyRequest.timeout:type_name -> google.protobuf.Duration
+	25, // 3: capstan.apply.v1.ApplyRequest.health_checks:type_name -> capstan.apply.v1.HealthCheck
+	26, // 4: capstan.apply.v1.ApplyResponse.events:type_name -> capstan.apply.v1.Event
+	27, // 5: capstan.apply.v1.ApplyResponse.faults:type_name -> capstan.common.v1.Fault
+	23, // 6: capstan.apply.v1.DestroyRequest.options:type_name -> capstan.plan.v1.Options
+	24, // 7: capstan.apply.v1.DestroyRequest.timeout:type_name -> google.protobuf.Duration
+	26, // 8: capstan.apply.v1.DestroyResponse.events:type_name -> capstan.apply.v1.Event
+	27, // 9: capstan.apply.v1.DestroyResponse.faults:type_name -> capstan.common.v1.Fault
 	6,  // 10: capstan.apply.v1.ForgetResponse.set:type_name -> capstan.apply.v1.SetInfo
-	23, // 11: capstan.apply.v1.StatusRequest.health_checks:type_name -> capstan.apply.v1.HealthCheck
-	26, // 12: capstan.apply.v1.MemberStatus.object:type_name -> capstan.common.v1.ObjectRef
-	27, // 13: capstan.apply.v1.MemberStatus.health:type_name -> capstan.apply.v1.Health
+	25, // 11: capstan.apply.v1.StatusRequest.health_checks:type_name -> capstan.apply.v1.HealthCheck
+	28, // 12: capstan.apply.v1.MemberStatus.object:type_name -> capstan.common.v1.ObjectRef
+	29, // 13: capstan.apply.v1.MemberStatus.health:type_name -> capstan.apply.v1.Health
 	8,  // 14: capstan.apply.v1.StatusResponse.members:type_name -> capstan.apply.v1.MemberStatus
 	6,  // 15: capstan.apply.v1.StatusResponse.set:type_name -> capstan.apply.v1.SetInfo
-	25, // 16: capstan.apply.v1.StatusResponse.faults:type_name -> capstan.common.v1.Fault
-	6,  // 17: capstan.apply.v1.ListSetsResponse.sets:type_name -> capstan.apply.v1.SetInfo
-	14, // 18: capstan.apply.v1.ListSetsResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	25, // 19: capstan.apply.v1.ListSetsResponse.faults:type_name -> capstan.common.v1.Fault
-	28, // 20: capstan.apply.v1.RolloutRequest.fleet:type_name -> capstan.apply.v1.Fleet
-	29, // 21: capstan.apply.v1.RolloutRequest.plan:type_name -> capstan.plan.v1.PlanRequest
-	0,  // 22: capstan.apply.v1.RolloutRequest.apply:type_name -> capstan.apply.v1.ApplyRequest
-	2,  // 23: capstan.apply.v1.RolloutRequest.destroy:type_name -> capstan.apply.v1.DestroyRequest
-	4,  // 24: capstan.apply.v1.RolloutRequest.forget:type_name -> capstan.apply.v1.ForgetRequest
-	7,  // 25: capstan.apply.v1.RolloutRequest.status:type_name -> capstan.apply.v1.StatusRequest
-	19, // 26: capstan.apply.v1.RolloutRequest.approved_plans:type_name -> capstan.apply.v1.RolloutRequest.ApprovedPlansEntry
-	30, // 27: capstan.apply.v1.RolloutResponse.plan:type_name -> capstan.plan.v1.PlanResponse
-	1,  // 28: capstan.apply.v1.RolloutResponse.progress:type_name -> capstan.apply.v1.ApplyResponse
-	9,  // 29: capstan.apply.v1.RolloutResponse.status:type_name -> capstan.apply.v1.StatusResponse
-	31, // 30: capstan.apply.v1.RolloutResponse.result:type_name -> capstan.apply.v1.ClusterResult
-	25, // 31: capstan.apply.v1.RolloutResponse.faults:type_name -> capstan.common.v1.Fault
-	32, // 32: capstan.apply.v1.RolloutResponse.summary:type_name -> capstan.apply.v1.RolloutSummary
-	33, // 33: capstan.apply.v1.ClusterLock.lock_time:type_name -> google.protobuf.Timestamp
-	14, // 34: capstan.apply.v1.LockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	14, // 35: capstan.apply.v1.UnlockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	0,  // 36: capstan.apply.v1.ApplyService.Apply:input_type -> capstan.apply.v1.ApplyRequest
-	2,  // 37: capstan.apply.v1.ApplyService.Destroy:input_type -> capstan.apply.v1.DestroyRequest
-	4,  // 38: capstan.apply.v1.ApplyService.Forget:input_type -> capstan.apply.v1.ForgetRequest
-	7,  // 39: capstan.apply.v1.ApplyService.Status:input_type -> capstan.apply.v1.StatusRequest
-	10, // 40: capstan.apply.v1.ApplyService.ListSets:input_type -> capstan.apply.v1.ListSetsRequest
-	12, // 41: capstan.apply.v1.ApplyService.Rollout:input_type -> capstan.apply.v1.RolloutRequest
-	34, // 42: capstan.apply.v1.ApplyService.Scale:input_type -> capstan.apply.v1.ScaleRequest
-	15, // 43: capstan.apply.v1.ApplyService.Lock:input_type -> capstan.apply.v1.LockRequest
-	17, // 44: capstan.apply.v1.ApplyService.Unlock:input_type -> capstan.apply.v1.UnlockRequest
-	1,  // 45: capstan.apply.v1.ApplyService.Apply:output_type -> capstan.apply.v1.ApplyResponse
-	3,  // 46: capstan.apply.v1.ApplyService.Destroy:output_type -> capstan.apply.v1.DestroyResponse
-	5,  // 47: capstan.apply.v1.ApplyService.Forget:output_type -> capstan.apply.v1.ForgetResponse
-	9,  // 48: capstan.apply.v1.ApplyService.Status:output_type -> capstan.apply.v1.StatusResponse
-	11, // 49: capstan.apply.v1.ApplyService.ListSets:output_type -> capstan.apply.v1.ListSetsResponse
-	13, // 50: capstan.apply.v1.ApplyService.Rollout:output_type -> capstan.apply.v1.RolloutResponse
-	35, // 51: capstan.apply.v1.ApplyService.Scale:output_type -> capstan.apply.v1.ScaleResponse
-	16, // 52: capstan.apply.v1.ApplyService.Lock:output_type -> capstan.apply.v1.LockResponse
-	18, // 53: capstan.apply.v1.ApplyService.Unlock:output_type -> capstan.apply.v1.UnlockResponse
-	45, // [45:54] is the sub-list for method output_type
-	36, // [36:45] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	27, // 16: capstan.apply.v1.StatusResponse.faults:type_name -> capstan.common.v1.Fault
+	10, // 17: capstan.apply.v1.StatusResponse.failed_run:type_name -> capstan.apply.v1.FailedRun
+	30, // 18: capstan.apply.v1.FailedRun.end_time:type_name -> google.protobuf.Timestamp
+	11, // 19: capstan.apply.v1.FailedRun.failures:type_name -> capstan.apply.v1.Failure
+	28, // 20: capstan.apply.v1.Failure.object:type_name -> capstan.common.v1.ObjectRef
+	6,  // 21: capstan.apply.v1.ListSetsResponse.sets:type_name -> capstan.apply.v1.SetInfo
+	16, // 22: capstan.apply.v1.ListSetsResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	27, // 23: capstan.apply.v1.ListSetsResponse.faults:type_name -> capstan.common.v1.Fault
+	31, // 24: capstan.apply.v1.RolloutRequest.fleet:type_name -> capstan.apply.v1.Fleet
+	32, // 25: capstan.apply.v1.RolloutRequest.plan:type_name -> capstan.plan.v1.PlanRequest
+	0,  // 26: capstan.apply.v1.RolloutRequest.apply:type_name -> capstan.apply.v1.ApplyRequest
+	2,  // 27: capstan.apply.v1.RolloutRequest.destroy:type_name -> capstan.apply.v1.DestroyRequest
+	4,  // 28: capstan.apply.v1.RolloutRequest.forget:type_name -> capstan.apply.v1.ForgetRequest
+	7,  // 29: capstan.apply.v1.RolloutRequest.status:type_name -> capstan.apply.v1.StatusRequest
+	21, // 30: capstan.apply.v1.RolloutRequest.approved_plans:type_name -> capstan.apply.v1.RolloutRequest.ApprovedPlansEntry
+	33, // 31: capstan.apply.v1.RolloutResponse.plan:type_name -> capstan.plan.v1.PlanResponse
+	1,  // 32: capstan.apply.v1.RolloutResponse.progress:type_name -> capstan.apply.v1.ApplyResponse
+	9,  // 33: capstan.apply.v1.RolloutResponse.status:type_name -> capstan.apply.v1.StatusResponse
+	34, // 34: capstan.apply.v1.RolloutResponse.result:type_name -> capstan.apply.v1.ClusterResult
+	27, // 35: capstan.apply.v1.RolloutResponse.faults:type_name -> capstan.common.v1.Fault
+	35, // 36: capstan.apply.v1.RolloutResponse.summary:type_name -> capstan.apply.v1.RolloutSummary
+	30, // 37: capstan.apply.v1.ClusterLock.lock_time:type_name -> google.protobuf.Timestamp
+	16, // 38: capstan.apply.v1.LockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	16, // 39: capstan.apply.v1.UnlockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	0,  // 40: capstan.apply.v1.ApplyService.Apply:input_type -> capstan.apply.v1.ApplyRequest
+	2,  // 41: capstan.apply.v1.ApplyService.Destroy:input_type -> capstan.apply.v1.DestroyRequest
+	4,  // 42: capstan.apply.v1.ApplyService.Forget:input_type -> capstan.apply.v1.ForgetRequest
+	7,  // 43: capstan.apply.v1.ApplyService.Status:input_type -> capstan.apply.v1.StatusRequest
+	12, // 44: capstan.apply.v1.ApplyService.ListSets:input_type -> capstan.apply.v1.ListSetsRequest
+	14, // 45: capstan.apply.v1.ApplyService.Rollout:input_type -> capstan.apply.v1.RolloutRequest
+	36, // 46: capstan.apply.v1.ApplyService.Scale:input_type -> capstan.apply.v1.ScaleRequest
+	17, // 47: capstan.apply.v1.ApplyService.Lock:input_type -> capstan.apply.v1.LockRequest
+	19, // 48: capstan.apply.v1.ApplyService.Unlock:input_type -> capstan.apply.v1.UnlockRequest
+	1,  // 49: capstan.apply.v1.ApplyService.Apply:output_type -> capstan.apply.v1.ApplyResponse
+	3,  // 50: capstan.apply.v1.ApplyService.Destroy:output_type -> capstan.apply.v1.DestroyResponse
+	5,  // 51: capstan.apply.v1.ApplyService.Forget:output_type -> capstan.apply.v1.ForgetResponse
+	9,  // 52: capstan.apply.v1.ApplyService.Status:output_type -> capstan.apply.v1.StatusResponse
+	13, // 53: capstan.apply.v1.ApplyService.ListSets:output_type -> capstan.apply.v1.ListSetsResponse
+	15, // 54: capstan.apply.v1.ApplyService.Rollout:output_type -> capstan.apply.v1.RolloutResponse
+	37, // 55: capstan.apply.v1.ApplyService.Scale:output_type -> capstan.apply.v1.ScaleResponse
+	18, // 56: capstan.apply.v1.ApplyService.Lock:output_type -> capstan.apply.v1.LockResponse
+	20, // 57: capstan.apply.v1.ApplyService.Unlock:output_type -> capstan.apply.v1.UnlockResponse
+	49, // [49:58] is the sub-list for method output_type
+	40, // [40:49] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_capstan_apply_v1_apply_proto_init() }
@@ -1607,14 +1750,14 @@ func file_capstan_apply_v1_apply_proto_init() {
 	file_capstan_apply_v1_scale_proto_init()
 	file_capstan_apply_v1_apply_proto_msgTypes[0].OneofWrappers = []any{}
 	file_capstan_apply_v1_apply_proto_msgTypes[2].OneofWrappers = []any{}
-	file_capstan_apply_v1_apply_proto_msgTypes[12].OneofWrappers = []any{
+	file_capstan_apply_v1_apply_proto_msgTypes[14].OneofWrappers = []any{
 		(*RolloutRequest_Plan)(nil),
 		(*RolloutRequest_Apply)(nil),
 		(*RolloutRequest_Destroy)(nil),
 		(*RolloutRequest_Forget)(nil),
 		(*RolloutRequest_Status)(nil),
 	}
-	file_capstan_apply_v1_apply_proto_msgTypes[13].OneofWrappers = []any{
+	file_capstan_apply_v1_apply_proto_msgTypes[15].OneofWrappers = []any{
 		(*RolloutResponse_Plan)(nil),
 		(*RolloutResponse_Progress)(nil),
 		(*RolloutResponse_Status)(nil),
@@ -1626,7 +1769,7 @@ func file_capstan_apply_v1_apply_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_apply_v1_apply_proto_rawDesc), len(file_capstan_apply_v1_apply_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -42,7 +42,7 @@ type ApplyServiceClient interface {
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ApplyResponse], error)
 	// Deletes the members of a set in reverse order, and then the set.
 	Destroy(ctx context.Context, in *DestroyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DestroyResponse], error)
-	// Deletes a set's inventory, and none of its members.
+	// Deletes a set's inventory, and none of its members. They lose the set's marks, and Capstan gives up their fields.
 	Forget(ctx context.Context, in *ForgetRequest, opts ...grpc.CallOption) (*ForgetResponse, error)
 	// Streams the health of a set's members.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
@@ -213,7 +213,7 @@ type ApplyServiceServer interface {
 	Apply(*ApplyRequest, grpc.ServerStreamingServer[ApplyResponse]) error
 	// Deletes the members of a set in reverse order, and then the set.
 	Destroy(*DestroyRequest, grpc.ServerStreamingServer[DestroyResponse]) error
-	// Deletes a set's inventory, and none of its members.
+	// Deletes a set's inventory, and none of its members. They lose the set's marks, and Capstan gives up their fields.
 	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 	// Streams the health of a set's members.
 	Status(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error

@@ -199,7 +199,8 @@ type Options struct {
 	// Act on this Cluster API Cluster, as NAME or NAMESPACE/NAME, and not on the server's own. It is reached through its
 	// kubeconfig Secret, which is read as the caller. What a source refers to is still read from the server's cluster.
 	Cluster string `protobuf:"bytes,11,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// The namespace of objects that name none, if `namespace` is empty. Objects may name others.
+	// The namespace of objects that name none, if `namespace` is empty. Objects may name others. If this is empty
+	// too, a server takes the namespace that `set` names, and never its own.
 	DefaultNamespace string `protobuf:"bytes,12,opt,name=default_namespace,json=defaultNamespace,proto3" json:"default_namespace,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache

@@ -88,6 +88,67 @@ func (Route) EnumDescriptor() ([]byte, []int) {
 	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{0}
 }
 
+// What becomes of a hook's earlier run.
+type Sequel int32
+
+const (
+	// Not set.
+	Sequel_SEQUEL_UNSPECIFIED Sequel = 0
+	// It is this step's run, so it is waited for and nothing is written.
+	Sequel_SEQUEL_RESUME Sequel = 1
+	// It is this step's run, and has succeeded.
+	Sequel_SEQUEL_ACCEPT Sequel = 2
+	// It has another name, and must end before this step's run begins.
+	Sequel_SEQUEL_AWAIT Sequel = 3
+	// It is deleted, and its Pods must be gone before this step's run begins.
+	Sequel_SEQUEL_STOP Sequel = 4
+)
+
+// Enum value maps for Sequel.
+var (
+	Sequel_name = map[int32]string{
+		0: "SEQUEL_UNSPECIFIED",
+		1: "SEQUEL_RESUME",
+		2: "SEQUEL_ACCEPT",
+		3: "SEQUEL_AWAIT",
+		4: "SEQUEL_STOP",
+	}
+	Sequel_value = map[string]int32{
+		"SEQUEL_UNSPECIFIED": 0,
+		"SEQUEL_RESUME":      1,
+		"SEQUEL_ACCEPT":      2,
+		"SEQUEL_AWAIT":       3,
+		"SEQUEL_STOP":        4,
+	}
+)
+
+func (x Sequel) Enum() *Sequel {
+	p := new(Sequel)
+	*p = x
+	return p
+}
+
+func (x Sequel) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Sequel) Descriptor() protoreflect.EnumDescriptor {
+	return file_capstan_plan_v1_prepare_proto_enumTypes[1].Descriptor()
+}
+
+func (Sequel) Type() protoreflect.EnumType {
+	return &file_capstan_plan_v1_prepare_proto_enumTypes[1]
+}
+
+func (x Sequel) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Sequel.Descriptor instead.
+func (Sequel) EnumDescriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{1}
+}
+
 // A request that destroys something, as the plan has judged it.
 type Removal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -503,7 +564,15 @@ type Step struct {
 	// For a hook, set if its object may be deleted when it has run.
 	CleanUp *Removal `protobuf:"bytes,9,opt,name=clean_up,json=cleanUp,proto3" json:"clean_up,omitempty"`
 	// The member has left the source and is no longer in the cluster, so the step only drops it from the inventory.
-	Gone          bool `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`
+	Gone bool `protobuf:"varint,10,opt,name=gone,proto3" json:"gone,omitempty"`
+	// For a hook, the key of its record in the inventory.
+	HookKey string `protobuf:"bytes,20,opt,name=hook_key,json=hookKey,proto3" json:"hook_key,omitempty"`
+	// For a hook, a run that an earlier apply has begun and not seen end.
+	EarlierRun *EarlierRun `protobuf:"bytes,21,opt,name=earlier_run,json=earlierRun,proto3" json:"earlier_run,omitempty"`
+	// A hook and a member have this object's name. Each writes it in place, over what the other has written.
+	Shared bool `protobuf:"varint,22,opt,name=shared,proto3" json:"shared,omitempty"`
+	// For a Job that its TTL will remove, what the inventory is to remember of it.
+	Expiry        *Expiry `protobuf:"bytes,23,opt,name=expiry,proto3" json:"expiry,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -608,12 +677,168 @@ func (x *Step) GetGone() bool {
 	return false
 }
 
+func (x *Step) GetHookKey() string {
+	if x != nil {
+		return x.HookKey
+	}
+	return ""
+}
+
+func (x *Step) GetEarlierRun() *EarlierRun {
+	if x != nil {
+		return x.EarlierRun
+	}
+	return nil
+}
+
+func (x *Step) GetShared() bool {
+	if x != nil {
+		return x.Shared
+	}
+	return false
+}
+
+func (x *Step) GetExpiry() *Expiry {
+	if x != nil {
+		return x.Expiry
+	}
+	return nil
+}
+
+// The object of a hook's earlier run.
+type EarlierRun struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its resource and its uid.
+	Instruction *Instruction `protobuf:"bytes,2,opt,name=instruction,proto3" json:"instruction,omitempty"`
+	// What becomes of it.
+	Sequel        Sequel `protobuf:"varint,3,opt,name=sequel,proto3,enum=capstan.plan.v1.Sequel" json:"sequel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EarlierRun) Reset() {
+	*x = EarlierRun{}
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EarlierRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EarlierRun) ProtoMessage() {}
+
+func (x *EarlierRun) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
+func (*EarlierRun) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EarlierRun) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EarlierRun) GetInstruction() *Instruction {
+	if x != nil {
+		return x.Instruction
+	}
+	return nil
+}
+
+func (x *EarlierRun) GetSequel() Sequel {
+	if x != nil {
+		return x.Sequel
+	}
+	return Sequel_SEQUEL_UNSPECIFIED
+}
+
+// A Job that removes itself when it has finished.
+type Expiry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The digest of its manifest.
+	Manifest string `protobuf:"bytes,1,opt,name=manifest,proto3" json:"manifest,omitempty"`
+	// Its `ttlSecondsAfterFinished`.
+	Seconds int64 `protobuf:"varint,2,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	// It has been removed, so there is nothing to wait for.
+	Expired       bool `protobuf:"varint,3,opt,name=expired,proto3" json:"expired,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expiry) Reset() {
+	*x = Expiry{}
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expiry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expiry) ProtoMessage() {}
+
+func (x *Expiry) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expiry.ProtoReflect.Descriptor instead.
+func (*Expiry) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Expiry) GetManifest() string {
+	if x != nil {
+		return x.Manifest
+	}
+	return ""
+}
+
+func (x *Expiry) GetSeconds() int64 {
+	if x != nil {
+		return x.Seconds
+	}
+	return 0
+}
+
+func (x *Expiry) GetExpired() bool {
+	if x != nil {
+		return x.Expired
+	}
+	return false
+}
+
 // What the steps were planned against.
 type Basis struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The resourceVersion of the set's inventory. Empty if there is none yet.
 	InventoryVersion string `protobuf:"bytes,1,opt,name=inventory_version,json=inventoryVersion,proto3" json:"inventory_version,omitempty"`
-	// The digest of the source, to store once the apply has succeeded. Hooks run when it differs from the stored one.
+	// The digest of the whole source, whatever the selector. A hook runs once for each.
 	SourceDigest  string `protobuf:"bytes,2,opt,name=source_digest,json=sourceDigest,proto3" json:"source_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -621,7 +846,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +858,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +871,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{5}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Basis) GetInventoryVersion() string {
@@ -682,7 +907,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +919,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +932,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{6}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PrepareResponse) GetSteps() []*Step {
@@ -782,7 +1007,7 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\vwith_status\x18\t \x01(\bR\n" +
 	"withStatus\x12\x18\n" +
 	"\aemptied\x18\n" +
-	" \x03(\tR\aemptied\"\x82\x03\n" +
+	" \x03(\tR\aemptied\"\xa4\x04\n" +
 	"\x04Step\x12/\n" +
 	"\x06change\x18\x01 \x01(\v2\x17.capstan.plan.v1.ChangeR\x06change\x12\x1f\n" +
 	"\bmanifest\x18\x02 \x01(\rH\x00R\bmanifest\x88\x01\x01\x12>\n" +
@@ -794,8 +1019,22 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\aremoval\x18\b \x01(\v2\x18.capstan.plan.v1.RemovalR\aremoval\x123\n" +
 	"\bclean_up\x18\t \x01(\v2\x18.capstan.plan.v1.RemovalR\acleanUp\x12\x12\n" +
 	"\x04gone\x18\n" +
-	" \x01(\bR\x04goneB\v\n" +
-	"\t_manifest\"Y\n" +
+	" \x01(\bR\x04gone\x12\x19\n" +
+	"\bhook_key\x18\x14 \x01(\tR\ahookKey\x12<\n" +
+	"\vearlier_run\x18\x15 \x01(\v2\x1b.capstan.plan.v1.EarlierRunR\n" +
+	"earlierRun\x12\x16\n" +
+	"\x06shared\x18\x16 \x01(\bR\x06shared\x12/\n" +
+	"\x06expiry\x18\x17 \x01(\v2\x17.capstan.plan.v1.ExpiryR\x06expiryB\v\n" +
+	"\t_manifest\"\x91\x01\n" +
+	"\n" +
+	"EarlierRun\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12>\n" +
+	"\vinstruction\x18\x02 \x01(\v2\x1c.capstan.plan.v1.InstructionR\vinstruction\x12/\n" +
+	"\x06sequel\x18\x03 \x01(\x0e2\x17.capstan.plan.v1.SequelR\x06sequel\"X\n" +
+	"\x06Expiry\x12\x1a\n" +
+	"\bmanifest\x18\x01 \x01(\tR\bmanifest\x12\x18\n" +
+	"\aseconds\x18\x02 \x01(\x03R\aseconds\x12\x18\n" +
+	"\aexpired\x18\x03 \x01(\bR\aexpired\"Y\n" +
 	"\x05Basis\x12+\n" +
 	"\x11inventory_version\x18\x01 \x01(\tR\x10inventoryVersion\x12#\n" +
 	"\rsource_digest\x18\x02 \x01(\tR\fsourceDigest\"\x8c\x02\n" +
@@ -813,7 +1052,13 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x0eROUTE_RECREATE\x10\x02\x12\x0f\n" +
 	"\vROUTE_RERUN\x10\x03\x12\x12\n" +
 	"\x0eROUTE_CLEAN_UP\x10\x04\x12\x10\n" +
-	"\fROUTE_UPDATE\x10\x05B/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3"
+	"\fROUTE_UPDATE\x10\x05*i\n" +
+	"\x06Sequel\x12\x16\n" +
+	"\x12SEQUEL_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rSEQUEL_RESUME\x10\x01\x12\x11\n" +
+	"\rSEQUEL_ACCEPT\x10\x02\x12\x10\n" +
+	"\fSEQUEL_AWAIT\x10\x03\x12\x0f\n" +
+	"\vSEQUEL_STOP\x10\x04B/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3"
 
 var (
 	file_capstan_plan_v1_prepare_proto_rawDescOnce sync.Once
@@ -827,48 +1072,55 @@ func file_capstan_plan_v1_prepare_proto_rawDescGZIP() []byte {
 	return file_capstan_plan_v1_prepare_proto_rawDescData
 }
 
-var file_capstan_plan_v1_prepare_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_capstan_plan_v1_prepare_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_capstan_plan_v1_prepare_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_capstan_plan_v1_prepare_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_capstan_plan_v1_prepare_proto_goTypes = []any{
 	(Route)(0),              // 0: capstan.plan.v1.Route
-	(*Removal)(nil),         // 1: capstan.plan.v1.Removal
-	(*Job)(nil),             // 2: capstan.plan.v1.Job
-	(*PrepareRequest)(nil),  // 3: capstan.plan.v1.PrepareRequest
-	(*Instruction)(nil),     // 4: capstan.plan.v1.Instruction
-	(*Step)(nil),            // 5: capstan.plan.v1.Step
-	(*Basis)(nil),           // 6: capstan.plan.v1.Basis
-	(*PrepareResponse)(nil), // 7: capstan.plan.v1.PrepareResponse
-	(*v1.ObjectRef)(nil),    // 8: capstan.common.v1.ObjectRef
-	(*Options)(nil),         // 9: capstan.plan.v1.Options
-	(*v11.Manifest)(nil),    // 10: capstan.build.v1.Manifest
-	(Mode)(0),               // 11: capstan.plan.v1.Mode
-	(*Change)(nil),          // 12: capstan.plan.v1.Change
-	(*Summary)(nil),         // 13: capstan.plan.v1.Summary
-	(*v1.Fault)(nil),        // 14: capstan.common.v1.Fault
+	(Sequel)(0),             // 1: capstan.plan.v1.Sequel
+	(*Removal)(nil),         // 2: capstan.plan.v1.Removal
+	(*Job)(nil),             // 3: capstan.plan.v1.Job
+	(*PrepareRequest)(nil),  // 4: capstan.plan.v1.PrepareRequest
+	(*Instruction)(nil),     // 5: capstan.plan.v1.Instruction
+	(*Step)(nil),            // 6: capstan.plan.v1.Step
+	(*EarlierRun)(nil),      // 7: capstan.plan.v1.EarlierRun
+	(*Expiry)(nil),          // 8: capstan.plan.v1.Expiry
+	(*Basis)(nil),           // 9: capstan.plan.v1.Basis
+	(*PrepareResponse)(nil), // 10: capstan.plan.v1.PrepareResponse
+	(*v1.ObjectRef)(nil),    // 11: capstan.common.v1.ObjectRef
+	(*Options)(nil),         // 12: capstan.plan.v1.Options
+	(*v11.Manifest)(nil),    // 13: capstan.build.v1.Manifest
+	(Mode)(0),               // 14: capstan.plan.v1.Mode
+	(*Change)(nil),          // 15: capstan.plan.v1.Change
+	(*Summary)(nil),         // 16: capstan.plan.v1.Summary
+	(*v1.Fault)(nil),        // 17: capstan.common.v1.Fault
 }
 var file_capstan_plan_v1_prepare_proto_depIdxs = []int32{
-	8,  // 0: capstan.plan.v1.Removal.object:type_name -> capstan.common.v1.ObjectRef
+	11, // 0: capstan.plan.v1.Removal.object:type_name -> capstan.common.v1.ObjectRef
 	0,  // 1: capstan.plan.v1.Removal.route:type_name -> capstan.plan.v1.Route
-	9,  // 2: capstan.plan.v1.Job.options:type_name -> capstan.plan.v1.Options
-	8,  // 3: capstan.plan.v1.Job.only:type_name -> capstan.common.v1.ObjectRef
-	1,  // 4: capstan.plan.v1.Job.rechecks:type_name -> capstan.plan.v1.Removal
-	2,  // 5: capstan.plan.v1.PrepareRequest.job:type_name -> capstan.plan.v1.Job
-	10, // 6: capstan.plan.v1.PrepareRequest.manifests:type_name -> capstan.build.v1.Manifest
-	11, // 7: capstan.plan.v1.Instruction.mode:type_name -> capstan.plan.v1.Mode
-	12, // 8: capstan.plan.v1.Step.change:type_name -> capstan.plan.v1.Change
-	4,  // 9: capstan.plan.v1.Step.instruction:type_name -> capstan.plan.v1.Instruction
-	1,  // 10: capstan.plan.v1.Step.removal:type_name -> capstan.plan.v1.Removal
-	1,  // 11: capstan.plan.v1.Step.clean_up:type_name -> capstan.plan.v1.Removal
-	5,  // 12: capstan.plan.v1.PrepareResponse.steps:type_name -> capstan.plan.v1.Step
-	13, // 13: capstan.plan.v1.PrepareResponse.summary:type_name -> capstan.plan.v1.Summary
-	6,  // 14: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
-	14, // 15: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
-	14, // 16: capstan.plan.v1.PrepareResponse.objections:type_name -> capstan.common.v1.Fault
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	12, // 2: capstan.plan.v1.Job.options:type_name -> capstan.plan.v1.Options
+	11, // 3: capstan.plan.v1.Job.only:type_name -> capstan.common.v1.ObjectRef
+	2,  // 4: capstan.plan.v1.Job.rechecks:type_name -> capstan.plan.v1.Removal
+	3,  // 5: capstan.plan.v1.PrepareRequest.job:type_name -> capstan.plan.v1.Job
+	13, // 6: capstan.plan.v1.PrepareRequest.manifests:type_name -> capstan.build.v1.Manifest
+	14, // 7: capstan.plan.v1.Instruction.mode:type_name -> capstan.plan.v1.Mode
+	15, // 8: capstan.plan.v1.Step.change:type_name -> capstan.plan.v1.Change
+	5,  // 9: capstan.plan.v1.Step.instruction:type_name -> capstan.plan.v1.Instruction
+	2,  // 10: capstan.plan.v1.Step.removal:type_name -> capstan.plan.v1.Removal
+	2,  // 11: capstan.plan.v1.Step.clean_up:type_name -> capstan.plan.v1.Removal
+	7,  // 12: capstan.plan.v1.Step.earlier_run:type_name -> capstan.plan.v1.EarlierRun
+	8,  // 13: capstan.plan.v1.Step.expiry:type_name -> capstan.plan.v1.Expiry
+	5,  // 14: capstan.plan.v1.EarlierRun.instruction:type_name -> capstan.plan.v1.Instruction
+	1,  // 15: capstan.plan.v1.EarlierRun.sequel:type_name -> capstan.plan.v1.Sequel
+	6,  // 16: capstan.plan.v1.PrepareResponse.steps:type_name -> capstan.plan.v1.Step
+	16, // 17: capstan.plan.v1.PrepareResponse.summary:type_name -> capstan.plan.v1.Summary
+	9,  // 18: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
+	17, // 19: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
+	17, // 20: capstan.plan.v1.PrepareResponse.objections:type_name -> capstan.common.v1.Fault
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_prepare_proto_init() }
@@ -884,8 +1136,8 @@ func file_capstan_plan_v1_prepare_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_plan_v1_prepare_proto_rawDesc), len(file_capstan_plan_v1_prepare_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   7,
+			NumEnums:      2,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -115,16 +115,36 @@ class MemberStatus(_message.Message):
     def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., health: _Optional[_Union[_health_pb2.Health, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class StatusResponse(_message.Message):
-    __slots__ = ("members", "set", "faults", "warnings")
+    __slots__ = ("members", "set", "faults", "warnings", "failed_run")
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    FAILED_RUN_FIELD_NUMBER: _ClassVar[int]
     members: _containers.RepeatedCompositeFieldContainer[MemberStatus]
     set: SetInfo
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, members: _Optional[_Iterable[_Union[MemberStatus, _Mapping]]] = ..., set: _Optional[_Union[SetInfo, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    failed_run: FailedRun
+    def __init__(self, members: _Optional[_Iterable[_Union[MemberStatus, _Mapping]]] = ..., set: _Optional[_Union[SetInfo, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., failed_run: _Optional[_Union[FailedRun, _Mapping]] = ...) -> None: ...
+
+class FailedRun(_message.Message):
+    __slots__ = ("end_time", "failures")
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    end_time: _timestamp_pb2.Timestamp
+    failures: _containers.RepeatedCompositeFieldContainer[Failure]
+    def __init__(self, end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., failures: _Optional[_Iterable[_Union[Failure, _Mapping]]] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("object", "hook", "message")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    HOOK_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    object: _common_pb2.ObjectRef
+    hook: bool
+    message: str
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., hook: _Optional[bool] = ..., message: _Optional[str] = ...) -> None: ...
 
 class ListSetsRequest(_message.Message):
     __slots__ = ("namespace", "cluster")

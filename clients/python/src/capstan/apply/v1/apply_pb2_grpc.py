@@ -102,7 +102,7 @@ class ApplyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Forget(self, request, context):
-        """Deletes a set's inventory, and none of its members.
+        """Deletes a set's inventory, and none of its members. They lose the set's marks, and Capstan gives up their fields.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -22,7 +22,7 @@ class ApplyServiceStub:
     Destroy: _grpc.UnaryStreamMultiCallable[_apply_pb2.DestroyRequest, _apply_pb2.DestroyResponse]
     """Deletes the members of a set in reverse order, and then the set."""
     Forget: _grpc.UnaryUnaryMultiCallable[_apply_pb2.ForgetRequest, _apply_pb2.ForgetResponse]
-    """Deletes a set's inventory, and none of its members."""
+    """Deletes a set's inventory, and none of its members. They lose the set's marks, and Capstan gives up their fields."""
     Status: _grpc.UnaryStreamMultiCallable[_apply_pb2.StatusRequest, _apply_pb2.StatusResponse]
     """Streams the health of a set's members."""
     ListSets: _grpc.UnaryStreamMultiCallable[_apply_pb2.ListSetsRequest, _apply_pb2.ListSetsResponse]
@@ -65,7 +65,7 @@ class ApplyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _apply_pb2.ForgetRequest,
         context: _grpc.ServicerContext,
     ) -> _apply_pb2.ForgetResponse:
-        """Deletes a set's inventory, and none of its members."""
+        """Deletes a set's inventory, and none of its members. They lose the set's marks, and Capstan gives up their fields."""
 
     @_abc_1.abstractmethod
     def Status(

@@ -19,12 +19,25 @@ class Route(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ROUTE_RERUN: _ClassVar[Route]
     ROUTE_CLEAN_UP: _ClassVar[Route]
     ROUTE_UPDATE: _ClassVar[Route]
+
+class Sequel(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SEQUEL_UNSPECIFIED: _ClassVar[Sequel]
+    SEQUEL_RESUME: _ClassVar[Sequel]
+    SEQUEL_ACCEPT: _ClassVar[Sequel]
+    SEQUEL_AWAIT: _ClassVar[Sequel]
+    SEQUEL_STOP: _ClassVar[Sequel]
 ROUTE_UNSPECIFIED: Route
 ROUTE_PRUNE: Route
 ROUTE_RECREATE: Route
 ROUTE_RERUN: Route
 ROUTE_CLEAN_UP: Route
 ROUTE_UPDATE: Route
+SEQUEL_UNSPECIFIED: Sequel
+SEQUEL_RESUME: Sequel
+SEQUEL_ACCEPT: Sequel
+SEQUEL_AWAIT: Sequel
+SEQUEL_STOP: Sequel
 
 class Removal(_message.Message):
     __slots__ = ("object", "uid", "route", "foreseen", "after", "made_by_apply")
@@ -97,7 +110,7 @@ class Instruction(_message.Message):
     def __init__(self, plural: _Optional[str] = ..., mode: _Optional[_Union[_options_pb2.Mode, str]] = ..., uid: _Optional[str] = ..., resource_version: _Optional[str] = ..., fingerprint: _Optional[str] = ..., ignored: _Optional[_Iterable[str]] = ..., take_over: _Optional[_Iterable[str]] = ..., claimed: _Optional[_Iterable[str]] = ..., with_status: _Optional[bool] = ..., emptied: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("change", "manifest", "instruction", "member", "receipt", "live", "pending", "removal", "clean_up", "gone")
+    __slots__ = ("change", "manifest", "instruction", "member", "receipt", "live", "pending", "removal", "clean_up", "gone", "hook_key", "earlier_run", "shared", "expiry")
     CHANGE_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_FIELD_NUMBER: _ClassVar[int]
     INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
@@ -108,6 +121,10 @@ class Step(_message.Message):
     REMOVAL_FIELD_NUMBER: _ClassVar[int]
     CLEAN_UP_FIELD_NUMBER: _ClassVar[int]
     GONE_FIELD_NUMBER: _ClassVar[int]
+    HOOK_KEY_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_RUN_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
+    EXPIRY_FIELD_NUMBER: _ClassVar[int]
     change: _change_pb2.Change
     manifest: int
     instruction: Instruction
@@ -118,7 +135,31 @@ class Step(_message.Message):
     removal: Removal
     clean_up: Removal
     gone: bool
-    def __init__(self, change: _Optional[_Union[_change_pb2.Change, _Mapping]] = ..., manifest: _Optional[int] = ..., instruction: _Optional[_Union[Instruction, _Mapping]] = ..., member: _Optional[bool] = ..., receipt: _Optional[str] = ..., live: _Optional[str] = ..., pending: _Optional[str] = ..., removal: _Optional[_Union[Removal, _Mapping]] = ..., clean_up: _Optional[_Union[Removal, _Mapping]] = ..., gone: _Optional[bool] = ...) -> None: ...
+    hook_key: str
+    earlier_run: EarlierRun
+    shared: bool
+    expiry: Expiry
+    def __init__(self, change: _Optional[_Union[_change_pb2.Change, _Mapping]] = ..., manifest: _Optional[int] = ..., instruction: _Optional[_Union[Instruction, _Mapping]] = ..., member: _Optional[bool] = ..., receipt: _Optional[str] = ..., live: _Optional[str] = ..., pending: _Optional[str] = ..., removal: _Optional[_Union[Removal, _Mapping]] = ..., clean_up: _Optional[_Union[Removal, _Mapping]] = ..., gone: _Optional[bool] = ..., hook_key: _Optional[str] = ..., earlier_run: _Optional[_Union[EarlierRun, _Mapping]] = ..., shared: _Optional[bool] = ..., expiry: _Optional[_Union[Expiry, _Mapping]] = ...) -> None: ...
+
+class EarlierRun(_message.Message):
+    __slots__ = ("name", "instruction", "sequel")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    INSTRUCTION_FIELD_NUMBER: _ClassVar[int]
+    SEQUEL_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    instruction: Instruction
+    sequel: Sequel
+    def __init__(self, name: _Optional[str] = ..., instruction: _Optional[_Union[Instruction, _Mapping]] = ..., sequel: _Optional[_Union[Sequel, str]] = ...) -> None: ...
+
+class Expiry(_message.Message):
+    __slots__ = ("manifest", "seconds", "expired")
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    EXPIRED_FIELD_NUMBER: _ClassVar[int]
+    manifest: str
+    seconds: int
+    expired: bool
+    def __init__(self, manifest: _Optional[str] = ..., seconds: _Optional[int] = ..., expired: _Optional[bool] = ...) -> None: ...
 
 class Basis(_message.Message):
     __slots__ = ("inventory_version", "source_digest")

@@ -30,7 +30,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/apply.proto.
  */
 export const file_capstan_apply_v1_apply: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2FwcGx5LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIvwBCgxBcHBseVJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USCwoDc2V0GAIgASgJEikKB29wdGlvbnMYAyABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIRCgRwbGFuGAQgASgJSACIAQESDAoEd2FpdBgFIAEoCBIqCgd0aW1lb3V0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjQKDWhlYWx0aF9jaGVja3MYByADKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkhlYWx0aENoZWNrQgcKBV9wbGFuImIKDUFwcGx5UmVzcG9uc2USJwoGZXZlbnRzGAEgAygLMhcuY2Fwc3Rhbi5hcHBseS52MS5FdmVudBIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCKQAQoORGVzdHJveVJlcXVlc3QSCwoDc2V0GAEgASgJEikKB29wdGlvbnMYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIRCgRwbGFuGAMgASgJSACIAQESKgoHdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIHCgVfcGxhbiJkCg9EZXN0cm95UmVzcG9uc2USJwoGZXZlbnRzGAEgAygLMhcuY2Fwc3Rhbi5hcHBseS52MS5FdmVudBIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCJACg1Gb3JnZXRSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDwoHY2x1c3RlchgDIAEoCSI4Cg5Gb3JnZXRSZXNwb25zZRImCgNzZXQYASABKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8iOwoHU2V0SW5mbxIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIPCgdtZW1iZXJzGAMgASgNIoUBCg1TdGF0dXNSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDQoFd2F0Y2gYAyABKAgSNAoNaGVhbHRoX2NoZWNrcxgEIAMoCzIdLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoQ2hlY2sSDwoHY2x1c3RlchgFIAEoCSJ3CgxNZW1iZXJTdGF0dXMSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEigKBmhlYWx0aBgCIAEoDjIYLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoEg8KB21lc3NhZ2UYAyABKAkipQEKDlN0YXR1c1Jlc3BvbnNlEi8KB21lbWJlcnMYASADKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk1lbWJlclN0YXR1cxImCgNzZXQYAiABKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8SKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQSEAoId2FybmluZ3MYBCADKAkiNQoPTGlzdFNldHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIPCgdjbHVzdGVyGAIgASgJIpIBChBMaXN0U2V0c1Jlc3BvbnNlEicKBHNldHMYASADKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8SKwoEbG9jaxgCIAEoCzIdLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlckxvY2sSKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQivQMKDlJvbGxvdXRSZXF1ZXN0EiYKBWZsZWV0GAEgASgLMhcuY2Fwc3Rhbi5hcHBseS52MS5GbGVldBIsCgRwbGFuGAIgASgLMhwuY2Fwc3Rhbi5wbGFuLnYxLlBsYW5SZXF1ZXN0SAASLwoFYXBwbHkYAyABKAsyHi5jYXBzdGFuLmFwcGx5LnYxLkFwcGx5UmVxdWVzdEgAEjMKB2Rlc3Ryb3kYBCABKAsyIC5jYXBzdGFuLmFwcGx5LnYxLkRlc3Ryb3lSZXF1ZXN0SAASMQoGZm9yZ2V0GAUgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5Gb3JnZXRSZXF1ZXN0SAASMQoGc3RhdHVzGAYgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXF1ZXN0SAASSwoOYXBwcm92ZWRfcGxhbnMYByADKAsyMy5jYXBzdGFuLmFwcGx5LnYxLlJvbGxvdXRSZXF1ZXN0LkFwcHJvdmVkUGxhbnNFbnRyeRo0ChJBcHByb3ZlZFBsYW5zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgR3b3JrIvgCCg9Sb2xsb3V0UmVzcG9uc2USDwoHY2x1c3RlchgBIAEoCRItCgRwbGFuGAIgASgLMh0uY2Fwc3Rhbi5wbGFuLnYxLlBsYW5SZXNwb25zZUgAEjMKCHByb2dyZXNzGAMgASgLMh8uY2Fwc3Rhbi5hcHBseS52MS5BcHBseVJlc3BvbnNlSAASMgoGc3RhdHVzGAQgASgLMiAuY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXNwb25zZUgAEjEKBnJlc3VsdBgFIAEoCzIfLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlclJlc3VsdEgAEhAKCHdhcm5pbmdzGAYgAygJEigKBmZhdWx0cxgHIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0EhIKCnNhdmVkX3BsYW4YCCABKAkSMQoHc3VtbWFyeRgJIAEoCzIgLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFN1bW1hcnlCBgoEbmV3cyJMCgtDbHVzdGVyTG9jaxIOCgZyZWFzb24YASABKAkSLQoJbG9ja190aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIdCgtMb2NrUmVxdWVzdBIOCgZyZWFzb24YASABKAkiOwoMTG9ja1Jlc3BvbnNlEisKBGxvY2sYASABKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkNsdXN0ZXJMb2NrIg8KDVVubG9ja1JlcXVlc3QiPQoOVW5sb2NrUmVzcG9uc2USKwoEbG9jaxgBIAEoCzIdLmNhcHN0YW4uYXBwbHkudjEuQ2x1c3RlckxvY2syzQUKDEFwcGx5U2VydmljZRJKCgVBcHBseRIeLmNhcHN0YW4uYXBwbHkudjEuQXBwbHlSZXF1ZXN0Gh8uY2Fwc3Rhbi5hcHBseS52MS5BcHBseVJlc3BvbnNlMAESUAoHRGVzdHJveRIgLmNhcHN0YW4uYXBwbHkudjEuRGVzdHJveVJlcXVlc3QaIS5jYXBzdGFuLmFwcGx5LnYxLkRlc3Ryb3lSZXNwb25zZTABEksKBkZvcmdldBIfLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVzcG9uc2USTQoGU3RhdHVzEh8uY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXF1ZXN0GiAuY2Fwc3Rhbi5hcHBseS52MS5TdGF0dXNSZXNwb25zZTABElMKCExpc3RTZXRzEiEuY2Fwc3Rhbi5hcHBseS52MS5MaXN0U2V0c1JlcXVlc3QaIi5jYXBzdGFuLmFwcGx5LnYxLkxpc3RTZXRzUmVzcG9uc2UwARJQCgdSb2xsb3V0EiAuY2Fwc3Rhbi5hcHBseS52MS5Sb2xsb3V0UmVxdWVzdBohLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFJlc3BvbnNlMAESSAoFU2NhbGUSHi5jYXBzdGFuLmFwcGx5LnYxLlNjYWxlUmVxdWVzdBofLmNhcHN0YW4uYXBwbHkudjEuU2NhbGVSZXNwb25zZRJFCgRMb2NrEh0uY2Fwc3Rhbi5hcHBseS52MS5Mb2NrUmVxdWVzdBoeLmNhcHN0YW4uYXBwbHkudjEuTG9ja1Jlc3BvbnNlEksKBlVubG9jaxIfLmNhcHN0YW4uYXBwbHkudjEuVW5sb2NrUmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuVW5sb2NrUmVzcG9uc2VCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2FwcGx5L3YxO2FwcGx5djFiBnByb3RvMw", [file_capstan_apply_v1_event, file_capstan_apply_v1_fleet, file_capstan_apply_v1_health, file_capstan_apply_v1_scale, file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_options, file_capstan_plan_v1_plan, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2FwcGx5LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIvwBCgxBcHBseVJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USCwoDc2V0GAIgASgJEikKB29wdGlvbnMYAyABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIRCgRwbGFuGAQgASgJSACIAQESDAoEd2FpdBgFIAEoCBIqCgd0aW1lb3V0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjQKDWhlYWx0aF9jaGVja3MYByADKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkhlYWx0aENoZWNrQgcKBV9wbGFuImIKDUFwcGx5UmVzcG9uc2USJwoGZXZlbnRzGAEgAygLMhcuY2Fwc3Rhbi5hcHBseS52MS5FdmVudBIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCKQAQoORGVzdHJveVJlcXVlc3QSCwoDc2V0GAEgASgJEikKB29wdGlvbnMYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuT3B0aW9ucxIRCgRwbGFuGAMgASgJSACIAQESKgoHdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIHCgVfcGxhbiJkCg9EZXN0cm95UmVzcG9uc2USJwoGZXZlbnRzGAEgAygLMhcuY2Fwc3Rhbi5hcHBseS52MS5FdmVudBIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCJACg1Gb3JnZXRSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDwoHY2x1c3RlchgDIAEoCSI4Cg5Gb3JnZXRSZXNwb25zZRImCgNzZXQYASABKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8iOwoHU2V0SW5mbxIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIPCgdtZW1iZXJzGAMgASgNIoUBCg1TdGF0dXNSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDQoFd2F0Y2gYAyABKAgSNAoNaGVhbHRoX2NoZWNrcxgEIAMoCzIdLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoQ2hlY2sSDwoHY2x1c3RlchgFIAEoCSJ3CgxNZW1iZXJTdGF0dXMSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEigKBmhlYWx0aBgCIAEoDjIYLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoEg8KB21lc3NhZ2UYAyABKAki1gEKDlN0YXR1c1Jlc3BvbnNlEi8KB21lbWJlcnMYASADKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk1lbWJlclN0YXR1cxImCgNzZXQYAiABKAsyGS5jYXBzdGFuLmFwcGx5LnYxLlNldEluZm8SKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQSEAoId2FybmluZ3MYBCADKAkSLwoKZmFpbGVkX3J1bhgFIAEoCzIbLmNhcHN0YW4uYXBwbHkudjEuRmFpbGVkUnVuImYKCUZhaWxlZFJ1bhIsCghlbmRfdGltZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIZmFpbHVyZXMYAiADKAsyGS5jYXBzdGFuLmFwcGx5LnYxLkZhaWx1cmUiVgoHRmFpbHVyZRIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDAoEaG9vaxgCIAEoCBIPCgdtZXNzYWdlGAMgASgJIjUKD0xpc3RTZXRzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDwoHY2x1c3RlchgCIAEoCSKSAQoQTGlzdFNldHNSZXNwb25zZRInCgRzZXRzGAEgAygLMhkuY2Fwc3Rhbi5hcHBseS52MS5TZXRJbmZvEisKBGxvY2sYAiABKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkNsdXN0ZXJMb2NrEigKBmZhdWx0cxgDIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0Ir0DCg5Sb2xsb3V0UmVxdWVzdBImCgVmbGVldBgBIAEoCzIXLmNhcHN0YW4uYXBwbHkudjEuRmxlZXQSLAoEcGxhbhgCIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5QbGFuUmVxdWVzdEgAEi8KBWFwcGx5GAMgASgLMh4uY2Fwc3Rhbi5hcHBseS52MS5BcHBseVJlcXVlc3RIABIzCgdkZXN0cm95GAQgASgLMiAuY2Fwc3Rhbi5hcHBseS52MS5EZXN0cm95UmVxdWVzdEgAEjEKBmZvcmdldBgFIAEoCzIfLmNhcHN0YW4uYXBwbHkudjEuRm9yZ2V0UmVxdWVzdEgAEjEKBnN0YXR1cxgGIAEoCzIfLmNhcHN0YW4uYXBwbHkudjEuU3RhdHVzUmVxdWVzdEgAEksKDmFwcHJvdmVkX3BsYW5zGAcgAygLMjMuY2Fwc3Rhbi5hcHBseS52MS5Sb2xsb3V0UmVxdWVzdC5BcHByb3ZlZFBsYW5zRW50cnkaNAoSQXBwcm92ZWRQbGFuc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEd29yayL4AgoPUm9sbG91dFJlc3BvbnNlEg8KB2NsdXN0ZXIYASABKAkSLQoEcGxhbhgCIAEoCzIdLmNhcHN0YW4ucGxhbi52MS5QbGFuUmVzcG9uc2VIABIzCghwcm9ncmVzcxgDIAEoCzIfLmNhcHN0YW4uYXBwbHkudjEuQXBwbHlSZXNwb25zZUgAEjIKBnN0YXR1cxgEIAEoCzIgLmNhcHN0YW4uYXBwbHkudjEuU3RhdHVzUmVzcG9uc2VIABIxCgZyZXN1bHQYBSABKAsyHy5jYXBzdGFuLmFwcGx5LnYxLkNsdXN0ZXJSZXN1bHRIABIQCgh3YXJuaW5ncxgGIAMoCRIoCgZmYXVsdHMYByADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBISCgpzYXZlZF9wbGFuGAggASgJEjEKB3N1bW1hcnkYCSABKAsyIC5jYXBzdGFuLmFwcGx5LnYxLlJvbGxvdXRTdW1tYXJ5QgYKBG5ld3MiTAoLQ2x1c3RlckxvY2sSDgoGcmVhc29uGAEgASgJEi0KCWxvY2tfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiHQoLTG9ja1JlcXVlc3QSDgoGcmVhc29uGAEgASgJIjsKDExvY2tSZXNwb25zZRIrCgRsb2NrGAEgASgLMh0uY2Fwc3Rhbi5hcHBseS52MS5DbHVzdGVyTG9jayIPCg1VbmxvY2tSZXF1ZXN0Ij0KDlVubG9ja1Jlc3BvbnNlEisKBGxvY2sYASABKAsyHS5jYXBzdGFuLmFwcGx5LnYxLkNsdXN0ZXJMb2NrMs0FCgxBcHBseVNlcnZpY2USSgoFQXBwbHkSHi5jYXBzdGFuLmFwcGx5LnYxLkFwcGx5UmVxdWVzdBofLmNhcHN0YW4uYXBwbHkudjEuQXBwbHlSZXNwb25zZTABElAKB0Rlc3Ryb3kSIC5jYXBzdGFuLmFwcGx5LnYxLkRlc3Ryb3lSZXF1ZXN0GiEuY2Fwc3Rhbi5hcHBseS52MS5EZXN0cm95UmVzcG9uc2UwARJLCgZGb3JnZXQSHy5jYXBzdGFuLmFwcGx5LnYxLkZvcmdldFJlcXVlc3QaIC5jYXBzdGFuLmFwcGx5LnYxLkZvcmdldFJlc3BvbnNlEk0KBlN0YXR1cxIfLmNhcHN0YW4uYXBwbHkudjEuU3RhdHVzUmVxdWVzdBogLmNhcHN0YW4uYXBwbHkudjEuU3RhdHVzUmVzcG9uc2UwARJTCghMaXN0U2V0cxIhLmNhcHN0YW4uYXBwbHkudjEuTGlzdFNldHNSZXF1ZXN0GiIuY2Fwc3Rhbi5hcHBseS52MS5MaXN0U2V0c1Jlc3BvbnNlMAESUAoHUm9sbG91dBIgLmNhcHN0YW4uYXBwbHkudjEuUm9sbG91dFJlcXVlc3QaIS5jYXBzdGFuLmFwcGx5LnYxLlJvbGxvdXRSZXNwb25zZTABEkgKBVNjYWxlEh4uY2Fwc3Rhbi5hcHBseS52MS5TY2FsZVJlcXVlc3QaHy5jYXBzdGFuLmFwcGx5LnYxLlNjYWxlUmVzcG9uc2USRQoETG9jaxIdLmNhcHN0YW4uYXBwbHkudjEuTG9ja1JlcXVlc3QaHi5jYXBzdGFuLmFwcGx5LnYxLkxvY2tSZXNwb25zZRJLCgZVbmxvY2sSHy5jYXBzdGFuLmFwcGx5LnYxLlVubG9ja1JlcXVlc3QaIC5jYXBzdGFuLmFwcGx5LnYxLlVubG9ja1Jlc3BvbnNlQjFaL2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9hcHBseS92MTthcHBseXYxYgZwcm90bzM", [file_capstan_apply_v1_event, file_capstan_apply_v1_fleet, file_capstan_apply_v1_health, file_capstan_apply_v1_scale, file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_options, file_capstan_plan_v1_plan, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * What to apply.
@@ -403,6 +403,13 @@ export type StatusResponse = Message<"capstan.apply.v1.StatusResponse"> & {
    * @generated from field: repeated string warnings = 4;
    */
   warnings: string[];
+
+  /**
+   * Sent with the set, if its last apply or destroy began to write and did not succeed.
+   *
+   * @generated from field: capstan.apply.v1.FailedRun failed_run = 5;
+   */
+  failedRun?: FailedRun | undefined;
 };
 
 /**
@@ -411,6 +418,69 @@ export type StatusResponse = Message<"capstan.apply.v1.StatusResponse"> & {
  */
 export const StatusResponseSchema: GenMessage<StatusResponse> = /*@__PURE__*/
   messageDesc(file_capstan_apply_v1_apply, 9);
+
+/**
+ * An apply or a destroy that did not succeed.
+ *
+ * @generated from message capstan.apply.v1.FailedRun
+ */
+export type FailedRun = Message<"capstan.apply.v1.FailedRun"> & {
+  /**
+   * When it ended.
+   *
+   * @generated from field: google.protobuf.Timestamp end_time = 1;
+   */
+  endTime?: Timestamp | undefined;
+
+  /**
+   * The first ten of its faults.
+   *
+   * @generated from field: repeated capstan.apply.v1.Failure failures = 2;
+   */
+  failures: Failure[];
+};
+
+/**
+ * Describes the message capstan.apply.v1.FailedRun.
+ * Use `create(FailedRunSchema)` to create a new message.
+ */
+export const FailedRunSchema: GenMessage<FailedRun> = /*@__PURE__*/
+  messageDesc(file_capstan_apply_v1_apply, 10);
+
+/**
+ * One fault of such a run.
+ *
+ * @generated from message capstan.apply.v1.Failure
+ */
+export type Failure = Message<"capstan.apply.v1.Failure"> & {
+  /**
+   * The object that it is about, if any.
+   *
+   * @generated from field: capstan.common.v1.ObjectRef object = 1;
+   */
+  object?: ObjectRef | undefined;
+
+  /**
+   * The object is a hook.
+   *
+   * @generated from field: bool hook = 2;
+   */
+  hook: boolean;
+
+  /**
+   * What went wrong.
+   *
+   * @generated from field: string message = 3;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message capstan.apply.v1.Failure.
+ * Use `create(FailureSchema)` to create a new message.
+ */
+export const FailureSchema: GenMessage<Failure> = /*@__PURE__*/
+  messageDesc(file_capstan_apply_v1_apply, 11);
 
 /**
  * Which sets to list.
@@ -438,7 +508,7 @@ export type ListSetsRequest = Message<"capstan.apply.v1.ListSetsRequest"> & {
  * Use `create(ListSetsRequestSchema)` to create a new message.
  */
 export const ListSetsRequestSchema: GenMessage<ListSetsRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 10);
+  messageDesc(file_capstan_apply_v1_apply, 12);
 
 /**
  * A part of the sets.
@@ -473,7 +543,7 @@ export type ListSetsResponse = Message<"capstan.apply.v1.ListSetsResponse"> & {
  * Use `create(ListSetsResponseSchema)` to create a new message.
  */
 export const ListSetsResponseSchema: GenMessage<ListSetsResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 11);
+  messageDesc(file_capstan_apply_v1_apply, 13);
 
 /**
  * What to do in which clusters.
@@ -550,7 +620,7 @@ export type RolloutRequest = Message<"capstan.apply.v1.RolloutRequest"> & {
  * Use `create(RolloutRequestSchema)` to create a new message.
  */
 export const RolloutRequestSchema: GenMessage<RolloutRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 12);
+  messageDesc(file_capstan_apply_v1_apply, 14);
 
 /**
  * A part of a rollout. The parts of clusters that are worked on at once are interleaved.
@@ -639,7 +709,7 @@ export type RolloutResponse = Message<"capstan.apply.v1.RolloutResponse"> & {
  * Use `create(RolloutResponseSchema)` to create a new message.
  */
 export const RolloutResponseSchema: GenMessage<RolloutResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 13);
+  messageDesc(file_capstan_apply_v1_apply, 15);
 
 /**
  * The lock that stops Capstan's writes to a cluster.
@@ -667,7 +737,7 @@ export type ClusterLock = Message<"capstan.apply.v1.ClusterLock"> & {
  * Use `create(ClusterLockSchema)` to create a new message.
  */
 export const ClusterLockSchema: GenMessage<ClusterLock> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 14);
+  messageDesc(file_capstan_apply_v1_apply, 16);
 
 /**
  * How to lock.
@@ -688,7 +758,7 @@ export type LockRequest = Message<"capstan.apply.v1.LockRequest"> & {
  * Use `create(LockRequestSchema)` to create a new message.
  */
 export const LockRequestSchema: GenMessage<LockRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 15);
+  messageDesc(file_capstan_apply_v1_apply, 17);
 
 /**
  * The result of locking.
@@ -709,7 +779,7 @@ export type LockResponse = Message<"capstan.apply.v1.LockResponse"> & {
  * Use `create(LockResponseSchema)` to create a new message.
  */
 export const LockResponseSchema: GenMessage<LockResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 16);
+  messageDesc(file_capstan_apply_v1_apply, 18);
 
 /**
  * A request to unlock.
@@ -724,7 +794,7 @@ export type UnlockRequest = Message<"capstan.apply.v1.UnlockRequest"> & {
  * Use `create(UnlockRequestSchema)` to create a new message.
  */
 export const UnlockRequestSchema: GenMessage<UnlockRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 17);
+  messageDesc(file_capstan_apply_v1_apply, 19);
 
 /**
  * The result of unlocking.
@@ -745,7 +815,7 @@ export type UnlockResponse = Message<"capstan.apply.v1.UnlockResponse"> & {
  * Use `create(UnlockResponseSchema)` to create a new message.
  */
 export const UnlockResponseSchema: GenMessage<UnlockResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_apply, 18);
+  messageDesc(file_capstan_apply_v1_apply, 20);
 
 /**
  * Makes ordered changes. Any call may be cancelled or killed, and made again.
@@ -774,7 +844,7 @@ export const ApplyService: GenService<{
     output: typeof DestroyResponseSchema;
   },
   /**
-   * Deletes a set's inventory, and none of its members.
+   * Deletes a set's inventory, and none of its members. They lose the set's marks, and Capstan gives up their fields.
    *
    * @generated from rpc capstan.apply.v1.ApplyService.Forget
    */

@@ -147,7 +147,8 @@ export type Options = Message<"capstan.plan.v1.Options"> & {
   cluster: string;
 
   /**
-   * The namespace of objects that name none, if `namespace` is empty. Objects may name others.
+   * The namespace of objects that name none, if `namespace` is empty. Objects may name others. If this is empty
+   * too, a server takes the namespace that `set` names, and never its own.
    *
    * @generated from field: string default_namespace = 12;
    */
