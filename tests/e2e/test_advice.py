@@ -26,11 +26,9 @@ def test_an_ignore_rule_that_matches_nothing_is_a_warning(shop):
     assert "warning: An ignore rule" in shop.apply(objects, "--ignore=Service:spec").stderr
 
 
-def test_a_server_never_takes_its_own_namespace_for_an_object(offline, plane, namespace, tree):
+def test_a_server_puts_an_object_with_no_namespace_into_its_sets(offline, plane, namespace, tree):
     own, source = plane.namespace(), tree({"a.yaml": config_map("a")})
     endpoint = offline.using(plane.admin.write_kubeconfig(namespace=own)).serve().endpoint
-    for flags in ([], ["--set", "web"]):
-        assert "names no namespace" in offline("apply", source, "--endpoint", endpoint, *flags, code=2).stderr
     offline("apply", source, "--endpoint", endpoint, "--set", f"{namespace}/web")
     assert plane.api.get("ConfigMap", "a", namespace) and not plane.api.get("ConfigMap", "a", own)
 

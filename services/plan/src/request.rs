@@ -21,7 +21,7 @@ pub fn scope(set: &str, options: Options, run: Run, call: &Call, context_namespa
         _ if confined => namespace,
         given if !given.is_empty() => given,
         // A server's own namespace, which holds its keys, is nothing that the caller has chosen.
-        _ if call.remote && options.cluster.is_empty() => set.split_once('/').unwrap_or_default().0,
+        _ if call.remote && options.cluster.is_empty() => set.split_once('/').map_or(namespace, |(home, _)| home),
         _ => namespace,
     };
     let set = (!set.is_empty()).then(|| SetName::parse(set, namespace)).transpose()?;

@@ -54,7 +54,7 @@ pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> 
             faults.push(blame(unknown_kind(&named.api_version, &named.kind, discovery)));
             continue;
         };
-        if let Some(fault) = misplaced(&id, resource, scope) {
+        if let Some(fault) = misplaced(&id, scope) {
             faults.push(blame(fault));
             continue;
         }
@@ -112,11 +112,7 @@ fn defined_resources(manifests: &[Manifest], discovery: &Discovery) -> Discovery
     definitions.flat_map(resources).collect()
 }
 
-fn misplaced(id: &Id, resource: &Resource, scope: &Scope) -> Option<Fault> {
-    if resource.namespaced && id.namespace.is_empty() {
-        let fault = Fault::new(Reason::InvalidObject, "names no namespace, and a server does not take its own");
-        return Some(fault.in_field("metadata.namespace").with_hint("give -n, or the set as NAMESPACE/NAME"));
-    }
+fn misplaced(id: &Id, scope: &Scope) -> Option<Fault> {
     let asked = &scope.namespace;
     if scope.confined && !id.namespace.is_empty() && id.namespace != *asked {
         let fault = Fault::new(Reason::InvalidObject, format!("is not in the namespace {asked:?} that was asked for"));

@@ -13,7 +13,7 @@ pub struct Scope {
     pub run: Run,
     pub extent: Extent,
     pub method: Method,
-    /// The namespace of objects that name none. If it is empty, they are an error.
+    /// The namespace of objects that name none.
     pub namespace: String,
     /// Whether an object that names another namespace is an error.
     pub confined: bool,
