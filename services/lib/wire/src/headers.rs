@@ -111,7 +111,7 @@ mod tests {
             let deadline = Instant::now() + wait;
             let (caller, impersonation) = (Caller::Token("t0k".into()), Some(other.clone()));
             let mut sent = HeaderMap::new();
-            write(&Call { caller, impersonation, deadline: Some(deadline), user: None }, &mut sent).unwrap();
+            write(&Call { caller, impersonation, deadline: Some(deadline), ..Call::default() }, &mut sent).unwrap();
             let call = read(&sent).unwrap();
             assert!(matches!(call.caller, Caller::Token(token) if token.expose_secret() == "t0k"));
             assert_eq!(call.impersonation.as_ref(), Some(&other));

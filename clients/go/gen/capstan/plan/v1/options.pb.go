@@ -200,7 +200,7 @@ type Options struct {
 	// kubeconfig Secret, which is read as the caller. What a source refers to is still read from the server's cluster.
 	Cluster string `protobuf:"bytes,11,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The namespace of objects that name none, if `namespace` is empty. Objects may name others. If this is empty
-	// too, a server takes the namespace that `set` names, and never its own.
+	// too, a server takes the namespace that `set` names, and only without that its own.
 	DefaultNamespace string `protobuf:"bytes,12,opt,name=default_namespace,json=defaultNamespace,proto3" json:"default_namespace,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache

@@ -148,7 +148,7 @@ export type Options = Message<"capstan.plan.v1.Options"> & {
 
   /**
    * The namespace of objects that name none, if `namespace` is empty. Objects may name others. If this is empty
-   * too, a server takes the namespace that `set` names, and never its own.
+   * too, a server takes the namespace that `set` names, and only without that its own.
    *
    * @generated from field: string default_namespace = 12;
    */

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/prepare.proto.
  */
 export const file_capstan_plan_v1_prepare: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvcHJlcGFyZS5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIqMBCgdSZW1vdmFsEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhILCgN1aWQYAiABKAkSJQoFcm91dGUYAyABKA4yFi5jYXBzdGFuLnBsYW4udjEuUm91dGUSEAoIZm9yZXNlZW4YBCADKAkSDQoFYWZ0ZXIYBSABKAkSFQoNbWFkZV9ieV9hcHBseRgGIAEoCCLbAQoDSm9iEgsKA3NldBgBIAEoCRIpCgdvcHRpb25zGAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLk9wdGlvbnMSDwoHZGVzdHJveRgDIAEoCBIVCg1hcHByb3ZlZF9wbGFuGAQgASgJEioKBG9ubHkYBSADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDQoFYnJpZWYYBiABKAgSKgoIcmVjaGVja3MYByADKAsyGC5jYXBzdGFuLnBsYW4udjEuUmVtb3ZhbBINCgV3YWl0cxgUIAEoCCJ0Cg5QcmVwYXJlUmVxdWVzdBIhCgNqb2IYASABKAsyFC5jYXBzdGFuLnBsYW4udjEuSm9iEi0KCW1hbmlmZXN0cxgCIAMoCzIaLmNhcHN0YW4uYnVpbGQudjEuTWFuaWZlc3QSEAoIY29tcGxldGUYAyABKAgi2QEKC0luc3RydWN0aW9uEg4KBnBsdXJhbBgBIAEoCRIjCgRtb2RlGAIgASgOMhUuY2Fwc3Rhbi5wbGFuLnYxLk1vZGUSCwoDdWlkGAMgASgJEhgKEHJlc291cmNlX3ZlcnNpb24YBCABKAkSEwoLZmluZ2VycHJpbnQYBSABKAkSDwoHaWdub3JlZBgGIAMoCRIRCgl0YWtlX292ZXIYByADKAkSDwoHY2xhaW1lZBgIIAMoCRITCgt3aXRoX3N0YXR1cxgJIAEoCBIPCgdlbXB0aWVkGAogAygJIqsCCgRTdGVwEicKBmNoYW5nZRgBIAEoCzIXLmNhcHN0YW4ucGxhbi52MS5DaGFuZ2USFQoIbWFuaWZlc3QYAiABKA1IAIgBARIxCgtpbnN0cnVjdGlvbhgDIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5JbnN0cnVjdGlvbhIOCgZtZW1iZXIYBCABKAgSDwoHcmVjZWlwdBgFIAEoCRIMCgRsaXZlGAYgASgJEg8KB3BlbmRpbmcYByABKAkSKQoHcmVtb3ZhbBgIIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5SZW1vdmFsEioKCGNsZWFuX3VwGAkgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlJlbW92YWwSDAoEZ29uZRgKIAEoCEILCglfbWFuaWZlc3QiOQoFQmFzaXMSGQoRaW52ZW50b3J5X3ZlcnNpb24YASABKAkSFQoNc291cmNlX2RpZ2VzdBgCIAEoCSLhAQoPUHJlcGFyZVJlc3BvbnNlEiQKBXN0ZXBzGAEgAygLMhUuY2Fwc3Rhbi5wbGFuLnYxLlN0ZXASKQoHc3VtbWFyeRgCIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5TdW1tYXJ5EiUKBWJhc2lzGAMgASgLMhYuY2Fwc3Rhbi5wbGFuLnYxLkJhc2lzEigKBmZhdWx0cxgEIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0EiwKCm9iamVjdGlvbnMYBSADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdCp6CgVSb3V0ZRIVChFST1VURV9VTlNQRUNJRklFRBAAEg8KC1JPVVRFX1BSVU5FEAESEgoOUk9VVEVfUkVDUkVBVEUQAhIPCgtST1VURV9SRVJVThADEhIKDlJPVVRFX0NMRUFOX1VQEAQSEAoMUk9VVEVfVVBEQVRFEAVCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options]);
+  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvcHJlcGFyZS5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIqMBCgdSZW1vdmFsEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhILCgN1aWQYAiABKAkSJQoFcm91dGUYAyABKA4yFi5jYXBzdGFuLnBsYW4udjEuUm91dGUSEAoIZm9yZXNlZW4YBCADKAkSDQoFYWZ0ZXIYBSABKAkSFQoNbWFkZV9ieV9hcHBseRgGIAEoCCLbAQoDSm9iEgsKA3NldBgBIAEoCRIpCgdvcHRpb25zGAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLk9wdGlvbnMSDwoHZGVzdHJveRgDIAEoCBIVCg1hcHByb3ZlZF9wbGFuGAQgASgJEioKBG9ubHkYBSADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDQoFYnJpZWYYBiABKAgSKgoIcmVjaGVja3MYByADKAsyGC5jYXBzdGFuLnBsYW4udjEuUmVtb3ZhbBINCgV3YWl0cxgUIAEoCCJ0Cg5QcmVwYXJlUmVxdWVzdBIhCgNqb2IYASABKAsyFC5jYXBzdGFuLnBsYW4udjEuSm9iEi0KCW1hbmlmZXN0cxgCIAMoCzIaLmNhcHN0YW4uYnVpbGQudjEuTWFuaWZlc3QSEAoIY29tcGxldGUYAyABKAgi2QEKC0luc3RydWN0aW9uEg4KBnBsdXJhbBgBIAEoCRIjCgRtb2RlGAIgASgOMhUuY2Fwc3Rhbi5wbGFuLnYxLk1vZGUSCwoDdWlkGAMgASgJEhgKEHJlc291cmNlX3ZlcnNpb24YBCABKAkSEwoLZmluZ2VycHJpbnQYBSABKAkSDwoHaWdub3JlZBgGIAMoCRIRCgl0YWtlX292ZXIYByADKAkSDwoHY2xhaW1lZBgIIAMoCRITCgt3aXRoX3N0YXR1cxgJIAEoCBIPCgdlbXB0aWVkGAogAygJIqgDCgRTdGVwEicKBmNoYW5nZRgBIAEoCzIXLmNhcHN0YW4ucGxhbi52MS5DaGFuZ2USFQoIbWFuaWZlc3QYAiABKA1IAIgBARIxCgtpbnN0cnVjdGlvbhgDIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5JbnN0cnVjdGlvbhIOCgZtZW1iZXIYBCABKAgSDwoHcmVjZWlwdBgFIAEoCRIMCgRsaXZlGAYgASgJEg8KB3BlbmRpbmcYByABKAkSKQoHcmVtb3ZhbBgIIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5SZW1vdmFsEioKCGNsZWFuX3VwGAkgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlJlbW92YWwSDAoEZ29uZRgKIAEoCBIQCghob29rX2tleRgUIAEoCRIwCgtlYXJsaWVyX3J1bhgVIAEoCzIbLmNhcHN0YW4ucGxhbi52MS5FYXJsaWVyUnVuEg4KBnNoYXJlZBgWIAEoCBInCgZleHBpcnkYFyABKAsyFy5jYXBzdGFuLnBsYW4udjEuRXhwaXJ5QgsKCV9tYW5pZmVzdCJ2CgpFYXJsaWVyUnVuEgwKBG5hbWUYASABKAkSMQoLaW5zdHJ1Y3Rpb24YAiABKAsyHC5jYXBzdGFuLnBsYW4udjEuSW5zdHJ1Y3Rpb24SJwoGc2VxdWVsGAMgASgOMhcuY2Fwc3Rhbi5wbGFuLnYxLlNlcXVlbCI8CgZFeHBpcnkSEAoIbWFuaWZlc3QYASABKAkSDwoHc2Vjb25kcxgCIAEoAxIPCgdleHBpcmVkGAMgASgIIjkKBUJhc2lzEhkKEWludmVudG9yeV92ZXJzaW9uGAEgASgJEhUKDXNvdXJjZV9kaWdlc3QYAiABKAki4QEKD1ByZXBhcmVSZXNwb25zZRIkCgVzdGVwcxgBIAMoCzIVLmNhcHN0YW4ucGxhbi52MS5TdGVwEikKB3N1bW1hcnkYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuU3VtbWFyeRIlCgViYXNpcxgDIAEoCzIWLmNhcHN0YW4ucGxhbi52MS5CYXNpcxIoCgZmYXVsdHMYBCADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIsCgpvYmplY3Rpb25zGAUgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQqegoFUm91dGUSFQoRUk9VVEVfVU5TUEVDSUZJRUQQABIPCgtST1VURV9QUlVORRABEhIKDlJPVVRFX1JFQ1JFQVRFEAISDwoLUk9VVEVfUkVSVU4QAxISCg5ST1VURV9DTEVBTl9VUBAEEhAKDFJPVVRFX1VQREFURRAFKmkKBlNlcXVlbBIWChJTRVFVRUxfVU5TUEVDSUZJRUQQABIRCg1TRVFVRUxfUkVTVU1FEAESEQoNU0VRVUVMX0FDQ0VQVBACEhAKDFNFUVVFTF9BV0FJVBADEg8KC1NFUVVFTF9TVE9QEARCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options]);
 
 /**
  * A request that destroys something, as the plan has judged it.
@@ -342,6 +342,34 @@ export type Step = Message<"capstan.plan.v1.Step"> & {
    * @generated from field: bool gone = 10;
    */
   gone: boolean;
+
+  /**
+   * For a hook, the key of its record in the inventory.
+   *
+   * @generated from field: string hook_key = 20;
+   */
+  hookKey: string;
+
+  /**
+   * For a hook, a run that an earlier apply has begun and not seen end.
+   *
+   * @generated from field: capstan.plan.v1.EarlierRun earlier_run = 21;
+   */
+  earlierRun?: EarlierRun | undefined;
+
+  /**
+   * A hook and a member have this object's name. Each writes it in place, over what the other has written.
+   *
+   * @generated from field: bool shared = 22;
+   */
+  shared: boolean;
+
+  /**
+   * For a Job that its TTL will remove, what the inventory is to remember of it.
+   *
+   * @generated from field: capstan.plan.v1.Expiry expiry = 23;
+   */
+  expiry?: Expiry | undefined;
 };
 
 /**
@@ -350,6 +378,76 @@ export type Step = Message<"capstan.plan.v1.Step"> & {
  */
 export const StepSchema: GenMessage<Step> = /*@__PURE__*/
   messageDesc(file_capstan_plan_v1_prepare, 4);
+
+/**
+ * The object of a hook's earlier run.
+ *
+ * @generated from message capstan.plan.v1.EarlierRun
+ */
+export type EarlierRun = Message<"capstan.plan.v1.EarlierRun"> & {
+  /**
+   * Its name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its resource and its uid.
+   *
+   * @generated from field: capstan.plan.v1.Instruction instruction = 2;
+   */
+  instruction?: Instruction | undefined;
+
+  /**
+   * What becomes of it.
+   *
+   * @generated from field: capstan.plan.v1.Sequel sequel = 3;
+   */
+  sequel: Sequel;
+};
+
+/**
+ * Describes the message capstan.plan.v1.EarlierRun.
+ * Use `create(EarlierRunSchema)` to create a new message.
+ */
+export const EarlierRunSchema: GenMessage<EarlierRun> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_prepare, 5);
+
+/**
+ * A Job that removes itself when it has finished.
+ *
+ * @generated from message capstan.plan.v1.Expiry
+ */
+export type Expiry = Message<"capstan.plan.v1.Expiry"> & {
+  /**
+   * The digest of its manifest.
+   *
+   * @generated from field: string manifest = 1;
+   */
+  manifest: string;
+
+  /**
+   * Its `ttlSecondsAfterFinished`.
+   *
+   * @generated from field: int64 seconds = 2;
+   */
+  seconds: bigint;
+
+  /**
+   * It has been removed, so there is nothing to wait for.
+   *
+   * @generated from field: bool expired = 3;
+   */
+  expired: boolean;
+};
+
+/**
+ * Describes the message capstan.plan.v1.Expiry.
+ * Use `create(ExpirySchema)` to create a new message.
+ */
+export const ExpirySchema: GenMessage<Expiry> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_prepare, 6);
 
 /**
  * What the steps were planned against.
@@ -365,7 +463,7 @@ export type Basis = Message<"capstan.plan.v1.Basis"> & {
   inventoryVersion: string;
 
   /**
-   * The digest of the source, to store once the apply has succeeded. Hooks run when it differs from the stored one.
+   * The digest of the whole source, whatever the selector. A hook runs once for each.
    *
    * @generated from field: string source_digest = 2;
    */
@@ -377,7 +475,7 @@ export type Basis = Message<"capstan.plan.v1.Basis"> & {
  * Use `create(BasisSchema)` to create a new message.
  */
 export const BasisSchema: GenMessage<Basis> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 5);
+  messageDesc(file_capstan_plan_v1_prepare, 7);
 
 /**
  * A part of the steps.
@@ -426,7 +524,7 @@ export type PrepareResponse = Message<"capstan.plan.v1.PrepareResponse"> & {
  * Use `create(PrepareResponseSchema)` to create a new message.
  */
 export const PrepareResponseSchema: GenMessage<PrepareResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 6);
+  messageDesc(file_capstan_plan_v1_prepare, 8);
 
 /**
  * The ways in which an apply destroys something.
@@ -482,4 +580,52 @@ export enum Route {
  */
 export const RouteSchema: GenEnum<Route> = /*@__PURE__*/
   enumDesc(file_capstan_plan_v1_prepare, 0);
+
+/**
+ * What becomes of a hook's earlier run.
+ *
+ * @generated from enum capstan.plan.v1.Sequel
+ */
+export enum Sequel {
+  /**
+   * Not set.
+   *
+   * @generated from enum value: SEQUEL_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It is this step's run, so it is waited for and nothing is written.
+   *
+   * @generated from enum value: SEQUEL_RESUME = 1;
+   */
+  RESUME = 1,
+
+  /**
+   * It is this step's run, and has succeeded.
+   *
+   * @generated from enum value: SEQUEL_ACCEPT = 2;
+   */
+  ACCEPT = 2,
+
+  /**
+   * It has another name, and must end before this step's run begins.
+   *
+   * @generated from enum value: SEQUEL_AWAIT = 3;
+   */
+  AWAIT = 3,
+
+  /**
+   * It is deleted, and its Pods must be gone before this step's run begins.
+   *
+   * @generated from enum value: SEQUEL_STOP = 4;
+   */
+  STOP = 4,
+}
+
+/**
+ * Describes the enum capstan.plan.v1.Sequel.
+ */
+export const SequelSchema: GenEnum<Sequel> = /*@__PURE__*/
+  enumDesc(file_capstan_plan_v1_prepare, 1);
 
