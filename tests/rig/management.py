@@ -21,7 +21,7 @@ from rig.tools import tool
 CONTRACTS = {f"cluster.x-k8s.io/{version}": version for version in ("v1beta1", "v1beta2")}
 TOPOLOGY = "--feature-gates=ClusterTopology=true"
 CONTROLLERS = {
-    "capi-core": [TOPOLOGY, "--remote-connection-grace-period=30s"],
+    "capi-core": [TOPOLOGY],
     "capi-bootstrap": [],
     "capi-control-plane": [TOPOLOGY],
     "capi-provider": [TOPOLOGY],
