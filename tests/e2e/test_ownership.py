@@ -212,7 +212,10 @@ def test_a_map_or_list_of_a_custom_resource_can_be_emptied(shop):
         return [definition, manifest(f"{group}/v1", "Widget", "a", {"spec": {"limits": limits, "tags": tags}})]
 
     shop.apply(source({"cpu": "1"}, ["a"]))
-    assert Plan.of(shop, source({}, [])).fields("a") == {"spec.limits.cpu": ("1", None), "spec.tags[=a]": ("a", None)}
+    assert Plan.of(shop, source({}, [])).fields("a") == {
+        "spec.limits": ({"cpu": "1"}, {}),
+        "spec.tags[=a]": ("a", None),
+    }
     shop.apply(source({}, []))
     assert shop.get(f"{group}/v1/Widget", "a")["spec"] == {"limits": {}, "tags": []}
     shop.plan(source({}, []), "--thorough")

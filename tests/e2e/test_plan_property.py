@@ -152,7 +152,7 @@ def differences(old, new, path=""):
     """The changed fields as a plan names them, worked out on their own."""
     if old == new:
         return {}
-    if (isinstance(old, dict) and isinstance(new, dict)) or (
+    if (isinstance(old, dict) and isinstance(new, dict) and new) or (
         (old or new) and isinstance(old or new, dict) and None in (old, new) and (path[-1] != "]" or path[-2] == '"')
     ):
         old, new = old or {}, new or {}

@@ -51,6 +51,13 @@ fn says(message: &str, phrases: &[&str]) -> bool {
 }
 
 impl ApiError {
+    /// The refusal of a change to a field that cannot change.
+    pub fn immutable(field: &str) -> Self {
+        let message = "is immutable, and the server would keep its value although the source has dropped it";
+        let cause = Cause { field: field.into(), message: message.into(), ..Cause::default() };
+        Self { code: 422, message: format!("{field}: {message}"), causes: vec![cause], ..Self::default() }
+    }
+
     /// What kind of refusal it is.
     pub fn refusal(&self) -> Refusal<'_> {
         let says = |phrases: &[&str]| says(&self.message, phrases);

@@ -30,6 +30,21 @@ pub fn diff<'a>(before: &'a Value, after: &'a Value, shape: Shape<'_>) -> Vec<Di
     found
 }
 
+impl<'a> Difference<'a> {
+    /// The same, but a map that is emptied is listed by its keys. These are the live values that are replaced, whether
+    /// the map stays or goes.
+    pub fn by_keys(&self) -> Vec<Self> {
+        let mut found = Vec::new();
+        match (self.before, self.after) {
+            (Some(Value::Object(old)), Some(Value::Object(_))) => old.iter().for_each(|(key, value)| {
+                compare(&self.path.join(Segment::Field(key.clone())), Some(value), None, Shape(None), &mut found);
+            }),
+            _ => found.push(Self { path: self.path.clone(), ..*self }),
+        }
+        found
+    }
+}
+
 fn compare<'a>(
     path: &Path,
     before: Option<&'a Value>,
@@ -40,6 +55,8 @@ fn compare<'a>(
     let whole = |reordered| Difference { path: path.clone(), before, after, reordered };
     match (before, after) {
         _ if before == after => {}
+        // By its keys, a map that is emptied would read like one that goes.
+        (Some(Value::Object(_)), Some(Value::Object(new))) if new.is_empty() => found.push(whole(false)),
         // A map that comes or goes is listed by its keys, which is how a person thinks of labels or data.
         (Some(Value::Object(_)), Some(Value::Object(_)))
         | (Some(Value::Object(_)), None)
@@ -123,5 +140,8 @@ mod tests {
             paths(before, json!({"a": {}, "c": null, "args": ["x", "y"]}), json!({})),
             ["a", "args", "b", "c", "labels.k"]
         );
+        let selector = json!({"selector": {"matchLabels": {"k": "v"}}, "other": 1});
+        assert_eq!(paths(selector.clone(), json!({"selector": {}, "other": 1}), json!({})), ["selector"]);
+        assert_eq!(paths(selector, json!({"other": 1}), json!({})), ["selector.matchLabels.k"]);
     }
 }

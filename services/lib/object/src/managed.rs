@@ -6,7 +6,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Path, Segment,
+    Lookup, Path, Segment,
     meta::{self, MANAGER},
     path::key_text,
 };
@@ -95,7 +95,8 @@ pub fn written_by_us(object: &Value) -> bool {
     entries(object).any(|entry| entry.manager == MANAGER)
 }
 
-pub(crate) fn is_leaf(fields: &Value) -> bool {
+/// Whether a field set has a value as a whole.
+pub fn is_leaf(fields: &Value) -> bool {
     fields.as_object().is_none_or(Map::is_empty)
 }
 
@@ -120,16 +121,24 @@ pub(crate) fn segment(key: &str) -> Option<Segment> {
 
 /// The part of a list's field set that is about `item`.
 fn for_item<'a>(fields: &'a Value, item: &Value) -> Option<&'a Value> {
-    let name = Shape(Some(fields)).list_kind().entry_name(item, |_| None);
-    if let Some(found) = name.and_then(|name| fields.get(name)) {
+    let kind = Shape(Some(fields)).list_kind();
+    let name = kind.entry_name(item, |_| None)?;
+    if let Some(found) = fields.get(&name) {
         return Some(found);
+    }
+    let is_complete = match &kind {
+        ListKind::Keyed(keys) => keys.iter().all(|key| item.get(key).is_some()),
+        _ => true,
+    };
+    if is_complete && name.chars().all(|c| c.is_ascii_graphic() && !"<>&\\".contains(c)) {
+        return None;
     }
     // The item may lack a key, or have a character that the server writes as an escape.
     let names = |key: &str| segment(key).is_some_and(|step| step.position(std::slice::from_ref(item)).is_some());
     fields.as_object()?.iter().find(|(key, _)| names(key)).map(|(_, child)| child)
 }
 
-fn unite(into: &mut Value, more: &Value) {
+pub(crate) fn unite(into: &mut Value, more: &Value) {
     let (Some(into), Some(more)) = (into.as_object_mut(), more.as_object()) else { return };
     for (key, child) in more {
         let Some(known) = into.get_mut(key) else {
@@ -148,13 +157,6 @@ pub fn union<'a>(entries: impl IntoIterator<Item = Entry<'a>>) -> Value {
     let mut all = json!({});
     entries.into_iter().for_each(|entry| unite(&mut all, entry.fields));
     all
-}
-
-/// Whether no one has set the value at `path`, given the union of the object's field sets.
-pub fn is_default(path: &Path, object: &Value, owned: &Value) -> bool {
-    let all = Shape(Some(owned));
-    let in_owned_value = || (0..path.0.len()).any(|depth| all.owns(&Path(path.0[..depth].to_vec()), object));
-    all.under(path, object).is_none() && !in_owned_value()
 }
 
 /// A field set, or a part of one. It also reveals which of an object's lists merge by key.
@@ -203,16 +205,28 @@ impl<'a> Shape<'a> {
 
     /// The part of the field set under `path`, if there is one. `path` may name items in any way.
     pub fn under(self, path: &Path, object: &Value) -> Option<&'a Value> {
+        self.follow(path, object, |value, step| step.get(value))
+    }
+
+    /// As [`under`](Self::under), for many paths in one object.
+    pub fn look_up(self, path: &Path, object: &Lookup<'_>) -> Option<&'a Value> {
+        self.follow(path, object.get(&Path::default())?, |value, step| object.step(value, step))
+    }
+
+    fn follow<'b>(
+        self,
+        path: &Path,
+        object: &'b Value,
+        take: impl Fn(&'b Value, &Segment) -> Option<&'b Value>,
+    ) -> Option<&'a Value> {
         let (mut fields, mut value) = (self.0?, object);
         for step in &path.0 {
-            (fields, value) = match (step, value) {
-                (Segment::Field(key), Value::Object(map)) => (fields.get(format!("f:{key}"))?, map.get(key)?),
-                (_, Value::Array(list)) => {
-                    let item = &list[step.position(list)?];
-                    (for_item(fields, item)?, item)
-                }
-                _ => return None,
+            let inner = take(value, step)?;
+            fields = match step {
+                Segment::Field(key) if value.is_object() => fields.get(format!("f:{key}"))?,
+                _ => for_item(fields, inner)?,
             };
+            value = inner;
         }
         Some(fields)
     }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Id, Path, Segment,
+    Id, Path, Segment, defaults,
     managed::{self, ListKind, Shape},
     meta::{self, KUBECTL_LAST_APPLIED, LAST_APPLIED, RAZEE_LAST_APPLIED},
 };
@@ -40,8 +40,17 @@ pub fn remember(body: &mut Value) {
     meta::put(body, "annotations", LAST_APPLIED, copy.to_string());
 }
 
-/// The patch that sets `body`, and removes what the last apply set and `body` lacks. The last apply may be a peer's.
+/// The patch that sets `body`, and removes what the last apply set and `body` lacks.
 pub fn three_way(body: &Value, live: &Value, strategic: bool) -> Value {
+    let last = last_applied(live);
+    let shape = managed::union(managed::entries(live));
+    let mut patch = body.clone();
+    add_removals(&mut patch, &last, Shape(strategic.then_some(&shape)));
+    patch
+}
+
+/// What the last apply set, which may be a peer's.
+pub(crate) fn last_applied(live: &Value) -> Value {
     let keys = [LAST_APPLIED, RAZEE_LAST_APPLIED, KUBECTL_LAST_APPLIED];
     let last = keys.into_iter().find_map(|key| serde_json::from_str::<Value>(meta::annotation(live, key)?).ok());
     let mut last = last.unwrap_or_else(|| applied_fields(live));
@@ -49,10 +58,7 @@ pub fn three_way(body: &Value, live: &Value, strategic: bool) -> Value {
     if let Some(Value::Object(text)) = last.as_object_mut().and_then(|top| top.remove("stringData")) {
         text.into_iter().for_each(|(key, value)| Path::fields(["data", &key]).set(&mut last, value));
     }
-    let shape = managed::union(managed::entries(live));
-    let mut patch = body.clone();
-    add_removals(&mut patch, &last, Shape(strategic.then_some(&shape)));
-    patch
+    last
 }
 
 /// The map keys that our server-side apply set, for an object that has just changed its mode.
@@ -106,7 +112,7 @@ pub fn additive(body: &Value) -> Value {
     set.map(|(key, value)| (key.clone(), additive(value))).collect::<Map<_, _>>().into()
 }
 
-/// `body` with the live finalizers and the rest of the live metadata, to put in the live object's place.
+/// `body` with the live metadata, and with what the server has filled in for good, to put in the live object's place.
 pub fn replacement(body: &Value, live: &Value) -> Value {
     let mut metadata = meta::content(live, false)["metadata"].take();
     json_patch::merge(&mut metadata, &body["metadata"]);
@@ -117,8 +123,45 @@ pub fn replacement(body: &Value, live: &Value) -> Value {
         metadata["finalizers"] = finalizers.into();
     }
     let mut replacement = body.clone();
+    // Admission adds to a Pod's spec only when it is created, and an update may take nothing away from it.
+    if Id::of(live).is("", "Pod") && body["spec"].is_object() {
+        let all = managed::union(managed::entries(live));
+        add_unowned(&mut replacement["spec"], &live["spec"], Shape(Some(&all)).field("spec"));
+    }
+    for path in defaults::kept(live) {
+        let was_ours = managed::entries(live).any(|entry| entry.is_capstan() && entry.under(&path, live).is_some());
+        if let Some(value) = path.get(live).filter(|_| !was_ours && path.get(body).is_none()) {
+            path.set(&mut replacement, value.clone());
+        }
+    }
     replacement["metadata"] = metadata;
     replacement
+}
+
+/// Adds the fields and items of `live` that no one owns.
+fn add_unowned(target: &mut Value, live: &Value, owned: Shape<'_>) {
+    match (target, live, owned.list_kind()) {
+        _ if owned.0.is_none_or(managed::is_leaf) => {}
+        (Value::Object(target), Value::Object(live), _) => {
+            for (key, value) in live {
+                match (target.get_mut(key), owned.field(key)) {
+                    (Some(inner), owned) => add_unowned(inner, value, owned),
+                    (None, Shape(None)) => drop(target.insert(key.clone(), value.clone())),
+                    _ => {}
+                }
+            }
+        }
+        (Value::Array(target), Value::Array(live), ListKind::Keyed(keys)) => {
+            for item in live {
+                match (Segment::keyed(item, &keys).position(target), owned.item(item)) {
+                    (Some(index), owned) => add_unowned(&mut target[index], item, owned),
+                    (None, Shape(None)) => target.push(item.clone()),
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
 }
 
 #[cfg(test)]

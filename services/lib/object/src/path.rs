@@ -55,7 +55,7 @@ impl Segment {
         }
     }
 
-    fn get<'a>(&self, parent: &'a Value) -> Option<&'a Value> {
+    pub(crate) fn get<'a>(&self, parent: &'a Value) -> Option<&'a Value> {
         match (self, parent) {
             (Self::Field(key), Value::Object(map)) => map.get(key),
             (_, Value::Array(list)) => list.get(self.position(list)?),

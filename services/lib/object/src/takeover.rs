@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Path, Segment,
-    managed::{Entry, segment, union},
+    Id, Path, Segment,
+    managed::{Entry, Shape, segment, union, unite},
     meta::{self, MANAGER},
 };
 
@@ -21,7 +21,7 @@ pub(crate) fn add_ours(object: &mut Value, fields: Value) {
 /// The object in which our entry also has the fields of these managers, and the `claimed` ones. The next apply then
 /// removes those that the manifest lacks. The `emptied` maps and lists are empty, and no longer ours.
 pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path], emptied: &[Path]) -> Value {
-    let (mut result, (mut fields, _)) = (live.clone(), ours_and_others(live, managers, claimed));
+    let (mut result, (mut fields, _)) = (without_hollows(live, claimed), ours_and_others(live, managers, claimed));
     for path in emptied {
         forget(&mut fields, &path.0);
         if let Some(value) = path.get_mut(&mut result) {
@@ -51,16 +51,62 @@ pub(crate) fn ours_and_others(live: &Value, managers: &[String], claimed: &[Path
     let all = meta::items(&live["metadata"]["managedFields"]).iter().map(Entry::read);
     let (ours, others): (Vec<_>, Vec<_>) = all.partition(|entry| entry.becomes_ours(managers));
     let mut fields = union(ours);
-    for path in claimed {
-        let mut node = &mut fields;
-        for step in &path.0 {
-            if let Segment::Field(key) = step {
-                node = &mut node[format!("f:{key}")];
-            }
-        }
-        *node = claim(path.get(live).unwrap_or(&Value::Null));
+    // Whoever applied a Secret's `stringData` owns keys that exist only under `data`.
+    if let Some(keys) =
+        fields.as_object_mut().filter(|_| Id::of(live).is_secret()).and_then(|it| it.remove("f:stringData"))
+    {
+        unite(&mut fields, &json!({"f:data": keys}));
     }
-    (fields, union(others))
+    let others = union(others);
+    for path in claimed.iter().filter(|path| !path.get(live).is_some_and(is_hollow)) {
+        if let Some((node, value)) = entry_for(path, live, &mut fields, &others) {
+            *node = claim(value);
+        }
+    }
+    (fields, others)
+}
+
+/// The part of our field set that is about the value at `path`, which is made if need be, and that value.
+fn entry_for<'a, 'b>(
+    path: &Path,
+    live: &'b Value,
+    ours: &'a mut Value,
+    others: &Value,
+) -> Option<(&'a mut Value, &'b Value)> {
+    let (mut node, mut value, mut others) = (ours, live, Shape(Some(others)));
+    for step in &path.0 {
+        let name = match (step, value) {
+            (Segment::Field(key), Value::Object(map)) => {
+                (value, others) = (map.get(key)?, others.field(key));
+                format!("f:{key}")
+            }
+            (_, Value::Array(items)) => {
+                value = &items[step.position(items)?];
+                let name =
+                    [Shape(Some(node)), others].iter().find_map(|list| list.list_kind().entry_name(value, |_| None));
+                others = others.item(value);
+                name?
+            }
+            _ => return None,
+        };
+        node = node.as_object_mut()?.entry(name).or_insert_with(|| json!({}));
+    }
+    Some((node, value))
+}
+
+/// Whether a value is an empty list, or a map of such values.
+pub(crate) fn is_hollow(value: &Value) -> bool {
+    match value {
+        Value::Object(map) => !map.is_empty() && map.values().all(is_hollow),
+        _ => value.as_array().is_some_and(Vec::is_empty),
+    }
+}
+
+/// `live` without the claimed values that no apply can own, and so none can remove.
+pub(crate) fn without_hollows(live: &Value, claimed: &[Path]) -> Value {
+    let mut result = live.clone();
+    claimed.iter().filter(|path| path.get(live).is_some_and(is_hollow)).for_each(|path| drop(path.remove(&mut result)));
+    result
 }
 
 /// The field set that owns all of a value.

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::{
-    Desired, Mode, Path, is_built_in,
+    Desired, Mode, Path, defaults, is_built_in,
+    managed::{self, Entry, Shape},
     merge::{self, Apply},
     meta, patch,
     schema::Model,
@@ -124,11 +125,53 @@ impl<'a> Write<'a> {
         let body = self.body(Some(live));
         match self.instruction.mode {
             Mode::ServerSideApply => self.apply(&body).predicted(live, model),
-            Mode::Replace => self.payload(&body, live, false),
-            mode => {
-                let strategic = mode == Mode::StrategicMergePatch && is_built_in(&self.desired.id.group);
-                merge::patched(live, &self.payload(&body, live, strategic), model, strategic)
-            }
+            Mode::Replace => merge::stored(self.payload(&body, live, false), Some(live), model),
+            _ => merge::stored(self.patched(&body, live, model), Some(live), model),
         }
+    }
+
+    /// What a create would most likely give, without the server.
+    pub fn predicted_anew(&self, model: &Model) -> Value {
+        let body = self.body(None);
+        let mut result = merge::stored(body.clone().into_owned(), None, model);
+        self.apply(&body).note_keys(&mut result, model);
+        result
+    }
+
+    /// `live` after the patch of a mode that sends one, before the server fills in defaults.
+    fn patched(&self, body: &Value, live: &Value, model: &Model) -> Value {
+        let strategic = self.instruction.mode == Mode::StrategicMergePatch && is_built_in(&self.desired.id.group);
+        merge::patched(live, &self.payload(body, live, strategic), model, strategic)
+    }
+
+    /// The fields that no one has set, that a new object would not have as they are, and that go if they are claimed.
+    pub fn leftovers(&self, live: &Value, model: &Model) -> Vec<Path> {
+        let body = self.body(Some(live));
+        match self.instruction.mode {
+            Mode::ServerSideApply => self.apply(&body).leftovers(live, model),
+            // Whoever makes an object by an update owns its defaults too, so only the last manifest tells them apart.
+            Mode::MergePatch | Mode::StrategicMergePatch if defaults::are_known(live) => {
+                let (last, others) = (patch::last_applied(live), managed::union(self.others(live)));
+                let sets = |manifest: &Value, path: &Path| {
+                    path.get(manifest).is_some() || Shape(Some(&others)).under(path, live).is_some()
+                };
+                let merged = self.patched(&body, live, model);
+                defaults::outdated(live, &merged, |path| sets(&last, path), |path| sets(&body, path)).removable
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A field that we have set and no longer send, and that only a new object would be rid of.
+    pub fn stuck(&self, live: &Value) -> Option<Path> {
+        let path = defaults::stuck(live, &self.desired.body).filter(|path| !self.instruction.ignored.contains(path))?;
+        let (owns, drops) =
+            (|entry: Entry<'_>| entry.owns(&path, live), self.instruction.mode != Mode::AdditiveMergePatch);
+        (drops && managed::entries(live).any(owns) && !self.others(live).any(owns)).then_some(path)
+    }
+
+    /// The entries of the managers whose fields do not become ours.
+    pub fn others<'b>(&self, live: &'b Value) -> impl Iterator<Item = Entry<'b>> {
+        managed::entries(live).filter(|entry| !entry.is_capstan() && !entry.becomes_ours(&self.instruction.take_over))
     }
 }

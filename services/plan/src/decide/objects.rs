@@ -6,12 +6,19 @@ use std::{
 };
 
 use capstan_kube::Resource;
-use capstan_object::{Desired, Id, group_of, receipt::Digest};
+use capstan_object::{Desired, Id, group_of, meta, receipt::Digest};
 use serde_json::Value;
 
 /// The kinds that scale another object, which each names in `spec.scaleTargetRef`.
 const AUTOSCALERS: &[(&str, &str)] = &[("autoscaling", "HorizontalPodAutoscaler"), ("keda.sh", "ScaledObject")];
 const HASH_LENGTH: usize = 10;
+
+/// The object that an autoscaler scales.
+pub fn scale_target(scaler: &Value) -> Id {
+    let field = |key: &str, default| scaler["spec"]["scaleTargetRef"][key].as_str().unwrap_or(default);
+    let (group, namespace) = (group_of(field("apiVersion", "apps/v1")), meta::text(scaler, "namespace"));
+    Id::new(group, field("kind", "Deployment"), namespace, field("name", ""))
+}
 
 /// A desired object, with the resource through which it is written.
 pub struct Resolved {
@@ -85,9 +92,7 @@ impl Objects {
             self.generated.insert(Id { name: object.desired.generated_name.clone(), ..id.clone() }, index);
         }
         if AUTOSCALERS.iter().any(|(group, kind)| id.is(group, kind)) {
-            let field = |key: &str, default| object.body()["spec"]["scaleTargetRef"][key].as_str().unwrap_or(default);
-            let group = group_of(field("apiVersion", "apps/v1"));
-            self.autoscaled.insert(Id::new(group, field("kind", "Deployment"), &id.namespace, field("name", "")));
+            self.autoscaled.insert(scale_target(object.body()));
         }
         self.selected.push(object);
     }

@@ -100,7 +100,7 @@ pub struct States {
     pub merged: Option<Value>,
 }
 
-/// How a dry run ended. A create and a delete give nothing back.
+/// How a dry run ended. A delete gives nothing back, and a create may not.
 pub type Outcome = Result<Option<Written>, WriteError>;
 
 /// A list, or why there is none.

@@ -106,7 +106,7 @@ impl Answerer {
                 let (live, merged) = (live.unwrap_or_default(), merged.unwrap_or_default());
                 writer.dry_run_merged(&write(index), &live, &merged).await.map(Some)
             }
-            question::Request::Create(index) => writer.dry_run_as_new(&write(index)).await.map(|()| None),
+            question::Request::Create(index) => writer.dry_run_as_new(&write(index)).await,
             question::Request::Delete(id, api_version) => {
                 writer.dry_run_delete(&id.reference(api_version), instruction).await.map(|()| None)
             }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use capstan_api::plan::v1::FieldChange;
 use capstan_object::{
-    Path,
+    Lookup, Path,
     diff::{self, Difference},
     managed::{self, Shape},
     meta, pod_template,
@@ -28,8 +28,6 @@ pub struct Replaced {
     pub masked: Option<Value>,
     /// As it is.
     pub real: Option<Value>,
-    /// There is no value, or one that no one has set.
-    pub unset: bool,
 }
 
 /// Whether changes get unified diffs.
@@ -65,14 +63,13 @@ pub fn compare(before: Option<&Value>, after: Option<&Value>, with_status: bool,
     if let (Some(before), Some(old), Some(new)) = (before, &old, &new) {
         let fields = managed::union(managed::entries(before).chain(after.into_iter().flat_map(managed::entries)));
         let differences = diff::diff(old, new, Shape(Some(&fields)));
-        let owned = managed::union(managed::entries(before));
-        let replaced = |difference: &Difference<'_>| Replaced {
+        let live = Lookup::new(before);
+        let replaced = |difference: Difference<'_>| Replaced {
             path: difference.path.to_string(),
             masked: difference.before.cloned(),
-            real: difference.path.get(before).cloned(),
-            unset: difference.before.is_none() || managed::is_default(&difference.path, before, &owned),
+            real: live.get(&difference.path).cloned(),
         };
-        comparison.replaced = differences.iter().map(replaced).collect();
+        comparison.replaced = differences.iter().flat_map(Difference::by_keys).map(replaced).collect();
         comparison.fields =
             differences.iter().take(MAX_FIELDS).map(|found| field_change(found, before, &fields)).collect();
         comparison.count = differences.len();

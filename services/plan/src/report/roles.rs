@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::decide::{guard::user_kinds, snapshot::Snapshot};
+use crate::decide::{guard::user_kinds, member::idlers, snapshot::Snapshot};
 
 /// What the checks before a prune read: the owners of claims, and the users of generated objects.
 const PRUNE_CHECKS: [(&str, &str); 3] = [("", "persistentvolumeclaims"), ("", "pods"), ("apps", "replicasets")];
@@ -22,6 +22,12 @@ pub fn render(snapshot: &Snapshot) -> String {
             PRUNE_CHECKS.into_iter().chain(users).filter(|_| snapshot.scope.set.is_some() && resource.namespaced);
         for (group, plural) in checks.chain([(resource.group.as_str(), resource.plural.as_str())]) {
             needs.entry(&id.namespace).or_default().entry(group).or_default().insert(plural);
+        }
+    }
+    if let Some(idlers) = idlers(snapshot) {
+        for scaled in snapshot.objects.selected.iter().filter(|object| object.body()["spec"].get("replicas").is_some())
+        {
+            needs.entry(&scaled.id().namespace).or_default().entry(&idlers.group).or_default().insert(&idlers.plural);
         }
     }
     let set = snapshot.scope.set.as_ref();

@@ -22,6 +22,8 @@ use crate::{ApiError, Cluster, Refusal, Request, Response, request::RetryListene
 
 /// How often a write is repeated because the object's status moved on under it.
 const ATTEMPTS: usize = 10;
+/// The name under which an object that exists is tried as a new one.
+const STAND_IN: &str = "capstan-stand-in-7f3k";
 
 /// Why an instruction was not carried out.
 #[derive(Clone, Debug)]
@@ -149,14 +151,25 @@ impl Writer {
         Ok(Written { object: answer.json()?, receipt: String::new(), warnings: answer.warnings })
     }
 
-    /// Asks whether the object would be valid as a new one, although one of its name exists.
-    pub async fn dry_run_as_new(&self, write: &Write<'_>) -> Result<(), WriteError> {
-        let body = write.body(None);
-        match self.send(request::post(write, &body).query("dryRun", "All"), [&*body]).await {
-            // The server notices the name last.
-            Ok(_) | Err(WriteError::Changed) => Ok(()),
-            Err(error) => Err(error),
+    /// Asks whether the object would be valid as a new one, although one of its name exists. Gives what it would be, if
+    /// the server takes it under another name: a create under its own gets no answer but that the name is taken.
+    pub async fn dry_run_as_new(&self, write: &Write<'_>) -> Result<Option<Written>, WriteError> {
+        let (body, mut twin) = (write.body(None), write.desired.clone());
+        (twin.id.name, twin.body["metadata"]["name"]) = (STAND_IN.into(), STAND_IN.into());
+        let twin = Write { desired: &twin, ..*write };
+        let (verdict, answer) = tokio::join!(
+            self.send(request::post(write, &body).query("dryRun", "All"), [&*body]),
+            self.dry_run(&twin, None),
+        );
+        // The server notices the name last.
+        if let Err(error @ WriteError::Refused(_)) = verdict {
+            return Err(error);
         }
+        Ok(answer.ok().map(|mut written| {
+            rename(&mut written.object, &write.desired.id.name);
+            written.warnings.iter_mut().for_each(|text| *text = text.replace(STAND_IN, &write.desired.id.name));
+            written
+        }))
     }
 
     /// Notes on a held object what is waiting to be applied. An empty note removes the last one.
@@ -260,4 +273,14 @@ fn scrub(mut error: ApiError, scrubber: &Scrubber) -> ApiError {
         cause.message = scrubber.scrub(&cause.message);
     }
     ApiError { message: scrubber.scrub(&error.message), ..error }
+}
+
+/// Puts `name` wherever the server has put [`STAND_IN`].
+fn rename(value: &mut Value, name: &str) {
+    match value {
+        Value::String(text) if text.contains(STAND_IN) => *text = text.replace(STAND_IN, name),
+        Value::Array(items) => items.iter_mut().for_each(|item| rename(item, name)),
+        Value::Object(map) => map.values_mut().for_each(|inner| rename(inner, name)),
+        _ => {}
+    }
 }

@@ -1,18 +1,20 @@
 //! Works out what a write would do, for when the server cannot be asked about it as it is sent.
 
+mod leftovers;
 mod overlay;
 mod prune;
 mod stored;
 
 use serde_json::Value;
 
+pub use self::stored::stored;
 use self::{
-    overlay::{Overlay, Rules},
+    overlay::Rules,
     prune::{Owners, Pruning},
+    stored::is_custom,
 };
 use crate::{
-    Path,
-    references::{is_built_in, kind_of},
+    Path, defaults, meta,
     schema::{Model, Place},
     takeover,
 };
@@ -30,13 +32,12 @@ pub struct Apply<'a> {
 impl Apply<'_> {
     /// The object that the server merges, before it fills in defaults and runs admission.
     pub fn merged(&self, live: &Value, model: &Model) -> Value {
-        self.onto(live, model, false).0
+        self.onto(live, model).object
     }
 
-    /// The object that the server would most likely store. It lacks admission's changes and, in a built-in kind, most
-    /// defaults of new fields.
+    /// The object that the server would most likely store. It lacks admission's changes.
     pub fn predicted(&self, live: &Value, model: &Model) -> Value {
-        let mut result = with_defaults(self.onto(live, model, true).0, model);
+        let mut result = stored(self.merged(live, model), Some(live), model);
         self.note_keys(&mut result, model);
         result
     }
@@ -46,43 +47,45 @@ impl Apply<'_> {
         takeover::add_ours(result, Place::root(model).field_set(self.body));
     }
 
-    /// The maps and lists of a custom resource that must be emptied by a patch first. An apply that empties one makes
-    /// null of it, which the server refuses, or drops it although it is sent.
+    /// The structs, and a custom resource's maps and lists, that must be emptied by a patch first. An apply that empties
+    /// one makes null of it, which the server refuses, or drops it although it is sent.
     pub fn emptied(&self, live: &Value, model: &Model) -> Vec<Path> {
-        self.onto(live, model, false).1
+        let may_empty = is_custom(live) || has_empty_map(self.body);
+        if may_empty { self.onto(live, model).emptied } else { Vec::new() }
     }
 
-    fn onto(&self, live: &Value, model: &Model, guess: bool) -> (Value, Vec<Path>) {
-        let (mut result, root) = (live.clone(), Place::root(model));
-        Overlay::new(Rules::Apply, live, guess).value(&mut result, self.body, root);
+    fn onto(&self, live: &Value, model: &Model) -> Merge {
+        let (mut result, root) = (takeover::without_hollows(live, self.claimed), Place::root(model));
+        Rules::Apply.value(&mut result, self.body, root);
         let (last, others) = takeover::ours_and_others(live, self.take_over, self.claimed);
         let owners = Owners { sent: Some(self.body), last: &last, others: Some(&others), abandoned: false };
-        let keeps_defaults = guess && !is_custom(live) && !self.take_over.is_empty();
-        let mut pruning = Pruning { stores_empty: is_custom(live), guess, keeps_defaults, emptied: Vec::new() };
+        let mut pruning = Pruning { stores_empty: is_custom(live), emptied: Vec::new(), removed: Vec::new() };
         if let Value::Object(map) = &mut result {
             pruning.map(map, owners, root, &Path::default());
         }
-        (result, pruning.emptied)
+        Merge { object: result, emptied: pruning.emptied, removed: pruning.removed }
     }
 }
 
-fn is_custom(object: &Value) -> bool {
-    !is_built_in(kind_of(object).0)
+struct Merge {
+    object: Value,
+    emptied: Vec<Path>,
+    removed: Vec<Path>,
 }
 
-/// The object that the server would most likely store after a JSON merge patch, or a strategic one.
-pub fn patched(live: &Value, patch: &Value, model: &Model, strategic: bool) -> Value {
+/// Whether a map in `value` is stored as an empty one.
+fn has_empty_map(value: &Value) -> bool {
+    match value {
+        Value::Object(map) => map.values().all(defaults::is_blank) || map.values().any(has_empty_map),
+        _ => meta::items(value).iter().any(has_empty_map),
+    }
+}
+
+/// The object after a JSON merge patch, or a strategic one, before the server fills in defaults.
+pub(crate) fn patched(live: &Value, patch: &Value, model: &Model, strategic: bool) -> Value {
     let (mut result, rules) = (live.clone(), if strategic { Rules::Strategic } else { Rules::Merge });
-    Overlay::new(rules, live, true).value(&mut result, patch, Place::root(model));
-    with_defaults(result, model)
-}
-
-fn with_defaults(mut object: Value, model: &Model) -> Value {
-    let custom = is_custom(&object);
-    for (key, value) in object.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "metadata") {
-        stored::fill_defaults(value, Place::root(model).field(key), custom);
-    }
-    object
+    rules.value(&mut result, patch, Place::root(model));
+    result
 }
 
 #[cfg(test)]

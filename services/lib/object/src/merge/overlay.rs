@@ -4,10 +4,6 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::{
-    is_custom,
-    stored::{QUANTITY_MAPS, is_empty, is_same},
-};
 use crate::{Segment, managed::ListKind, schema::Place};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,62 +13,40 @@ pub(super) enum Rules {
     Merge,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Overlay {
-    rules: Rules,
-    /// Whether to do what the server most likely does before it stores a value.
-    guess: bool,
-    /// Whether the server stores empty maps and lists here.
-    stores_empty: bool,
-    quantities: bool,
-}
-
-impl Overlay {
-    pub fn new(rules: Rules, live: &Value, guess: bool) -> Self {
-        Self { rules, guess, stores_empty: is_custom(live), quantities: false }
-    }
-
+impl Rules {
     pub fn value(self, target: &mut Value, sent: &Value, place: Place<'_>) {
-        let (whole, kind) = match self.rules {
-            Rules::Apply => (place.is_atomic(), place.list_kind()),
-            Rules::Strategic => (place.is_replaced(), place.strategic_list_kind()),
-            Rules::Merge => (false, ListKind::Whole),
+        let (whole, kind) = match self {
+            Self::Apply => (place.is_atomic(), place.list_kind()),
+            Self::Strategic => (place.is_replaced(), place.strategic_list_kind()),
+            Self::Merge => (false, ListKind::Whole),
         };
         match (target, sent) {
             (Value::Object(map), Value::Object(sent)) if !whole => self.map(map, sent, place),
             (Value::Array(list), Value::Array(sent)) if kind != ListKind::Whole => self.list(list, sent, place, &kind),
             // To an apply, null is a map or list with nothing to add.
-            (Value::Object(_), Value::Null) if self.rules == Rules::Apply && !whole => {}
-            (Value::Array(_), Value::Null) if self.rules == Rules::Apply && kind != ListKind::Whole => {}
-            (stored, _) if self.guess && !self.stores_empty && is_same(stored, sent, self.quantities) => {}
+            (Value::Object(map), Value::Null) if self == Self::Apply && !whole && !map.is_empty() => {}
+            (Value::Array(list), Value::Null) if self == Self::Apply && kind != ListKind::Whole && !list.is_empty() => {
+            }
             (stored, _) => *stored = sent.clone(),
         }
     }
 
     fn map(self, map: &mut Map<String, Value>, sent: &Map<String, Value>, place: Place<'_>) {
         for (key, value) in sent {
-            if let Some(list) = key.strip_prefix("$deleteFromPrimitiveList/").filter(|_| self.rules == Rules::Strategic)
-            {
+            if let Some(list) = key.strip_prefix("$deleteFromPrimitiveList/").filter(|_| self == Self::Strategic) {
                 if let Some(Value::Array(items)) = map.get_mut(list) {
                     items.retain(|item| !crate::meta::items(value).contains(item));
                 }
                 continue;
             }
-            let quantities = !self.stores_empty && (self.quantities || QUANTITY_MAPS.contains(&key.as_str()));
-            let inner = Self { quantities, stores_empty: self.stores_empty && key != "metadata", ..self };
-            let was_filled = map.get(key).map(|known| !is_empty(known));
             // A patch's directives and nulls are not stored, in a new value either.
+            if value.is_null() && self != Self::Apply {
+                map.remove(key);
+                continue;
+            }
             let start = || if value.is_object() { Value::Object(Map::new()) } else { Value::Array(Vec::new()) };
             let known = map.entry(key).or_insert_with(|| if value.is_null() { Value::Null } else { start() });
-            inner.value(known, value, place.field(key));
-            // An empty struct, such as `emptyDir`, is stored.
-            let vanishes = !self.stores_empty
-                && is_empty(known)
-                && !place.field(key).is_struct()
-                && was_filled.is_none_or(|filled| filled && known.is_array());
-            if self.guess && (known.is_null() || vanishes) {
-                map.remove(key);
-            }
+            self.value(known, value, place.field(key));
         }
     }
 
@@ -80,7 +54,7 @@ impl Overlay {
     /// one that came before it in both lists.
     fn list(self, list: &mut Vec<Value>, sent: &[Value], place: Place<'_>, kind: &ListKind) {
         let (gone, sent): (Vec<_>, Vec<_>) =
-            sent.iter().partition(|item| self.rules == Rules::Strategic && item["$patch"] == "delete");
+            sent.iter().partition(|item| self == Self::Strategic && item["$patch"] == "delete");
         let gone: Vec<_> = gone.into_iter().map(|item| place.name(kind, item)).collect();
         let ranks: HashMap<Segment, usize> = sent.iter().map(|item| place.name(kind, item)).zip(0..).collect();
         let named = std::mem::take(list).into_iter().map(|item| (place.name(kind, &item), item));

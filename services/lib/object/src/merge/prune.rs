@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::stored::{is_default, is_empty};
+use super::stored::is_empty;
 use crate::{
     Path, Segment,
     managed::{self, ListKind},
@@ -30,14 +30,12 @@ pub(super) struct Owners<'a> {
 
 /// One pass over a merged object.
 pub(super) struct Pruning {
-    /// Whether the server stores empty maps and lists of this kind, as it does for a custom resource.
+    /// Whether the server stores all empty maps and lists of this kind, as it does for a custom resource.
     pub stores_empty: bool,
-    /// Whether to guess what the server stores.
-    pub guess: bool,
-    /// Whether to leave what looks like a default. The maker of an object owns those too, and they come back.
-    pub keeps_defaults: bool,
     /// The maps and lists that are left empty, if the server stores those.
     pub emptied: Vec<Path>,
+    /// The fields and items that go.
+    pub removed: Vec<Path>,
 }
 
 impl Pruning {
@@ -57,17 +55,15 @@ impl Pruning {
             let stores_empty = self.stores_empty && path.0[0] != Segment::Field("metadata".into());
             match (fate, sent.filter(|sent| !sent.is_null())) {
                 (Fate::Kept, _) => return true,
-                (Fate::Removed, _) if self.keeps_defaults && place.declares(key) && is_default(key, value) => {
-                    left = true;
+                (Fate::Emptied, None) if stores_empty && sent.is_some() => {
+                    *value = Value::Null;
                     return true;
                 }
                 (Fate::Emptied, _) if stores_empty => {}
                 (Fate::Removed, Some(sent)) if stores_empty => *value = sent.clone(),
-                _ => {
-                    // A struct of a built-in kind that is no pointer is stored even when it is empty.
-                    let default = field.default().filter(|default| self.guess && default.is_object());
-                    return default.map(|default| *value = default.clone()).is_some();
-                }
+                // A struct of a built-in kind is stored too. One with a default comes back by itself.
+                (_, Some(sent)) if field.is_struct() && field.default().is_none() => *value = sent.clone(),
+                _ => return false,
             }
             left = true;
             self.emptied.push(path);
@@ -82,6 +78,7 @@ impl Pruning {
         let sent = owners.sent.is_some_and(counts);
         let owned = sent || (owners.others.is_some_and(has) && !owners.abandoned);
         if !owned && has(owners.last) && counts(value) {
+            self.removed.push(path.clone());
             return Fate::Removed;
         }
         let owners = Owners { abandoned: owners.abandoned || !owned, ..owners };
@@ -121,7 +118,7 @@ fn items(fields: Option<&Value>) -> HashMap<Segment, &Value> {
 }
 
 /// Whether a value has anything that an apply owns or removes. An empty list that merges by item has not.
-fn owns_any(value: &Value, place: Place<'_>) -> bool {
+pub(super) fn owns_any(value: &Value, place: Place<'_>) -> bool {
     match value {
         Value::Array(items) => !items.is_empty() || place.list_kind() == ListKind::Whole,
         Value::Object(map) if !map.is_empty() && !place.is_atomic() => {

@@ -1,134 +1,89 @@
-//! Guesses how the server stores a value: with defaults filled in, and quantities in a canonical form.
+//! How the server stores a value, as far as the kind's schema tells.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::{path::key_text, schema::Place};
-
-/// Common defaults of built-in kinds, which their schemas do not name.
-const DEFAULTS: &[(&str, &str)] = &[
-    ("allocateLoadBalancerNodePorts", "true"),
-    ("apiGroup", "rbac.authorization.k8s.io"),
-    ("apiVersion", "v1"),
-    ("defaultMode", "420"),
-    ("divisor", "0"),
-    ("dnsPolicy", "ClusterFirst"),
-    ("externalTrafficPolicy", "Cluster"),
-    ("failureThreshold", "3"),
-    ("imagePullPolicy", "IfNotPresent"),
-    ("internalTrafficPolicy", "Cluster"),
-    ("kind", "PersistentVolumeClaim"),
-    ("maxSurge", "25%"),
-    ("maxUnavailable", "25%"),
-    ("partition", "0"),
-    ("periodSeconds", "10"),
-    ("podManagementPolicy", "OrderedReady"),
-    ("progressDeadlineSeconds", "600"),
-    ("protocol", "TCP"),
-    ("replicas", "1"),
-    ("restartPolicy", "Always"),
-    ("revisionHistoryLimit", "10"),
-    ("schedulerName", "default-scheduler"),
-    ("scheme", "HTTP"),
-    ("scope", "*"),
-    ("securityContext", "{}"),
-    ("service", ""),
-    ("sessionAffinity", "None"),
-    ("status", r#"{"phase":"Pending"}"#),
-    ("successThreshold", "1"),
-    ("terminationGracePeriodSeconds", "30"),
-    ("terminationMessagePath", "/dev/termination-log"),
-    ("terminationMessagePolicy", "File"),
-    ("timeoutSeconds", "1"),
-    ("type", "ClusterIP"),
-    ("type", "Opaque"),
-    ("type", "RollingUpdate"),
-    ("volumeMode", "Filesystem"),
-    ("whenDeleted", "Retain"),
-    ("whenScaled", "Retain"),
-];
-/// The structs that the server makes where a manifest has none.
-const MADE: &[&str] = &["persistentVolumeClaimRetentionPolicy", "rollingUpdate", "strategy", "updateStrategy"];
-
-/// The maps whose values are quantities, which the server stores in a canonical form.
-pub(super) const QUANTITY_MAPS: &[&str] =
-    &["capacity", "default", "defaultRequest", "hard", "limits", "max", "min", "requests"];
+use crate::{defaults, is_built_in, quantity, references::kind_of, schema::Model, schema::Place};
 
 pub(super) fn is_empty(value: &Value) -> bool {
-    value.as_object().is_some_and(|map| map.is_empty()) || value.as_array().is_some_and(Vec::is_empty)
+    value.as_object().is_some_and(Map::is_empty) || value.as_array().is_some_and(Vec::is_empty)
 }
 
-/// Fills in the defaults that a schema names. Those of built-in kinds name few, and else give Go's zero value.
-pub(super) fn fill_defaults(value: &mut Value, place: Place<'_>, custom: bool) {
-    match value {
-        Value::Object(map) => {
-            for (key, default) in place.defaults().filter(|(_, default)| custom || !is_zero(default)) {
-                map.entry(key).or_insert_with(|| default.clone());
+pub(super) fn is_custom(object: &Value) -> bool {
+    !is_built_in(kind_of(object).0)
+}
+
+/// What the server most likely stores of `object`, in the place of `live` or as a new one. It lacks admission's changes.
+///
+/// Where it is not known whether a value is stored, it stays: `false` or `{}` may mean something else than none.
+pub fn stored(mut object: Value, live: Option<&Value>, model: &Model) -> Value {
+    let (encoding, root) = (if is_custom(&object) { Encoding::Json } else { Encoding::Go }, Place::root(model));
+    let Some(map) = object.as_object_mut() else { return object };
+    let (mut metadata, status) = (map.remove("metadata").unwrap_or_default(), map.remove("status"));
+    Encoding::Go.value(&mut metadata, live.map(|live| &live["metadata"]), root.field("metadata"));
+    encoding.map(map, live, root);
+    map.remove("status");
+    map.extend([("metadata".into(), metadata)].into_iter().chain(status.map(|status| ("status".into(), status))));
+    if defaults::are_known(&object) { defaults::filled(&object, live) } else { object }
+}
+
+/// What an object passes through on its way to storage.
+#[derive(Clone, Copy, PartialEq)]
+enum Encoding {
+    /// The structs of a built-in kind, and of all metadata.
+    Go,
+    /// A custom resource is stored as it is.
+    Json,
+}
+
+impl Encoding {
+    /// `live` is a stored value of the same type, if one is at hand.
+    fn value(self, value: &mut Value, live: Option<&Value>, place: Place<'_>) {
+        match value {
+            _ if live == Some(value) => {}
+            Value::Object(map) => self.map(map, live, place),
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    if item.is_null() && self == Self::Go {
+                        *item = place.item().zero();
+                    }
+                    self.value(item, live.and_then(|live| live.get(index)), place.item());
+                }
             }
-            // A Pod's spec repeats its account under an older name.
-            if let Some(name) = map.get("serviceAccountName").filter(|_| !custom && place.declares("serviceAccount")) {
-                map.insert("serviceAccount".into(), name.clone());
+            _ if self == Self::Go && place.is_quantity() => {
+                *value = quantity::canonical(value).map_or_else(|| value.take(), Value::from);
             }
-            map.iter_mut().for_each(|(key, value)| fill_defaults(value, place.field(key), custom));
+            _ => {}
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| fill_defaults(item, place.item(), custom)),
-        _ => {}
     }
-}
 
-fn is_zero(value: &Value) -> bool {
-    is_empty(value) || value == "" || value == 0 || value == false
-}
-
-/// Whether a field of a built-in kind would most likely come back as it is, if it were removed.
-pub(super) fn is_default(key: &str, value: &Value) -> bool {
-    match value.as_object().filter(|_| MADE.contains(&key)) {
-        Some(fields) => fields.iter().all(|(key, value)| is_default(key, value)),
-        None => DEFAULTS.contains(&(key, &key_text(value))),
-    }
-}
-
-/// Whether `stored` is what the server makes of `sent`, in a built-in kind.
-pub(super) fn is_same(stored: &Value, sent: &Value, quantities: bool) -> bool {
-    match (stored, sent) {
-        (Value::Object(stored), Value::Object(sent)) => {
-            stored.iter().all(|(key, value)| sent.contains_key(key) || is_default(key, value) || is_empty(value))
-                && sent.iter().all(|(key, value)| match stored.get(key) {
-                    Some(known) => is_same(known, value, quantities || QUANTITY_MAPS.contains(&key.as_str())),
-                    None => value.is_null() || value == "" || is_empty(value),
-                })
+    fn map(self, map: &mut Map<String, Value>, live: Option<&Value>, place: Place<'_>) {
+        let live = live.and_then(Value::as_object);
+        let old = |key: &str| live.and_then(|live| live.get(key));
+        map.retain(|key, value| {
+            let field = place.field(key);
+            self.value(value, old(key), field);
+            match self {
+                Self::Json => !value.is_null() || field.takes_null(),
+                Self::Go if value.is_null() && place.is_map() => {
+                    *value = field.zero();
+                    true
+                }
+                Self::Go => !value.is_null() && !(is_empty(value) && (value.is_array() || field.is_map())),
+            }
+        });
+        for (key, default) in place.defaults() {
+            // An optional field of a built-in kind has its zero value as a default, and yet is mostly left out.
+            if self == Self::Go && default == "" && !place.requires(key) && old(key) != Some(default) {
+                map.retain(|name, value| name != key || value != default);
+            } else if !map.contains_key(key) {
+                self.value(map.entry(key).or_insert(default.clone()), old(key), place.field(key));
+            }
         }
-        (Value::Array(stored), Value::Array(sent)) => {
-            stored.len() == sent.len() && stored.iter().zip(sent).all(|(a, b)| is_same(a, b, quantities))
+        if self == Self::Go {
+            let nulls = live.into_iter().flatten().filter(|(_, value)| value.is_null()).map(|(key, _)| key);
+            for key in nulls.chain(place.written_as_null().filter(|key| live.is_none() || old(key).is_some())) {
+                map.entry(key).or_insert(Value::Null);
+            }
         }
-        _ if quantities && let Some((a, b)) = quantity(stored).zip(quantity(sent)) => (a - b).abs() <= a.abs() * 1e-12,
-        _ => stored == sent,
-    }
-}
-
-fn quantity(value: &Value) -> Option<f64> {
-    let text = key_text(value);
-    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let power = |letters: &str, letter: char| letters.find(letter).map(|index| index as i32);
-    let factor = match text[number.len()..].chars().collect::<Vec<_>>()[..] {
-        [] => 1.0,
-        [letter, 'i'] => 1024f64.powi(power(" KMGTPE", letter)?),
-        [letter] => 1000f64.powi(power("num kMGTPE", letter)? - 3),
-        _ => return None,
-    };
-    Some(number.parse::<f64>().ok()? * factor)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn canonical_quantities_and_defaults_are_no_change() {
-        let stored = json!([{"protocol": "TCP", "requests": {"cpu": "100m", "memory": "1Gi"}}]);
-        assert!(is_same(&stored, &json!([{"requests": {"cpu": 0.1, "memory": "1024Mi"}}]), false));
-        assert!(!is_same(&stored, &json!([{"requests": {"cpu": 0.1, "memory": "1G"}}]), false));
-        assert!(!is_same(&json!("1000m"), &json!("1"), false));
     }
 }

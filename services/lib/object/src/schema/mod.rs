@@ -24,6 +24,7 @@ pub struct Schema {
     pub items: Option<Box<Schema>>,
     pub required: Vec<String>,
     pub default: Option<Value>,
+    pub nullable: bool,
     pub r#enum: Vec<Value>,
     pub minimum: Option<f64>,
     pub maximum: Option<f64>,
@@ -109,6 +110,11 @@ impl Model {
         root.into()
     }
 
+    /// Whether it has only what [`inferred`](Self::inferred) can know.
+    pub(crate) fn is_inferred(&self) -> bool {
+        self.root.r#type.is_empty()
+    }
+
     /// The schema of a whole object.
     pub fn root(&self) -> &Schema {
         &self.root
@@ -116,15 +122,27 @@ impl Model {
 
     /// The schema that `schema` refers to, or itself.
     pub fn resolve<'a>(&'a self, schema: &'a Schema) -> &'a Schema {
-        let reference = schema.all_of.first().and_then(|inner| inner.reference.as_ref()).or(schema.reference.as_ref());
-        reference.and_then(|reference| self.named.get(reference.rsplit('/').next()?)).map_or(schema, Arc::as_ref)
+        schema.reference().and_then(|name| self.named.get(name)).map_or(schema, Arc::as_ref)
     }
 }
 
 impl Schema {
+    /// The name of the schema that this one refers to. Only those of kinds that are compiled into a server do.
+    pub fn reference(&self) -> Option<&str> {
+        self.all_of.first().unwrap_or(self).reference.as_ref()?.rsplit('/').next()
+    }
+
     fn learn(&mut self, fields: &Value) {
         match Shape(Some(fields)).list_kind() {
-            ListKind::Keyed(keys) => (self.list_type, self.keys) = ("map".into(), keys),
+            ListKind::Keyed(keys) => {
+                (self.patch_strategy, self.patch_key) = ("merge".into(), keys.first().cloned());
+                // A port is the one item whose manifest may leave out a key.
+                if let Some(key) = keys.iter().skip(1).find(|key| *key == "protocol") {
+                    let protocol = self.items.get_or_insert_default().properties.entry(key.clone()).or_default();
+                    protocol.default = Some("TCP".into());
+                }
+                (self.list_type, self.keys) = ("map".into(), keys);
+            }
             ListKind::Set => self.list_type = "set".into(),
             ListKind::Whole => {}
         }

@@ -38,6 +38,39 @@ impl<'a> Place<'a> {
         !self.resolved().properties.is_empty()
     }
 
+    /// Whether this is a map whose keys are free.
+    pub fn is_map(self) -> bool {
+        self.resolved().additional_properties.is_some()
+    }
+
+    pub fn is_quantity(self) -> bool {
+        self.schema.reference().is_some_and(|name| name.ends_with(".api.resource.Quantity"))
+    }
+
+    /// Whether a custom resource keeps a null here, as it does where the schema says nothing.
+    pub fn takes_null(self) -> bool {
+        self.schema.nullable || self.resolved().r#type.is_empty()
+    }
+
+    /// What Go makes of a null in a map or list.
+    pub fn zero(self) -> Value {
+        match self.resolved().r#type.as_str() {
+            _ if self.is_quantity() => "0".into(),
+            "object" => Value::Object(serde_json::Map::new()),
+            "integer" => 0.into(),
+            _ => "".into(),
+        }
+    }
+
+    pub fn requires(self, key: &str) -> bool {
+        self.resolved().required.iter().any(|required| required == key)
+    }
+
+    /// The fields of this struct that Go writes as null when they have no value: required lists and pointers.
+    pub fn written_as_null(self) -> impl Iterator<Item = &'a String> {
+        self.resolved().required.iter().filter(move |key| self.field(key).default().is_none())
+    }
+
     pub fn field(self, key: &str) -> Self {
         self.at(match (self.resolved().properties.get(key), &self.resolved().additional_properties) {
             (None, Some(Additional::Schema(any))) => Some(any),

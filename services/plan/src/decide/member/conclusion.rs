@@ -55,7 +55,7 @@ pub fn unconfirmed(draft: &Draft<'_>, why: &str) -> Known<Decision> {
         return Ok(failed(snapshot, index, problems));
     }
     let mut decision =
-        conclude(draft, draft.predicted()?, if model.is_some() { Check::Schema } else { Check::Unchecked });
+        conclude(draft, draft.predicted()?, if model.is_some() { Check::Schema } else { Check::Unchecked })?;
     if decision.instruction().is_some() {
         decision.notes.push(format!("Not confirmed by a dry run: {why}."));
     }
@@ -87,11 +87,12 @@ pub fn held(mut draft: Draft<'_>, live: &Value) -> Known<Decision> {
 }
 
 /// The decision that follows from `result`.
-pub fn conclude(draft: &Draft<'_>, result: Written, check: Check) -> Decision {
+pub fn conclude(draft: &Draft<'_>, result: Written, check: Check) -> Known<Decision> {
     let Draft { snapshot, index, object, .. } = *draft;
     let (write, instruction) = (draft.write(), draft.instruction.clone());
     let (mut after, with_status) = (result.object, instruction.with_status);
-    made_up::hide(&mut after, object.body(), draft.live.as_deref());
+    let surviving = draft.surviving(&after)?;
+    made_up::hide(&mut after, object.body(), draft.updated());
 
     let mut decision = match (draft.live.as_deref(), &draft.recreate) {
         (None, _) => {
@@ -115,6 +116,7 @@ pub fn conclude(draft: &Draft<'_>, result: Written, check: Check) -> Decision {
     (decision.check, decision.hook, decision.warnings) = (Some(check), draft.hook, result.warnings);
     if let Some(live) = draft.updated() {
         decision.notes.extend(conflicts::added_by_hand(live, &after, &write));
+        decision.notes.extend(conflicts::kept_by_server(live, &surviving, &write));
     }
     let scope = &snapshot.scope;
     decision.member = scope.set.is_some() && !object.desired.has_generate_name() && scope.run == Run::Apply;
@@ -122,7 +124,7 @@ pub fn conclude(draft: &Draft<'_>, result: Written, check: Check) -> Decision {
         decision.needs = (!snapshot.inventory.members.is_empty()).then(|| needs(&after));
         decision.transition = Some(Transition { before: draft.live.clone(), after: Some(after), with_status });
     }
-    decision
+    Ok(decision)
 }
 
 fn update(draft: &Draft<'_>, live: &Value, after: &Value) -> Decision {

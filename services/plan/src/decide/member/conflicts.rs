@@ -1,7 +1,9 @@
 //! Where a write meets the fields of other managers.
 
+use std::collections::HashSet;
+
 use capstan_object::{
-    Id, Path, Write,
+    Id, Lookup, Path, Segment, Write,
     managed::{self, Entry, Shape},
     redact::{Scrubber, Secrecy},
 };
@@ -13,10 +15,6 @@ use crate::decide::decision::Conflict;
 /// How many fields a note names.
 const NAMED: usize = 5;
 
-fn others<'a>(live: &'a Value, write: &'a Write<'_>) -> impl Iterator<Item = Entry<'a>> {
-    managed::entries(live).filter(|entry| !entry.is_capstan() && !entry.becomes_ours(&write.instruction.take_over))
-}
-
 /// A path can hold the key of a list item, which in a kind other than Secret may be a secret value.
 fn scrubber(live: &Value, body: &Value) -> Scrubber {
     let secrecy = if Id::of(live).is_secret() { Secrecy::default() } else { Secrecy::of([live, body]) };
@@ -27,14 +25,14 @@ fn scrubber(live: &Value, body: &Value) -> Scrubber {
 pub fn between(live: &Value, after: &Value, write: &Write<'_>) -> Vec<Conflict> {
     let (body, all) = (write.body(Some(live)), managed::union(managed::entries(live)));
     let scrubber = scrubber(live, &body);
-    let mut conflicts = Vec::new();
-    for entry in others(live, write) {
+    let ([old, new, sent], mut conflicts) = ([live, after, &body].map(Lookup::new), Vec::new());
+    for entry in write.others(live) {
         // Whoever made an empty map does not own what is put into it.
         let is_one_value = |path: &Path| {
-            Shape(Some(&all)).owns(path, live)
-                && path.get(live).and_then(Value::as_object).is_none_or(|map| !map.is_empty())
+            Shape(Some(&all)).look_up(path, &old).is_some_and(managed::is_leaf)
+                && old.get(path).and_then(Value::as_object).is_none_or(|map| !map.is_empty())
         };
-        let changes = |path: &Path| path.get(&body).is_some() && path.get(live) != path.get(after);
+        let changes = |path: &Path| sent.get(path).is_some() && old.get(path) != new.get(path);
         conflicts.extend(entry.paths().into_iter().filter(|path| changes(path) && is_one_value(path)).map(|path| {
             Conflict {
                 path: scrubber.scrub(&path.to_string()),
@@ -51,18 +49,34 @@ pub fn added_by_hand(live: &Value, after: &Value, write: &Write<'_>) -> Vec<Stri
     // The maker of an object owns all its defaults, and a restart is no edit.
     let edits =
         |entry: &Entry<'_>| entry.is_by_hand() && !["kubectl-create", "kubectl-rollout"].contains(&entry.manager);
+    let [new, sent] = [after, &write.desired.body].map(Lookup::new);
     let note = |entry: Entry<'_>| {
-        let stays = |path: &Path| path.get(&write.desired.body).is_none() && path.get(after).is_some();
-        let paths: Vec<_> = entry.paths().into_iter().filter(stays).collect();
+        let mut paths = entry.paths();
+        paths.retain(|path| sent.get(path).is_none() && new.get(path).is_some());
         // An item is named as a whole, and a map by its keys.
-        let is_map =
-            |path: &Path| !path.names_an_item() && paths.iter().any(|inner| inner != path && inner.starts_with(path));
-        let outer: Vec<_> = paths.iter().filter(|path| !is_map(path)).collect();
-        let named: Vec<_> =
-            outer.iter().filter(|path| !outer.iter().any(|item| item != *path && path.starts_with(item))).collect();
-        let more = if named.len() > NAMED { format!(" and {} more", named.len() - NAMED) } else { String::new() };
-        let list = scrubber(live, &write.desired.body).scrub(&named.iter().take(NAMED).join(", "));
-        (!named.is_empty()).then(|| format!("Added by hand ({}), and stays: {list}{more}.", entry.manager))
+        let items: HashSet<_> = paths.iter().filter(|path| path.names_an_item()).map(|path| &path.0[..]).collect();
+        let holders: HashSet<_> = paths.iter().flat_map(above).collect();
+        let is_named = |path: &&Path| {
+            (path.names_an_item() || !holders.contains(&path.0[..])) && !above(path).any(|outer| items.contains(outer))
+        };
+        let list = listed(&paths.iter().filter(is_named).collect_vec(), live, write)?;
+        Some(format!("Added by hand ({}), and stays: {list}.", entry.manager))
     };
-    others(live, write).filter(edits).filter_map(note).collect()
+    write.others(live).filter(edits).filter_map(note).collect()
+}
+
+/// The note for fields that the update leaves as they are, although the source asks for something else.
+pub fn kept_by_server(live: &Value, paths: &[Path], write: &Write<'_>) -> Option<String> {
+    let list = listed(&paths.iter().collect_vec(), live, write)?;
+    Some(format!("Kept by the server, and would differ in a new object: {list}."))
+}
+
+/// The paths that lead to `path`.
+fn above(path: &Path) -> impl Iterator<Item = &[Segment]> {
+    (0..path.0.len()).map(|length| &path.0[..length])
+}
+
+fn listed(paths: &[&Path], live: &Value, write: &Write<'_>) -> Option<String> {
+    let more = if paths.len() > NAMED { format!(" and {} more", paths.len() - NAMED) } else { String::new() };
+    (!paths.is_empty()).then(|| scrubber(live, &write.desired.body).scrub(&paths.iter().take(NAMED).join(", ")) + &more)
 }

@@ -6,15 +6,13 @@ use capstan_kube::{
     ApiError, Refusal,
     write::{WriteError, Written},
 };
-use capstan_object::{
-    Instruction, Mode, Path, Phase, Segment, Write, is_built_in, managed, meta, peers, schema::Model,
-};
+use capstan_object::{Instruction, Mode, Path, Phase, Segment, Write, managed, meta, peers, schema::Model};
 use serde_json::Value;
 
 use super::{changing::is_held_by, ignored};
 use crate::decide::{
     objects::Resolved,
-    question::{Attempt, DryRun, Known, Request, States},
+    question::{self, Attempt, DryRun, Known, Request, States},
     schema,
     scope::Method,
     snapshot::Snapshot,
@@ -76,7 +74,7 @@ impl<'a> Draft<'a> {
         hook: Option<Phase>,
         live: Option<Value>,
         attempt: Attempt,
-    ) -> Self {
+    ) -> Known<Self> {
         let object = &snapshot.objects.selected[index];
         let mut instruction = Instruction {
             mode: mode(snapshot, object),
@@ -88,11 +86,11 @@ impl<'a> Draft<'a> {
             if instruction.mode != Mode::ServerSideApply {
                 instruction.take_over.clear();
             }
-            instruction.ignored = ignored::paths(snapshot, object, live, &instruction);
+            instruction.ignored = ignored::paths(snapshot, object, live, &instruction)?;
         }
         let is_going = live.as_ref().is_some_and(meta::is_terminating);
         let recreate = is_going.then(|| "is being deleted, and is made again once it is gone".into());
-        Self {
+        Ok(Self {
             snapshot,
             index,
             object,
@@ -102,7 +100,7 @@ impl<'a> Draft<'a> {
             attempt,
             recreate,
             taken_from: None,
-        }
+        })
     }
 
     pub fn write(&self) -> Write<'_> {
@@ -138,14 +136,15 @@ impl<'a> Draft<'a> {
     fn dry_run_recreate(&self, live: &Value) -> Known<Result<Written, WriteError>> {
         let delete = Request::Delete(self.object.id().clone(), self.object.desired.api_version().into());
         let asked = [Request::Create(self.index), delete].map(|request| self.ask(request, || None));
-        for outcome in crate::decide::question::all(asked)? {
+        let mut created = None;
+        for outcome in question::all(asked)? {
             match outcome {
                 Err(WriteError::Refused(error)) if is_held_by(&error, live, self.object.body()) => {}
                 Err(error) => return Ok(Err(error)),
-                Ok(_) => {}
+                Ok(result) => created = created.or(Some(result).filter(|result| !result.object.is_null())),
             }
         }
-        self.predicted().map(Ok)
+        created.map_or_else(|| self.predicted(), Ok).map(Ok)
     }
 
     /// A takeover is two requests, and a dry run cannot build on another. So the object is merged here, and the server
@@ -178,25 +177,50 @@ impl<'a> Draft<'a> {
         let write = self.write();
         let object = match self.live.as_deref() {
             None => write.body(None).into_owned(),
-            Some(live) if self.recreate.is_some() => write.apply(&write.body(None)).predicted(live, &self.model(live)?),
+            Some(live) if self.recreate.is_some() => write.predicted_anew(&self.model(live)?),
             Some(live) => write.predicted(live, &self.model(live)?),
         };
         Ok(Written { object, ..Written::default() })
     }
 
-    /// Notes the maps and lists that a patch has to empty before the apply. Gives whether there are new ones.
-    ///
-    /// Unless it is to be `sure`, the schema is asked for only if the object's own field sets point to some.
+    /// The fields that `find` names by the kind's schema. Unless it is to be `sure`, the schema is asked for only if the
+    /// object's own field sets point to some.
+    fn by_model(&self, live: &Value, sure: bool, find: impl Fn(&Model) -> Vec<Path>) -> Known<Vec<Path>> {
+        let is_at_hand = sure || self.snapshot.scope.method == Method::ReadOnly;
+        if !is_at_hand && find(&Model::inferred(live)).is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(find(&self.model(live)?))
+    }
+
+    /// Claims what no one has set and a new object would not have, such as a default that the edit outdates.
+    pub fn claim_outdated(&mut self) -> Known<()> {
+        let (Some(live), write) = (self.updated(), self.write()) else { return Ok(()) };
+        let outdated = self.by_model(live, write.takes_over(), |model| write.leftovers(live, model))?;
+        self.instruction.claimed.extend(outdated);
+        Ok(())
+    }
+
+    /// Notes the structs, maps and lists that a patch has to empty before the apply. Gives whether there are new ones.
     pub fn find_emptied(&mut self, sure: bool) -> Known<bool> {
         let write = self.write();
-        let applies = write.is_apply() && !is_built_in(&self.object.id().group);
-        let Some(live) = self.updated().filter(|_| applies) else { return Ok(false) };
+        let Some(live) = self.updated().filter(|_| write.is_apply()) else { return Ok(false) };
         let body = write.body(Some(live));
-        if !sure && write.apply(&body).emptied(live, &Model::inferred(live)).is_empty() {
-            return Ok(false);
-        }
-        let emptied = write.apply(&body).emptied(live, &self.model(live)?);
+        let emptied = self.by_model(live, sure, |model| write.apply(&body).emptied(live, model))?;
         Ok(std::mem::replace(&mut self.instruction.emptied, emptied) != self.instruction.emptied)
+    }
+
+    /// The fields that are in `after` as they were, although a new object would not have them so.
+    pub fn surviving(&self, after: &Value) -> Known<Vec<Path>> {
+        let write = self.write();
+        let Some(live) = self.updated().filter(|_| write.is_apply()) else { return Ok(Vec::new()) };
+        let body = write.body(Some(live));
+        self.by_model(live, write.takes_over(), |model| write.apply(&body).surviving(live, after, model))
+    }
+
+    /// The refusal that an update has earned, if the server would pass over a field that only a recreate can drop.
+    pub fn unspoken_refusal(&self) -> Option<ApiError> {
+        Some(ApiError::immutable(&self.write().stuck(self.updated()?)?.to_string()))
     }
 
     /// Claims the defaults that the manifest's new values rule out, such as `rollingUpdate` under `type: Recreate`.
@@ -204,12 +228,10 @@ impl<'a> Draft<'a> {
     pub fn claim_leftovers(&mut self, error: &ApiError) -> bool {
         let Some(live) = self.updated() else { return false };
         let is_leftover = |path: &Path| {
-            let mut others = managed::entries(live)
-                .filter(|entry| !entry.is_capstan() && !entry.becomes_ours(&self.instruction.take_over));
             path.0.iter().all(|segment| matches!(segment, Segment::Field(_)))
                 && path.get(live).is_some()
                 && path.get(self.object.body()).is_none()
-                && !others.any(|entry| entry.under(path, live).is_some())
+                && !self.write().others(live).any(|entry| entry.under(path, live).is_some())
                 && !self.instruction.claimed.contains(path)
         };
         let ruled_out = error.causes.iter().filter(|cause| !cause.is_immutable());

@@ -2,15 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use capstan_kube::Resource;
 use capstan_object::{
-    Instruction, Mode, Path, Segment,
+    Id, Instruction, Lookup, Mode, Path, Segment, Write, is_built_in,
     managed::{self, Entry, Shape},
     peers::KAPP_LABELS,
-    pod_template, redact,
+    pod_template, quantity, redact,
 };
 use serde_json::Value;
 
-use crate::decide::{objects::Resolved, snapshot::Snapshot};
+use crate::decide::{
+    objects::{Resolved, scale_target},
+    question::Known,
+    snapshot::Snapshot,
+};
 
 /// Parts of the names under which autoscalers write.
 const AUTOSCALER_NAMES: &[&str] = &["kube-controller-manager", "autoscal", "hpa", "keda"];
@@ -22,7 +27,7 @@ const CA_BUNDLES: &[(&str, &str)] = &[
 ];
 
 /// The paths to leave alone: by the user's rules, and where a controller is known to have the last word.
-pub fn paths(snapshot: &Snapshot, object: &Resolved, live: &Value, instruction: &Instruction) -> Vec<Path> {
+pub fn paths(snapshot: &Snapshot, object: &Resolved, live: &Value, instruction: &Instruction) -> Known<Vec<Path>> {
     let (body, directives) = (object.body(), &object.desired.directives);
     let rules = || snapshot.scope.rules.iter().filter(|rule| rule.covers(object.id()));
 
@@ -33,9 +38,9 @@ pub fn paths(snapshot: &Snapshot, object: &Resolved, live: &Value, instruction: 
     for entry in managed::entries(live).filter(|entry| managers.iter().any(|manager| *manager == entry.manager)) {
         pending.extend(entry.paths().into_iter().filter(|path| entry.owns(path, live) && !path.names_an_item()));
     }
-    pending.extend(left_to_controllers(snapshot, object, live));
+    pending.extend(left_to_controllers(snapshot, &Write { desired: &object.desired, instruction }, live)?);
     if pending.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
 
     let all = managed::union(managed::entries(live));
@@ -63,7 +68,7 @@ pub fn paths(snapshot: &Snapshot, object: &Resolved, live: &Value, instruction: 
             _ => drop(ignored.insert(path)),
         }
     }
-    ignored.into_iter().collect()
+    Ok(ignored.into_iter().collect())
 }
 
 /// No rule may keep an object from being marked as a member.
@@ -72,8 +77,8 @@ fn is_membership(path: &Path) -> bool {
     matches!(path.0.last(), Some(Segment::Field(key)) if [SetName::PART_OF, SetName::ANNOTATION, meta::SENSITIVE].contains(&key.as_str()))
 }
 
-fn left_to_controllers(snapshot: &Snapshot, object: &Resolved, live: &Value) -> Vec<Path> {
-    let (id, body, mut paths) = (object.id(), object.body(), Vec::new());
+fn left_to_controllers(snapshot: &Snapshot, write: &Write<'_>, live: &Value) -> Known<Vec<Path>> {
+    let (id, body, mut paths) = (&write.desired.id, &write.desired.body, respelled(write, live));
 
     if body["spec"].get("replicas").is_some() {
         let replicas = Path::fields(["spec", "replicas"]);
@@ -82,7 +87,10 @@ fn left_to_controllers(snapshot: &Snapshot, object: &Resolved, live: &Value) -> 
                 entry.subresource == "scale" || AUTOSCALER_NAMES.iter().any(|name| entry.manager.contains(name));
             is_autoscaler && !entry.is_by_hand() && !entry.is_capstan() && entry.owns(&replicas, live)
         };
-        if snapshot.objects.is_autoscaled(id) || managed::entries(live).any(scales) {
+        if snapshot.objects.is_autoscaled(id)
+            || managed::entries(live).any(scales)
+            || is_idle(snapshot, id, body, live)?
+        {
             paths.push(replicas);
         }
     }
@@ -90,7 +98,10 @@ fn left_to_controllers(snapshot: &Snapshot, object: &Resolved, live: &Value) -> 
         && body["aggregationRule"].is_object()
         && body.get("rules").is_some()
     {
-        paths.push(Path::fields(["rules"]));
+        // The controller has no word in it until it has written.
+        let rules = Path::fields(["rules"]);
+        let owns = |entry: Entry<'_>| entry.owns(&rules, live);
+        paths.extend((write.others(live).any(owns) || !managed::entries(live).any(owns)).then(|| rules.clone()));
     }
     for (_, pattern) in CA_BUNDLES.iter().filter(|(group, _)| *group == id.group) {
         let bundles = pattern.parse::<Path>().map(|pattern| pattern.expand(body)).unwrap_or_default();
@@ -100,7 +111,39 @@ fn left_to_controllers(snapshot: &Snapshot, object: &Resolved, live: &Value) -> 
     if pod_template(live).is_some() {
         kapp_labels(&live["spec"], &Path::fields(["spec"]), &mut paths);
     }
-    paths
+    Ok(paths)
+}
+
+/// Whether KEDA has scaled the object to zero. That leaves no trace in the object: a scale to zero makes no owner.
+fn is_idle(snapshot: &Snapshot, id: &Id, body: &Value, live: &Value) -> Known<bool> {
+    let is_stopped = live["spec"]["replicas"] == 0 && body["spec"]["replicas"] != 0;
+    let Some(resource) = idlers(snapshot).filter(|_| is_stopped) else { return Ok(false) };
+    let listed = snapshot.list(resource, &id.namespace)?;
+    Ok(listed.iter().flatten().any(|scaler| scale_target(scaler) == *id))
+}
+
+/// The resource of the objects that scale others to zero, if the cluster has it.
+pub fn idlers(snapshot: &Snapshot) -> Option<&Resource> {
+    snapshot.discovery.preferred("keda.sh", "ScaledObject")
+}
+
+/// The fields of a custom resource that a controller owns only because it wrote them back in its own spelling.
+fn respelled(write: &Write<'_>, live: &Value) -> Vec<Path> {
+    if is_built_in(&write.desired.id.group) {
+        return Vec::new();
+    }
+    let [old, sent] = [live, &write.desired.body].map(Lookup::new);
+    let is_respelled = |path: &Path| {
+        sent.get(path).zip(old.get(path)).is_some_and(|(sent, old)| sent != old && quantity::is_respelled(sent, old))
+    };
+    let of_entry = |entry: Entry<'_>| {
+        let is_one_value = |path: &Path| Shape(Some(entry.fields)).look_up(path, &old).is_some_and(managed::is_leaf);
+        // Labels and annotations are text to every program.
+        let mut paths = entry.paths();
+        paths.retain(|path| path.0[0] != Segment::Field("metadata".into()) && is_respelled(path) && is_one_value(path));
+        paths
+    };
+    write.others(live).filter(|entry| !entry.is_by_hand()).flat_map(of_entry).collect()
 }
 
 /// Whether the manifest has a placeholder where the live object has since been given a CA.

@@ -182,7 +182,7 @@ fn look<'a>(
             return Ok(decided(snapshot, index, Action::Hold(None), "the source marks it to be left as it is").into());
         }
         let mut draft =
-            Draft::new(snapshot, index, hook, live.as_ref().map(|live| live.parse()), Attempt { number, patient });
+            Draft::new(snapshot, index, hook, live.as_ref().map(|live| live.parse()), Attempt { number, patient })?;
         if let Some((live, state)) = live.zip(draft.live.clone()) {
             if live.metadata.hold {
                 return Ok(conclusion::held(draft, &state)?.into());
@@ -198,11 +198,14 @@ fn look<'a>(
                 return Ok(decision.into());
             }
         }
+        if let Some(error) = draft.unspoken_refusal() {
+            return Ok(Stage::Refused(Box::new(draft), error));
+        }
         if let Some(why) = why_unasked(snapshot, object) {
             return Ok(conclusion::unconfirmed(&draft, why)?.into());
         }
         match draft.dry_run()? {
-            Ok(result) => return Ok(conclude(&draft, result, Check::DryRun).into()),
+            Ok(result) => return Ok(conclude(&draft, result, Check::DryRun)?.into()),
             Err(WriteError::Refused(error)) => return Ok(Stage::Refused(Box::new(draft), error)),
             Err(WriteError::Changed) => {}
         }
@@ -238,7 +241,8 @@ fn without_dry_run(draft: &mut Draft<'_>, metadata: &Metadata) -> Known<Option<D
     {
         return Ok(Some(Decision { notes: conflicts::added_by_hand(&live, &live, &write), ..decision }));
     }
-    draft.find_emptied(write.takes_over())?;
+    draft.claim_outdated()?;
+    draft.find_emptied(draft.write().takes_over())?;
     Ok(None)
 }
 
@@ -278,9 +282,12 @@ fn settle(
                 Some(_) => draft.recreate = Some(format!("{field} cannot change in place")),
             }
         }
+        if let Some(why) = why_unasked(snapshot, draft.object) {
+            return conclusion::unconfirmed(&draft, why);
+        }
         draft.attempt.patient = true;
         stage = match draft.dry_run()? {
-            Ok(result) => conclude(&draft, result, Check::DryRun).into(),
+            Ok(result) => conclude(&draft, result, Check::DryRun)?.into(),
             Err(WriteError::Refused(refusal)) => Stage::Refused(draft, refusal),
             Err(WriteError::Changed) => return fail(Problem::Restless),
         };

@@ -1,9 +1,7 @@
 //! The values that the server makes up in a dry run, and that differ in the real write.
 
-use capstan_object::{Id, Path, meta};
+use capstan_object::{Id, Path, defaults::UNKNOWN, meta};
 use serde_json::Value;
-
-const MADE_UP: &str = "(known after apply)";
 
 /// Where the server makes up values that differ in the real write.
 const ALLOCATED: &[&str] =
@@ -17,7 +15,7 @@ pub fn hide(result: &mut Value, body: &Value, live: Option<&Value>) {
             let given =
                 |value: &Value| [Some(body), live].into_iter().flatten().any(|state| holds(&state["spec"], value));
             if let Some(value) = path.get_mut(result).filter(|value| !given(value)) {
-                *value = MADE_UP.into();
+                *value = UNKNOWN.into();
             }
         }
     }
@@ -43,7 +41,7 @@ fn holds(tree: &Value, value: &Value) -> bool {
 
 fn replace_words(value: &mut Value, words: &[String]) {
     match value {
-        Value::String(text) if words.contains(text) => *text = MADE_UP.into(),
+        Value::String(text) if words.contains(text) => *text = UNKNOWN.into(),
         Value::Array(items) => items.iter_mut().for_each(|item| replace_words(item, words)),
         Value::Object(map) => map.values_mut().for_each(|child| replace_words(child, words)),
         _ => {}

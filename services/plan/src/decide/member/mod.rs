@@ -13,5 +13,6 @@ mod made_up;
 
 pub use self::{
     changing::Changing,
+    ignored::idlers,
     look::{Look, first_look, hook_step, reruns, second_look},
 };

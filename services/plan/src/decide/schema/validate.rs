@@ -14,23 +14,21 @@ use serde_json::{Map, Value};
 const COUNTS: &[&str] = &["backoffLimit", "completions", "minReadySeconds", "parallelism", "replicas"];
 /// Port numbers of built-in kinds.
 const PORTS: &[&str] = &["containerPort", "hostPort", "nodePort", "port"];
-/// The required fields of built-in kinds that the server insists on. For many others it takes Go's zero value.
-const ESSENTIAL: &[&str] = &[
-    "containerPort",
-    "containers",
-    "jobTemplate",
-    "key",
-    "maxReplicas",
-    "mountPath",
-    "name",
-    "pathType",
-    "port",
-    "roleRef",
-    "scaleTargetRef",
-    "schedule",
-    "selector",
-    "template",
-    "verbs",
+/// The required fields of built-in types that the server insists on. For many others it takes Go's zero value.
+const ESSENTIAL: &[(&str, &[&str])] = &[
+    ("ClusterRoleBinding RoleBinding", &["roleRef"]),
+    ("ConfigMapKeySelector KeyToPath LabelSelectorRequirement NodeSelectorRequirement SecretKeySelector", &["key"]),
+    ("Container EnvVar IngressServiceBackend MutatingWebhook RoleRef Subject ValidatingWebhook Volume", &["name"]),
+    ("ContainerPort", &["containerPort"]),
+    ("CronJobSpec", &["jobTemplate", "schedule"]),
+    ("CrossVersionObjectReference CustomResourceDefinitionVersion", &["name"]),
+    ("DaemonSetSpec DeploymentSpec JobSpec ReplicaSetSpec StatefulSetSpec", &["selector", "template"]),
+    ("GRPCAction HTTPGetAction ServicePort TCPSocketAction", &["port"]),
+    ("HTTPIngressPath", &["pathType"]),
+    ("HorizontalPodAutoscalerSpec", &["maxReplicas", "scaleTargetRef"]),
+    ("PodSpec", &["containers"]),
+    ("PolicyRule", &["verbs"]),
+    ("VolumeMount", &["mountPath", "name"]),
 ];
 
 /// A field that the server would refuse.
@@ -85,10 +83,15 @@ impl<'a> Validator<'a> {
     }
 
     fn value(&mut self, value: &'a Value, schema: &'a Schema) {
-        let (keys, schema) = (&schema.keys, self.model.resolve(schema));
+        let (keys, reference, schema) = (&schema.keys, schema.reference(), self.model.resolve(schema));
         match (schema.r#type.as_str(), value) {
             (_, Value::Null) | ("boolean", Value::Bool(_)) | ("", _) => {}
-            ("object", Value::Object(map)) => self.map(map, schema),
+            // The schemas of an aggregated API server have no mark for a type that holds anything.
+            ("object", Value::Object(_)) if reference.is_some() && schema.properties.is_empty() => {}
+            ("object", Value::Object(map)) => {
+                let name = reference.and_then(|name| name.rsplit('.').next()).or(value["kind"].as_str());
+                self.map(map, schema, name.unwrap_or_default());
+            }
             ("array", Value::Array(items)) => self.list(items, schema, keys),
             ("string", Value::String(text)) => self.text(text, schema),
             ("integer" | "number", Value::Number(number)) => self.number(number.as_f64().unwrap_or_default(), schema),
@@ -105,7 +108,7 @@ impl<'a> Validator<'a> {
         }
     }
 
-    fn map(&mut self, map: &'a Map<String, Value>, schema: &'a Schema) {
+    fn map(&mut self, map: &'a Map<String, Value>, schema: &'a Schema, type_name: &str) {
         let is_object = self.path.is_empty() || schema.embedded;
         for (key, value) in map {
             self.at(Step::Field(key), |this| match (schema.properties.get(key), &schema.additional_properties) {
@@ -134,7 +137,10 @@ impl<'a> Validator<'a> {
             let default = schema.properties.get(key).and_then(|field| field.default.as_ref());
             let defaulted =
                 default.is_some_and(|default| !self.built_in || default.as_str().is_some_and(|text| !text.is_empty()));
-            let optional = self.built_in && !ESSENTIAL.contains(&key.as_str());
+            let insists = |(types, keys): &(&str, &[&str])| {
+                keys.contains(&key.as_str()) && types.split(' ').any(|name| name == type_name)
+            };
+            let optional = self.built_in && !ESSENTIAL.iter().any(insists);
             if !defaulted && !optional {
                 self.at(Step::Field(key), |this| this.fault("is required"));
             }

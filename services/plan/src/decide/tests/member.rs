@@ -17,7 +17,7 @@ use crate::decide::{
 
 /// The decision about the first object of the source, with the routes of the removals that are yet to be judged.
 /// The other objects of the source change, and the departed members are deleted.
-fn decide(world: &World) -> (Decision, Vec<Route>) {
+pub fn decide(world: &World) -> (Decision, Vec<Route>) {
     let snapshot = world.snapshot();
     let departed = snapshot.departed().map(|(id, _)| id).collect_vec();
     let changing = Changing::new(&snapshot, snapshot.objects.ids(), &departed);
@@ -42,7 +42,7 @@ fn decide(world: &World) -> (Decision, Vec<Route>) {
     (*decision, removals.iter().map(|removal| removal.route).collect())
 }
 
-fn words(decision: &Decision) -> String {
+pub fn words(decision: &Decision) -> String {
     let name = |debug: String| debug.split(|c: char| !c.is_alphanumeric()).next().unwrap().to_owned();
     let problems = decision.problems.iter().map(|problem| name(format!("{problem:?}")));
     let check = decision.check.map(|check| format!("by {check:?}"));
@@ -60,7 +60,7 @@ fn map(value: &str) -> Value {
     object("ConfigMap/x").with(json!({"data": {"key": value}}))
 }
 
-fn member(desired: Value, live: Value) -> World {
+pub fn member(desired: Value, live: Value) -> World {
     World { source: vec![desired], members: vec![live], ..World::default() }
 }
 
@@ -234,7 +234,8 @@ fn the_other_changes_excuse_a_refusal() {
 #[test]
 fn a_hook_is_deleted_to_run_again_only_if_nothing_is_lost() {
     let hook = |object: Value| object.marked("capstan.dev/hook", "before");
-    let claim = |size: &str| hook(object("PersistentVolumeClaim/c").with(json!({"spec": {"size": size}})));
+    let spec = |size: &str| json!({"spec": {"size": size, "volumeMode": "Block"}});
+    let claim = |size: &str| hook(object("PersistentVolumeClaim/c").with(spec(size)));
     let consenting = |world| World { consents: Consents { data_loss: true, ..Consents::default() }, ..world };
     let widget = || hook(object("Widget/w"));
     check([

@@ -1,6 +1,7 @@
 //! A table for each rule. `world` stands in for the cluster, so none needs a server.
 
 mod departure;
+mod fields;
 mod guard;
 mod hooks;
 mod member;

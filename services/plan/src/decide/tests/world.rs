@@ -38,6 +38,7 @@ const KINDS: &[(&str, &str, bool)] = &[
     ("PersistentVolumeClaim", "v1", true),
     ("Pod", "v1", true),
     ("ReplicaSet", "apps/v1", true),
+    ("ScaledObject", "keda.sh/v1alpha1", true),
     ("Secret", "v1", true),
     ("Service", "v1", true),
     ("ServiceAccount", "v1", true),

@@ -66,18 +66,20 @@ impl SavedPlan {
         if old.action != new.action {
             return vec![about(new, format!("apply would now {} it, and not {} it", new.action, old.action))];
         }
-        // Without a dry run, it is unknown which defaults come and go.
-        let is_bound =
-            |path: &&String| !self.read_only || old.replaces.contains_key(*path) || !new.unset.contains(*path);
-        let paths =
-            new.replaces.keys().filter(is_bound).chain(old.replaces.keys().filter(|_| !self.read_only)).unique();
+        // A read-only plan may have shown more than apply does, but never less.
+        let paths = new.replaces.keys().chain(old.replaces.keys().filter(|_| !self.read_only)).unique();
         let changed = paths.filter(|path| old.replaces.get(*path) != new.replaces.get(*path));
         // Names with a masked suffix can stand more than once.
         let mut approved = old.takes_with_it.iter().map(String::as_str).counts();
         let is_approved =
             |what: &&String| approved.get_mut(what.as_str()).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
         let (_, more): (Vec<_>, Vec<_>) = new.takes_with_it.iter().partition(is_approved);
-        (changed.map(|path| about(new, "the live value has changed since".into()).in_field(path)))
+        let fault = |path: &String| match self.read_only && !old.replaces.contains_key(path) {
+            true => about(new, "apply would also change this field, which the read-only plan did not show".into())
+                .with_hint("plan again; if admission changes the field, only a plan without --read-only shows it"),
+            false => about(new, "the live value has changed since".into()),
+        };
+        (changed.map(|path| fault(path).in_field(path)))
             .chain(more.into_iter().map(|what| about(new, format!("it would now take {what} with it"))))
             .collect()
     }

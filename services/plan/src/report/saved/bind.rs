@@ -97,9 +97,10 @@ impl Binder<'_> {
             Secrecy::of([real]).mask(&mut masked);
             self.bind(real, &masked)
         });
-        let replaced = || reported.replaced.iter();
-        let replaces =
-            replaced().map(|field| (mask(&field.path), self.bind(&(&field.real, &field.masked), &field.masked)));
+        let replaces = reported
+            .replaced
+            .iter()
+            .map(|field| (mask(&field.path), self.bind(&(&field.real, &field.masked), &field.masked)));
         let object = change.object.clone().unwrap_or_default();
         Entry {
             object: Object {
@@ -114,7 +115,6 @@ impl Binder<'_> {
             uid: reported.step.instruction.as_ref().map(|instruction| instruction.uid.clone()).unwrap_or_default(),
             manifest: manifest.unwrap_or_default(),
             replaces: replaces.collect(),
-            unset: replaced().filter(|field| field.unset).map(|field| mask(&field.path)).collect(),
             takes_with_it: reported.destroyed.iter().map(|what| mask(what)).collect(),
             diff: mask(&change.diff),
         }

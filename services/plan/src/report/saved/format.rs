@@ -1,6 +1,6 @@
 //! The file of a saved plan, in format 1. These types are the format: no contract's message is a part of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use capstan_api::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -46,9 +46,6 @@ pub struct Entry {
     pub manifest: String,
     /// Binds the live value of each field that changes.
     pub replaces: BTreeMap<String, String>,
-    /// Those of them that have no live value, or only a default.
-    #[serde(skip)]
-    pub unset: BTreeSet<String>,
     /// The other objects and the stored fields that the change destroys.
     pub takes_with_it: Vec<String>,
     /// For the reviewer. It is not compared, since it holds values that the server made up.

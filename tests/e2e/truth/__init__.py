@@ -1,0 +1,1 @@
+"""The parts of `test_truth.py`: objects to start from, edits drawn from the server's schemas, and the judge."""
