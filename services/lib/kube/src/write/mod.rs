@@ -252,8 +252,7 @@ impl Writer {
         }
         match self.cluster.send(request).await {
             Ok(mut response) if !response.warnings.is_empty() => {
-                let scrubber = Scrubber::of(states);
-                response.warnings.iter_mut().for_each(|warning| *warning = scrubber.scrub(warning));
+                response.warnings = Scrubber::of(states).scrub_all(&response.warnings);
                 Ok(response)
             }
             Ok(response) => Ok(response),
@@ -269,9 +268,8 @@ pub fn scrubbed<'a>(error: ApiError, states: impl IntoIterator<Item = &'a Value>
 }
 
 fn scrub(mut error: ApiError, scrubber: &Scrubber) -> ApiError {
-    for cause in &mut error.causes {
-        cause.message = scrubber.scrub(&cause.message);
-    }
+    let messages = scrubber.scrub_all(error.causes.iter().map(|cause| &cause.message));
+    error.causes.iter_mut().zip(messages).for_each(|(cause, message)| cause.message = message);
     ApiError { message: scrubber.scrub(&error.message), ..error }
 }
 

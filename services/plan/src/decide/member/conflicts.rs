@@ -24,7 +24,6 @@ fn scrubber(live: &Value, body: &Value) -> Scrubber {
 /// The fields of other managers that the manifest sets to another value.
 pub fn between(live: &Value, after: &Value, write: &Write<'_>) -> Vec<Conflict> {
     let (body, all) = (write.body(Some(live)), managed::union(managed::entries(live)));
-    let scrubber = scrubber(live, &body);
     let ([old, new, sent], mut conflicts) = ([live, after, &body].map(Lookup::new), Vec::new());
     for entry in write.others(live) {
         // Whoever made an empty map does not own what is put into it.
@@ -33,15 +32,16 @@ pub fn between(live: &Value, after: &Value, write: &Write<'_>) -> Vec<Conflict> 
                 && old.get(path).and_then(Value::as_object).is_none_or(|map| !map.is_empty())
         };
         let changes = |path: &Path| sent.get(path).is_some() && old.get(path) != new.get(path);
-        conflicts.extend(entry.paths().into_iter().filter(|path| changes(path) && is_one_value(path)).map(|path| {
-            Conflict {
-                path: scrubber.scrub(&path.to_string()),
+        conflicts.extend(
+            entry.paths().into_iter().filter(|path| changes(path) && is_one_value(path)).map(|path| Conflict {
+                path: path.to_string(),
                 manager: entry.manager.into(),
                 drift: entry.is_by_hand(),
-            }
-        }));
+            }),
+        );
     }
-    conflicts
+    let paths = scrubber(live, &body).scrub_all(conflicts.iter().map(|conflict| &conflict.path));
+    conflicts.into_iter().zip(paths).map(|(conflict, path)| Conflict { path, ..conflict }).collect()
 }
 
 /// A note for each of a person's tools that added fields which stay.
