@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use capstan_api::inspect::v1::{Reference, Role};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     direct::{hold, resumes, targets},
@@ -139,16 +139,23 @@ fn intent<'a>(old: &Side, new: &Side<'a>, target: &Known, world: &World) -> Inte
     if resumed || released || old.cluster.record.object.version() != version {
         intent.will(Takes::OtherVersion(version), format!("it goes to {version}"));
     }
-    if old.failure_domains() != new.failure_domains() {
+    let moved = match target.record.kind {
+        Some(Kind::MachineDeployment) if resumed => {
+            target.record.blueprint().failure_domain != new.failure_domains().and_then(Value::as_str)
+        }
+        _ => old.failure_domains() != new.failure_domains(),
+    };
+    if moved {
         intent.will(Takes::All, "its failure domain changes");
-    }
-    for (_, template) in new.class.record.class_templates().filter(|(part, _)| **part == new.entry.class) {
-        compare_templates(&mut intent, old, new, template, world);
     }
     // The pause itself takes one generation.
     let observed = old.cluster.value["status"]["observedGeneration"].as_i64().unwrap_or_default();
-    if resumed && old.cluster.record.object.generation > observed + 1 {
-        intent.may("its Cluster changed during the pause");
+    let edited = old.cluster.record.object.generation > observed + 1;
+    for (_, template) in new.class.record.class_templates().filter(|(part, _)| **part == new.entry.class) {
+        if resumed {
+            compare_with_copy(&mut intent, new, template, target, edited, world);
+        }
+        compare_templates(&mut intent, old, new, template, world);
     }
     if resumed || old.entry.replicas != new.entry.replicas {
         intent.scale(target.replicas(), new.entry.replicas);
@@ -175,11 +182,7 @@ fn compare_templates(intent: &mut Intent, old: &Side, new: &Side, named: &Refere
         return intent.may(format!("{title}, or the template before it, cannot be read"));
     };
     let (before, after) = (old.render(before), new.render(after));
-    let kubeadm = named.role() == Role::ControlPlane && named.kind == "KubeadmControlPlaneTemplate";
-    let takes = |before: &Value, after: &Value| match [before, after].map(|it| it.pointer(KUBEADM)) {
-        [before, after] if kubeadm => kubeadm::takes(before.unwrap_or_default(), after.unwrap_or_default()),
-        _ => (before != after).then_some(Takes::All),
-    };
+    let (kubeadm, takes) = (is_kubeadm(named), |before, after| takes(named, before, after));
     let opaque = |rendered: &Rendered| {
         let counts = |path: &str| !kubeadm || path.starts_with(KUBEADM) || KUBEADM.starts_with(path);
         rendered.opaque.iter().filter(|(path, _)| counts(path)).cloned().collect::<Vec<_>>()
@@ -194,6 +197,50 @@ fn compare_templates(intent: &mut Intent, old: &Side, new: &Side, named: &Refere
     known.into_iter().for_each(|takes| intent.will(takes, format!("what it takes from {title} changes")));
     if overwritten || opaque(&before) != opaque(&after) {
         intent.may(format!("only the controller can evaluate the class's patches of {title}"));
+    }
+}
+
+/// What changed during a pause is no longer in any edit, so the template is compared with what the topology made of it.
+///
+/// A difference that may be a default or an opaque patch's counts only if the Cluster was `edited` during the pause.
+fn compare_with_copy(intent: &mut Intent, new: &Side, named: &Reference, target: &Known, edited: bool, world: &World) {
+    let template = world.after(named);
+    let copy = match named.role() {
+        Role::ControlPlane if is_kubeadm(named) => Some(json!({"template": {"spec": target.value["spec"]}})),
+        role => {
+            let copy = target.record.object.templates.iter().find(|copy| copy.role() == role);
+            copy.zip(template)
+                .and_then(|(copy, it)| Some(world.before(copy, Some(version_of(it)))?.value["spec"].clone()))
+        }
+    };
+    let unsure = match template.zip(copy) {
+        Some((template, copy)) => {
+            let (copy, desired) =
+                (Rendered { template: json!({"spec": copy}), opaque: Vec::new() }, new.render(template));
+            let [known_copy, known] = known_parts([&copy, &desired]);
+            match takes(named, &known_copy, &known) {
+                Some(takes) if !is_within(&known, &known_copy) => {
+                    return intent.will(takes, format!("what it takes from {} {} changes", named.kind, named.name));
+                }
+                differs => differs.is_some() || !desired.opaque.is_empty(),
+            }
+        }
+        None => true,
+    };
+    if unsure && edited {
+        intent.may("its Cluster changed during the pause");
+    }
+}
+
+fn is_kubeadm(template: &Reference) -> bool {
+    template.kind == "KubeadmControlPlaneTemplate"
+}
+
+/// The Machines that are replaced when the patched template `named` goes from one state to the other.
+fn takes(named: &Reference, before: &Value, after: &Value) -> Option<Takes<'static>> {
+    match [before, after].map(|it| it.pointer(KUBEADM)) {
+        [before, after] if is_kubeadm(named) => kubeadm::takes(before.unwrap_or_default(), after.unwrap_or_default()),
+        _ => (before != after).then_some(Takes::All),
     }
 }
 

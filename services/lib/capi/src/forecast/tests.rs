@@ -240,6 +240,26 @@ fn a_topology_and_its_class_reach_the_machines() {
 }
 
 #[test]
+fn lifting_a_topologys_pause_rolls_what_has_changed_meanwhile() {
+    let resume = [("c", "/spec/paused", json!(false))];
+    let meanwhile = |name, path, value| {
+        [("c", "/spec/paused", json!(true)), ("c", "/metadata/generation", json!(3)), (name, path, value)]
+    };
+    let template = "/spec/workers/machineDeployments/0/infrastructure/templateRef/name";
+    let external = json!([{"name": "p", "external": {"generatePatchesExtension": "x"}}]);
+    check(
+        &with_class(),
+        &[
+            (&meanwhile("c", "/spec/topology/controlPlane/replicas", json!(3)), &resume, "cp:2>3"),
+            (&meanwhile("c", "/spec/topology/version", json!("v2")), &resume, "cp-0 cp-1 md-0 md-1"),
+            (&meanwhile("class", template, json!("large")), &resume, "md-0 md-1"),
+            (&meanwhile("kubeadm", "/spec/template/spec/kubeadmConfigSpec/ntp", json!(1)), &resume, "cp-0 cp-1"),
+            (&meanwhile("class", "/spec/patches", external), &resume, "cp-0? cp-1? md-0? md-1?"),
+        ],
+    );
+}
+
+#[test]
 fn patches_are_evaluated_where_they_can_be() {
     let patch = |names: &str, path: &str, from: Value| {
         let selector =
