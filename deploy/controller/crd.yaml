@@ -26,6 +26,9 @@ spec:
     - jsonPath: .spec.suspend
       name: Suspended
       type: boolean
+    - jsonPath: .status.appliedRevision
+      name: Revision
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -450,6 +453,15 @@ spec:
                 items:
                   type: string
                 type: array
+              handledRequest:
+                description: The value of the annotation capstan.dev/request when
+                  the last round began.
+                type: string
+              hookFailures:
+                description: How many rounds in a row a hook has failed in, for this
+                  source. After three there is no other.
+                minimum: 0
+                type: integer
               lastApprovedPlan:
                 description: The id of the last plan that was carried out.
                 type: string

@@ -73,3 +73,14 @@ rules:
   - apiGroups: [capstan.dev]
     resources: [manifestsets]
     verbs: [get, list, watch, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: capstan-manifestset-viewer
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [capstan.dev]
+    resources: [manifestsets]
+    verbs: [get, list, watch]

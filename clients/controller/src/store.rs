@@ -67,7 +67,11 @@ impl Store {
     /// Logs some news and emits it as an Event. One that is lost does no harm.
     pub async fn announce(&self, metadata: &Metadata, is_warning: bool, reason: &str, message: &str) {
         let Metadata { namespace, name, uid, .. } = metadata;
-        tracing::info!(namespace, name, reason, "{message}");
+        if is_warning {
+            tracing::warn!(namespace, name, reason, "{message}");
+        } else {
+            tracing::info!(namespace, name, reason, "{message}");
+        }
         let now = format!("{:.0}", Timestamp::now());
         let event = json!({
             "metadata": {"generateName": format!("{name}-")},

@@ -19,6 +19,8 @@ pub const KIND: &str = "ManifestSet";
 pub const FINALIZER: &str = "capstan.dev/finalizer";
 /// The annotation whose value is the id of the approved plan.
 pub const APPROVE: &str = "capstan.dev/approve";
+/// The annotation whose value names a request for a round. The status repeats it once that round is over.
+pub const REQUEST: &str = "capstan.dev/request";
 
 pub fn manifest_sets() -> Resource {
     Resource::new(API_VERSION, KIND, "manifestsets", true)
@@ -62,6 +64,10 @@ pub struct Metadata {
 impl Metadata {
     pub fn is_deleted(&self) -> bool {
         self.deletion_timestamp.is_some()
+    }
+
+    pub fn request(&self) -> &str {
+        self.annotations.get(REQUEST).map_or("", String::as_str)
     }
 
     pub fn has_finalizer(&self) -> bool {

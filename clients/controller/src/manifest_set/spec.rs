@@ -25,6 +25,7 @@ use super::status::Status;
 #[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
 #[kube(printcolumn(name = "Objects", type_ = "integer", json_path = ".status.counts.objects"))]
 #[kube(printcolumn(name = "Suspended", type_ = "boolean", json_path = ".spec.suspend"))]
+#[kube(printcolumn(name = "Revision", type_ = "string", json_path = ".status.appliedRevision"))]
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 #[kube(printcolumn(
     name = "Message",

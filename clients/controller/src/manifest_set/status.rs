@@ -38,6 +38,12 @@ pub struct Status {
     /// The id of the last plan that was carried out.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub last_approved_plan: String,
+    /// The value of the annotation capstan.dev/request when the last round began.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub handled_request: String,
+    /// How many rounds in a row a hook has failed in, for this source. After three there is no other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hook_failures: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

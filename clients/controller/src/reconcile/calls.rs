@@ -6,11 +6,11 @@ use capstan_api::{
     Channels, ObjectRef, Result,
     apply::v1::{Activity, ClusterResult, Outcome, Totals, event::Kind, rollout_response::News},
     fleet::Operation,
-    plan::v1::{Action, Summary},
+    plan::v1::{Action, HookPhase, Summary},
 };
 use capstan_object::group_of;
 use futures::TryStreamExt;
-use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
 use super::config::{Config, Target};
 use crate::watches::Collection;
@@ -26,6 +26,8 @@ pub struct Report {
     /// Of an apply or a destroy that got as far as being carried out.
     pub totals: Option<Totals>,
     pub saved_plan: String,
+    /// Whether the result of a hook was a failure.
+    pub hook_failed: bool,
     pub warnings: BTreeSet<String>,
     /// Where the members are.
     pub collections: BTreeSet<Collection>,
@@ -41,7 +43,7 @@ impl Report {
         self.totals.is_some() && self.summary.has_changes
     }
 
-    fn take(&mut self, news: News, waiting: &Notify) {
+    fn take(&mut self, news: News, waiting: &CancellationToken) {
         match news {
             News::Plan(plan) => {
                 plan.changes.into_iter().for_each(|change| self.place(change.action(), change.object));
@@ -58,18 +60,19 @@ impl Report {
         }
     }
 
-    fn follow(&mut self, event: Kind, waiting: &Notify) {
+    fn follow(&mut self, event: Kind, waiting: &CancellationToken) {
         match event {
             Kind::Plan(summary) => self.sum_up(summary),
             Kind::Progress(progress) => match progress.activity() {
                 Activity::Warning => _ = self.warnings.insert(progress.message),
-                Activity::Waiting => waiting.notify_one(),
+                Activity::Waiting => waiting.cancel(),
                 _ => {}
             },
             Kind::Result(result) => {
                 if let (Action::Keep, Some(object)) = (result.action(), &result.object) {
                     self.warnings.insert(format!("{object} is kept: {}", result.message));
                 }
+                self.hook_failed |= result.outcome() == Outcome::Failed && result.hook() != HookPhase::Unspecified;
                 self.place(result.action(), result.object);
             }
             Kind::Totals(totals) => self.totals = Some(totals),
@@ -99,7 +102,12 @@ pub struct Replies {
 }
 
 /// A failure in a cluster is in its report. `waiting` is told when an apply waits for something.
-pub async fn make(channels: &Channels, config: &Config, operation: Operation, waiting: &Notify) -> Result<Replies> {
+pub async fn make(
+    channels: &Channels,
+    config: &Config,
+    operation: Operation,
+    waiting: &CancellationToken,
+) -> Result<Replies> {
     let (call, mut replies) = (config.call(), Replies::default());
     match &config.target {
         Target::One(cluster) => {

@@ -80,6 +80,11 @@ impl Config {
         call_as(&self.account)
     }
 
+    /// Whether the source is fetched, and so can be out of reach.
+    pub fn fetches(&self) -> bool {
+        !self.spec.source.url.is_empty() || self.spec.source.flux.is_some()
+    }
+
     /// The Flux source, with its namespace.
     pub fn flux_source(&self) -> Option<FluxSource> {
         let mut source = self.spec.source.flux.clone()?;

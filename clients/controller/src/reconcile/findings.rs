@@ -5,10 +5,19 @@ use capstan_api::{Error, Fault, Reason, apply::v1::Outcome};
 use super::calls::{self, Reports};
 use crate::manifest_set::status::Plan;
 
+/// How often a hook that fails is run for one source.
+pub const HOOK_TRIES: u32 = 3;
+
 /// It holds no Secret value.
 #[derive(Default)]
 pub struct Findings {
     pub suspended: bool,
+    /// The round was cut off, since the source has changed.
+    pub outdated: bool,
+    /// Nothing was tried, since a hook has failed too often for this source.
+    pub given_up: bool,
+    /// How many rounds in a row a hook has failed in, if the round has got as far as the source.
+    pub hook_failures: Option<u32>,
     /// The source's, once it is built.
     pub revision: Option<String>,
     pub reports: Reports,
@@ -39,6 +48,12 @@ impl Findings {
 
     pub fn is_locked(&self) -> bool {
         self.all_faults().any(|(_, fault)| fault.reason() == Reason::Locked)
+    }
+
+    /// Whether a hook has ended badly. One that has only outlasted the timeout is resumed, and not run again.
+    pub fn has_hook_failed(&self) -> bool {
+        let is_unhealthy = |fault: &Fault| fault.reason() == Reason::Unhealthy;
+        self.reports.values().any(|report| report.hook_failed && report.result.faults.iter().any(is_unhealthy))
     }
 
     pub fn has_skipped(&self) -> bool {

@@ -21,20 +21,22 @@ use std::{
 };
 
 use capstan_api::apply::v1::Outcome;
-use futures::FutureExt;
+use futures::{FutureExt, future::OptionFuture};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use prometheus::{HistogramVec, register_histogram_vec};
 use tokio::{
     sync::{Notify, SemaphorePermit, watch},
-    time::{Instant, sleep},
+    time::{Instant, sleep, sleep_until},
 };
+use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};
 
 use self::{
     backoff::{Backoff, Requeue},
     config::Config,
     findings::Findings,
-    round::Round,
+    round::{Cause, Memory, Round},
 };
 use crate::{
     context::Context,
@@ -60,7 +62,10 @@ pub struct Reconciler {
     backoff: Backoff,
     /// Rings when something that the set depends on has changed.
     alarm: Arc<Notify>,
-    listener: Option<Listener>,
+    /// Rings when the status of a member has changed, if the set waits for health.
+    health_alarm: Arc<Notify>,
+    listeners: Vec<Listener>,
+    memory: Arc<Mutex<Memory>>,
     subscription: Subscription,
     /// Where the members are, by cluster.
     members: BTreeSet<(String, Collection)>,
@@ -70,49 +75,92 @@ impl Reconciler {
     /// Keeps the ManifestSet that `latest` follows, until its sender is dropped.
     pub async fn run(context: Arc<Context>, mut latest: watch::Receiver<Arc<ManifestSet>>) {
         let status = latest.borrow().status();
-        let (backoff, alarm, subscription, members) = Default::default();
-        let mut reconciler = Self { context, status, backoff, alarm, listener: None, subscription, members };
+        let (backoff, alarm, health_alarm, listeners, memory, subscription, members) = Default::default();
+        let mut reconciler =
+            Self { context, status, backoff, alarm, health_alarm, listeners, memory, subscription, members };
+        let (mut cause, mut due) = (Cause::Other, None);
         loop {
-            let set = latest.borrow_and_update().clone();
+            let (set, waiting) = (latest.borrow_and_update().clone(), CancellationToken::new());
             let known = &set.metadata;
             // An apply may be cut off anywhere, and one that waits for a bad image must not hold up the good one.
+            let cut_off = async {
+                tokio::select! {
+                    changed = until(&mut latest, |new| new.supersedes(known)) => return changed,
+                    () = waiting.cancelled() => {}
+                }
+                until(&mut latest, |new| new.differs_from(known)).await
+            };
             let pause = tokio::select! {
-                pause = reconciler.attend(&set).boxed() => pause,
-                changed = until(&mut latest, |new| new.supersedes(known)) => if changed { continue } else { return },
+                pause = reconciler.attend(&set, cause, &waiting).boxed() => pause,
+                changed = cut_off => {
+                    cause = Cause::Request;
+                    if changed { continue } else { return }
+                }
             };
+            // Rounds that fetch nothing must not put off the one that does.
+            let next = Instant::now().checked_add(pause);
+            due = due.filter(|_| cause == Cause::Health).into_iter().chain(next).min();
             let woken = async {
-                reconciler.alarm.notified().await;
+                let cause = tokio::select! {
+                    biased;
+                    () = reconciler.alarm.notified() => Cause::Other,
+                    () = reconciler.health_alarm.notified(), if reconciler.status.is_ready() => Cause::Health,
+                };
                 sleep(SETTLING + reconciler.backoff.waking(Instant::now())).await;
+                cause
             };
-            tokio::select! {
-                changed = until(&mut latest, |new| new.differs_from(known)) => if !changed { return },
-                () = woken => {}
-                () = sleep(pause) => {}
-            }
+            cause = tokio::select! {
+                changed = until(&mut latest, |new| new.differs_from(known)) => if changed { Cause::Request } else { return },
+                cause = woken => cause,
+                Some(()) = OptionFuture::from(due.map(sleep_until)) => Cause::Other,
+            };
         }
     }
 
     /// Makes a round when its turn has come. Gives the pause until the next.
-    async fn attend(&mut self, set: &ManifestSet) -> Duration {
+    async fn attend(&mut self, set: &ManifestSet, cause: Cause, waiting: &CancellationToken) -> Duration {
         let (context, metadata) = (self.context.clone(), &set.metadata);
         if metadata.is_deleted() && !metadata.has_finalizer() {
             return self.rest();
         }
         let turn = context.turns.acquire().await.ok();
         let span = info_span!("round", namespace = metadata.namespace, name = metadata.name);
-        self.make_round(set, turn).boxed().instrument(span).await
+        self.make_round(set, cause, waiting, turn).boxed().instrument(span).await
     }
 
-    async fn make_round(&mut self, set: &ManifestSet, mut turn: Option<SemaphorePermit<'_>>) -> Duration {
+    async fn make_round(
+        &mut self,
+        set: &ManifestSet,
+        mut cause: Cause,
+        waiting: &CancellationToken,
+        mut turn: Option<SemaphorePermit<'_>>,
+    ) -> Duration {
         let (started, metadata) = (Instant::now(), &set.metadata);
-        self.alarm.notified().now_or_never();
+        self.health_alarm.notified().now_or_never();
+        if self.alarm.notified().now_or_never().is_some() && cause == Cause::Health {
+            cause = Cause::Other;
+        }
+        // Also what has changed while no controller ran.
+        let is_asked = metadata.request() != self.status.handled_request;
+        if is_asked || self.status.observed_generation != metadata.generation {
+            cause = Cause::Request;
+        }
+        // A round that was cut off has used its approval up.
+        let spent = self.memory.lock().spent.take();
+        if let Some(last_approved_plan) = spent {
+            self.record(metadata, Status { last_approved_plan, ..self.status.clone() }).await;
+        }
         let spec = set.spec();
         let orphans = spec.as_ref().is_ok_and(|spec| spec.deletion_policy == DeletionPolicy::Orphan);
         let config = spec.and_then(|spec| Config::new(metadata, spec, &self.status, &self.context.options));
         let mut findings = match &config {
-            Ok(config) => self.run_round(set, config, &mut turn).await,
+            Ok(config) => self.run_round(set, config, cause, waiting, &mut turn).await,
             Err(error) => error.clone().into(),
         };
+        if findings.outdated {
+            return Duration::ZERO;
+        }
+        self.memory.lock().spent = None;
         if metadata.is_deleted() && self.let_go(metadata, orphans, &mut findings).await {
             return self.rest();
         }
@@ -139,24 +187,46 @@ impl Reconciler {
         &mut self,
         set: &ManifestSet,
         config: &Config,
+        cause: Cause,
+        waiting: &CancellationToken,
         turn: &mut Option<SemaphorePermit<'_>>,
     ) -> Findings {
-        let (context, waiting, metadata) = (self.context.clone(), Notify::new(), &set.metadata);
-        self.listener = Some(context.watches.listen(&config.interests(), &self.alarm));
-        let last_approved = self.status.last_approved_plan.clone();
-        let mut round = Round { context: &context, set, config, last_approved, waiting: &waiting }.run().boxed();
+        let (context, memory, alarm, metadata) =
+            (self.context.clone(), self.memory.clone(), self.alarm.clone(), &set.metadata);
+        let (watches, interests, status) = (&context.watches, config.interests(), self.status.clone());
+        let statuses = config.spec.wait.then(|| watches.listen_to_statuses(&interests, &self.health_alarm));
+        self.listeners = statuses.into_iter().chain([watches.listen(&interests, &alarm)]).collect();
         let is_new = self.status.observed_generation != metadata.generation;
+        if is_new {
+            memory.lock().built = None;
+        }
+        if !config.spec.suspend && metadata.request() != self.status.handled_request {
+            // At once, so that the old Ready does not pass for the answer.
+            self.record(metadata, self.status.during(metadata, Timestamp::now())).await;
+        }
+        let mut round =
+            Round { context: &context, set, config, status, cause, memory: &memory, alarm: &alarm, waiting }
+                .run()
+                .boxed();
         // A retry keeps showing what went wrong, and a slow check of a set that is ready shows nothing.
         let shown = tokio::select! {
             findings = &mut round => return findings,
-            () = waiting.notified().then(|()| sleep(PATIENCE)) => is_new || !self.status.has_errors(),
+            () = waiting.cancelled().then(|()| sleep(PATIENCE)) => is_new || !self.status.has_errors(),
             () = sleep(SLOW) => is_new,
         };
         *turn = None;
-        if !shown {
-            return round.await;
-        }
-        tokio::join!(round, self.record(metadata, self.status.during(metadata, Timestamp::now()))).0
+        let meanwhile = async {
+            let mut status = self.status.during(metadata, Timestamp::now());
+            status.last_approved_plan = memory.lock().spent.clone().unwrap_or(status.last_approved_plan);
+            if shown {
+                self.record(metadata, status).await;
+            }
+            // Only a watch of its inputs tells a set's first round that it is outdated.
+            if self.members.is_empty() {
+                self.subscription = watches.subscribe(&interests, &self.members).await;
+            }
+        };
+        tokio::join!(round, meanwhile).0
     }
 
     /// Removes the finalizer, if the round has done what the policy asks or never can.
@@ -212,7 +282,7 @@ impl Reconciler {
 
     /// Stops watching. Only a change of the ManifestSet starts the next round.
     fn rest(&mut self) -> Duration {
-        (self.listener, self.subscription, self.members) = Default::default();
+        (self.listeners, self.subscription, self.members, self.memory) = Default::default();
         Duration::MAX
     }
 

@@ -1,5 +1,7 @@
 //! One attempt to bring a set to what its ManifestSet says.
 
+use std::{sync::Arc, time::Duration};
+
 use capstan_api::{
     Error, Fault, Reason, Result,
     apply::v1::Outcome,
@@ -7,13 +9,18 @@ use capstan_api::{
     fleet::Operation,
     source::{self, Built},
 };
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use tokio::{sync::Notify, time::timeout};
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     calls::{self, Report},
     config::Config,
-    findings::Findings,
+    findings::{Findings, HOOK_TRIES},
     flux,
 };
 use crate::{
@@ -21,18 +28,44 @@ use crate::{
     manifest_set::{
         APPROVE, ManifestSet,
         spec::{Approval, DeletionPolicy},
-        status::Plan,
+        status::{Plan, Status},
     },
 };
+
+/// The least time between two looks at the source during a wait.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+
+/// What the rounds of one set hand on to each other, also when they are cut off. It holds Secret values.
+#[derive(Default)]
+pub struct Memory {
+    /// The source as it was last built from the present spec.
+    pub built: Option<Arc<Built>>,
+    /// The id of the approved plan that a round has begun to carry out.
+    pub spent: Option<String>,
+}
+
+/// Why there is a round.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// The ManifestSet has changed.
+    Request,
+    /// The status of a member has, so the source need not be fetched.
+    Health,
+    Other,
+}
 
 pub struct Round<'a> {
     pub context: &'a Context,
     pub set: &'a ManifestSet,
     pub config: &'a Config,
-    /// The id of the last plan that was approved and carried out.
-    pub last_approved: String,
-    /// Is told when the round waits for something in a cluster.
-    pub waiting: &'a Notify,
+    /// As the last round left it.
+    pub status: Status,
+    pub cause: Cause,
+    pub memory: &'a Mutex<Memory>,
+    /// Rings when a member or an input of the set changes.
+    pub alarm: &'a Notify,
+    /// Is cancelled once the round waits for something in a cluster.
+    pub waiting: &'a CancellationToken,
 }
 
 impl Round<'_> {
@@ -48,11 +81,58 @@ impl Round<'_> {
     }
 
     async fn apply(&self, findings: &mut Findings) -> Result<()> {
+        let last = self.memory.lock().built.clone();
+        let (built, fetched) = match (&last, self.cause) {
+            (Some(last), Cause::Health) => (last.clone(), Ok(())),
+            _ => match (self.build_in_time().await, last.clone().filter(|_| self.config.fetches())) {
+                (Ok(built), _) => (Arc::new(built), Ok(())),
+                // The members are still mended, from the last revision.
+                (Err(error), Some(last)) => (last, Err(error)),
+                (Err(error), None) => return Err(error),
+            },
+        };
+        self.memory.lock().built = Some(built.clone());
+        let is_same = self.cause != Cause::Request
+            && built.revision == self.status.attempted_revision
+            && last.is_none_or(|last| last.manifests == built.manifests);
+        let failures = self.status.hook_failures.filter(|_| is_same).unwrap_or_default();
+        if failures >= HOOK_TRIES {
+            findings.given_up = true;
+            return Ok(());
+        }
+        (findings.revision, findings.warnings) = (Some(built.revision.clone()), built.warnings.clone());
+        let mut has_rung = false;
+        let end = tokio::select! {
+            end = self.change(Some(built.manifests.clone().into()), findings) => Some(end),
+            () = self.outdated(&built, &mut has_rung) => None,
+        };
+        if has_rung {
+            self.alarm.notify_one();
+        }
+        findings.outdated = end.is_none();
+        findings.hook_failures = Some(if findings.has_hook_failed() { failures + 1 } else { 0 });
+        fetched.and(end.unwrap_or(Ok(())))
+    }
+
+    /// Completes when the round waits, and the source no longer gives what is being applied. A commit that mends a
+    /// crash must not wait for the crash to time out.
+    async fn outdated(&self, applying: &Built, has_rung: &mut bool) {
+        self.waiting.cancelled().await;
+        loop {
+            sleep(BETWEEN_LOOKS).await;
+            *has_rung |= timeout(self.config.interval, self.alarm.notified()).await.is_ok();
+            let Ok(new) = self.build_in_time().await else { continue };
+            // A source with random values differs each time, and would never get to the end of a wait.
+            let is_steady = async || self.build_in_time().await.is_ok_and(|again| again.manifests == new.manifests);
+            if new.manifests != applying.manifests && (new.revision != applying.revision || is_steady().await) {
+                return;
+            }
+        }
+    }
+
+    async fn build_in_time(&self) -> Result<Built> {
         let late = |_| Fault::new(Reason::TimedOut, "the source was not built in time").in_field("spec.timeout");
-        let Built { manifests, revision, warnings } =
-            timeout(self.config.timeout, self.build()).await.map_err(late)??;
-        (findings.revision, findings.warnings) = (Some(revision), warnings);
-        self.change(Some(manifests.into()), findings).await
+        timeout(self.config.timeout, self.build()).await.map_err(late)?
     }
 
     async fn build(&self) -> Result<Built> {
@@ -85,7 +165,7 @@ impl Round<'_> {
                 return Ok(());
             }
             if findings.reports.values().any(|report| report.summary.has_changes) {
-                let occasion = (&metadata.uid, metadata.generation, &findings.revision, &self.last_approved);
+                let occasion = (&metadata.uid, metadata.generation, &self.status.last_approved_plan);
                 let plan = Plan::new(&findings.reports, occasion)?;
                 if metadata.annotations.get(APPROVE).map(|id| id.trim()) != Some(&plan.id) {
                     findings.plan = Some(plan);
@@ -98,6 +178,7 @@ impl Round<'_> {
         if !metadata.is_deleted() {
             self.context.store.add_finalizer(metadata).await?;
         }
+        self.memory.lock().spent.clone_from(&approved);
         self.call(self.config.change(source).approved(saved_plan), findings).await?;
         findings.approved = approved.filter(|_| findings.reports.values().any(Report::has_written));
         Ok(())

@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use capstan_api::{Fault, Reason, apply::v1::Outcome, plan::v1::Summary};
 use jiff::Timestamp;
 
-use super::{calls::Report, findings::Findings};
+use super::{
+    calls::Report,
+    findings::{Findings, HOOK_TRIES},
+};
 use crate::manifest_set::{
     APPROVE, Metadata,
     status::{ClusterState, Condition, Counts, Plan, Problem, Status},
@@ -48,6 +51,7 @@ impl Status {
 
     /// The status that follows this one after a round.
     pub fn after(&self, metadata: &Metadata, findings: &Findings, now: Timestamp) -> Self {
+        let handled_request = metadata.request().into();
         if findings.suspended {
             let message =
                 if metadata.is_deleted() { "The set is destroyed once it is resumed" } else { "Nothing is applied" };
@@ -55,7 +59,10 @@ impl Status {
             let ready = self.condition(READY).filter(|ready| ready.status == "True").cloned();
             let conditions =
                 vec![ready.unwrap_or_else(|| suspended((READY, "Unknown"))), suspended((SUSPENDED, "True"))];
-            return self.between_rounds(metadata, conditions);
+            return Self { handled_request, ..self.between_rounds(metadata, conditions) };
+        }
+        if findings.given_up {
+            return Self { handled_request, ..self.clone() };
         }
         let counts = Counts::of(findings);
         let (reason, message, abnormal) = verdict(findings, &counts);
@@ -79,6 +86,8 @@ impl Status {
                 .collect(),
             halted_by: findings.halted_by.clone().unwrap_or_else(|| self.halted_by.clone()),
             plan: findings.plan.clone(),
+            handled_request,
+            hook_failures: findings.hook_failures.or(self.hook_failures).filter(|count| *count > 0),
             last_approved_plan: findings.approved.clone().unwrap_or_else(|| self.last_approved_plan.clone()),
         }
     }
@@ -126,6 +135,10 @@ fn verdict(findings: &Findings, counts: &Counts) -> (String, String, Option<&'st
     if let Some((cluster, fault)) = faults.next() {
         let place = if cluster.is_empty() { String::new() } else { format!("In the cluster {cluster}: ") };
         let more = Some(faults.count()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)"));
+        let place = match findings.hook_failures {
+            Some(HOOK_TRIES..) => format!("Not tried again until the source changes or a round is asked for. {place}"),
+            _ => place,
+        };
         let next = if needs_a_person(fault.reason()) { STALLED } else { RECONCILING };
         return (word(fault.reason().as_str_name()), format!("{place}{fault}{}", more.unwrap_or_default()), Some(next));
     }

@@ -23,8 +23,15 @@ pub struct Listener {
 impl Alarms {
     pub fn listen(&self, Interests { account, set, inputs }: &Interests, alarm: &Arc<Notify>) -> Listener {
         let inputs = inputs.iter().map(|Input(collection, name)| Topic::Input(collection.clone(), name.clone()));
-        let topics: Vec<_> =
-            inputs.chain([Topic::Members(set.clone())]).map(|topic| (account.clone(), topic)).collect();
+        self.ring_for(account, inputs.chain([Topic::Members(set.clone())]), alarm)
+    }
+
+    pub fn listen_to_statuses(&self, Interests { account, set, .. }: &Interests, alarm: &Arc<Notify>) -> Listener {
+        self.ring_for(account, [Topic::Statuses(set.clone())].into_iter(), alarm)
+    }
+
+    fn ring_for(&self, account: &str, topics: impl Iterator<Item = Topic>, alarm: &Arc<Notify>) -> Listener {
+        let topics: Vec<_> = topics.map(|topic| (account.to_owned(), topic)).collect();
         let mut alarms = self.0.lock();
         topics.iter().for_each(|topic| alarms.entry(topic.clone()).or_default().push(alarm.clone()));
         Listener { alarms: self.clone(), topics, alarm: alarm.clone() }

@@ -149,7 +149,10 @@ impl<'a> Seen<'a> {
         ));
         self.objects.insert(place(&metadata), (topic.clone(), digest));
         match before {
-            Some((_, old)) if old == digest => Vec::new(),
+            Some((_, old)) if old == digest => match topic {
+                Topic::Members(set) => vec![Topic::Statuses(set)],
+                _ => Vec::new(),
+            },
             Some((old, _)) if old != topic => vec![old, topic],
             // A new member is one that a round has just made.
             None if role == Role::Members => Vec::new(),
@@ -184,7 +187,7 @@ mod tests {
         let collection = Input::any("apps", "Deployment", "shop").0;
         let key = Key { account: String::new(), cluster: String::new(), collection, role: Role::Members };
         let mut seen = Seen::new(&key);
-        let mut wakes = |event| seen.take(event).len();
+        let mut wakes = |event| seen.take(event).iter().filter(|topic| matches!(topic, Topic::Members(_))).count();
         assert_eq!(wakes(Event::Listed(vec![member("a", 1, "1"), member("b", 0, "1")])), 0);
         assert_eq!(wakes(Event::Changed(member("c", 1, "2"))), 0, "made");
         assert_eq!(wakes(Event::Changed(member("a", 1, "3"))), 0, "a status");

@@ -47,6 +47,8 @@ pub struct Key {
 pub enum Topic {
     /// The members of the set with this ApplySet id.
     Members(String),
+    /// Their statuses.
+    Statuses(String),
     Input(Collection, Option<String>),
 }
 

@@ -60,6 +60,11 @@ impl Watches {
         self.alarms.listen(interests, alarm)
     }
 
+    /// Rings `alarm` whenever a watch sees the status of a member change.
+    pub fn listen_to_statuses(&self, interests: &Interests, alarm: &Arc<Notify>) -> Listener {
+        self.alarms.listen_to_statuses(interests, alarm)
+    }
+
     /// Makes sure of the watches for the inputs of a set and for `members`, and waits until each has listed.
     pub async fn subscribe(
         self: &Arc<Self>,

@@ -3,6 +3,7 @@
 pub mod exclusion;
 mod forget;
 mod inventories;
+mod labelled;
 pub mod status;
 
 pub use self::{

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, future::pending, sync::Arc};
 
 use capstan_api::{
-    Result, Timestamp,
+    Reason, Result, Timestamp,
     apply::v1::{FailedRun, Failure, MemberStatus, StatusResponse},
     reply::Sender,
 };
@@ -20,7 +20,10 @@ use futures::{
     stream::{self, BoxStream},
 };
 
-use super::inventories::{describe, existing};
+use super::{
+    inventories::{describe, existing},
+    labelled,
+};
 use crate::health::{Inspector, Monitor, Target, Watches};
 
 /// Sends every member's health and then the set. A watch goes on with what changes, membership included.
@@ -32,7 +35,7 @@ pub async fn report(
     out: Sender<StatusResponse>,
 ) -> Result<()> {
     let (checks, mut told) = (Arc::new(checks), HashMap::new());
-    let (mut inventory, mut discovery) = tokio::try_join!(existing(&cluster, &set), cluster.discover())?;
+    let ((mut inventory, by_label), mut discovery) = tokio::try_join!(visible(&cluster, &set), cluster.discover())?;
     loop {
         let members: Vec<_> = inventory.members.iter().filter(|(_, member)| !member.is_hook()).collect();
         let watches = Watches::new(&cluster, Some(&set), inventory.members.keys().map(|id| &*id.namespace));
@@ -52,7 +55,8 @@ pub async fn report(
             .map(|(id, member)| statuses(&monitor, &discovery, id, member, expires(&inventory, id)))
             .collect();
         tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
-        let warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
+        let mut warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
+        warnings.extend(by_label.clone());
         let failed_run = inventory.runs.failure.as_ref().map(failed_run);
         out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, failed_run, ..Default::default() })
             .await?;
@@ -68,9 +72,25 @@ pub async fn report(
         };
         tokio::select! {
             ended = following => ended?,
-            changed = inventory_changes(&cluster, &set, &inventory) => changed?,
+            changed = inventory_changes(&cluster, &set, &inventory), if by_label.is_none() => changed?,
         }
         (inventory, discovery) = tokio::try_join!(existing(&cluster, &set), cluster.rediscover())?;
+    }
+}
+
+/// The set's inventory, or what its label shows of it together with a warning.
+async fn visible(cluster: &Cluster, set: &SetName) -> Result<(Inventory, Option<String>)> {
+    match existing(cluster, set).await {
+        Err(error) if error.reason() == Reason::Forbidden => {
+            let found = labelled::members(cluster, set).await?;
+            let (namespace, parent) = (set.namespace(), set.parent());
+            let warning = format!(
+                "these are the labelled objects that you may list in {namespace}; missing members, those elsewhere and the last \
+                 failure need the right to get the Secret {parent} there"
+            );
+            if found.members.is_empty() { Err(error) } else { Ok((found, Some(warning))) }
+        }
+        inventory => Ok((inventory?, None)),
     }
 }
 
