@@ -85,7 +85,8 @@ impl Objects {
     /// Adds an object that the selector lets through.
     pub fn select(&mut self, object: Resolved) {
         let (id, index) = (object.id(), self.selected.len());
-        if !object.desired.has_generate_name() && !(object.is_hook() && self.get(id).is_some()) {
+        let yields = object.is_hook() && self.get(id).is_some();
+        if !object.desired.has_generate_name() && !yields {
             self.index.insert(id.clone(), Some(index));
         }
         if !object.desired.generated_name.is_empty() {
