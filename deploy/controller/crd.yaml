@@ -98,7 +98,6 @@ spec:
                   required:
                   - apiVersion
                   - current
-                  - kind
                   type: object
                 type: array
               ignore:

@@ -94,6 +94,9 @@ def test_plan(reader):
 def test_apply(reader, shop):
     reader.stand_ins["destroy --set shop"] = f"destroy --set {shop} --yes"  # there is no terminal to ask on
     assert re.search(r"4 of 4 members are current.*deleted", reader.run(), re.DOTALL)
+
+
+def test_health(reader, shop):
     write_tree(reader.folder, {"checks.yaml": reader.take("yaml")})
     reader.shell(f"capstan apply overlays/prod --set {shop} --wait --health-checks checks.yaml")
 

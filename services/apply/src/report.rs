@@ -50,6 +50,7 @@ impl Report {
             (_, Action::Unchanged | Action::Keep | Action::Hold) => &mut totals.unchanged,
             _ => &mut totals.changed,
         } += 1;
+        totals.changed += u32::from(result.written);
         self.send(Kind::Result(result));
     }
 

@@ -4,16 +4,21 @@ use capstan_api::apply::v1::{ClusterLock, Failure, Health, ListSetsResponse, Mem
 
 use super::{
     table::{Cell, cell, table},
-    terminal::{GREEN, RED, YELLOW, plain, styled},
+    terminal::{DIM, GREEN, RED, YELLOW, plain, styled},
     time,
 };
 
 /// The members of a set, as a table.
 pub fn members(all: &StatusResponse) -> String {
     let rows: Vec<_> = all.members.iter().map(row).collect();
-    let current = all.members.iter().filter(|member| member.health() == Health::Current).count();
-    format!("{}{current} of {} members are current\n", table(["HEALTH", "OBJECT", "CAUSE"], &rows), rows.len())
-        + &failed_run(all)
+    let count = |health| all.members.iter().filter(|member| member.health() == health).count();
+    let (current, unchecked) = (count(Health::Current), count(Health::Unchecked));
+    let unchecked = if unchecked > 0 { format!(", {unchecked} unchecked") } else { String::new() };
+    format!(
+        "{}{current} of {} members are current{unchecked}\n",
+        table(["HEALTH", "OBJECT", "CAUSE"], &rows),
+        rows.len()
+    ) + &failed_run(all)
 }
 
 fn failed_run(status: &StatusResponse) -> String {
@@ -31,6 +36,7 @@ fn failed_run(status: &StatusResponse) -> String {
 fn row(member: &MemberStatus) -> [Cell; 3] {
     let (style, word) = match member.health() {
         Health::Current => (GREEN, "Current"),
+        Health::Unchecked => (DIM, "Unchecked"),
         Health::InProgress => (YELLOW, "InProgress"),
         Health::Terminating => (YELLOW, "Terminating"),
         Health::Failed => (RED, "Failed"),

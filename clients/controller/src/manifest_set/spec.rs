@@ -260,6 +260,7 @@ impl Default for Target {
 #[serde(rename_all = "camelCase")]
 pub struct HealthCheck {
     pub api_version: String,
+    #[serde(default)]
     pub kind: String,
     #[serde(default)]
     pub in_progress: String,

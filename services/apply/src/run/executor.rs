@@ -302,12 +302,14 @@ impl<'a> Executor<'a> {
             _ => &self.passes.tasks[index],
         };
         let explained = matches!(task.action(), Action::Keep | Action::Hold) && outcome == Outcome::Done;
+        let writes = matches!(task.action(), Action::Create | Action::Update | Action::Recreate) && !task.is_hook();
         self.run.report.result(ObjectResult {
             object: Some(task.object.clone()),
             action: task.change.action,
             outcome: outcome.into(),
             message: if explained { &task.change.reason } else { message }.into(),
             hook: task.change.hook,
+            written: writes && outcome == Outcome::Failed && matches!(mark, Mark::Made(_)),
         });
     }
 }

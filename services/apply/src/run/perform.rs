@@ -10,7 +10,7 @@ use capstan_api::{
     plan::v1::{Basis, Job, Summary},
 };
 use capstan_kube::Resource;
-use capstan_object::{SetName, meta};
+use capstan_object::{SetName, group_of, meta};
 use capstan_state::{
     Lease,
     inventory::{Inventory, runs::Runs},
@@ -130,8 +130,8 @@ impl Run {
         if let Some(set) = self.set.as_ref().filter(|_| self.kind == Kind::Destroy && ledger.version().is_empty()) {
             warn(format!("there is no set {set}, so there is nothing to destroy"));
         }
-        let has_object = |group: &str, kind: &str| passes.tasks.iter().any(|task| task.id().is(group, kind));
-        self.checks.unmatched(has_object).into_iter().for_each(warn);
+        let kinds = passes.tasks.iter().map(|task| (group_of(&task.object.api_version), &*task.object.kind));
+        self.checks.unmatched(kinds).into_iter().for_each(warn);
     }
 
     fn changes_inventory(&self, Prepared { passes, basis, ledger, .. }: &Prepared) -> bool {

@@ -83,7 +83,10 @@ impl<'a> Waiter<'a> {
     pub async fn ended(&self, object: &ObjectRef, instruction: &Instruction, deadline: Instant) -> Result<()> {
         let mut observer = self.monitor.observe(target(object, instruction), None, true);
         let ending = async {
-            while !matches!(observer.next().await.health, Health::Current | Health::Failed | Health::Missing) {
+            while !matches!(
+                observer.next().await.health,
+                Health::Current | Health::Unchecked | Health::Failed | Health::Missing
+            ) {
                 self.run.report.progress(Some(object), Activity::Waiting, "this earlier run of the hook has not ended");
             }
         };
@@ -149,7 +152,7 @@ impl<'a> Waiter<'a> {
             }
         };
         let (fault, start) = match timeout_at(deadline, settled).await {
-            Ok(Health::Current) => return Ok(()),
+            Ok(Health::Current | Health::Unchecked) => return Ok(()),
             Ok(Health::Unknown) => (Fault::new(Reason::Unavailable, ""), "its health cannot be read"),
             Ok(_) => (Fault::new(Reason::Unhealthy, ""), "not healthy"),
             Err(_) => (timed_out(), "not healthy when the time ran out"),

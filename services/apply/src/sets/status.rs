@@ -55,7 +55,7 @@ pub async fn report(
             .map(|(id, member)| statuses(&monitor, &discovery, id, member, expires(&inventory, id)))
             .collect();
         tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
-        let mut warnings = checks.unmatched(|group, kind| members.iter().any(|(id, _)| id.is(group, kind)));
+        let mut warnings = checks.unmatched(members.iter().map(|(id, _)| (&*id.group, &*id.kind)));
         warnings.extend(by_label.clone());
         let failed_run = inventory.runs.failure.as_ref().map(failed_run);
         out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, failed_run, ..Default::default() })

@@ -2,7 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Facts, Promise, Verdict, by_conditions, condition, describe, explain};
+use super::{
+    facts::Facts,
+    status::{condition, describe, explain, unmet},
+    verdict::{Health, Verdict},
+};
 use crate::{meta::items, references::text};
 
 type Rule = fn(&Value, &Facts) -> Verdict;
@@ -59,11 +63,13 @@ fn deployment(object: &Value, _: &Facts) -> Verdict {
     if let Some(stuck) = stuck {
         return Verdict::failed(explain("the rollout has stopped".into(), stuck));
     }
-    if object["spec"]["paused"] == true {
-        return Verdict::CURRENT;
-    }
     let wanted = replicas(object);
-    rollout(object, &[("updatedReplicas", wanted, "updated"), ("availableReplicas", wanted, "available")], wanted)
+    let goals = [("updatedReplicas", wanted, "updated"), ("availableReplicas", wanted, "available")];
+    let verdict = rollout(object, &goals, wanted);
+    if object["spec"]["paused"] == true && verdict.health != Health::Current {
+        return Verdict::in_progress(format!("its rollout is paused by spec.paused: {}", verdict.message));
+    }
+    verdict
 }
 
 fn replica_set(object: &Value, _: &Facts) -> Verdict {
@@ -138,10 +144,10 @@ fn load_balancer(object: &Value, _: &Facts) -> Verdict {
 fn definition(object: &Value, _: &Facts) -> Verdict {
     match condition(object, "NamesAccepted", "False") {
         Some(refused) => Verdict::failed(describe(refused)),
-        None => by_conditions(object, &Promise::Condition("Established".into())),
+        None => unmet(object, &object["status"], "Established").unwrap_or(Verdict::CURRENT),
     }
 }
 
 fn api_service(object: &Value, _: &Facts) -> Verdict {
-    by_conditions(object, &Promise::Condition("Available".into()))
+    unmet(object, &object["status"], "Available").unwrap_or(Verdict::CURRENT)
 }

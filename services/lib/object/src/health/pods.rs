@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{condition, explain, is_behind};
+use super::status::{condition, explain, is_behind};
 use crate::{
     meta::{annotation, is_terminating, items, label},
     references::{kind_of, text},
@@ -55,13 +55,26 @@ pub fn trouble<'a>(workload: &Value, near: &[&'a Value]) -> Option<Trouble<'a>> 
         _ => true,
     };
     let is_own = |pod: &&&Value| owns(owner, pod) || pod["metadata"]["uid"] == owner["metadata"]["uid"];
-    let pods = near.iter().filter(is_own).filter(|pod| pod["kind"] == "Pod" && !is_terminating(pod) && is_latest(pod));
+    let pods = near.iter().filter(is_own).filter(|pod| pod["kind"] == "Pod" && !is_terminating(pod));
+    let (latest, earlier): (Vec<&Value>, Vec<&Value>) = pods.copied().partition(|pod| is_latest(pod));
     // A Job has a limit of its own on retries.
-    let troubles = pods.filter_map(|pod| of_pod(pod, kind == ("batch", "Job")));
-    let worst = troubles.min_by_key(|trouble| (!trouble.certain, text(&trouble.pod["metadata"]["name"])))?;
+    let troubles = latest.into_iter().filter_map(|pod| of_pod(pod, kind == ("batch", "Job")));
+    let worst = troubles.min_by_key(|trouble| (!trouble.certain, text(&trouble.pod["metadata"]["name"])));
+    let worst = worst.or_else(|| earlier.into_iter().filter(|_| kind == ("apps", "StatefulSet")).find_map(stuck))?;
     // With the Recreate strategy, a Deployment names the old revision until that has no Pod left.
     let begun = kind != ("apps", "Deployment") || workload["status"]["updatedReplicas"].as_i64() > Some(0);
     Some(Trouble { certain: worst.certain && begun, ..worst })
+}
+
+/// A StatefulSet waits for a Pod to be ready before it goes on, even if that Pod is of a revision that it has given up.
+fn stuck(pod: &Value) -> Option<Trouble<'_>> {
+    let (namespace, name) = (text(&pod["metadata"]["namespace"]), text(&pod["metadata"]["name"]));
+    let message = format!(
+        "{}; this Pod is of an earlier revision and holds the rollout up, so if it stays unready, delete it: \
+         kubectl delete pod --namespace {namespace} {name}",
+        of_pod(pod, false)?.message
+    );
+    Some(Trouble { pod, message, certain: false })
 }
 
 fn owns(owner: &Value, object: &Value) -> bool {
@@ -100,8 +113,9 @@ fn of_container(container: &Value, retried: bool) -> Option<(bool, String)> {
         "InvalidImageName" | "ErrImageNeverPull" => true,
         "ImagePullBackOff" => {
             let message = text(&waiting["message"]).to_lowercase();
-            // What follows the quoted name of the image is the registry's answer.
-            !PASSING_PULL_FAULTS.iter().any(|word| message.rsplit('"').next().is_some_and(|cause| cause.contains(word)))
+            // What follows the quoted name of the image is the registry's answer. Kubelets before 1.32 leave it out.
+            let cause = message.rsplit('"').next().unwrap_or_default();
+            cause.contains(char::is_alphabetic) && !PASSING_PULL_FAULTS.iter().any(|word| cause.contains(word))
         }
         "CrashLoopBackOff" => !retried && restarts >= HOPELESS_RESTARTS,
         _ => false,

@@ -338,7 +338,9 @@ type ObjectResult struct {
 	// Why it failed, was skipped, is kept or is held.
 	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
 	// Set when the object is a hook.
-	Hook          v1.HookPhase `protobuf:"varint,5,opt,name=hook,proto3,enum=capstan.plan.v1.HookPhase" json:"hook,omitempty"`
+	Hook v1.HookPhase `protobuf:"varint,5,opt,name=hook,proto3,enum=capstan.plan.v1.HookPhase" json:"hook,omitempty"`
+	// Set with a failure when the object was written all the same, and only did not become healthy.
+	Written       bool `protobuf:"varint,10,opt,name=written,proto3" json:"written,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,10 +410,18 @@ func (x *ObjectResult) GetHook() v1.HookPhase {
 	return v1.HookPhase(0)
 }
 
+func (x *ObjectResult) GetWritten() bool {
+	if x != nil {
+		return x.Written
+	}
+	return false
+}
+
 // The counts of the results.
 type Totals struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Objects created, updated, recreated or deleted, and hooks run.
+	// Objects created, updated, recreated or deleted, and hooks run. One that was written and then failed its wait
+	// counts both here and as failed.
 	Changed uint32 `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
 	// Objects that are unchanged, kept or held.
 	Unchanged uint32 `protobuf:"varint,2,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
@@ -495,13 +505,15 @@ const file_capstan_apply_v1_event_proto_rawDesc = "" +
 	"\bProgress\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x126\n" +
 	"\bactivity\x18\x02 \x01(\x0e2\x1a.capstan.apply.v1.ActivityR\bactivity\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\xf4\x01\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x8e\x02\n" +
 	"\fObjectResult\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x17.capstan.plan.v1.ActionR\x06action\x123\n" +
 	"\aoutcome\x18\x03 \x01(\x0e2\x19.capstan.apply.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12.\n" +
-	"\x04hook\x18\x05 \x01(\x0e2\x1a.capstan.plan.v1.HookPhaseR\x04hook\"r\n" +
+	"\x04hook\x18\x05 \x01(\x0e2\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12\x18\n" +
+	"\awritten\x18\n" +
+	" \x01(\bR\awritten\"r\n" +
 	"\x06Totals\x12\x18\n" +
 	"\achanged\x18\x01 \x01(\rR\achanged\x12\x1c\n" +
 	"\tunchanged\x18\x02 \x01(\rR\tunchanged\x12\x16\n" +

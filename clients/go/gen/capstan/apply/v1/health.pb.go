@@ -39,6 +39,8 @@ const (
 	Health_HEALTH_MISSING Health = 5
 	// It cannot be read.
 	Health_HEALTH_UNKNOWN Health = 6
+	// It exists, but no rule knows its kind and its status proves nothing. A wait does not wait for it.
+	Health_HEALTH_UNCHECKED Health = 7
 )
 
 // Enum value maps for Health.
@@ -51,6 +53,7 @@ var (
 		4: "HEALTH_TERMINATING",
 		5: "HEALTH_MISSING",
 		6: "HEALTH_UNKNOWN",
+		7: "HEALTH_UNCHECKED",
 	}
 	Health_value = map[string]int32{
 		"HEALTH_UNSPECIFIED": 0,
@@ -60,6 +63,7 @@ var (
 		"HEALTH_TERMINATING": 4,
 		"HEALTH_MISSING":     5,
 		"HEALTH_UNKNOWN":     6,
+		"HEALTH_UNCHECKED":   7,
 	}
 )
 
@@ -93,12 +97,12 @@ func (Health) EnumDescriptor() ([]byte, []int) {
 // A custom health rule for one kind, in the form of Flux's `healthCheckExprs`.
 //
 // The expressions are CEL over the object's top-level fields, and are tried in the order `in_progress`, `failed`,
-// `current`. If none is true, the object is in progress.
+// `current`. If none is true, or one cannot be evaluated, the object is in progress.
 type HealthCheck struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The kind's group and version. The check holds for every version of the group.
 	ApiVersion string `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
-	// The kind.
+	// The kind. If it is empty, the check holds for each kind of the group that has none of its own.
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	// True while the object is on its way. Optional.
 	InProgress string `protobuf:"bytes,3,opt,name=in_progress,json=inProgress,proto3" json:"in_progress,omitempty"`
@@ -187,7 +191,7 @@ const file_capstan_apply_v1_health_proto_rawDesc = "" +
 	"\vin_progress\x18\x03 \x01(\tR\n" +
 	"inProgress\x12\x16\n" +
 	"\x06failed\x18\x04 \x01(\tR\x06failed\x12\x18\n" +
-	"\acurrent\x18\x05 \x01(\tR\acurrent*\x9f\x01\n" +
+	"\acurrent\x18\x05 \x01(\tR\acurrent*\xb5\x01\n" +
 	"\x06Health\x12\x16\n" +
 	"\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eHEALTH_CURRENT\x10\x01\x12\x16\n" +
@@ -195,7 +199,8 @@ const file_capstan_apply_v1_health_proto_rawDesc = "" +
 	"\rHEALTH_FAILED\x10\x03\x12\x16\n" +
 	"\x12HEALTH_TERMINATING\x10\x04\x12\x12\n" +
 	"\x0eHEALTH_MISSING\x10\x05\x12\x12\n" +
-	"\x0eHEALTH_UNKNOWN\x10\x06B1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3"
+	"\x0eHEALTH_UNKNOWN\x10\x06\x12\x14\n" +
+	"\x10HEALTH_UNCHECKED\x10\aB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3"
 
 var (
 	file_capstan_apply_v1_health_proto_rawDescOnce sync.Once

@@ -55,18 +55,20 @@ class Progress(_message.Message):
     def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., activity: _Optional[_Union[Activity, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class ObjectResult(_message.Message):
-    __slots__ = ("object", "action", "outcome", "message", "hook")
+    __slots__ = ("object", "action", "outcome", "message", "hook", "written")
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     HOOK_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
     object: _common_pb2.ObjectRef
     action: _change_pb2.Action
     outcome: Outcome
     message: str
     hook: _change_pb2.HookPhase
-    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., action: _Optional[_Union[_change_pb2.Action, str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., message: _Optional[str] = ..., hook: _Optional[_Union[_change_pb2.HookPhase, str]] = ...) -> None: ...
+    written: bool
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., action: _Optional[_Union[_change_pb2.Action, str]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., message: _Optional[str] = ..., hook: _Optional[_Union[_change_pb2.HookPhase, str]] = ..., written: _Optional[bool] = ...) -> None: ...
 
 class Totals(_message.Message):
     __slots__ = ("changed", "unchanged", "failed", "skipped")

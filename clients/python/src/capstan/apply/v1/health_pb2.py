@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61pstan/apply/v1/health.proto\x12\x10\x63\x61pstan.apply.v1\"\x95\x01\n\x0bHealthCheck\x12\x1f\n\x0b\x61pi_version\x18\x01 \x01(\tR\napiVersion\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1f\n\x0bin_progress\x18\x03 \x01(\tR\ninProgress\x12\x16\n\x06\x66\x61iled\x18\x04 \x01(\tR\x06\x66\x61iled\x12\x18\n\x07\x63urrent\x18\x05 \x01(\tR\x07\x63urrent*\x9f\x01\n\x06Health\x12\x16\n\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n\x0eHEALTH_CURRENT\x10\x01\x12\x16\n\x12HEALTH_IN_PROGRESS\x10\x02\x12\x11\n\rHEALTH_FAILED\x10\x03\x12\x16\n\x12HEALTH_TERMINATING\x10\x04\x12\x12\n\x0eHEALTH_MISSING\x10\x05\x12\x12\n\x0eHEALTH_UNKNOWN\x10\x06\x42\x31Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61pstan/apply/v1/health.proto\x12\x10\x63\x61pstan.apply.v1\"\x95\x01\n\x0bHealthCheck\x12\x1f\n\x0b\x61pi_version\x18\x01 \x01(\tR\napiVersion\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1f\n\x0bin_progress\x18\x03 \x01(\tR\ninProgress\x12\x16\n\x06\x66\x61iled\x18\x04 \x01(\tR\x06\x66\x61iled\x12\x18\n\x07\x63urrent\x18\x05 \x01(\tR\x07\x63urrent*\xb5\x01\n\x06Health\x12\x16\n\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n\x0eHEALTH_CURRENT\x10\x01\x12\x16\n\x12HEALTH_IN_PROGRESS\x10\x02\x12\x11\n\rHEALTH_FAILED\x10\x03\x12\x16\n\x12HEALTH_TERMINATING\x10\x04\x12\x12\n\x0eHEALTH_MISSING\x10\x05\x12\x12\n\x0eHEALTH_UNKNOWN\x10\x06\x12\x14\n\x10HEALTH_UNCHECKED\x10\x07\x42\x31Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z/capstan.dev/client/gen/capstan/apply/v1;applyv1'
   _globals['_HEALTH']._serialized_start=204
-  _globals['_HEALTH']._serialized_end=363
+  _globals['_HEALTH']._serialized_end=385
   _globals['_HEALTHCHECK']._serialized_start=52
   _globals['_HEALTHCHECK']._serialized_end=201
 # @@protoc_insertion_point(module_scope)

@@ -14,6 +14,7 @@ class Health(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     HEALTH_TERMINATING: _ClassVar[Health]
     HEALTH_MISSING: _ClassVar[Health]
     HEALTH_UNKNOWN: _ClassVar[Health]
+    HEALTH_UNCHECKED: _ClassVar[Health]
 HEALTH_UNSPECIFIED: Health
 HEALTH_CURRENT: Health
 HEALTH_IN_PROGRESS: Health
@@ -21,6 +22,7 @@ HEALTH_FAILED: Health
 HEALTH_TERMINATING: Health
 HEALTH_MISSING: Health
 HEALTH_UNKNOWN: Health
+HEALTH_UNCHECKED: Health
 
 class HealthCheck(_message.Message):
     __slots__ = ("api_version", "kind", "in_progress", "failed", "current")

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/event.proto.
  */
 export const file_capstan_apply_v1_event: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2V2ZW50LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIscBCgVFdmVudBIoCgRwbGFuGAEgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlN1bW1hcnlIABIuCghwcm9ncmVzcxgCIAEoCzIaLmNhcHN0YW4uYXBwbHkudjEuUHJvZ3Jlc3NIABIwCgZyZXN1bHQYAyABKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk9iamVjdFJlc3VsdEgAEioKBnRvdGFscxgEIAEoCzIYLmNhcHN0YW4uYXBwbHkudjEuVG90YWxzSABCBgoEa2luZCJ3CghQcm9ncmVzcxIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSLAoIYWN0aXZpdHkYAiABKA4yGi5jYXBzdGFuLmFwcGx5LnYxLkFjdGl2aXR5Eg8KB21lc3NhZ2UYAyABKAkizAEKDE9iamVjdFJlc3VsdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSJwoGYWN0aW9uGAIgASgOMhcuY2Fwc3Rhbi5wbGFuLnYxLkFjdGlvbhIqCgdvdXRjb21lGAMgASgOMhkuY2Fwc3Rhbi5hcHBseS52MS5PdXRjb21lEg8KB21lc3NhZ2UYBCABKAkSKAoEaG9vaxgFIAEoDjIaLmNhcHN0YW4ucGxhbi52MS5Ib29rUGhhc2UiTQoGVG90YWxzEg8KB2NoYW5nZWQYASABKA0SEQoJdW5jaGFuZ2VkGAIgASgNEg4KBmZhaWxlZBgDIAEoDRIPCgdza2lwcGVkGAQgASgNKoABCghBY3Rpdml0eRIYChRBQ1RJVklUWV9VTlNQRUNJRklFRBAAEhQKEEFDVElWSVRZX1dBSVRJTkcQARIVChFBQ1RJVklUWV9SRVRSWUlORxACEhcKE0FDVElWSVRZX1JFUExBTk5JTkcQAxIUChBBQ1RJVklUWV9XQVJOSU5HEAQqXQoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASEAoMT1VUQ09NRV9ET05FEAESEgoOT1VUQ09NRV9GQUlMRUQQAhITCg9PVVRDT01FX1NLSVBQRUQQA0IxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z", [file_capstan_common_v1_common, file_capstan_plan_v1_change]);
+  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2V2ZW50LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIscBCgVFdmVudBIoCgRwbGFuGAEgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlN1bW1hcnlIABIuCghwcm9ncmVzcxgCIAEoCzIaLmNhcHN0YW4uYXBwbHkudjEuUHJvZ3Jlc3NIABIwCgZyZXN1bHQYAyABKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk9iamVjdFJlc3VsdEgAEioKBnRvdGFscxgEIAEoCzIYLmNhcHN0YW4uYXBwbHkudjEuVG90YWxzSABCBgoEa2luZCJ3CghQcm9ncmVzcxIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSLAoIYWN0aXZpdHkYAiABKA4yGi5jYXBzdGFuLmFwcGx5LnYxLkFjdGl2aXR5Eg8KB21lc3NhZ2UYAyABKAki3QEKDE9iamVjdFJlc3VsdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSJwoGYWN0aW9uGAIgASgOMhcuY2Fwc3Rhbi5wbGFuLnYxLkFjdGlvbhIqCgdvdXRjb21lGAMgASgOMhkuY2Fwc3Rhbi5hcHBseS52MS5PdXRjb21lEg8KB21lc3NhZ2UYBCABKAkSKAoEaG9vaxgFIAEoDjIaLmNhcHN0YW4ucGxhbi52MS5Ib29rUGhhc2USDwoHd3JpdHRlbhgKIAEoCCJNCgZUb3RhbHMSDwoHY2hhbmdlZBgBIAEoDRIRCgl1bmNoYW5nZWQYAiABKA0SDgoGZmFpbGVkGAMgASgNEg8KB3NraXBwZWQYBCABKA0qgAEKCEFjdGl2aXR5EhgKFEFDVElWSVRZX1VOU1BFQ0lGSUVEEAASFAoQQUNUSVZJVFlfV0FJVElORxABEhUKEUFDVElWSVRZX1JFVFJZSU5HEAISFwoTQUNUSVZJVFlfUkVQTEFOTklORxADEhQKEEFDVElWSVRZX1dBUk5JTkcQBCpdCgdPdXRjb21lEhcKE09VVENPTUVfVU5TUEVDSUZJRUQQABIQCgxPVVRDT01FX0RPTkUQARISCg5PVVRDT01FX0ZBSUxFRBACEhMKD09VVENPTUVfU0tJUFBFRBADQjFaL2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9hcHBseS92MTthcHBseXYxYgZwcm90bzM", [file_capstan_common_v1_common, file_capstan_plan_v1_change]);
 
 /**
  * One thing that happened in an apply or a destroy. It holds no Secret value.
@@ -144,6 +144,13 @@ export type ObjectResult = Message<"capstan.apply.v1.ObjectResult"> & {
    * @generated from field: capstan.plan.v1.HookPhase hook = 5;
    */
   hook: HookPhase;
+
+  /**
+   * Set with a failure when the object was written all the same, and only did not become healthy.
+   *
+   * @generated from field: bool written = 10;
+   */
+  written: boolean;
 };
 
 /**
@@ -160,7 +167,8 @@ export const ObjectResultSchema: GenMessage<ObjectResult> = /*@__PURE__*/
  */
 export type Totals = Message<"capstan.apply.v1.Totals"> & {
   /**
-   * Objects created, updated, recreated or deleted, and hooks run.
+   * Objects created, updated, recreated or deleted, and hooks run. One that was written and then failed its wait
+   * counts both here and as failed.
    *
    * @generated from field: uint32 changed = 1;
    */

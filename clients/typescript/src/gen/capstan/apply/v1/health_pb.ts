@@ -10,13 +10,13 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/health.proto.
  */
 export const file_capstan_apply_v1_health: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jYXBzdGFuL2FwcGx5L3YxL2hlYWx0aC5wcm90bxIQY2Fwc3Rhbi5hcHBseS52MSJmCgtIZWFsdGhDaGVjaxITCgthcGlfdmVyc2lvbhgBIAEoCRIMCgRraW5kGAIgASgJEhMKC2luX3Byb2dyZXNzGAMgASgJEg4KBmZhaWxlZBgEIAEoCRIPCgdjdXJyZW50GAUgASgJKp8BCgZIZWFsdGgSFgoSSEVBTFRIX1VOU1BFQ0lGSUVEEAASEgoOSEVBTFRIX0NVUlJFTlQQARIWChJIRUFMVEhfSU5fUFJPR1JFU1MQAhIRCg1IRUFMVEhfRkFJTEVEEAMSFgoSSEVBTFRIX1RFUk1JTkFUSU5HEAQSEgoOSEVBTFRIX01JU1NJTkcQBRISCg5IRUFMVEhfVU5LTk9XThAGQjFaL2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9hcHBseS92MTthcHBseXYxYgZwcm90bzM");
+  fileDesc("Ch1jYXBzdGFuL2FwcGx5L3YxL2hlYWx0aC5wcm90bxIQY2Fwc3Rhbi5hcHBseS52MSJmCgtIZWFsdGhDaGVjaxITCgthcGlfdmVyc2lvbhgBIAEoCRIMCgRraW5kGAIgASgJEhMKC2luX3Byb2dyZXNzGAMgASgJEg4KBmZhaWxlZBgEIAEoCRIPCgdjdXJyZW50GAUgASgJKrUBCgZIZWFsdGgSFgoSSEVBTFRIX1VOU1BFQ0lGSUVEEAASEgoOSEVBTFRIX0NVUlJFTlQQARIWChJIRUFMVEhfSU5fUFJPR1JFU1MQAhIRCg1IRUFMVEhfRkFJTEVEEAMSFgoSSEVBTFRIX1RFUk1JTkFUSU5HEAQSEgoOSEVBTFRIX01JU1NJTkcQBRISCg5IRUFMVEhfVU5LTk9XThAGEhQKEEhFQUxUSF9VTkNIRUNLRUQQB0IxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z");
 
 /**
  * A custom health rule for one kind, in the form of Flux's `healthCheckExprs`.
  *
  * The expressions are CEL over the object's top-level fields, and are tried in the order `in_progress`, `failed`,
- * `current`. If none is true, the object is in progress.
+ * `current`. If none is true, or one cannot be evaluated, the object is in progress.
  *
  * @generated from message capstan.apply.v1.HealthCheck
  */
@@ -29,7 +29,7 @@ export type HealthCheck = Message<"capstan.apply.v1.HealthCheck"> & {
   apiVersion: string;
 
   /**
-   * The kind.
+   * The kind. If it is empty, the check holds for each kind of the group that has none of its own.
    *
    * @generated from field: string kind = 2;
    */
@@ -118,6 +118,13 @@ export enum Health {
    * @generated from enum value: HEALTH_UNKNOWN = 6;
    */
   UNKNOWN = 6,
+
+  /**
+   * It exists, but no rule knows its kind and its status proves nothing. A wait does not wait for it.
+   *
+   * @generated from enum value: HEALTH_UNCHECKED = 7;
+   */
+  UNCHECKED = 7,
 }
 
 /**

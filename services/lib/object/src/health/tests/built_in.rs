@@ -1,21 +1,8 @@
-use Health::{Current, Failed, InProgress};
-use capstan_api::apply::v1::HealthCheck;
-use serde_json::json;
+use Health::{Current, Failed, InProgress, Unchecked};
+use serde_json::{Value, json};
 
-use super::*;
-
-fn object(api_version: &str, kind: &str, spec: Value, status: Value) -> Value {
-    let metadata = json!({"name": "web", "uid": "u", "generation": 2});
-    json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec, "status": status})
-}
-
-fn having(kind: &str, status: &str) -> Value {
-    json!({"conditions": [{"type": kind, "status": status}]})
-}
-
-fn health(object: &Value, facts: Facts) -> Health {
-    judge(object, &facts, &Checks::default()).health
-}
+use super::samples::{having, health, object};
+use crate::health::*;
 
 #[test]
 fn built_in_kinds_are_current_only_when_they_are_done() {
@@ -54,7 +41,7 @@ fn built_in_kinds_are_current_only_when_they_are_done() {
         ("apiextensions.k8s.io/v1", "CustomResourceDefinition", json!({}), having("NamesAccepted", "False"), Failed),
         ("apiextensions.k8s.io/v1", "CustomResourceDefinition", json!({}), having("Established", "True"), Current),
         ("apiregistration.k8s.io/v1", "APIService", json!({}), having("Available", "False"), InProgress),
-        ("example.com/v1", "Widget", json!({}), Value::Null, Current),
+        ("example.com/v1", "Widget", json!({}), Value::Null, Unchecked),
         ("example.com/v1", "Widget", json!({}), having("Ready", "False"), InProgress),
         ("example.com/v1", "Widget", json!({}), having("Stalled", "True"), Failed),
     ];
@@ -81,59 +68,12 @@ fn facts_change_the_verdict() {
 }
 
 #[test]
-fn a_custom_check_tries_its_expressions_in_order() {
-    let check = HealthCheck {
-        api_version: "example.com/v2".into(),
-        kind: "Widget".into(),
-        in_progress: "status.size + 1 < spec.size".into(),
-        failed: "status.conditions.exists(c, c.type == 'Broken')".into(),
-        current: "status.size == spec.size".into(),
+fn a_paused_deployment_is_current_only_if_it_runs_its_template() {
+    let paused = |updated: i32| {
+        let status =
+            json!({"observedGeneration": 2, "replicas": 1, "updatedReplicas": updated, "availableReplicas": 1});
+        judge(&object("apps/v1", "Deployment", json!({"paused": true}), status), &Facts::default(), &Checks::default())
     };
-    let checks = Checks::compile(std::slice::from_ref(&check)).unwrap();
-    let broken = |size| json!({"size": size, "conditions": [{"type": "Broken"}]});
-    for (status, expected) in
-        [(json!({}), InProgress), (broken(1), InProgress), (broken(3), Failed), (json!({"size": 3}), Current)]
-    {
-        let widget = object("example.com/v1", "Widget", json!({"size": 3}), status);
-        assert_eq!(judge(&widget, &Facts::default(), &checks).health, expected, "{widget}");
-    }
-    let deep = format!("{}spec{} != []", "[1].map(x, ".repeat(25), ")".repeat(25));
-    let checks = Checks::compile(&[HealthCheck { current: deep, ..check.clone() }]).unwrap();
-    assert_eq!(
-        judge(&object("example.com/v1", "Widget", json!({}), json!({})), &Facts::default(), &checks).health,
-        Current
-    );
-    for bad in ["(", "[", "1+", "a.", "a[", "f(", "a?b:"].map(|piece| piece.repeat(2000) + "1") {
-        let error = Checks::compile(&[HealthCheck { current: bad, ..check.clone() }]).err().unwrap();
-        assert!(error.to_string().contains("current is not valid CEL"), "{error}");
-    }
-}
-
-#[test]
-fn only_pods_of_the_latest_revision_are_blamed() {
-    let revision = |number: &str| json!({"deployment.kubernetes.io/revision": number});
-    let mut deployment = object("apps/v1", "Deployment", json!({}), json!({"updatedReplicas": 1}));
-    deployment["metadata"]["annotations"] = revision("2");
-    let sets = ["1", "2"].map(|number| {
-        json!({"metadata": {"uid": number, "annotations": revision(number), "ownerReferences": [{"uid": "u"}]}})
-    });
-    let pod = |set: &str, reason: &str, message: &str, restarts: i32| {
-        let container = json!({"name": "main", "restartCount": restarts,
-            "state": {"waiting": {"reason": reason, "message": message}}});
-        json!({"kind": "Pod", "status": {"phase": "Pending", "containerStatuses": [container]},
-            "metadata": {"name": format!("web-{set}"), "ownerReferences": [{"uid": set}]}})
-    };
-    let old = pod("1", "CrashLoopBackOff", "", 9);
-    let blame = |new: Value| {
-        let trouble = trouble(&deployment, &[&sets[0], &sets[1], &old, &new]).unwrap();
-        (trouble.certain, trouble.message)
-    };
-    assert!(!blame(pod("2", "ContainerCreating", "", 0)).0);
-    assert!(!blame(pod("2", "CrashLoopBackOff", "", 1)).0);
-    assert!(!blame(pod("2", "ImagePullBackOff", "pulling \"web\": i/o timeout", 0)).0);
-    assert!(blame(pod("2", "ImagePullBackOff", "pulling \"gateway\": not found", 0)).0);
-    assert_eq!(
-        blame(pod("2", "CrashLoopBackOff", "", 3)),
-        (true, "Pod web-2: container main is waiting: CrashLoopBackOff".into())
-    );
+    assert_eq!(paused(1).health, Current);
+    assert_eq!(paused(0), Verdict::new(InProgress, "its rollout is paused by spec.paused: 0 of 1 Pods are updated"));
 }
