@@ -127,6 +127,15 @@ def test_a_peers_object_is_adopted_with_no_restart_and_no_field_left(shop, api, 
     shop.apply([deployment("web", "example.com/web:2")])
 
 
+def test_a_copy_that_was_made_by_hand_loses_a_peers_mark_and_nothing_else(shop, api):
+    copied = config_map("a", namespace=shop.namespace, annotations=PEERS["Argo CD"][2] | {"note": "mine"})
+    api.create(copied | {"binaryData": {"blob": "AA=="}}, "kubectl-create")
+    shop.apply([config_map("a")], "--adopt")
+    live = shop.get("ConfigMap", "a")
+    assert (live["binaryData"], set(live["metadata"]["annotations"])) == ({"blob": "AA=="}, {"capstan.dev/set", "note"})
+    shop.plan([config_map("a")], "--thorough")
+
+
 def test_a_member_that_a_peer_has_taken_is_neither_written_nor_pruned(shop, api):
     shop.apply([config_map("a"), config_map("b")])
     api.apply(config_map("a", namespace=shop.namespace, labels=FLUX), "kustomize-controller")

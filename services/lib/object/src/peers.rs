@@ -89,10 +89,13 @@ pub fn bookkeeping(live: &Value) -> Vec<Path> {
 /// bookkeeping, since some tools go by the name of their HTTP library.
 pub fn predecessors(live: &Value) -> Vec<String> {
     let (known, paths): (Vec<_>, _) = (claims(live).flat_map(|(peer, _)| peer.managers).collect(), bookkeeping(live));
+    // A person who copies an object, or marks one for a tool, has not delivered it.
+    let last_applied = mark(live, KUBECTL_LAST_APPLIED).map(|(path, _)| path);
     let delivered = |entry: &managed::Entry<'_>| {
+        let counts = |path: &&Path| !entry.manager.starts_with("kubectl") || last_applied.as_ref() == Some(path);
         known.contains(&&entry.manager)
             || entry.manager == "kubectl-client-side-apply"
-            || paths.iter().any(|path| entry.owns(path, live))
+            || paths.iter().filter(counts).any(|path| entry.owns(path, live))
     };
     let entries = managed::entries(live).filter(|entry| entry.subresource.is_empty() && !entry.is_ours());
     itertools::Itertools::unique(entries.filter(delivered).map(|entry| entry.manager.to_owned())).collect()

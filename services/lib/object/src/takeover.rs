@@ -28,11 +28,20 @@ pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path], emptied: 
             *value = if value.is_array() { json!([]) } else { json!({}) };
         }
     }
-    let all = meta::items(&live["metadata"]["managedFields"]);
+    let all = entries_without(live, claimed);
     result["metadata"]["managedFields"] =
         all.iter().filter(|entry| !Entry::read(entry).becomes_ours(managers)).cloned().collect();
     add_ours(&mut result, fields);
     result
+}
+
+/// The entries of `managedFields`, less the `claimed` fields: an apply removes no field that has another owner.
+fn entries_without(live: &Value, claimed: &[Path]) -> Vec<Value> {
+    let mut entries = meta::items(&live["metadata"]["managedFields"]).to_vec();
+    for fields in entries.iter_mut().filter_map(|entry| entry.get_mut("fieldsV1")) {
+        claimed.iter().for_each(|path| forget(fields, &path.0));
+    }
+    entries
 }
 
 fn forget(fields: &mut Value, path: &[Segment]) {
@@ -48,7 +57,8 @@ fn forget(fields: &mut Value, path: &[Segment]) {
 
 /// After such a takeover, our field set and that of all other entries, those of the status included.
 pub(crate) fn ours_and_others(live: &Value, managers: &[String], claimed: &[Path]) -> (Value, Value) {
-    let all = meta::items(&live["metadata"]["managedFields"]).iter().map(Entry::read);
+    let all = entries_without(live, claimed);
+    let all = all.iter().map(Entry::read);
     let (ours, others): (Vec<_>, Vec<_>) = all.partition(|entry| entry.becomes_ours(managers));
     let mut fields = union(ours);
     // Whoever applied a Secret's `stringData` owns keys that exist only under `data`.
