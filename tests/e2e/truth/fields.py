@@ -76,7 +76,7 @@ def unexplained(old, new, shown, reordered=(), path=()):
         return
     below = list(dict.fromkeys(one[len(path)] for one in [*shown, *reordered] if one[: len(path)] == path != one))
     # A map that comes or goes may be shown by its keys.
-    if below and ABSENT in (old, new) and any(isinstance(one, dict) and one for one in (old, new)):
+    if below and ((old is ABSENT and isinstance(new, dict)) or (new is ABSENT and isinstance(old, dict) and old)):
         old, new = ({} if one is ABSENT else one for one in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         steps = list(old | new)

@@ -52,6 +52,7 @@ pub(super) fn rows(kind: (&str, &str)) -> Rows {
         ("", "ReplicationController") | ("apps", "ReplicaSet") => &[("spec", Has(REPLICAS))],
         ("", "Secret") => &[("type", Is("Opaque"))],
         ("", "Service") => &[("spec", Has(SERVICE))],
+        ("", "ServiceAccount") => &[("secrets", Each(NAME, &[("name", Omitted)]))],
         (ADMISSION, "MutatingWebhookConfiguration") => MUTATING,
         (ADMISSION, "ValidatingWebhookConfiguration") => &[("webhooks", Each(NAME, WEBHOOK))],
         ("apiextensions.k8s.io", "CustomResourceDefinition") => &[("spec", Has(DEFINITION))],

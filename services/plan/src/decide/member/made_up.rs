@@ -12,9 +12,8 @@ pub fn hide(result: &mut Value, body: &Value, live: Option<&Value>) {
     if Id::of(body).is("", "Service") {
         let patterns = ALLOCATED.iter().filter_map(|pattern| pattern.parse::<Path>().ok());
         for path in patterns.flat_map(|pattern| pattern.expand(result)).collect::<Vec<_>>() {
-            let given =
-                |value: &Value| [Some(body), live].into_iter().flatten().any(|state| holds(&state["spec"], value));
-            if let Some(value) = path.get_mut(result).filter(|value| !given(value)) {
+            let is_given = [Some(body), live].into_iter().flatten().any(|state| gives(&state["spec"], &path, result));
+            if let Some(value) = path.get_mut(result).filter(|_| !is_given) {
                 *value = UNKNOWN.into();
             }
         }
@@ -31,11 +30,18 @@ pub fn hide(result: &mut Value, body: &Value, live: Option<&Value>) {
     }
 }
 
-fn holds(tree: &Value, value: &Value) -> bool {
-    match tree {
-        Value::Array(items) => items.iter().any(|item| holds(item, value)),
-        Value::Object(map) => map.values().any(|child| holds(child, value)),
-        leaf => leaf == value,
+/// Whether a Service's `spec` has the value that `result` has at `path`, for the same purpose. A dry run makes up the
+/// first value of each range, even if that is taken.
+fn gives(spec: &Value, path: &Path, result: &Value) -> bool {
+    let Some(value) = path.get(result) else { return true };
+    match Path(path.0[..path.0.len() - 1].to_vec()).get(result).filter(|holder| holder.get("nodePort").is_some()) {
+        Some(port) => meta::items(&spec["ports"])
+            .iter()
+            .any(|own| own["nodePort"] == *value && (own["name"] == port["name"] || own["port"] == port["port"])),
+        None => {
+            [&spec["clusterIP"], &spec["healthCheckNodePort"]].contains(&value)
+                || meta::items(&spec["clusterIPs"]).contains(value)
+        }
     }
 }
 

@@ -9,7 +9,7 @@ mod conflicts;
 mod draft;
 mod ignored;
 mod look;
-mod made_up;
+pub(super) mod made_up;
 
 pub use self::{
     changing::Changing,

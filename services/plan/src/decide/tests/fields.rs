@@ -84,6 +84,16 @@ fn a_dropped_field_that_stays_is_noted_unless_it_is_the_default() {
 }
 
 #[test]
+fn a_node_port_is_known_only_if_that_port_has_it() {
+    let ports = json!([{"name": "a", "port": 1, "nodePort": 30000}, {"name": "b", "port": 30000}]);
+    let body = spec("Service/x", json!({"ports": ports}));
+    let mut result = body.clone();
+    result["spec"]["ports"][1]["nodePort"] = 30000.into();
+    crate::decide::member::made_up::hide(&mut result, &body, None);
+    assert_eq!([0, 1].map(|port| result["spec"]["ports"][port]["nodePort"].is_number()), [true, false]);
+}
+
+#[test]
 fn a_controllers_spelling_its_rules_and_its_zero_are_left_alone() {
     let changed = |value: Value| value.with(json!({"metadata": {"labels": {"a": "b"}}}));
     let widget = |live: &str, manager| {

@@ -68,7 +68,13 @@ impl SavedPlan {
         }
         // A read-only plan may have shown more than apply does, but never less.
         let paths = new.replaces.keys().chain(old.replaces.keys().filter(|_| !self.read_only)).unique();
-        let changed = paths.filter(|path| old.replaces.get(*path) != new.replaces.get(*path));
+        // A new struct that was shown by its fields is stored empty if the server drops them all.
+        let is_made_for = |path: &String| {
+            let start = format!("{path}.");
+            let mut inner = old.replaces.range(start.clone()..).take_while(|(inner, _)| inner.starts_with(&start));
+            self.read_only && inner.any(|(_, value)| Some(value) == new.replaces.get(path))
+        };
+        let changed = paths.filter(|path| old.replaces.get(*path) != new.replaces.get(*path) && !is_made_for(path));
         // Names with a masked suffix can stand more than once.
         let mut approved = old.takes_with_it.iter().map(String::as_str).counts();
         let is_approved =
@@ -115,4 +121,35 @@ fn sorted(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
 fn stale(what: String) -> Fault {
     Fault::new(Reason::StalePlan, format!("the saved plan is stale: {what}"))
         .with_hint("plan again, and approve that plan")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn plan(read_only: bool, replaces: &Value) -> SavedPlan {
+        let change = json!({"object": {"apiVersion": "v1", "kind": "Service", "name": "web"}, "action": "update",
+            "reason": "", "uid": "1", "manifest": "m", "replaces": replaces, "takesWithIt": [], "diff": ""});
+        let file = json!({"kind": "capstan.dev/saved-plan", "format": 1, "server": "", "cluster": "u", "set": "a/b",
+            "key": "", "readOnly": read_only, "notes": [], "changes": [change]});
+        SavedPlan::parse(&file.to_string()).unwrap()
+    }
+
+    #[test]
+    fn an_approval_covers_what_was_shown_and_nothing_else() {
+        let shown = json!({"spec.a": "old", "spec.b.c": "none"});
+        for (read_only, now, approved) in [
+            (false, shown.clone(), true),
+            (false, json!({"spec.a": "old"}), false),
+            (true, json!({"spec.a": "old"}), true),
+            (true, json!({"spec.a": "newer"}), false),
+            (true, json!({"spec.a": "old", "spec.b.d": "none"}), false),
+            (true, json!({"spec.b": "none"}), true),
+            (true, json!({"spec.b": "set since"}), false),
+        ] {
+            assert_eq!(plan(read_only, &shown).approves(&plan(false, &now)).is_ok(), approved, "{now}");
+        }
+    }
 }
