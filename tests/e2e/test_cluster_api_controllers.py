@@ -147,7 +147,7 @@ class Life:
     def until(self, verdict, cause, why=""):
         def is_so():
             last = list(self.verdicts())[-1:]
-            return any(it[0] == verdict and it[1].startswith(cause) and why in (it[2] or "") for it in last)
+            return any(it[0] == verdict and cause in it[1] and why in (it[2] or "") for it in last)
 
         try:
             eventually(is_so, timeout=PATIENCE_S / 3)
@@ -231,11 +231,12 @@ def test_a_stopped_provider_and_then_the_lost_connection_are_named(new_cluster, 
     """The provider also serves the workload cluster's API."""
     cluster, provider = new_cluster(), management.controllers["capi-provider"]
     cluster.step()
+    before = cluster.machines
     cluster.set.patch("MachineDeployment", "prod-md", {"spec": {"replicas": 2}})
-    eventually(lambda: len(cluster.machines) == 3, "a new Machine")
+    (new,) = eventually(lambda: cluster.machines - before, "a new Machine")
     provider.signal(signal.SIGSTOP)
     try:
-        cluster.until("PROGRESSING", "DevMachine/prod-md-")
+        cluster.until("PROGRESSING", f"/{new}")  # its bootstrap or its infrastructure, whichever was not done yet
         cluster.until("DEGRADED", "Cluster/prod", "RemoteConnectionProbe is False")
     finally:
         provider.signal(signal.SIGCONT)
