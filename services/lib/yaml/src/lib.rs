@@ -24,7 +24,7 @@ mod text;
 mod timestamp;
 mod walk;
 
-pub use emit::{Document, string_style, value_to_yaml};
+pub use emit::{Document, sort_by_key, string_style, value_to_yaml};
 pub use error::{Error, Problem};
 pub use node::{Content, Entry, Node, Style, Tag, Text};
 pub use parse::{Dialect, Limits, parse, parse_first, parse_noting_loss, parse_settings};

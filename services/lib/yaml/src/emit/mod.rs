@@ -6,6 +6,7 @@ mod order;
 mod string;
 
 pub use document::Document;
+pub use order::sort_by_key;
 pub(crate) use string::fits_block;
 pub use string::string_style;
 
@@ -61,7 +62,7 @@ impl<'a> Printer<'a> {
             Content::Map(entries) => {
                 let start = self.sorted.len();
                 self.sorted.extend(entries.iter());
-                order::sort(&mut self.sorted[start..]);
+                sort_by_key(&mut self.sorted[start..], |entry| &entry.key);
                 for index in 0..entries.len() {
                     pad(self.out, if index == 0 { 0 } else { indent });
                     self.entry(self.sorted[start + index], indent);

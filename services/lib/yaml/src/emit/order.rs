@@ -1,13 +1,11 @@
 //! The order of keys: punctuation, then numbers by value, then letters.
 
-use crate::Entry;
-
-/// Sorts by key. The order is not transitive for every set of keys, on which the standard sorts may panic.
-pub(super) fn sort(entries: &mut [&Entry]) {
+/// Sorts as go-yaml sorts keys. The order is not transitive for every set of keys, on which the standard sorts may panic.
+pub fn sort_by_key<T>(entries: &mut [&T], key: impl Fn(&T) -> &str + Copy) {
     if entries.len() <= 12 {
         for next in 1..entries.len() {
             let mut place = next;
-            while place > 0 && precedes(&entries[place].key, &entries[place - 1].key) {
+            while place > 0 && precedes(key(entries[place]), key(entries[place - 1])) {
                 entries.swap(place, place - 1);
                 place -= 1;
             }
@@ -15,12 +13,12 @@ pub(super) fn sort(entries: &mut [&Entry]) {
         return;
     }
     let middle = entries.len() / 2;
-    sort(&mut entries[..middle]);
-    sort(&mut entries[middle..]);
+    sort_by_key(&mut entries[..middle], key);
+    sort_by_key(&mut entries[middle..], key);
     let (mut place, mut right) = (0, middle);
     let first_half = entries[..middle].to_vec();
     for left in first_half {
-        while right < entries.len() && precedes(&entries[right].key, &left.key) {
+        while right < entries.len() && precedes(key(entries[right]), key(left)) {
             entries[place] = entries[right];
             (place, right) = (place + 1, right + 1);
         }

@@ -1,0 +1,9 @@
+//! The functions that Helm adds to Sprig's.
+
+mod pretty;
+mod table;
+mod toml;
+pub(crate) mod yaml;
+
+pub use table::LIBRARY;
+pub(crate) use table::without_missing;
