@@ -50,6 +50,13 @@ def tour(shell: Shell, trace_id: str) -> None:
     shell.show("The plan finds that one field.", plan, code=1)
     shell.show("Apply mends it.", apply)
     shell.show("Now nothing is left to do.", plan)
+    chart = "chart --set shop/cache --namespace shop"
+    shell.show("A Helm chart is a source too. This one generates a password.", f"capstan apply {chart} --yes")
+    shell.show(
+        "The password stays, so a new value changes only its own field.",
+        f"capstan plan {chart} --value replicas=2",
+        code=1,
+    )
 
 
 def show_trace(jaeger: Jaeger, trace_id: str) -> None:

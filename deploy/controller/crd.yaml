@@ -158,6 +158,61 @@ spec:
                   buildAsFlux:
                     description: Build any tree as Flux does.
                     type: boolean
+                  chart:
+                    description: The release and the values of a source that is a
+                      Helm chart.
+                    properties:
+                      name:
+                        description: The chart's name in the repository at url. Leave
+                          it out if the source is the chart itself.
+                        type: string
+                      release:
+                        description: The release's name. By default the set's.
+                        type: string
+                      skipCrds:
+                        description: Leave out the files in crds/.
+                        type: boolean
+                      skipSchema:
+                        description: Do not check the values against the chart's schema.
+                        type: boolean
+                      values:
+                        description: What is set over the chart's own values. It wins
+                          over valuesFrom.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      valuesFrom:
+                        description: Objects of the ManifestSet's namespace that hold
+                          values. A later one wins.
+                        items:
+                          properties:
+                            key:
+                              description: The key in its data. By default values.yaml.
+                              type: string
+                            kind:
+                              enum:
+                              - ConfigMap
+                              - Secret
+                              type: string
+                            name:
+                              minLength: 1
+                              type: string
+                            optional:
+                              type: boolean
+                            targetPath:
+                              description: The one value that the key holds, such
+                                as auth.password. Without it, the key holds YAML.
+                              type: string
+                          required:
+                          - kind
+                          - name
+                          type: object
+                        maxItems: 100
+                        type: array
+                      version:
+                        description: A version or a range, in a repository or a registry.
+                          By default the newest.
+                        type: string
+                    type: object
                   credentials:
                     description: What to show to the host of url.
                     properties:
@@ -201,7 +256,7 @@ spec:
                     description: What the download must hash to, as sha256:HEX.
                     type: string
                   enableHelm:
-                    description: Render helmCharts, if the controller has --helm-command.
+                    description: Render a kustomization's helmCharts.
                     type: boolean
                   files:
                     additionalProperties:

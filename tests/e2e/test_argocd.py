@@ -173,7 +173,7 @@ def test_a_chart_reads_nothing_outside_the_repository(offline, tmp_path):
     }
     files = {f"charts/web/{name}": content for name, content in chart.items()}
     top = write_tree(tmp_path / "repository", files | {"kustomization.yaml": {"helmCharts": [{"name": "web"}]}})
-    command = ["argocd", "generate", "--enable-helm", "--helm-command", tool("helm")]
+    command = ["argocd", "generate", "--enable-helm"]
     env = ARGO | {"ARGOCD_APP_SOURCE_PATH": "."}
     assert "HUSH" not in offline(*command, cwd=top, env=env, code=None).output
     (top / "charts/web/linked").symlink_to(tmp_path / "keys.txt")

@@ -11,6 +11,7 @@ from http.client import HTTPConnection
 import pytest
 
 from rig import ROOT, ApiError, eventually, free_port, run, tool
+from rig.charts import chart
 from rig.controller import HOME, Tenant, conditions, inline, install
 from rig.hosting import basic, tar_gz
 from rig.objects import config_map, crd, deployment, manifest
@@ -425,3 +426,23 @@ def test_the_crd_keeps_all_that_the_first_release_stored(stranger, api):
         api.set_status("ManifestSet", name, stranger.namespace, stored["status"])
         found = stranger.get(name=name)
         assert (found["spec"], found["status"]) == (stored["spec"], stored["status"])
+
+
+def test_a_chart_takes_values_from_objects_and_keeps_its_password(start, tenant):
+    start()
+    template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n"
+    template += "  key: {{ .Values.a }} {{ .Values.b }} {{ .Values.c.d }} {{ .Release.Namespace }} {{ randAlpha 12 }}"
+    tenant.put("ConfigMap", "plain", {"values.yaml": "{a: weak, b: stored}"})
+    tenant.put("Secret", "hidden", {"word": SECRET})
+    stored = [
+        {"kind": "ConfigMap", "name": "plain"},
+        {"kind": "Secret", "name": "hidden", "key": "word", "targetPath": "c.d"},
+    ]
+    source = {"files": chart({"map.yaml": template}), "chart": {"values": {"a": "inline"}, "valuesFrom": stored}}
+    tenant.declare(source)
+    assert SECRET not in json.dumps(tenant.until())
+    *given, password = tenant.value("web").split()
+    assert given == ["inline", "stored", SECRET, tenant.namespace]
+    tenant.put("ConfigMap", "plain", {"values.yaml": "b: changed"})
+    eventually(lambda: tenant.value("web").split()[1] == "changed", "the new value")
+    assert tenant.value("web").split()[-1] == password

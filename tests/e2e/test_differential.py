@@ -100,3 +100,4 @@ def test_both_programs_give_helm_the_same_work(offline, tree, kustomization):
     )
     assert theirs[0] == 0, theirs[1]
     assert ours == theirs
+    assert build(offline.binary, folder, "--enable-helm", env=offline.environment()) == theirs

@@ -106,6 +106,13 @@ def test_directives(reader):
     assert "1 on hold" in reader.run(2)
 
 
+def test_charts(reader):
+    assert "No changes" in reader.run()
+    reader.shell("helm install store chart --set replicas=3")
+    assert "helm uninstall" in reader.run()
+    assert "STATUS: deployed" in reader.run()
+
+
 def test_kustomize(reader):
     assert reader.run() == ""
 
@@ -117,6 +124,7 @@ def test_ci(reader, shop):
 
 
 def test_sources(reader, shop, host):
+    shutil.rmtree(reader.folder / "chart")
     chart = {
         "chart/Chart.yaml": {"apiVersion": "v2", "name": "web", "version": "1.0.0"},
         "chart/templates/a.yaml": text("a"),

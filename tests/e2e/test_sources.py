@@ -214,7 +214,8 @@ def test_charts_are_rendered_and_pulled_as_kustomize_does(offline, tree, host, o
     assert "--enable-helm" in offline("build", source, code=2).stderr
 
     shutil.rmtree(source / "charts/web-1.0.0")
-    server = offline.serve("build", "--root", source, "--helm-command", tool("helm"), "--allow-host", host.address)
+    assert offline("build", source, "--enable-helm").stdout == ours.stdout
+    server = offline.serve("build", "--root", source, "--allow-host", host.address)
     remote = ["build", "--endpoint", server.endpoint, "server:", "--enable-helm"]
     assert offline(*remote).stdout == ours.stdout
     host.redirect("/web.tgz", f"{other_host.url}/web.tgz")

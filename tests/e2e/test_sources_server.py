@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rig import eventually, free_port, run, tool
+from rig import eventually, free_port, run
 from rig.builds import BUILD, built, names, refused, text
 from rig.hosting import tar_gz
 from rig.objects import config_map
@@ -80,12 +80,11 @@ def test_a_kustomization_is_free_inside_the_root_and_no_further(offline, root):
     refused(grpcurl, {"files": inline} | free, "PERMISSION_DENIED")
 
 
-def test_a_server_runs_only_its_own_helm_and_keeps_charts_inside(offline, root):
+def test_a_server_runs_no_helm_and_keeps_charts_inside(offline, root):
     chart = {"charts/web/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n", "charts/web/values.yaml": ""}
     chart |= {"charts/web/templates/a.yaml": text("chart"), "kustomization.yaml": "helmCharts: [{name: web}]"}
     source = {"files": chart, "enable_helm": True}
-    assert "--helm-command" in refused(offline.serve("build").grpcurl, source, "UNIMPLEMENTED")
-    grpcurl = offline.serve("build", "--helm-command", tool("helm")).grpcurl
+    grpcurl = offline.serve("build").grpcurl
     assert list(built(grpcurl, source)) == ["chart"]
     refused(grpcurl, source | {"helm_command": "true"}, "PERMISSION_DENIED")
     linked = packed(chart, {"charts/web/templates/b.yaml": str(root / "prod/a.yaml")})

@@ -7,7 +7,9 @@ from pathlib import Path
 import yaml
 
 from rig import SHARED
+from rig.charts import below, chart
 from rig.files import ROOT
+from rig.hosting import tar_gz
 from rig.objects import deployment, manifest
 from rig.sops import Sops
 
@@ -90,10 +92,27 @@ def saved_plans(_: Path) -> Iterable[bytes]:
     return joined(*texts), joined(*reversed(texts))
 
 
+def charts(_: Path) -> Iterable[bytes]:
+    wanted = [{"name": "db", "version": "1.x", "alias": "a", "condition": "a.on", "import-values": ["b"]}]
+    files = chart({"a.yaml": "a: {{ toJson .Values }}"}, {"global": {"a": None}}, dependencies=wanted)
+    files |= below("charts/db", chart({}, {"exports": {"b": {"c": 1}}}, name="db"))
+    texts = {name: str(text) for name, text in files.items()} | {"values.schema.json": '{"required": ["global"]}'}
+    packed = tar_gz({f"web/{name}": text for name, text in texts.items()})
+    return joined(*(f"{name}\n{text}" for name, text in texts.items())), packed
+
+
 SEEDS: dict[str, Callable[[Path], Iterable[bytes]]] = {
     "yaml": documents,
     "kustomizations": kustomizations,
     "patches": patches,
+    "templates": lambda _: [
+        b'{{- define "d" }}{{ range $i, $v := .a }}{{ if $v }}{{ break }}{{ else with 1 }}{{ end }}{{ end }}{{ end }}',
+        b'{{ printf "%-5.2f %[1]q %#v" 1.5 .a | regexReplaceAll "(a)\\\\w+" "$1" | trunc -3 | nindent 2 }}{{/* c */}}',
+        b'{{ $m := merge .m (fromYaml "a: [1]") }}{{ tpl "{{ toToml . }}" $m }}{{ toYamlPretty . | snakecase }}',
+        b'{{ toDate "2006-01-02 15:04 -0700" "2020-02-03 04:05 +0100" | dateModify "1.5h" | date "Jan _2 .000" }}',
+        b'{{ semverCompare ">=1.2-0, <2 || 3 - 4.x" "v1.3" }}{{ urlParse "a://b:c@d:1/e?f#g" | urlJoin }}{{ 0x1p2 }}',
+    ],
+    "charts": charts,
     "substitution": substitutions,
     "sops": encrypted,
     "selectors": words("""

@@ -34,6 +34,12 @@ impl Report {
         self.send(Kind::Plan(summary));
     }
 
+    pub fn notes(&self, notes: &str) {
+        if !notes.is_empty() {
+            self.send(Kind::Notes(notes.into()));
+        }
+    }
+
     pub fn progress(&self, object: Option<&ObjectRef>, activity: Activity, message: impl Into<String>) {
         let message = message.into();
         // A deprecated version draws the same warning for every object.

@@ -4,12 +4,13 @@
 //!
 //! 1. `fetch` gets a remote source, and unpacks an archive.
 //! 2. `read` confines its files, has `decrypt` open those that SOPS encrypted, and parses plain manifests.
-//! 3. `render` gives a kustomization to the engine, substitutes variables, applies the request's namespace and
+//! 3. `render` gives a kustomization to its engine and a chart to `chart`, substitutes variables, applies the request's namespace and
 //!    selector, and writes the text.
 //!
 //! `pipeline` runs them in that order. They share a `session`, whose [`Settings`] say what the service may reach and
 //! whose limits say how much. `mask` follows secret values through them.
 
+mod chart;
 mod decrypt;
 mod faults;
 mod fetch;
@@ -30,14 +31,14 @@ use capstan_api::{
 };
 use capstan_kube::Connector;
 pub use fetch::archive::is_gzip;
-pub use fetch::is_url;
+pub use fetch::{helm_config::helm_repository, is_url};
 pub use read::scan::has_deeper_manifests;
 pub use session::limits::MAX_FILE_BYTES;
 pub use session::settings::{ServerArgs, Settings};
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};
 
-use crate::session::{Session, waiter::Stop};
+use crate::session::{Session, charts::Charts, waiter::Stop};
 
 /// Trees are walked recursively, as deep as the limit on nesting.
 const STACK_BYTES: usize = 16 << 20;
@@ -62,7 +63,8 @@ impl BuildService for Build {
 
     async fn build(&self, request: Request<BuildRequest>) -> Result<Response<Self::BuildStream>, Status> {
         let deployable = request.get_ref().deployable || request.get_ref().format() == Format::Json;
-        let session = Session::new(self.settings.clone(), self.connector.clone(), Call::of(&request), deployable);
+        let mut session = Session::new(self.settings.clone(), self.connector.clone(), Call::of(&request), deployable);
+        session.charts = Charts::new(request.get_ref());
         Ok(reply::stream(|out| async move {
             let _stop = Stop(session.waiter.clone());
             let (answer, answered) = oneshot::channel();
@@ -75,12 +77,17 @@ impl BuildService for Build {
             };
             let failed = |what: &str| Error::new(Reason::Internal, format!("the build {what}"));
             thread::Builder::new().stack_size(STACK_BYTES).spawn(build).map_err(|_| failed("could not start"))?;
-            let pipeline::Built { manifests, warnings, revision } = answered.await.map_err(|_| failed("crashed"))??;
+            let pipeline::Built { manifests, warnings, revision, charts, text } =
+                answered.await.map_err(|_| failed("crashed"))??;
 
             if !revision.is_empty() {
                 out.send(BuildResponse { revision, ..Default::default() }).await?;
             }
             out.send_all(warnings, |warnings| BuildResponse { warnings, ..Default::default() }).await?;
+            for part in charts {
+                out.send(part).await?;
+            }
+            out.send_text(&text, |text| BuildResponse { text, ..Default::default() }).await?;
             out.send_all(manifests, |manifests| BuildResponse { manifests, ..Default::default() }).await
         }))
     }

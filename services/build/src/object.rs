@@ -13,11 +13,18 @@ pub(crate) struct Object {
     pub generated_name: String,
     /// JSON pointers, with `*` for any list item.
     pub sensitive: BTreeSet<String>,
+    /// JSON pointers of the fields that hold a value which was generated just now.
+    pub fresh: BTreeSet<String>,
+    /// Whether it may name another namespace than the request does.
+    pub free_namespace: bool,
+    /// Whether it comes from a chart that has guessed at its cluster.
+    pub provisional: bool,
 }
 
 impl Object {
     pub fn new(node: Node, origin: Location) -> Self {
-        Self { node, origin, generated_name: String::new(), sensitive: BTreeSet::new() }
+        let (generated_name, sensitive, fresh) = Default::default();
+        Self { node, origin, generated_name, sensitive, fresh, free_namespace: false, provisional: false }
     }
 
     /// The text at a path of keys; empty if there is none.

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use capstan_api::{
     Error, Fault, Reason, Result,
-    build::v1::{BuildRequest, Format, Manifest, Source},
+    build::v1::{BuildRequest, BuildResponse, Format, Manifest, Source},
 };
 
 use crate::{
+    chart::keep,
     decrypt::{Vault, refuse_ciphertext},
     faults::{from_io, gather, hinted, in_file},
     fetch::{Fetched, Fetcher, archive, tree::Tree},
@@ -26,10 +27,14 @@ const MOST_FAULTS: usize = 1000;
 const MESSAGE_BYTES: usize = 4096;
 
 /// What a build sends.
+#[derive(Default)]
 pub(crate) struct Built {
     pub manifests: Vec<Manifest>,
     pub warnings: Vec<String>,
     pub revision: String,
+    /// What is said about charts, and a chart as helm prints it.
+    pub charts: Vec<BuildResponse>,
+    pub text: String,
 }
 
 /// Answers a request. The trees are left in `objects`.
@@ -60,13 +65,27 @@ fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects:
         warnings.extend(loaded.warnings.iter().map(|warning| redact_urls(warning).into_owned()));
         revisions.extend(Some(loaded.revision).filter(|revision| !revision.is_empty()));
     }
+    let revision = revisions.join(",");
+    if let Some(charts) = keep::deferred(session) {
+        return Ok(Built { revision, charts, ..Built::default() });
+    }
     warnings.extend(check_images(parts, &images)?);
+    let (releases, remarks) = keep::conclude(session, secrets, parts, objects)?;
+    warnings.extend(remarks);
     narrowing.apply(objects)?;
     if session.deployable {
         gather(objects.iter().map(|object| refuse_ciphertext(object).and_then(|()| refuse_stray_keys(object))))?;
     }
     tracing::Span::current().record("objects", objects.len());
-    Ok(Built { manifests: emit::manifests(session, objects, json)?, warnings, revision: revisions.join(",") })
+    let charts = releases.map(|releases| BuildResponse { releases: Some(releases), ..BuildResponse::default() });
+    let text = session.charts.seen.lock().text.take().unwrap_or_default();
+    Ok(Built {
+        manifests: emit::manifests(session, objects, json)?,
+        warnings,
+        revision,
+        charts: charts.into_iter().collect(),
+        text,
+    })
 }
 
 fn parts(source: Option<&Source>) -> Result<&[Source]> {
@@ -89,12 +108,14 @@ fn part(session: &Session, source: &Source, secrets: &Secrets) -> Result<Loaded>
     let variables = Variables::of(session, source, secrets)?;
     let fetcher = Fetcher::new(session, source)?;
     let vault = Vault::new(session, source.decryption.as_ref(), secrets);
-    let mut loaded = load(session, source, &fetcher, &vault)?;
-    vault.open_embedded(&mut loaded.objects)?;
-    if let Some(variables) = variables {
-        variables.substitute(session, secrets, &mut loaded.objects)?;
-    }
-    Ok(loaded)
+    let finish = |mut loaded: Loaded| {
+        vault.open_embedded(&mut loaded.objects)?;
+        variables
+            .as_ref()
+            .map_or(Ok(()), |variables| variables.clone().substitute(session, secrets, &mut loaded.objects))?;
+        Ok(loaded)
+    };
+    load(session, source, &fetcher, &vault, &finish)
 }
 
 fn check(session: &Session, source: &Source) -> Result<()> {
@@ -109,9 +130,20 @@ fn check(session: &Session, source: &Source) -> Result<()> {
         _ if !source.digest.is_empty() && url.is_empty() && archive.is_empty() => {
             Err(Error::bad_request("a digest needs a URL or an archive"))
         }
-        _ if !source.helm_command.is_empty() && !session.settings.local => {
-            let hint = "start the server with --helm-command";
-            Err(hinted(Reason::Forbidden, "a server runs no program that a request names", hint))
+        _ if !source.helm_command.is_empty() && !session.settings.local => Err(hinted(
+            Reason::Forbidden,
+            "a server runs no program that a request names",
+            "it renders charts by itself",
+        )),
+        _ if !source.helm_command.is_empty() && (session.deployable || !source.boundary.is_empty()) => {
+            let message =
+                "only `capstan build` takes --helm-command: helm would not see the cluster, and make new passwords";
+            Err(hinted(Reason::InvalidRequest, message, "leave it out: Capstan renders charts by itself"))
+        }
+        _ if source.chart.as_ref().is_some_and(|chart| !chart.name.is_empty() || !chart.version.is_empty())
+            && url.is_empty() =>
+        {
+            Err(Error::bad_request("a chart's name or version needs the URL of a repository or a registry"))
         }
         _ if !source.boundary.is_empty() && !session.settings.local => {
             Err(hinted(Reason::InvalidRequest, "a server takes no boundary", "its --root confines every source"))
@@ -125,8 +157,15 @@ fn load<'a>(
     source: &'a Source,
     fetcher: &'a Fetcher<'a>,
     vault: &'a Vault<'a>,
+    finish: &dyn Fn(Loaded) -> Result<Loaded>,
 ) -> Result<Loaded> {
     let reader = |home| Reader::new(session, source, Disk::new(session, home), fetcher, vault);
+    let tree = |home, path: &Path| {
+        let reader = reader(home);
+        keep::settle(&reader, &|| finish(reader.load(|reader| render(reader, path))?))
+    };
+    let stream =
+        |name: &str, bytes: &[u8]| finish(reader(Home::Nowhere).load(|reader| reader.stream(name, bytes.into()))?);
     let path = Path::new(&source.path);
     let name = |default| if source.path.is_empty() { default } else { source.path.as_str() };
     if !source.url.is_empty() {
@@ -135,11 +174,11 @@ fn load<'a>(
             Fetched::Stream(_) if !source.path.is_empty() => {
                 Err(in_file(&url)(Error::bad_request("this is one file, so it has no path in it")))
             }
-            Fetched::Stream(bytes) => reader(Home::Nowhere).load(|reader| reader.stream(&url, bytes.clone())),
-            Fetched::Tree(tree, directory) => {
-                let revision = tree.revision.clone();
+            Fetched::Stream(bytes) => stream(&url, &bytes),
+            Fetched::Tree(fetched, directory) => {
+                let revision = fetched.revision.clone();
                 let path = Path::new(&directory).join(path);
-                Ok(Loaded { revision, ..reader(Home::Tree(tree)).load(|reader| render(reader, &path))? })
+                Ok(Loaded { revision, ..tree(Home::Tree(fetched), &path)? })
             }
         };
     }
@@ -149,10 +188,10 @@ fn load<'a>(
         if source.path.is_empty() && source.overrides.is_none() && source.text.trim().is_empty() {
             return Ok(Loaded::default());
         }
-        return reader(Home::Nowhere).load(|reader| reader.stream(name("<text>"), source.text.clone().into_bytes()));
+        return stream(name("<text>"), source.text.as_bytes());
     }
     if !source.manifests.is_empty() {
-        return emit::objects(session, &source.manifests).map(Loaded::from);
+        return finish(emit::objects(session, &source.manifests)?.into());
     }
     let home = if !source.archive.is_empty() {
         archive::verify(&source.archive, &source.digest)?;
@@ -162,7 +201,7 @@ fn load<'a>(
     } else if !source.boundary.is_empty() {
         let top = Path::new(&source.boundary).canonicalize().map_err(from_io).map_err(in_file(&source.boundary))?;
         let path = std::path::absolute(path).map_err(from_io)?;
-        return reader(Home::Tree(Tree::lasting(top))).load(|reader| render(reader, &path));
+        return tree(Home::Tree(Tree::lasting(top)), &path);
     } else if session.settings.local {
         Home::Anywhere
     } else {
@@ -175,5 +214,5 @@ fn load<'a>(
                 .ok_or_else(|| hinted(Reason::Forbidden, "this server reads no files", hint))?,
         )
     };
-    reader(home).load(|reader| render(reader, path))
+    tree(home, path)
 }

@@ -9,7 +9,9 @@ const OPAQUE: &[&str] = &[
     ".capstan.build.v1.Credentials",
     ".capstan.build.v1.Decryption",
     ".capstan.build.v1.Manifest",
+    ".capstan.build.v1.Releases",
     ".capstan.build.v1.Source",
+    ".capstan.build.v1.Values",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -3,6 +3,7 @@
 use capstan_api::{
     Call, Error, Result,
     plan::v1::{self, Options},
+    source,
 };
 use capstan_kustomize::LabelSelector;
 use capstan_object::{Id, SetName};
@@ -17,13 +18,7 @@ use crate::decide::{
 pub fn scope(set: &str, options: Options, run: Run, call: &Call, context_namespace: &str) -> Result<Scope> {
     let confined = !options.namespace.is_empty();
     let namespace = if confined { &options.namespace } else { context_namespace };
-    let of_objects = match &options.default_namespace {
-        _ if confined => namespace,
-        given if !given.is_empty() => given,
-        // A server's own namespace, which holds its keys, is nothing that the caller has chosen.
-        _ if call.remote && options.cluster.is_empty() => set.split_once('/').map_or(namespace, |(home, _)| home),
-        _ => namespace,
-    };
+    let of_objects = source::default_namespace(&source::target(set, &options), call, context_namespace);
     let set = (!set.is_empty()).then(|| SetName::parse(set, namespace)).transpose()?;
     if run == Run::Destroy && set.is_none() {
         return Err(Error::bad_request("destroy needs a set"));
@@ -33,7 +28,7 @@ pub fn scope(set: &str, options: Options, run: Run, call: &Call, context_namespa
         set,
         run,
         method: if options.thorough { Method::Thorough } else { Method::Receipts },
-        namespace: of_objects.into(),
+        namespace: of_objects,
         confined,
         selector: selector.transpose().map_err(|error| Error::bad_request(error.to_string()))?,
         mode: options.mode().into(),

@@ -54,7 +54,7 @@ pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> 
             faults.push(blame(unknown_kind(&named.api_version, &named.kind, discovery)));
             continue;
         };
-        if let Some(fault) = misplaced(&id, scope) {
+        if let Some(fault) = misplaced(&id, scope, manifest.free_namespace) {
             faults.push(blame(fault));
             continue;
         }
@@ -112,9 +112,9 @@ fn defined_resources(manifests: &[Manifest], discovery: &Discovery) -> Discovery
     definitions.flat_map(resources).collect()
 }
 
-fn misplaced(id: &Id, scope: &Scope) -> Option<Fault> {
+fn misplaced(id: &Id, scope: &Scope, is_free: bool) -> Option<Fault> {
     let asked = &scope.namespace;
-    if scope.confined && !id.namespace.is_empty() && id.namespace != *asked {
+    if scope.confined && !is_free && !id.namespace.is_empty() && id.namespace != *asked {
         let fault = Fault::new(Reason::InvalidObject, format!("is not in the namespace {asked:?} that was asked for"));
         return Some(fault.in_field("metadata.namespace").with_hint("drop -n, or the object's own namespace"));
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use capstan_api::{
     Call, Channel, Error, Result, blocking,
-    build::v1::Source,
+    build::{self, v1::Source},
     plan::v1::{
         GetRequest, GetResponse, GraphRequest, GraphResponse, Options, PlanRequest, PlanResponse, PrepareRequest,
         PrepareResponse, Summary, plan_service_server::PlanService,
@@ -59,8 +59,15 @@ impl Plan {
             return Err(Error::bad_request("the plan of a destroy takes no source"));
         }
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
+        let (aim, mut bound) = (source::target(&request.set, &options), Default::default());
         let built = async {
-            if request.destroy { Ok(Built::default()) } else { build(self.build, call.clone(), request.source).await }
+            let built = if request.destroy {
+                Built::default()
+            } else {
+                build(self.build, call.clone(), request.source, aim).await?
+            };
+            bound = built.bound.clone();
+            Ok(built)
         };
         let mut scope =
             request::scope(&request.set, options, run(request.destroy), &call, cluster.default_namespace())?;
@@ -70,7 +77,9 @@ impl Plan {
         let planning = async { Planner::start(cluster.clone(), scope, Detail::Diffs, built).await?.plan().await };
         let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, request.save))?;
         let render = move || {
-            let saved = target.filter(|_| outcome.faults.is_empty()).map(|target| saved::save(&outcome, target, true));
+            let saved = target
+                .filter(|_| outcome.faults.is_empty())
+                .map(|target| saved::save(&outcome, target, true).binding(bound));
             outcome.summary.notes.extend(saved.iter().flat_map(SavedPlan::notes).cloned());
             let last = PlanResponse {
                 markdown: if request.markdown { markdown::render(&outcome) } else { String::new() },
@@ -141,9 +150,10 @@ impl Plan {
         options: Options,
     ) -> Result<(Cluster, Arc<Discovery>, Objects)> {
         let cluster = self.connector.connect(&call).await?;
+        let aim = source::target("", &options);
         let scope = request::scope("", options, Run::Apply, &call, cluster.default_namespace())?;
         let (built, discovery) =
-            tokio::try_join!(build(self.build, call, source), async { Ok(cluster.discover().await) })?;
+            tokio::try_join!(build(self.build, call, source, aim), async { Ok(cluster.discover().await) })?;
         let discovery = discovery?;
         let served = discovery.clone();
         let (objects, faults) = blocking(move || resolve(&built.manifests, &scope, &served)).await?;
@@ -151,8 +161,8 @@ impl Plan {
     }
 }
 
-async fn build(channel: Channel, call: Call, source: Option<Source>) -> Result<Built> {
-    source::build(channel, &call, source.ok_or_else(|| Error::bad_request("the request has no source"))?).await
+async fn build(channel: Channel, call: Call, source: Option<Source>, aim: build::v1::Target) -> Result<Built> {
+    source::build(channel, &call, source.ok_or_else(|| Error::bad_request("the request has no source"))?, aim).await
 }
 
 fn run(destroy: bool) -> Run {

@@ -57,7 +57,7 @@ class Bench:
         A first, untimed run measures memory, and counts the requests in the audit log of `plane`.
         """
         firsts = {name: self._first(command, plane) for name, command in commands.items()}
-        rounds = [{name: self._time(command) for name, command in commands.items()} for _ in range(runs or self.runs)]
+        rounds = [{name: self.time(command) for name, command in commands.items()} for _ in range(runs or self.runs)]
         return {name: Timing(statistics.median(one[name] for one in rounds), *firsts[name]) for name in commands}
 
     def _first(self, command: Command, plane: ControlPlane | None) -> tuple[float | None, int | None]:
@@ -65,7 +65,8 @@ class Bench:
         audit = plane.audit() if plane else None
         return self._peak(replace(command, prepare=lambda: None)), len(audit.requests) if audit else None
 
-    def _time(self, command: Command, wrapper: Sequence[str] = ()) -> float:
+    def time(self, command: Command, wrapper: Sequence[str] = ()) -> float:
+        """The seconds that one run takes."""
         command.prepare()
         arguments, env = [*wrapper, *map(str, command.arguments)], command.env or self.capstan.environment()
         start = time.perf_counter()
@@ -80,10 +81,10 @@ class Bench:
     def _peak(self, command: Command) -> float | None:
         # A child's own figure starts at its parent's size, so a small parent has to take it.
         if not (gnu_time := shutil.which("gtime") or shutil.which("time")):
-            self._time(command)
+            self.time(command)
             return None
         with tempfile.NamedTemporaryFile("r") as report:
-            self._time(command, [gnu_time, "-f", "%M", "-o", report.name])
+            self.time(command, [gnu_time, "-f", "%M", "-o", report.name])
             return int(report.read().split()[-1]) / 1024
 
 

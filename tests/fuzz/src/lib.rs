@@ -1,5 +1,6 @@
 //! Fuzz targets. Each takes any bytes, and panics only if Capstan does or breaks a rule. None touches a file or socket.
 
+mod chart;
 mod engine;
 mod service;
 mod stored;
@@ -15,6 +16,8 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("git_urls", text::git_url),
     ("kustomizations", engine::kustomization),
     ("patches", engine::patch),
+    ("templates", chart::template),
+    ("charts", chart::chart),
     ("substitution", service::substitution),
     ("sops", service::sops),
     ("inventories", stored::inventory),

@@ -16,10 +16,10 @@ pub struct KustomizeArgs {
     /// The order of a kustomization that has no sortOptions
     #[arg(long, value_name = "ORDER", help_heading = KUSTOMIZE)]
     reorder: Option<Order>,
-    /// Render helmCharts with the helm program
+    /// Render a kustomization's helmCharts
     #[arg(long, help_heading = KUSTOMIZE)]
     enable_helm: bool,
-    /// The helm program [default: helm]
+    /// In `build`, render them with this helm program
     #[arg(long, value_name = "PROGRAM", help_heading = KUSTOMIZE)]
     helm_command: Option<String>,
     /// The Kubernetes version for charts that name none

@@ -1,6 +1,7 @@
 //! The arguments that several commands share, and the parts of a request that they become.
 
 mod approval;
+mod chart;
 mod health_checks;
 mod kustomize;
 mod options;

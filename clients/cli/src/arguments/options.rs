@@ -28,6 +28,10 @@ pub struct OptionArgs {
     #[arg(long, value_name = "NAME")]
     ignore_manager: Vec<String>,
 
+    /// Make the values anew that a chart has generated for this object; may be repeated
+    #[arg(long, value_name = "KIND/NAME", help_heading = super::chart::CHARTS)]
+    regenerate: Vec<String>,
+
     /// Take fields that another controller owns
     #[arg(long, help_heading = CONSENT)]
     force_conflicts: bool,
@@ -82,6 +86,7 @@ impl OptionArgs {
             allow_mass_prune: self.allow_mass_prune,
             allow_data_loss: self.allow_data_loss,
             thorough: self.thorough,
+            regenerate: self.regenerate.clone(),
             mode: mode.into(),
             cluster: self.target.cluster(),
             default_namespace: String::new(),

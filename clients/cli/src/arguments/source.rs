@@ -24,7 +24,7 @@ const FLUX: &str = "Flux trees, variables and SOPS";
 #[derive(clap::Args, Default)]
 #[command(about = None, long_about = None)]
 pub struct SourceArgs {
-    /// A kustomization, directory, file, tar.gz, URL, or - for standard input; with --endpoint also server:PATH
+    /// A kustomization, chart, directory, file, tar.gz, URL, or - for standard input; with --endpoint also server:PATH
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<String>,
     /// Also read the subdirectories of a directory that has no kustomization
@@ -39,6 +39,9 @@ pub struct SourceArgs {
     /// Move every namespaced object to this namespace
     #[arg(long, value_name = "NAME", help_heading = KUSTOMIZE)]
     target_namespace: Option<String>,
+
+    #[command(flatten)]
+    chart: super::chart::ChartArgs,
 
     /// The directory or file inside an archive, artifact or repository
     #[arg(long, value_name = "PATH", help_heading = REMOTE)]
@@ -108,7 +111,8 @@ impl SourceArgs {
 
     /// Whether standard input carries a source, and so cannot carry an answer.
     pub fn reads_standard_input(&self) -> bool {
-        self.sources.iter().any(|source| source == "-" || files::is_standard_input(Path::new(source)))
+        self.chart.reads_standard_input()
+            || self.sources.iter().any(|source| source == "-" || files::is_standard_input(Path::new(source)))
     }
 
     /// For a script that was written for `kustomize build DIR`, a lost kustomization must not become a partial result.
@@ -116,7 +120,8 @@ impl SourceArgs {
         let ([directory], None, false, None) = (&self.sources[..], self.recursive, self.flux, &self.path) else {
             return Ok(());
         };
-        if directory == "-" || !capstan_build::has_deeper_manifests(Path::new(directory)) {
+        let is_chart = Path::new(directory).join("Chart.yaml").exists();
+        if directory == "-" || is_chart || !capstan_build::has_deeper_manifests(Path::new(directory)) {
             return Ok(());
         }
         let fault = Fault::new(
@@ -130,6 +135,9 @@ impl SourceArgs {
     }
 
     fn locate(&self, argument: &str, options: Source) -> Result<Source> {
+        if let Some(source) = self.chart.in_repository(argument, &options) {
+            return Ok(source);
+        }
         let inner = self.path.clone().unwrap_or_default();
         let metadata = fs::metadata(argument).ok();
         if metadata.is_none() && capstan_build::is_url(argument) {
@@ -178,6 +186,7 @@ impl SourceArgs {
             plain_http: self.plain_http,
             credentials: Some(credentials).filter(|given| *given != Credentials::default()),
             flux: self.flux,
+            chart: self.chart.chart()?,
             overrides: Some(overrides).filter(|given| *given != Overrides::default()),
             variables: variables.collect::<Result<_>>()?,
             variables_from: self

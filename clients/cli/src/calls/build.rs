@@ -4,7 +4,7 @@ use std::{iter, path::Path};
 
 use capstan_api::{
     Channel, Fault, Reason, Result,
-    build::v1::{BuildRequest, Format, Manifest, Source, build_service_client::BuildServiceClient},
+    build::v1::{BuildRequest, BuildResponse, Format, Manifest, Source, build_service_client::BuildServiceClient},
     reply::Reader,
 };
 
@@ -19,13 +19,20 @@ pub const ON_SERVER: &str = "server:";
 
 /// Calls the build service at `channel`, and prints its warnings.
 pub async fn manifests(channel: Channel, backend: &Backend, request: BuildRequest) -> Result<Vec<Manifest>> {
+    Ok(whole_reply(channel, backend, request).await?.manifests)
+}
+
+/// Likewise, and gives the whole reply as one message.
+pub async fn whole_reply(channel: Channel, backend: &Backend, request: BuildRequest) -> Result<BuildResponse> {
     let mut reply = Reader::new(BuildServiceClient::new(channel).build(backend.call().request(request)).await)?;
-    let mut manifests = Vec::new();
+    let mut all = BuildResponse::default();
     while let Some(message) = reply.next().await? {
         message.warnings.iter().for_each(|warning| output::warn(warning));
-        manifests.extend(message.manifests);
+        all.manifests.extend(message.manifests);
+        all.text = if all.text.is_empty() { message.text } else { all.text + &message.text };
+        all.chart_archive.extend(message.chart_archive);
     }
-    Ok(manifests)
+    Ok(all)
 }
 
 /// The manifests as one YAML stream.
@@ -51,7 +58,12 @@ pub async fn portable(places: Vec<Place>, format: Format, backend: &Backend) -> 
         Place::Here(source) => (backend.is_remote() && is_path(&source), source),
         Place::Server(source) => (false, source),
     });
-    let (mut places, mut sources) = (places.peekable(), Vec::new());
+    let mut packed = Vec::new();
+    for (is_local, source) in places {
+        let chart = if is_local && source.boundary.is_empty() { pack_chart(&source, backend).await? } else { None };
+        packed.push(chart.map_or((is_local, source), |chart| (false, chart)));
+    }
+    let (mut places, mut sources) = (packed.into_iter().peekable(), Vec::new());
     while let Some((is_local, source)) = places.next() {
         if !is_local {
             sources.push(source);
@@ -72,4 +84,17 @@ pub async fn portable(places: Vec<Place>, format: Format, backend: &Backend) -> 
             .push(manifests(Services::local(&backend.flags).channel(Service::Build), backend, request).await?.into());
     }
     Ok(join(sources))
+}
+
+/// A chart must see the server's cluster, so a local one is sent as an archive, with its dependencies.
+async fn pack_chart(source: &Source, backend: &Backend) -> Result<Option<Source>> {
+    if !Path::new(&source.path).join("Chart.yaml").exists() {
+        return Ok(None);
+    }
+    let bare =
+        Source { path: source.path.clone(), chart: source.chart.clone(), flux: source.flux, ..Source::default() };
+    let request = BuildRequest { source: Some(bare), defer_charts: true, ..BuildRequest::default() };
+    let archive =
+        whole_reply(Services::local(&backend.flags).channel(Service::Build), backend, request).await?.chart_archive;
+    Ok((!archive.is_empty()).then(|| Source { archive, path: String::new(), ..source.clone() }))
 }

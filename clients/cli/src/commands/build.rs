@@ -7,7 +7,7 @@ use std::{
 
 use capstan_api::{
     Error, Fault, Reason, Result,
-    build::v1::{BuildRequest, Format, Manifest},
+    build::v1::{BuildRequest, BuildResponse, Format, Manifest},
 };
 use capstan_yaml::{Dialect, Limits};
 
@@ -15,7 +15,7 @@ use super::Outcome;
 use crate::{
     arguments::SourceArgs,
     backend::{Backend, Service},
-    calls::build::{manifests, stream},
+    calls::build::{stream, whole_reply},
     files,
     render::output,
 };
@@ -43,13 +43,15 @@ pub async fn run(mut args: Args, backend: &Backend) -> Result<Outcome> {
         source: Some(args.source.source_in(Format::Yaml, backend).await?),
         namespace: backend.namespace(),
         selector: args.selector.unwrap_or_default(),
+        verbatim: !args.output.as_ref().is_some_and(|output| output.is_dir()),
         ..BuildRequest::default()
     };
-    let manifests = manifests(backend.channel(Service::Build)?, backend, request).await?;
+    let BuildResponse { manifests, text, .. } = whole_reply(backend.channel(Service::Build)?, backend, request).await?;
+    let text = || if text.is_empty() { stream(&manifests) } else { text };
     match &args.output {
-        None => output::raw(stream(&manifests).as_bytes())?,
+        None => output::raw(text().as_bytes())?,
         Some(directory) if directory.is_dir() => write_each(directory, &manifests)?,
-        Some(file) => files::write(file, &stream(&manifests))?,
+        Some(file) => files::write(file, &text())?,
     }
     Ok(Outcome::Done)
 }

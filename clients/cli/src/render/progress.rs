@@ -62,6 +62,10 @@ impl Screen {
                 Kind::Plan(summary) => self.start(summary),
                 Kind::Progress(progress) => self.remark(progress),
                 Kind::Result(result) => self.finish(result, &mut lines),
+                Kind::Notes(notes) => lines.push_str(&format!(
+                    "\n{}\n\n",
+                    notes.lines().map(|line| plain(line).to_string()).collect::<Vec<_>>().join("\n")
+                )),
                 Kind::Totals(totals) => lines.push_str(&sum_up(totals)),
             }
         }

@@ -122,8 +122,10 @@ pub struct Source {
     pub recursive: bool,
     /// Build any tree as Flux does.
     pub build_as_flux: bool,
-    /// Render helmCharts, if the controller has --helm-command.
+    /// Render a kustomization's helmCharts.
     pub enable_helm: bool,
+    /// The release and the values of a source that is a Helm chart.
+    pub chart: Option<Chart>,
     /// Changes to the top kustomization.
     pub overrides: Option<Overrides>,
     /// Values to substitute, as Flux does. They win over variablesFrom.
@@ -200,6 +202,47 @@ pub struct Overrides {
     pub images: Vec<String>,
     pub labels: HashMap<String, String>,
     pub annotations: HashMap<String, String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Chart {
+    /// The chart's name in the repository at url. Leave it out if the source is the chart itself.
+    pub name: String,
+    /// A version or a range, in a repository or a registry. By default the newest.
+    pub version: String,
+    /// The release's name. By default the set's.
+    pub release: String,
+    /// What is set over the chart's own values. It wins over valuesFrom.
+    #[schemars(schema_with = "any_object")]
+    pub values: Option<serde_json::Map<String, serde_json::Value>>,
+    /// Objects of the ManifestSet's namespace that hold values. A later one wins.
+    #[schemars(length(max = 100))]
+    pub values_from: Vec<ValuesSource>,
+    /// Leave out the files in crds/.
+    pub skip_crds: bool,
+    /// Do not check the values against the chart's schema.
+    pub skip_schema: bool,
+}
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ValuesSource {
+    pub kind: VariableKind,
+    #[schemars(length(min = 1))]
+    pub name: String,
+    /// The key in its data. By default values.yaml.
+    #[serde(default)]
+    pub key: String,
+    /// The one value that the key holds, such as auth.password. Without it, the key holds YAML.
+    #[serde(default)]
+    pub target_path: String,
+    #[serde(default)]
+    pub optional: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

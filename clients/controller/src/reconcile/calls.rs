@@ -76,6 +76,7 @@ impl Report {
                 self.place(result.action(), result.object);
             }
             Kind::Totals(totals) => self.totals = Some(totals),
+            Kind::Notes(_) => {}
         }
     }
 

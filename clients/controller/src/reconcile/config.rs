@@ -131,6 +131,7 @@ impl Config {
             recursive: asked.recursive,
             flux: asked.build_as_flux || asked.flux.is_some(),
             enable_helm: asked.enable_helm,
+            chart: asked.chart.as_ref().map(|chart| super::chart::to_request(chart, &self.namespace)),
             overrides: asked.overrides.clone().map(
                 |spec::Overrides { namespace, name_prefix, name_suffix, images, labels, annotations }| Overrides {
                     namespace,
@@ -157,6 +158,8 @@ impl Config {
         let mut inputs: Vec<_> = secrets.map(|secret| Input::named("", "Secret", namespace, &secret.name)).collect();
         inputs
             .extend(source.variables_from.iter().map(|from| Input::named("", from.kind.name(), namespace, &from.name)));
+        let values = source.chart.iter().flat_map(|chart| &chart.values_from);
+        inputs.extend(values.map(|from| Input::named("", from.kind.name(), namespace, &from.name)));
         inputs.extend(
             self.flux_source()
                 .map(|flux| Input::named(FluxSource::GROUP, flux.kind.name(), &flux.namespace, &flux.name)),
@@ -221,6 +224,7 @@ impl Config {
             managers,
         };
         Options {
+            regenerate: Vec::new(),
             namespace: spec.namespace.clone(),
             default_namespace: self.set.namespace().into(),
             selector: if destroy { String::new() } else { spec.selector.clone() },

@@ -8,6 +8,7 @@
 mod approval;
 mod backoff;
 mod calls;
+mod chart;
 mod config;
 mod findings;
 mod flux;

@@ -94,7 +94,7 @@ impl Round<'_> {
         self.memory.lock().built = Some(built.clone());
         let is_same = self.cause != Cause::Request
             && built.revision == self.status.attempted_revision
-            && last.is_none_or(|last| last.manifests == built.manifests);
+            && last.is_none_or(|last| last.is_like(&built));
         let failures = self.status.hook_failures.filter(|_| is_same).unwrap_or_default();
         if failures >= HOOK_TRIES {
             findings.given_up = true;
@@ -103,7 +103,7 @@ impl Round<'_> {
         (findings.revision, findings.warnings) = (Some(built.revision.clone()), built.warnings.clone());
         let mut has_rung = false;
         let end = tokio::select! {
-            end = self.change(Some(built.manifests.clone().into()), findings) => Some(end),
+            end = self.change(Some(built.to_source()), findings) => Some(end),
             () = self.outdated(&built, &mut has_rung) => None,
         };
         if has_rung {
@@ -123,8 +123,8 @@ impl Round<'_> {
             *has_rung |= timeout(self.config.interval, self.alarm.notified()).await.is_ok();
             let Ok(new) = self.build_in_time().await else { continue };
             // A source with random values differs each time, and would never get to the end of a wait.
-            let is_steady = async || self.build_in_time().await.is_ok_and(|again| again.manifests == new.manifests);
-            if new.manifests != applying.manifests && (new.revision != applying.revision || is_steady().await) {
+            let is_steady = async || self.build_in_time().await.is_ok_and(|again| again.is_like(&new));
+            if !new.is_like(applying) && (new.revision != applying.revision || is_steady().await) {
                 return;
             }
         }
@@ -144,7 +144,7 @@ impl Round<'_> {
         } else if source.url.is_empty() {
             revision = Some(self.inline_revision());
         }
-        let built = source::build(self.context.channels.build.clone(), &call, source).await?;
+        let built = source::pin(self.context.channels.build.clone(), &call, source).await?;
         Ok(Built { revision: revision.unwrap_or(built.revision), ..built })
     }
 

@@ -72,8 +72,8 @@ impl Rollout {
         else {
             return Ok(Vec::new());
         };
-        let built = source::build(build, call, std::mem::take(source)).await?;
-        *source = built.manifests.into();
+        let built = source::pin(build, call, std::mem::take(source)).await?;
+        *source = built.to_source();
         Ok(built.warnings)
     }
 

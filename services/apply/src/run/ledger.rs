@@ -5,7 +5,11 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use capstan_api::{Error, Reason, Result, build::v1::Manifest, plan::v1::Action};
+use capstan_api::{
+    Error, Fault, Reason, Result,
+    build::v1::{Manifest, Releases},
+    plan::v1::Action,
+};
 use capstan_kube::Cluster;
 use capstan_object::{Id, SetName};
 use capstan_state::inventory::{DestroyHook, Inventory, Member, Role};
@@ -59,10 +63,10 @@ impl Ledger {
         *self.inventory() != *self.stored.lock()
     }
 
-    /// Whether there are members that the stored inventory lacks.
+    /// Whether there are members or generated values that the stored inventory lacks.
     pub fn has_grown(&self) -> bool {
         let (inventory, stored) = (self.inventory(), self.stored.lock());
-        inventory.members.keys().any(|id| !stored.members.contains_key(id))
+        inventory.charts != stored.charts || inventory.members.keys().any(|id| !stored.members.contains_key(id))
     }
 
     /// Enters a task that has been carried out.
@@ -75,6 +79,19 @@ impl Ledger {
         } else if !task.is_hook() || task.action() == Action::Delete {
             self.inventory().members.remove(&task.id());
         }
+    }
+
+    /// Enters what the source's charts have generated, unless another apply has entered other values since the build.
+    pub fn keep_releases(&self, releases: &Releases) -> Result<()> {
+        if self.stored.lock().charts != releases.previous {
+            let fault = Fault::new(
+                Reason::ChangedMeanwhile,
+                "another apply has changed the set's charts since they were rendered",
+            );
+            return Err(fault.with_hint("Run the command again.").into());
+        }
+        self.inventory().charts.clone_from(&releases.pending);
+        Ok(())
     }
 
     /// Enters the source's destroy hooks. A source that is only a `part` of the set leaves the others in place.

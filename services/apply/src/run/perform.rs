@@ -53,7 +53,11 @@ impl Run {
 
         self.warn_of_slips(&prepared);
 
-        let writes = prepared.passes.act() || self.changes_inventory(&prepared);
+        let settles = planner
+            .releases
+            .as_ref()
+            .is_some_and(|releases| self.set.is_some() && releases.pending != releases.settled);
+        let writes = prepared.passes.act() || settles || self.changes_inventory(&prepared);
         match lock.map(Fault::from) {
             Some(lock) if writes => return Err(lock.into()),
             Some(lock) => self.report.progress(None, Activity::Warning, lock.message),
@@ -118,6 +122,9 @@ impl Run {
             ledger.keep_destroy_hooks(&tasks, &planner.manifests, self.kind == Kind::PartialApply);
             planner.manifests.clone()
         };
+        if let Some(releases) = &planner.releases {
+            ledger.keep_releases(releases)?;
+        }
         let (set, wait) = (self.set.clone(), self.wait);
         let sorting = blocking(move || Passes::new(tasks, &manifests, set.as_ref(), wait));
         let passes = sorting.instrument(info_span!("order")).await??;
@@ -179,6 +186,7 @@ impl Run {
         lease: Option<Lease>,
         home: Option<Applied>,
     ) -> Result<()> {
+        let has_changes = summary.has_changes;
         self.report.plan(summary);
         let set = self.set.as_ref().filter(|_| lease.is_some());
         let journal =
@@ -202,6 +210,10 @@ impl Run {
             let succeeded = outcome.is_ok() && !self.report.has_faults();
             let soon = Instant::now() + WIND_DOWN;
             let cluster = self.cluster.with_deadline(Some(if succeeded { soon.max(self.deadline) } else { soon }));
+            if succeeded && self.kind != Kind::Destroy {
+                ledger.inventory().charts =
+                    planner.releases.as_ref().map(|releases| releases.settled.clone()).unwrap_or_default();
+            }
             if succeeded {
                 let Inventory { source_digest, runs, .. } = &mut *ledger.inventory();
                 match self.kind {
@@ -228,6 +240,11 @@ impl Run {
 
         let mut faults = outcome.err().map(Error::into_faults).unwrap_or_default();
         executor.report_the_rest(faults.first());
+        if let Some(releases) =
+            planner.releases.as_ref().filter(|_| has_changes && faults.is_empty() && !self.report.has_faults())
+        {
+            self.report.notes(&releases.notes);
+        }
         faults.extend(self.report.close());
         Error::check(faults)
     }

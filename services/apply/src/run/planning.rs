@@ -7,12 +7,13 @@ use std::{
 
 use capstan_api::{
     Call, Channel, Error, Fault, ObjectRef, Reason, Result,
-    build::v1::{BuildRequest, Format, Manifest, Source, build_service_client::BuildServiceClient},
+    build::v1::{BuildRequest, Format, Manifest, Releases, Source, Target, build_service_client::BuildServiceClient},
     plan::v1::{
         Basis, Change, Job, PrepareRequest, PrepareResponse, Removal, Step, Summary,
         plan_service_client::PlanServiceClient,
     },
     reply::{Reader, batches},
+    source,
 };
 use capstan_kube::write::WriteError;
 use capstan_object::Id;
@@ -38,6 +39,8 @@ pub struct Planner {
     plan: Channel,
     request: Job,
     pub manifests: Arc<[Manifest]>,
+    /// What is to be remembered and said of the source's charts.
+    pub releases: Option<Releases>,
     warnings: Vec<String>,
     /// Objects that wait to be planned again.
     asked: Mutex<Vec<ObjectRef>>,
@@ -54,17 +57,23 @@ impl Planner {
         request: Job,
     ) -> Result<(Self, Planned)> {
         let (mut input, requests) = mpsc::channel(8);
-        let (mut manifests, mut warnings) = (Vec::new(), Vec::new());
+        let (mut manifests, mut warnings, mut releases) = (Vec::new(), Vec::new(), None);
         // If plan stops reading, its own error says why.
         let feed = async {
             input.send(PrepareRequest { job: Some(request.clone()), ..Default::default() }).await.ok();
             if source.is_some() {
-                let asked = BuildRequest { source, format: Format::Json.into(), ..Default::default() };
+                let asked = BuildRequest {
+                    source,
+                    target: Some(target(&request)),
+                    format: Format::Json.into(),
+                    ..Default::default()
+                };
                 let mut client = BuildServiceClient::new(build).max_decoding_message_size(MAX_REPLY_BYTES);
                 let mut reply = Reader::new(client.build(call.request(asked)).await)?;
                 while let Some(part) = reply.next().await? {
                     manifests.extend_from_slice(&part.manifests);
                     warnings.extend(part.warnings);
+                    releases = part.releases.or(releases.take());
                     input.send(PrepareRequest { manifests: part.manifests, ..Default::default() }).await.ok();
                 }
             }
@@ -75,8 +84,16 @@ impl Planner {
         let ((), mut planned) = tokio::try_join!(biased; feed, prepare(&call, &plan, requests))?;
         planned.summary.notes.extend_from_slice(&warnings);
         let manifests = manifests.into();
-        let planner =
-            Self { call, plan, request, manifests, warnings, asked: Mutex::default(), answers: Default::default() };
+        let planner = Self {
+            call,
+            plan,
+            request,
+            manifests,
+            releases,
+            warnings,
+            asked: Mutex::default(),
+            answers: Default::default(),
+        };
         Ok((planner, planned))
     }
 
@@ -137,6 +154,13 @@ impl Planner {
         let last = PrepareRequest { complete: true, ..Default::default() };
         stream::iter([first].into_iter().chain(parts).chain([last]).collect::<Vec<_>>())
     }
+}
+
+/// What charts are rendered for. They get the versions, names and times that an approved plan has bound.
+fn target(request: &Job) -> Target {
+    let plan: serde_json::Value = serde_json::from_str(&request.approved_plan).unwrap_or_default();
+    let bound = serde_json::from_value(plan["bound"].clone()).unwrap_or_default();
+    Target { bound, ..source::target(&request.set, &request.options.clone().unwrap_or_default()) }
 }
 
 /// Gives each object its part of a plan. Returns those that only failed for the company they were in.

@@ -46,6 +46,16 @@ impl Access {
         Ok(Self { url: source.url.clone(), credentials, ambient, local_repositories })
     }
 
+    /// The access to another URL: with the same credentials if that is on the source's own host, and else `others`.
+    pub fn towards(&self, url: &str, others: Option<Credentials>) -> Self {
+        let mut access = Self { url: url.into(), credentials: Credentials::default(), ..*self };
+        let is_own = access.origin() == self.origin() && self.credentials != Credentials::default();
+        let trust =
+            || Credentials { ca_certificates: self.credentials.ca_certificates.clone(), ..Credentials::default() };
+        access.credentials = if is_own { self.credentials.clone() } else { others.unwrap_or_else(trust) };
+        access
+    }
+
     /// Differs between any two sets of credentials.
     pub fn fingerprint(&self) -> String {
         let credentials = serde_json::to_string(&self.credentials).unwrap_or_default();

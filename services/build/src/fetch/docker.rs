@@ -81,11 +81,21 @@ pub(super) fn login(session: &Session, access: &Access, host: &str) -> Result<Op
     if !access.credentials.docker_config.is_empty() {
         return Ok(Config::parse(access.credentials.docker_config.as_bytes())?.stored(host));
     }
-    let directory = user_directory("DOCKER_CONFIG", ".docker").filter(|_| access.ambient);
-    let Some(bytes) = directory.and_then(|directory| fs::read(directory.join("config.json")).ok()) else {
-        return Ok(None);
-    };
-    let config = Config::parse(&bytes)?;
+    let docker = user_directory("DOCKER_CONFIG", ".docker").map(|directory| directory.join("config.json"));
+    for bytes in [super::helm_config::logins(), docker]
+        .into_iter()
+        .flatten()
+        .filter(|_| access.ambient)
+        .filter_map(|file| fs::read(file).ok())
+    {
+        if let Some(proof) = login_from(session, &Config::parse(&bytes)?, host)? {
+            return Ok(Some(proof));
+        }
+    }
+    Ok(None)
+}
+
+fn login_from(session: &Session, config: &Config, host: &str) -> Result<Option<Proof>> {
     let own = config.cred_helpers.iter().find(|(key, _)| host_of(key) == host);
     let helper = own.map_or(&config.creds_store, |(_, helper)| helper);
     if helper.is_empty() {

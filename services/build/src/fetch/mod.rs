@@ -2,17 +2,19 @@
 
 mod access;
 pub(crate) mod archive;
+mod blobs;
 mod cache;
-mod chart;
 mod docker;
 mod git;
+pub(crate) mod helm_config;
 mod http;
 mod oci;
 mod remote;
+pub(crate) mod repository;
 mod ssh;
 pub(crate) mod tree;
 
-use std::sync::OnceLock;
+use std::{path::Path, sync::OnceLock};
 
 use capstan_api::{Error, Reason, Result, build::v1::Source};
 use capstan_kustomize::GitUrl;
@@ -20,6 +22,7 @@ use capstan_kustomize::GitUrl;
 use self::{
     access::Access,
     http::{Answer, Http},
+    repository::{Pulled, Wanted},
     tree::Tree,
 };
 use crate::{
@@ -60,22 +63,44 @@ pub(crate) enum Fetched {
 /// Fetches for one source.
 pub(crate) struct Fetcher<'a> {
     session: &'a Session,
+    source: &'a Source,
     access: Access,
     /// Loading the system's certificates is slow, so the client is made on first use.
     http: OnceLock<Result<Http<'a>>>,
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(session: &'a Session, source: &Source) -> Result<Self> {
-        Ok(Self { session, access: Access::of(session, source)?, http: OnceLock::new() })
+    pub fn new(session: &'a Session, source: &'a Source) -> Result<Self> {
+        Ok(Self { session, source, access: Access::of(session, source)?, http: OnceLock::new() })
     }
 
     /// Fetches `source.url`.
     #[tracing::instrument(name = "fetch", skip_all, fields(url = %redact_urls(&source.url)))]
     pub fn source(&self, source: &Source) -> Result<Fetched> {
         let label = format!("{}//", redact_urls(&source.url));
-        if source.url.starts_with("oci://") {
-            return Ok(Fetched::Tree(Tree { label, ..oci::pull(self.session, source, &self.access)? }, String::new()));
+        let (name, range) = source.chart.as_ref().map_or(("", ""), |chart| (&chart.name, &chart.version));
+        let in_registry = source.url.starts_with("oci://");
+        if in_registry || !name.is_empty() {
+            let is_tagged =
+                in_registry && name.is_empty() && source.url.rsplit('/').next().is_some_and(|last| last.contains(':'));
+            let search = || self.chart(&Wanted { repository: &source.url, name, range });
+            let tagged = || {
+                oci::layer(self.session, source, &self.access).map(|(archive, revision)| Pulled { archive, revision })
+            };
+            let pulled = match (is_tagged, name, range) {
+                (true, _, "") => tagged()?,
+                (true, ..) => {
+                    return Err(Error::bad_request("give a chart's version in the URL or by itself, not both"));
+                }
+                // An artifact is tagged `latest`, and a chart with its version.
+                (_, "", "") => tagged().or_else(|error| {
+                    if error.reason() == Reason::NotFound { search().or(Err(error)) } else { Err(error) }
+                })?,
+                _ => search()?,
+            };
+            archive::verify(&pulled.archive, if in_registry { "" } else { &source.digest })?;
+            let tree = Tree { label, revision: pulled.revision, ..archive::unpack(self.session, &pulled.archive)? };
+            return Ok(Fetched::Tree(tree, String::new()));
         }
         let clone = |repository: GitUrl| Ok(Fetched::Tree(self.checkout(&repository)?, repository.subdirectory));
         let repository = GitUrl::parse(&source.url);
@@ -102,6 +127,17 @@ impl<'a> Fetcher<'a> {
         }
         let tree = archive::unpack(self.session, &bytes)?;
         Ok(Fetched::Tree(Tree { label, revision: archive::digest_of(&bytes), ..tree }, String::new()))
+    }
+
+    /// Downloads a packaged chart.
+    pub fn chart(&self, wanted: &Wanted<'_>) -> Result<Pulled> {
+        self.chart_with(wanted, None)
+    }
+
+    /// Likewise, with the repositories of Helm's directory `home` in place of the user's own.
+    #[tracing::instrument(name = "pull chart", skip_all, fields(chart = wanted.name))]
+    pub fn chart_with(&self, wanted: &Wanted<'_>, home: Option<&Path>) -> Result<Pulled> {
+        repository::pull(self.session, self.source, &self.access, wanted, home)
     }
 
     /// Downloads a file that a kustomization names.

@@ -10,10 +10,9 @@ use url::{Host, Url, form_urlencoded::Serializer};
 
 use super::{
     access::Access,
-    archive,
+    archive, blobs,
     docker::{self, Proof},
     http::{self, Answer, Http},
-    tree::Tree,
 };
 use crate::{
     faults::{hinted, invalid},
@@ -21,6 +20,7 @@ use crate::{
 };
 
 const FLUX_LAYER: &str = "application/vnd.cncf.flux.content.v1.tar+gzip";
+const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const DOCKER_HUB: &str = "index.docker.io";
@@ -48,13 +48,23 @@ struct Descriptor {
 }
 
 #[derive(Deserialize)]
+struct Tags {
+    tags: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
 struct Token {
     token: Option<String>,
     access_token: Option<String>,
 }
 
-/// The files of the artifact at `source.url`. `source.digest` is that of its manifest, as after `@`.
-pub(super) fn pull(session: &Session, source: &Source, access: &Access) -> Result<Tree> {
+/// Runs `ask` on the repository of `source.url`, with the tag and the digest in that URL.
+fn with_registry<T>(
+    session: &Session,
+    source: &Source,
+    access: &Access,
+    ask: impl FnOnce(&mut Registry<'_>, &str, &str) -> Result<T>,
+) -> Result<T> {
     let wrong = || invalid("an OCI reference is oci://HOST/NAME:TAG or oci://HOST/NAME@sha256:HEX");
     let parts = REFERENCE.captures(&source.url).ok_or_else(wrong)?;
     let part = |index| parts.get(index).map_or("", |part| part.as_str());
@@ -71,8 +81,30 @@ pub(super) fn pull(session: &Session, source: &Source, access: &Access) -> Resul
         http::permit(session, &base)?;
     }
     let http = http.for_registry(&base);
-    let mut registry = Registry { session, http, access, host, name: &name, base, authorization: None };
+    ask(&mut Registry { session, http, access, host, name: &name, base, authorization: None }, tag, digest)
+}
 
+/// The tags of the repository at `source.url`.
+pub(super) fn tags(session: &Session, source: &Source, access: &Access) -> Result<Vec<String>> {
+    with_registry(session, source, access, |registry, _, _| {
+        let (mut all, mut page) = (Vec::new(), "list".to_owned());
+        loop {
+            let answer = registry.ask("tags", &page)?;
+            let next = answer.header("link").split(['?', '>']).nth(1).map(|query| format!("list?{query}"));
+            all.extend(decode::<Tags>(&answer.body().map_err(suggest_login)?)?.tags.unwrap_or_default());
+            let Some(next) = next else { return Ok(all) };
+            session.fetches.spend(1)?;
+            page = next;
+        }
+    })
+}
+
+/// The archive of the artifact at `source.url`, and its revision. `source.digest` is that of its manifest.
+pub(super) fn layer(session: &Session, source: &Source, access: &Access) -> Result<(Vec<u8>, String)> {
+    with_registry(session, source, access, |registry, tag, digest| read_layer(registry, source, tag, digest))
+}
+
+fn read_layer(registry: &mut Registry<'_>, source: &Source, tag: &str, digest: &str) -> Result<(Vec<u8>, String)> {
     let reference = [digest, tag].into_iter().find(|part| !part.is_empty()).unwrap_or("latest");
     let bytes = registry.get("manifests", reference)?;
     archive::verify(&bytes, digest)?;
@@ -85,9 +117,15 @@ pub(super) fn pull(session: &Session, source: &Source, access: &Access) -> Resul
     // A chart's provenance, or a signature, may come before the archive.
     let layer = layers.iter().min_by_key(|layer| (layer.media_type != FLUX_LAYER, !layer.media_type.ends_with("gzip")));
     let layer = layer.ok_or_else(|| invalid("the artifact has no layer"))?;
-    let tree = archive::unpack(session, &registry.get_verified("blobs", &layer.digest)?)?;
+    let (session, access) = (registry.session, registry.access);
+    let mut download = || registry.get_verified("blobs", &layer.digest);
+    let archive = if layer.media_type == CHART_LAYER {
+        blobs::get(session, access, &layer.digest, download)?
+    } else {
+        download()?
+    };
     let tag = if digest.is_empty() { format!("{reference}@") } else { String::new() };
-    Ok(Tree { revision: format!("{tag}{}", archive::digest_of(&bytes)), ..tree })
+    Ok((archive, format!("{tag}{}", archive::digest_of(&bytes))))
 }
 
 fn is_loopback(url: &Url) -> bool {
@@ -123,13 +161,17 @@ impl Registry<'_> {
     }
 
     fn get(&mut self, collection: &str, reference: &str) -> Result<Vec<u8>> {
+        self.ask(collection, reference)?.body().map_err(suggest_login)
+    }
+
+    fn ask(&mut self, collection: &str, reference: &str) -> Result<Answer> {
         let url = http::parse(&format!("{}{collection}/{reference}", self.base))?;
         let mut answer = self.http.get(&url, self.authorization.as_deref(), MANIFEST_TYPES)?;
         if answer.status == StatusCode::UNAUTHORIZED && answer.url.origin() == url.origin() {
             self.authorization = self.sign_in(&answer)?;
             answer = self.http.get(&url, self.authorization.as_deref(), MANIFEST_TYPES)?;
         }
-        answer.body().map_err(suggest_login)
+        Ok(answer)
     }
 
     /// Meets the challenge in `refusal`: with a login itself, or with a token that a login is traded for.

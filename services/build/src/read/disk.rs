@@ -197,15 +197,21 @@ impl<'a> Disk<'a> {
 
     /// The entries of a real directory, by name. A link counts as a file, so that a walk cannot loop.
     pub fn list(&self, directory: &Path) -> Result<Vec<Found>> {
+        Ok(self.list_typed(directory)?.into_iter().map(|(entry, _)| entry).collect())
+    }
+
+    /// Likewise, each with whether it is a regular file or a directory, and so is real.
+    pub fn list_typed(&self, directory: &Path) -> Result<Vec<(Found, bool)>> {
         self.session.proceed()?;
         self.permit(directory)?;
         let mut entries = Vec::new();
         for entry in fs::read_dir(directory).map_err(from_io)? {
             let entry = entry.map_err(from_io)?;
-            entries.push(Found { path: entry.path(), is_directory: entry.file_type().map_err(from_io)?.is_dir() });
+            let kind = entry.file_type().map_err(from_io)?;
+            entries.push((Found { path: entry.path(), is_directory: kind.is_dir() }, kind.is_dir() || kind.is_file()));
             limits::TREE_FILES.check(entries.len() as u64)?;
         }
-        entries.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        entries.sort_unstable_by(|a, b| a.0.path.as_os_str().cmp(b.0.path.as_os_str()));
         Ok(entries)
     }
 }

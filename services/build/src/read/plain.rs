@@ -18,6 +18,11 @@ pub(crate) fn objects(session: &Session, file: &str, bytes: &[u8]) -> Result<Vec
         let hint = if merged { "is the `---` between two objects missing?" } else { "" };
         from_yaml(file)(error).map(|fault| fault.with_hint(hint))
     })?;
+    from_trees(session, file, documents)
+}
+
+/// The objects in documents that have been parsed.
+pub(crate) fn from_trees(session: &Session, file: &str, documents: Vec<Node>) -> Result<Vec<Object>> {
     let mut nodes = Vec::with_capacity(documents.len());
     for document in documents {
         flatten(session, document, &mut nodes).map_err(in_file(file))?;

@@ -52,6 +52,9 @@ fn manifest(object: &Object, json: bool, output: &Budget) -> Result<Manifest> {
         origin: Some(object.origin.clone()),
         generated_name: object.generated_name.clone(),
         sensitive_fields,
+        fresh_fields: object.fresh.iter().cloned().collect(),
+        free_namespace: object.free_namespace,
+        provisional: object.provisional,
     })
 }
 
@@ -65,6 +68,9 @@ pub(crate) fn objects(session: &Session, manifests: &[Manifest]) -> Result<Vec<O
         });
         let [Object { node, .. }] = read.map_err(|error| error.map(|fault| fault.at(origin.clone())))?;
         let sensitive = manifest.sensitive_fields.iter().cloned().collect();
-        Ok(Object { node, origin, generated_name: manifest.generated_name.clone(), sensitive })
+        let Manifest { free_namespace, provisional, .. } = *manifest;
+        let (generated_name, fresh) =
+            (manifest.generated_name.clone(), manifest.fresh_fields.iter().cloned().collect());
+        Ok(Object { node, origin, generated_name, sensitive, fresh, free_namespace, provisional })
     }))
 }

@@ -18,6 +18,7 @@ use tracing::Span;
 
 use super::helm;
 use crate::{
+    chart::inflate,
     faults::place,
     mask::{secrets::mark_where, urls::redact_urls},
     object::Object,
@@ -180,10 +181,18 @@ impl Host for Hosting<'_, '_> {
     }
 
     fn helm_pull(&self, pull: &HelmPull) -> Result<PathBuf, HostError> {
-        self.traced(|reader| helm::pull(reader, pull))
+        self.traced(|reader| {
+            if reader.source.helm_command.is_empty() { inflate::pull(reader, pull) } else { helm::pull(reader, pull) }
+        })
     }
 
     fn helm_template(&self, template: &HelmTemplate) -> Result<Vec<u8>, HostError> {
-        self.traced(|reader| helm::template(reader, template))
+        self.traced(|reader| {
+            if reader.source.helm_command.is_empty() {
+                inflate::template(reader, template)
+            } else {
+                helm::template(reader, template)
+            }
+        })
     }
 }

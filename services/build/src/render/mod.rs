@@ -14,6 +14,7 @@ use capstan_api::{Result, build::v1::Source};
 use capstan_kustomize::KUSTOMIZATION_FILES;
 
 use crate::{
+    chart,
     faults::in_file,
     read::{
         Loaded, Reader,
@@ -38,6 +39,9 @@ pub(crate) fn render(reader: &Reader<'_>, path: &Path) -> Result<Loaded> {
 }
 
 fn directory(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
+    if let Some(chart) = chart::source::find(reader, directory)? {
+        return chart::source::render(reader, &chart);
+    }
     for name in KUSTOMIZATION_FILES {
         if reader.disk.probe(&directory.join(name))?.is_some() {
             return kustomization(reader, directory, name);

@@ -46,7 +46,9 @@ impl<'a> Narrowing<'a> {
 
     fn place(&self, object: &mut Object) -> Result<()> {
         let named = object.text(&["metadata", "namespace"]);
-        if !named.is_empty() && named != self.namespace {
+        if !named.is_empty() && object.free_namespace {
+            return Ok(());
+        } else if !named.is_empty() && named != self.namespace {
             let fault = object.fault(
                 Reason::InvalidObject,
                 format!("its namespace is not {:?}, which was asked for", self.namespace),

@@ -1,5 +1,6 @@
 //! What all the stages of one build share: who asked, what it may reach, what it has spent, and whether to go on.
 
+pub(crate) mod charts;
 pub(crate) mod hosts;
 pub(crate) mod limits;
 pub(crate) mod rights;
@@ -20,6 +21,7 @@ pub(crate) struct Session {
     pub waiter: Waiter,
     /// Whether the result is for a cluster.
     pub deployable: bool,
+    pub charts: charts::Charts,
     pub fetches: Budget,
     pub objects: Budget,
     bytes: Budget,
@@ -34,6 +36,7 @@ impl Session {
             settings,
             waiter,
             deployable,
+            charts: charts::Charts::default(),
             fetches: Budget::new(limits::FETCHES),
             objects: Budget::new(limits::OBJECTS),
             bytes: Budget::new(limits::READ_BYTES),

@@ -32,6 +32,10 @@ impl Rights {
         Self { connector, call, local, waiter, cluster: OnceLock::new(), reviewed: Mutex::default() }
     }
 
+    pub fn call(&self) -> &Call {
+        &self.call
+    }
+
     /// Whether the caller is the account that runs this process.
     pub fn is_owner(&self) -> bool {
         self.local || (matches!(self.call.caller, Caller::Local) && self.call.impersonation.is_none())
@@ -74,6 +78,11 @@ impl Rights {
     pub fn cluster(&self) -> Result<&Cluster> {
         let cluster = self.cluster.get_or_init(|| self.waiter.wait(self.connector.connect(&self.call)));
         cluster.as_ref().map_err(Clone::clone)
+    }
+
+    /// The Cluster API Cluster `name` as the caller, or without a name the cluster itself.
+    pub fn target(&self, name: &str) -> Result<Cluster> {
+        self.waiter.wait(self.connector.connect_to(&self.call, name))
     }
 
     /// The `data` of a ConfigMap or Secret, as text.

@@ -13,7 +13,6 @@ pub struct Settings {
     pub(crate) local: bool,
     pub(crate) root: Option<PathBuf>,
     pub(crate) hosts: Hosts,
-    pub(crate) helm: Option<PathBuf>,
     pub(crate) age_key_file: Option<PathBuf>,
     cache: Option<PathBuf>,
 }
@@ -21,10 +20,10 @@ pub struct Settings {
 impl Settings {
     /// For the command line's own process: any path, any host, and the user's own keys and credentials.
     pub fn local() -> Self {
-        Self { local: true, root: None, hosts: Hosts::any(), helm: None, age_key_file: None, cache: None }
+        Self { local: true, root: None, hosts: Hosts::any(), age_key_file: None, cache: None }
     }
 
-    /// Where git checkouts are kept, if this account has such a place.
+    /// Where checkouts and downloads are kept, if this account has such a place.
     pub(crate) fn cache(&self) -> Option<PathBuf> {
         let usual = || Some(user_directory("XDG_CACHE_HOME", ".cache")?.join("capstan"));
         self.cache.clone().or_else(|| variable("CAPSTAN_CACHE_DIR")).or_else(usual)
@@ -51,13 +50,10 @@ pub struct ServerArgs {
     /// A host that sources may be fetched from: HOST, HOST:PORT, *.DOMAIN or *
     #[arg(long = "allow-host", value_name = "HOST", value_delimiter = ',')]
     pub allowed_hosts: Vec<String>,
-    /// The helm program, for requests that enable helm
-    #[arg(long, value_name = "PROGRAM")]
-    pub helm_command: Option<PathBuf>,
     /// The server's own age keys, for SOPS files [default: as sops finds them]
     #[arg(long, value_name = "FILE")]
     pub age_key_file: Option<PathBuf>,
-    /// Where git checkouts are kept [default: ~/.cache/capstan]
+    /// Where checkouts and downloads are kept [default: ~/.cache/capstan]
     #[arg(long, value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
 }
@@ -75,7 +71,6 @@ impl ServerArgs {
             local: false,
             root: root.transpose()?,
             hosts: Hosts::parse(&self.allowed_hosts)?,
-            helm: self.helm_command.clone(),
             age_key_file: self.age_key_file.clone(),
             cache: self.cache_dir.clone(),
         })

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::build::v1::{Credentials, Decryption, Manifest, Source};
+use crate::build::v1::{Credentials, Decryption, Manifest, Releases, Source, Values};
 
 impl fmt::Debug for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -20,4 +20,4 @@ macro_rules! opaque {
     };
 }
 
-opaque!(Credentials, Decryption, Source);
+opaque!(Credentials, Decryption, Releases, Source, Values);

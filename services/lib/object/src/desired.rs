@@ -21,6 +21,8 @@ pub struct Desired {
     pub generated_name: String,
     /// What its marks ask for.
     pub directives: Directives,
+    /// JSON pointers of the fields that hold a value which a chart has generated just now.
+    pub fresh: Vec<String>,
 }
 
 impl Desired {
@@ -55,7 +57,23 @@ impl Desired {
             meta::put(&mut body, "annotations", SetName::ANNOTATION, set.to_string());
         }
         let (origin, generated_name) = (manifest.origin.clone(), manifest.generated_name.clone());
-        Ok(Self { id, body, status, origin, generated_name, directives })
+        let folded = |field: &String| {
+            field
+                .strip_prefix("/stringData/")
+                .filter(|_| id.is_secret())
+                .map_or(field.clone(), |key| format!("/data/{key}"))
+        };
+        let fresh = manifest.fresh_fields.iter().map(folded).collect();
+        Ok(Self { id, body, status, origin, generated_name, directives, fresh })
+    }
+
+    /// Replaces, in a state of the object, the generated values that an apply would make anew.
+    pub fn hide_fresh(&self, state: &mut Value) {
+        for field in &self.fresh {
+            if let Some(value) = state.pointer_mut(field) {
+                *value = crate::defaults::UNKNOWN.into();
+            }
+        }
     }
 
     /// The manifest's `apiVersion`.

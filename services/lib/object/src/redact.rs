@@ -186,7 +186,7 @@ fn overwrite(state: &mut Value, masks: Vec<(Path, String)>) {
     // A masked key would hide its item from the later paths, so each is turned into positions first.
     let masks: Vec<_> = masks.into_iter().filter_map(|(path, mask)| Some((by_position(&path, state)?, mask))).collect();
     for (path, mask) in masks {
-        if let Some(value) = path.get_mut(state) {
+        if let Some(value) = path.get_mut(state).filter(|value| **value != crate::defaults::UNKNOWN) {
             *value = mask.into();
         }
     }

@@ -23,12 +23,14 @@ pub(super) enum Secrecy {
     Secret,
 }
 
+#[derive(Clone)]
 pub(super) struct Variable {
     pub value: String,
     pub secrecy: Secrecy,
 }
 
 /// What the names in a text stand for.
+#[derive(Clone)]
 pub(super) struct Scope {
     pub variables: HashMap<String, Variable>,
     /// Whether a variable that is not defined is empty.

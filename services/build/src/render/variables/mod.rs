@@ -21,6 +21,7 @@ use crate::{
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 const STRING_MAPS: [&str; 5] = ["annotations", "data", "labels", "matchLabels", "selector"];
 
+#[derive(Clone)]
 pub(crate) struct Variables(Scope);
 
 impl Variables {

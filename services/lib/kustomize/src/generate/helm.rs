@@ -1,4 +1,4 @@
-//! `helmCharts`: works out the chart, the values and the flags, and lets the host run helm.
+//! `helmCharts`: works out the chart, the values and the flags, and lets the host render it.
 
 use std::{
     path::{Path, PathBuf},
@@ -51,8 +51,7 @@ pub(super) fn generate(
         values.push(file.bytes.clone());
         files.push(file);
     }
-    let release = (!chart.release.is_empty()).then(|| chart.release.to_string());
-    let template = HelmTemplate { chart: directory, values, release, flags: flags(loader, chart), config_home };
+    let template = order(loader, chart, directory, values, config_home);
     let output = File::new(&location.file, session.host.helm_template(&template).map_err(Error::host)?);
     let inputs: Vec<Arc<Path>> = files.iter().map(|file| file.path.clone()).collect();
     let manifests = read_inline(&output.text()?, location, &session.options.limits.yaml)?;
@@ -129,26 +128,30 @@ fn combine_values(loader: &Loader<'_>, chart: &HelmChart, file: &File) -> Result
     Ok(Node::to_yaml(&values).into())
 }
 
-fn flags(loader: &Loader<'_>, chart: &HelmChart) -> Vec<String> {
+fn order(
+    loader: &Loader<'_>,
+    chart: &HelmChart,
+    directory: PathBuf,
+    values: Vec<Vec<u8>>,
+    config_home: Option<PathBuf>,
+) -> HelmTemplate {
     let options = loader.session.options;
     let kube_version =
         options.helm_kube_version.as_deref().filter(|_| chart.kube_version.is_empty()).unwrap_or(&chart.kube_version);
-    let mut valued = vec![
-        ("--namespace", &*chart.namespace),
-        ("--name-template", &chart.name_template),
-        ("--kube-version", kube_version),
-    ];
-    valued.extend(chart.api_versions.iter().map(|version| ("--api-versions", version.as_str())));
-    if chart.api_versions.is_empty() {
-        valued.extend(options.helm_api_versions.iter().map(|version| ("--api-versions", version.as_str())));
+    let own: Vec<_> = chart.api_versions.iter().map(Text::to_string).collect();
+    HelmTemplate {
+        chart: directory,
+        values,
+        release: (!chart.release.is_empty()).then(|| chart.release.to_string()),
+        name_template: chart.name_template.to_string(),
+        namespace: chart.namespace.to_string(),
+        kube_version: kube_version.into(),
+        api_versions: if own.is_empty() { options.helm_api_versions.clone() } else { own },
+        include_crds: chart.include_crds,
+        skip_tests: chart.skip_tests,
+        skip_hooks: chart.skip_hooks,
+        debug: chart.debug,
+        devel: chart.devel,
+        config_home,
     }
-    let switches = [
-        ("--include-crds", chart.include_crds),
-        ("--skip-tests", chart.skip_tests),
-        ("--no-hooks", chart.skip_hooks),
-        ("--debug", chart.debug),
-        ("--devel", chart.devel),
-    ];
-    let valued = valued.into_iter().filter(|(_, value)| !value.is_empty()).flat_map(<[&str; 2]>::from);
-    valued.chain(switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag)).map(String::from).collect()
 }

@@ -40,10 +40,10 @@ pub trait Host: Sync {
     /// Checks out a repository and gives the canonical path of its top, whatever [`GitUrl::subdirectory`] says.
     fn checkout(&self, repository: &GitUrl) -> Result<PathBuf, HostError>;
 
-    /// Runs `helm pull` and gives the canonical path of the directory that it unpacked the chart *into*.
+    /// Does what `helm pull` does, and gives the canonical path of the directory that it unpacked the chart *into*.
     fn helm_pull(&self, pull: &HelmPull) -> Result<PathBuf, HostError>;
 
-    /// Runs `helm template` and gives its standard output.
+    /// Gives what `helm template` prints.
     fn helm_template(&self, template: &HelmTemplate) -> Result<Vec<u8>, HostError>;
 }
 
@@ -88,8 +88,24 @@ pub struct HelmTemplate {
     pub values: Vec<Vec<u8>>,
     /// The release's name; `None` lets helm make one up.
     pub release: Option<String>,
-    /// The other flags, each with its value.
-    pub flags: Vec<String>,
+    /// A template for that name, or empty.
+    pub name_template: String,
+    /// The release's namespace, or empty.
+    pub namespace: String,
+    /// The version of Kubernetes, or empty.
+    pub kube_version: String,
+    /// APIs to assume.
+    pub api_versions: Vec<String>,
+    /// Whether the files in `crds/` are printed.
+    pub include_crds: bool,
+    /// Whether hooks that are tests are left out.
+    pub skip_tests: bool,
+    /// Whether all hooks are.
+    pub skip_hooks: bool,
+    /// helm's `--debug`.
+    pub debug: bool,
+    /// helm's `--devel`.
+    pub devel: bool,
     /// As in [`HelmPull::config_home`].
     pub config_home: Option<PathBuf>,
 }
@@ -100,7 +116,23 @@ impl HelmTemplate {
         let release = self.release.as_deref().unwrap_or("--generate-name");
         let mut arguments = vec!["template".into(), release.into(), self.chart.clone().into()];
         arguments.extend(values_files.iter().flat_map(|file| ["-f".into(), file.into()]));
-        arguments.extend(self.flags.iter().map(OsString::from));
+        let valued = [
+            ("--namespace", &self.namespace),
+            ("--name-template", &self.name_template),
+            ("--kube-version", &self.kube_version),
+        ];
+        let valued = valued.into_iter().chain(self.api_versions.iter().map(|version| ("--api-versions", version)));
+        arguments.extend(
+            valued.filter(|(_, value)| !value.is_empty()).flat_map(|(flag, value)| [flag.into(), value.into()]),
+        );
+        let switches = [
+            ("--include-crds", self.include_crds),
+            ("--skip-tests", self.skip_tests),
+            ("--no-hooks", self.skip_hooks),
+            ("--debug", self.debug),
+            ("--devel", self.devel),
+        ];
+        arguments.extend(switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.into()));
         arguments
     }
 }

@@ -7,6 +7,7 @@
 //! | `format` | `1` |
 //! | `key` | 32 random bytes, with which saved plans bind secret values |
 //! | `members.json.gz` | the members by kind and namespace with their receipts, the source's digest, the destroy hooks, and the [`runs`] |
+//! | `charts.json.gz` | if the source has charts, their revisions and generated values, in a format with its own version |
 
 mod contents;
 mod packed;
@@ -39,6 +40,7 @@ pub const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 
 const FORMAT: &str = "1";
 const MEMBERS: &str = "members.json.gz";
+const CHARTS: &str = "charts.json.gz";
 /// A Secret holds 1 MiB, and the other keys need a little of it.
 const MAX_PACKED_BYTES: usize = (1 << 20) - 1024;
 
@@ -53,6 +55,8 @@ pub struct Inventory {
     pub destroy_hooks: Vec<DestroyHook>,
     /// What has run.
     pub runs: Runs,
+    /// What the build service has asked to be remembered of the source's charts. It has secret values.
+    pub charts: Vec<u8>,
     key: Vec<u8>,
     uid: String,
     version: String,
@@ -95,6 +99,7 @@ impl Inventory {
             destroy_hooks: packed.destroy_hooks(),
             source_digest: packed.source_digest,
             runs: packed.runs,
+            charts: data(CHARTS).map_or(Some(Vec::new()), |bytes| packed::unzip(&bytes)).ok_or_else(damaged)?,
             key: data("key").ok_or_else(damaged)?,
             uid: meta::text(parent, "uid").into(),
             version: meta::text(parent, "resourceVersion").into(),
@@ -151,9 +156,10 @@ impl Inventory {
     }
 
     fn to_parent(&self, set: &SetName) -> Result<Value> {
+        let charts = (!self.charts.is_empty()).then(|| packed::zip(&self.charts));
+        let room = MAX_PACKED_BYTES.saturating_sub(charts.as_ref().map_or(0, Vec::len));
         // Receipts only save time, so they give way when there is no room for them.
-        let fitting =
-            [true, false].into_iter().map(|receipts| self.pack(receipts)).find(|p| p.len() <= MAX_PACKED_BYTES);
+        let fitting = [true, false].into_iter().map(|receipts| self.pack(receipts)).find(|p| p.len() <= room);
         let packed = fitting.ok_or_else(|| {
             let message = format!("the names of {} members do not fit in the inventory's 1 MiB", self.members.len());
             about(set)(Fault::new(Reason::LimitExceeded, message).with_hint("split the source into several sets"))
@@ -181,6 +187,9 @@ impl Inventory {
                         MEMBERS: BASE64_STANDARD.encode(packed),
                     },
                 });
+        if let Some(charts) = charts {
+            parent["data"][CHARTS] = BASE64_STANDARD.encode(charts).into();
+        }
         if !self.uid.is_empty() {
             parent["metadata"]["uid"] = self.uid.as_str().into();
         }

@@ -57,6 +57,16 @@ struct Object {
     name: String,
 }
 
+pub fn unzip(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut plain = Vec::new();
+    GzDecoder::new(bytes).take(MAX_UNPACKED_BYTES).read_to_end(&mut plain).ok().map(|_| plain)
+}
+
+pub fn zip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory takes any bytes")
+}
+
 impl Packed {
     pub fn new(members: &BTreeMap<Id, Member>, receipts: bool, source_digest: &str, hooks: &[DestroyHook]) -> Self {
         let hook = |hook: &DestroyHook| {
@@ -80,15 +90,11 @@ impl Packed {
     }
 
     pub fn read(bytes: &[u8]) -> Option<Self> {
-        let mut json = Vec::new();
-        GzDecoder::new(bytes).take(MAX_UNPACKED_BYTES).read_to_end(&mut json).ok()?;
-        serde_json::from_slice(&json).ok()
+        serde_json::from_slice(&unzip(bytes)?).ok()
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        let written = serde_json::to_vec(self).map_err(Into::into).and_then(|json| encoder.write_all(&json));
-        written.and_then(|()| encoder.finish()).expect("strings serialize, and memory takes any bytes")
+        zip(&serde_json::to_vec(self).expect("strings serialize"))
     }
 
     pub fn members(&self) -> BTreeMap<Id, Member> {

@@ -93,6 +93,7 @@ pub fn conclude(draft: &Draft<'_>, result: Written, check: Check) -> Known<Decis
     let (mut after, with_status) = (result.object, instruction.with_status);
     let surviving = draft.surviving(&after)?;
     made_up::hide(&mut after, object.body(), draft.updated());
+    object.desired.hide_fresh(&mut after);
 
     let mut decision = match (draft.live.as_deref(), &draft.recreate) {
         (None, _) => {

@@ -185,7 +185,8 @@ impl World {
             let (id, directives) = (Id::of(&body), Directives::of(&body));
             let generated_name = crate::decide::objects::strip_hash(&id.name).unwrap_or_default().into();
             let resource = resource(&id.kind);
-            let desired = Desired { id, body, status: None, origin: None, generated_name, directives };
+            let desired =
+                Desired { fresh: Vec::new(), id, body, status: None, origin: None, generated_name, directives };
             objects.select(Resolved::new(position, desired, resource, true));
         }
         let (cluster, mut inventory) = (self.cluster(), Inventory::default());

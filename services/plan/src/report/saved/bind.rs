@@ -46,6 +46,7 @@ pub fn save(outcome: &Outcome, target: Target, keyed: bool) -> SavedPlan {
         key: binder.key.as_ref().map(|_| binder.bind(&KIND, &())).unwrap_or_default(),
         read_only: snapshot.scope.method == Method::ReadOnly,
         notes: unbound.then(|| UNBOUND.into()).into_iter().collect(),
+        bound: Default::default(),
         changes: changes().map(|(one, action)| binder.entry(one, action)).collect(),
     }
 }
@@ -93,9 +94,15 @@ impl Binder<'_> {
     fn entry(&self, reported: &Reported, action: Action) -> Entry {
         let (change, mask) = (reported.change(), |text: &str| self.hashes.mask(text));
         let manifest = self.manifest(reported).map(|real| {
+            // The apply generates its own values where a chart has made new ones.
+            let mut real = real.clone();
+            reported
+                .index
+                .iter()
+                .for_each(|index| self.snapshot.objects.selected[*index].desired.hide_fresh(&mut real));
             let mut masked = real.clone();
-            Secrecy::of([real]).mask(&mut masked);
-            self.bind(real, &masked)
+            Secrecy::of([&real]).mask(&mut masked);
+            self.bind(&real, &masked)
         });
         let replaces = reported
             .replaced

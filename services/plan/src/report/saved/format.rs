@@ -29,6 +29,9 @@ pub struct SavedPlan {
     /// The changes come from schemas alone, so a dry run may find fewer.
     pub(super) read_only: bool,
     pub(super) notes: Vec<String>,
+    /// What the source's charts have resolved or made up that is no secret: versions, names and times.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) bound: BTreeMap<String, String>,
     pub(super) changes: Vec<Entry>,
 }
 
@@ -86,6 +89,11 @@ pub enum Phase {
 }
 
 impl SavedPlan {
+    /// The same plan, with what an apply of it must give the source's charts.
+    pub fn binding(self, bound: std::collections::HashMap<String, String>) -> Self {
+        Self { bound: bound.into_iter().collect(), ..self }
+    }
+
     /// What the user should know about the file.
     pub fn notes(&self) -> &[String] {
         &self.notes

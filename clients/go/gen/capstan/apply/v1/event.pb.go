@@ -152,6 +152,7 @@ type Event struct {
 	//	*Event_Progress
 	//	*Event_Result
 	//	*Event_Totals
+	//	*Event_Notes
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -230,6 +231,15 @@ func (x *Event) GetTotals() *Totals {
 	return nil
 }
 
+func (x *Event) GetNotes() string {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Notes); ok {
+			return x.Notes
+		}
+	}
+	return ""
+}
+
 type isEvent_Kind interface {
 	isEvent_Kind()
 }
@@ -254,6 +264,11 @@ type Event_Totals struct {
 	Totals *Totals `protobuf:"bytes,4,opt,name=totals,proto3,oneof"`
 }
 
+type Event_Notes struct {
+	// What the source's charts have to say after an apply that has changed something, masked.
+	Notes string `protobuf:"bytes,10,opt,name=notes,proto3,oneof"`
+}
+
 func (*Event_Plan) isEvent_Kind() {}
 
 func (*Event_Progress) isEvent_Kind() {}
@@ -261,6 +276,8 @@ func (*Event_Progress) isEvent_Kind() {}
 func (*Event_Result) isEvent_Kind() {}
 
 func (*Event_Totals) isEvent_Kind() {}
+
+func (*Event_Notes) isEvent_Kind() {}
 
 // A remark on the way.
 type Progress struct {
@@ -495,12 +512,14 @@ var File_capstan_apply_v1_event_proto protoreflect.FileDescriptor
 
 const file_capstan_apply_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/apply/v1/event.proto\x12\x10capstan.apply.v1\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\"\xe7\x01\n" +
+	"\x1ccapstan/apply/v1/event.proto\x12\x10capstan.apply.v1\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\"\xff\x01\n" +
 	"\x05Event\x12.\n" +
 	"\x04plan\x18\x01 \x01(\v2\x18.capstan.plan.v1.SummaryH\x00R\x04plan\x128\n" +
 	"\bprogress\x18\x02 \x01(\v2\x1a.capstan.apply.v1.ProgressH\x00R\bprogress\x128\n" +
 	"\x06result\x18\x03 \x01(\v2\x1e.capstan.apply.v1.ObjectResultH\x00R\x06result\x122\n" +
-	"\x06totals\x18\x04 \x01(\v2\x18.capstan.apply.v1.TotalsH\x00R\x06totalsB\x06\n" +
+	"\x06totals\x18\x04 \x01(\v2\x18.capstan.apply.v1.TotalsH\x00R\x06totals\x12\x16\n" +
+	"\x05notes\x18\n" +
+	" \x01(\tH\x00R\x05notesB\x06\n" +
 	"\x04kind\"\x92\x01\n" +
 	"\bProgress\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x126\n" +
@@ -585,6 +604,7 @@ func file_capstan_apply_v1_event_proto_init() {
 		(*Event_Progress)(nil),
 		(*Event_Result)(nil),
 		(*Event_Totals)(nil),
+		(*Event_Notes)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

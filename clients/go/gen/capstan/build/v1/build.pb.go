@@ -189,7 +189,7 @@ func (Format) EnumDescriptor() ([]byte, []int) {
 // place under the server's root.
 type Source struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A kustomization, directory or file: in `files`, `archive` or the tree at `url`, or else under the server's root.
+	// A kustomization, chart, directory or file: in `files`, `archive` or the tree at `url`, or else under the server's root.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// A manifest over HTTP, a git repository in kustomize's notation, a tar.gz over HTTP, or "oci://HOST/NAME:TAG".
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
@@ -218,14 +218,16 @@ type Source struct {
 	LoadRestrictor LoadRestrictor `protobuf:"varint,12,opt,name=load_restrictor,json=loadRestrictor,proto3,enum=capstan.build.v1.LoadRestrictor" json:"load_restrictor,omitempty"`
 	// The order of a kustomization that has no `sortOptions`.
 	Reorder Reorder `protobuf:"varint,13,opt,name=reorder,proto3,enum=capstan.build.v1.Reorder" json:"reorder,omitempty"`
-	// Render `helmCharts`, with the helm program that the server was given.
+	// Render a kustomization's `helmCharts`.
 	EnableHelm bool `protobuf:"varint,14,opt,name=enable_helm,json=enableHelm,proto3" json:"enable_helm,omitempty"`
-	// The helm program. Only the command line's own process takes this; a server refuses it.
+	// A helm program to render them with, as kustomize has it. Only `capstan build` takes this; a server refuses it.
 	HelmCommand string `protobuf:"bytes,15,opt,name=helm_command,json=helmCommand,proto3" json:"helm_command,omitempty"`
 	// The Kubernetes version for charts that name none.
 	HelmKubeVersion string `protobuf:"bytes,21,opt,name=helm_kube_version,json=helmKubeVersion,proto3" json:"helm_kube_version,omitempty"`
 	// The API versions for charts that name none.
 	HelmApiVersions []string `protobuf:"bytes,22,rep,name=helm_api_versions,json=helmApiVersions,proto3" json:"helm_api_versions,omitempty"`
+	// The release and the values of a source that is a chart, or the chart to take from the repository at `url`.
+	Chart *Chart `protobuf:"bytes,23,opt,name=chart,proto3" json:"chart,omitempty"`
 	// Build as Flux does: with no load restrictions, and taking every manifest under a directory with no kustomization.
 	Flux bool `protobuf:"varint,16,opt,name=flux,proto3" json:"flux,omitempty"`
 	// Changes to the top kustomization.
@@ -395,6 +397,13 @@ func (x *Source) GetHelmKubeVersion() string {
 func (x *Source) GetHelmApiVersions() []string {
 	if x != nil {
 		return x.HelmApiVersions
+	}
+	return nil
+}
+
+func (x *Source) GetChart() *Chart {
+	if x != nil {
+		return x.Chart
 	}
 	return nil
 }
@@ -875,8 +884,14 @@ type Manifest struct {
 	GeneratedName string `protobuf:"bytes,4,opt,name=generated_name,json=generatedName,proto3" json:"generated_name,omitempty"`
 	// Fields outside a Secret's data whose values must stay masked, as JSON pointers with "*" for any list item.
 	SensitiveFields []string `protobuf:"bytes,5,rep,name=sensitive_fields,json=sensitiveFields,proto3" json:"sensitive_fields,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Fields that hold a value which a chart has generated just now, as JSON pointers. Another build makes another.
+	FreshFields []string `protobuf:"bytes,6,rep,name=fresh_fields,json=freshFields,proto3" json:"fresh_fields,omitempty"`
+	// The object is a chart's, so it may name another namespace than the request does.
+	FreeNamespace bool `protobuf:"varint,7,opt,name=free_namespace,json=freeNamespace,proto3" json:"free_namespace,omitempty"`
+	// A chart of its source has asked for a random value or a lookup, with no `target`. Plan and apply refuse it.
+	Provisional   bool `protobuf:"varint,8,opt,name=provisional,proto3" json:"provisional,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
@@ -944,6 +959,27 @@ func (x *Manifest) GetSensitiveFields() []string {
 	return nil
 }
 
+func (x *Manifest) GetFreshFields() []string {
+	if x != nil {
+		return x.FreshFields
+	}
+	return nil
+}
+
+func (x *Manifest) GetFreeNamespace() bool {
+	if x != nil {
+		return x.FreeNamespace
+	}
+	return false
+}
+
+func (x *Manifest) GetProvisional() bool {
+	if x != nil {
+		return x.Provisional
+	}
+	return false
+}
+
 // What to build.
 type BuildRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -956,7 +992,13 @@ type BuildRequest struct {
 	// A label selector that narrows the result.
 	Selector string `protobuf:"bytes,4,opt,name=selector,proto3" json:"selector,omitempty"`
 	// The result is for a cluster, so SOPS files are decrypted and ciphertext is refused.
-	Deployable    bool `protobuf:"varint,5,opt,name=deployable,proto3" json:"deployable,omitempty"`
+	Deployable bool `protobuf:"varint,5,opt,name=deployable,proto3" json:"deployable,omitempty"`
+	// The cluster and the set that charts are rendered for.
+	Target *Target `protobuf:"bytes,6,opt,name=target,proto3" json:"target,omitempty"`
+	// If the source is one chart and nothing changes its objects, reply with `text` in place of `manifests`.
+	Verbatim bool `protobuf:"varint,7,opt,name=verbatim,proto3" json:"verbatim,omitempty"`
+	// If the source has charts, render nothing and reply with `has_charts`. They must be rendered for each cluster.
+	DeferCharts   bool `protobuf:"varint,8,opt,name=defer_charts,json=deferCharts,proto3" json:"defer_charts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1026,6 +1068,27 @@ func (x *BuildRequest) GetDeployable() bool {
 	return false
 }
 
+func (x *BuildRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *BuildRequest) GetVerbatim() bool {
+	if x != nil {
+		return x.Verbatim
+	}
+	return false
+}
+
+func (x *BuildRequest) GetDeferCharts() bool {
+	if x != nil {
+		return x.DeferCharts
+	}
+	return false
+}
+
 // A part of the result.
 type BuildResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1037,7 +1100,15 @@ type BuildResponse struct {
 	Faults []*v1.Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
 	// What was fetched, in the first message, as Flux writes it: "main@sha1:HEX", "v1@sha256:HEX" or "sha256:HEX".
 	// The revisions of several sources are joined by commas.
-	Revision      string `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The next part of what `helm template --include-crds` prints, for `verbatim`.
+	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
+	// For a source with charts and a `target`, what an apply is to remember. It has secret values.
+	Releases *Releases `protobuf:"bytes,6,opt,name=releases,proto3" json:"releases,omitempty"`
+	// The source has charts, which `defer_charts` has left alone.
+	HasCharts bool `protobuf:"varint,7,opt,name=has_charts,json=hasCharts,proto3" json:"has_charts,omitempty"`
+	// With `has_charts`, the next part of a chart of the command line's own machine, packed with its dependencies.
+	ChartArchive  []byte `protobuf:"bytes,8,opt,name=chart_archive,json=chartArchive,proto3" json:"chart_archive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1100,11 +1171,39 @@ func (x *BuildResponse) GetRevision() string {
 	return ""
 }
 
+func (x *BuildResponse) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *BuildResponse) GetReleases() *Releases {
+	if x != nil {
+		return x.Releases
+	}
+	return nil
+}
+
+func (x *BuildResponse) GetHasCharts() bool {
+	if x != nil {
+		return x.HasCharts
+	}
+	return false
+}
+
+func (x *BuildResponse) GetChartArchive() []byte {
+	if x != nil {
+		return x.ChartArchive
+	}
+	return nil
+}
+
 var File_capstan_build_v1_build_proto protoreflect.FileDescriptor
 
 const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/build/v1/build.proto\x12\x10capstan.build.v1\x1a\x1ecapstan/common/v1/common.proto\"\x95\t\n" +
+	"\x1ccapstan/build/v1/build.proto\x12\x10capstan.build.v1\x1a\x1ccapstan/build/v1/chart.proto\x1a\x1ecapstan/common/v1/common.proto\"\xc4\t\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
@@ -1126,7 +1225,8 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"enableHelm\x12!\n" +
 	"\fhelm_command\x18\x0f \x01(\tR\vhelmCommand\x12*\n" +
 	"\x11helm_kube_version\x18\x15 \x01(\tR\x0fhelmKubeVersion\x12*\n" +
-	"\x11helm_api_versions\x18\x16 \x03(\tR\x0fhelmApiVersions\x12\x12\n" +
+	"\x11helm_api_versions\x18\x16 \x03(\tR\x0fhelmApiVersions\x12-\n" +
+	"\x05chart\x18\x17 \x01(\v2\x17.capstan.build.v1.ChartR\x05chart\x12\x12\n" +
 	"\x04flux\x18\x10 \x01(\bR\x04flux\x129\n" +
 	"\toverrides\x18\x11 \x01(\v2\x1b.capstan.build.v1.OverridesR\toverrides\x12E\n" +
 	"\tvariables\x18\x12 \x03(\v2'.capstan.build.v1.Source.VariablesEntryR\tvariables\x12G\n" +
@@ -1184,13 +1284,16 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\n" +
 	"Decryption\x12\x19\n" +
 	"\bage_keys\x18\x01 \x03(\tR\aageKeys\x125\n" +
-	"\asecrets\x18\x02 \x03(\v2\x1b.capstan.build.v1.SecretRefR\asecrets\"\xdb\x01\n" +
+	"\asecrets\x18\x02 \x03(\v2\x1b.capstan.build.v1.SecretRefR\asecrets\"\xc7\x02\n" +
 	"\bManifest\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x123\n" +
 	"\x06origin\x18\x03 \x01(\v2\x1b.capstan.common.v1.LocationR\x06origin\x12%\n" +
 	"\x0egenerated_name\x18\x04 \x01(\tR\rgeneratedName\x12)\n" +
-	"\x10sensitive_fields\x18\x05 \x03(\tR\x0fsensitiveFields\"\xcc\x01\n" +
+	"\x10sensitive_fields\x18\x05 \x03(\tR\x0fsensitiveFields\x12!\n" +
+	"\ffresh_fields\x18\x06 \x03(\tR\vfreshFields\x12%\n" +
+	"\x0efree_namespace\x18\a \x01(\bR\rfreeNamespace\x12 \n" +
+	"\vprovisional\x18\b \x01(\bR\vprovisional\"\xbd\x02\n" +
 	"\fBuildRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.capstan.build.v1.FormatR\x06format\x12\x1c\n" +
@@ -1198,12 +1301,20 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\bselector\x18\x04 \x01(\tR\bselector\x12\x1e\n" +
 	"\n" +
 	"deployable\x18\x05 \x01(\bR\n" +
-	"deployable\"\xb3\x01\n" +
+	"deployable\x120\n" +
+	"\x06target\x18\x06 \x01(\v2\x18.capstan.build.v1.TargetR\x06target\x12\x1a\n" +
+	"\bverbatim\x18\a \x01(\bR\bverbatim\x12!\n" +
+	"\fdefer_charts\x18\b \x01(\bR\vdeferCharts\"\xc3\x02\n" +
 	"\rBuildResponse\x128\n" +
 	"\tmanifests\x18\x01 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\x120\n" +
 	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\tR\brevision*j\n" +
+	"\brevision\x18\x04 \x01(\tR\brevision\x12\x12\n" +
+	"\x04text\x18\x05 \x01(\tR\x04text\x126\n" +
+	"\breleases\x18\x06 \x01(\v2\x1a.capstan.build.v1.ReleasesR\breleases\x12\x1d\n" +
+	"\n" +
+	"has_charts\x18\a \x01(\bR\thasCharts\x12#\n" +
+	"\rchart_archive\x18\b \x01(\fR\fchartArchive*j\n" +
 	"\x0eLoadRestrictor\x12\x1f\n" +
 	"\x1bLOAD_RESTRICTOR_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19LOAD_RESTRICTOR_ROOT_ONLY\x10\x01\x12\x18\n" +
@@ -1250,9 +1361,12 @@ var file_capstan_build_v1_build_proto_goTypes = []any{
 	nil,                    // 13: capstan.build.v1.Source.VariablesEntry
 	nil,                    // 14: capstan.build.v1.Overrides.LabelsEntry
 	nil,                    // 15: capstan.build.v1.Overrides.AnnotationsEntry
-	(*v1.ObjectRef)(nil),   // 16: capstan.common.v1.ObjectRef
-	(*v1.Location)(nil),    // 17: capstan.common.v1.Location
-	(*v1.Fault)(nil),       // 18: capstan.common.v1.Fault
+	(*Chart)(nil),          // 16: capstan.build.v1.Chart
+	(*v1.ObjectRef)(nil),   // 17: capstan.common.v1.ObjectRef
+	(*v1.Location)(nil),    // 18: capstan.common.v1.Location
+	(*Target)(nil),         // 19: capstan.build.v1.Target
+	(*v1.Fault)(nil),       // 20: capstan.common.v1.Fault
+	(*Releases)(nil),       // 21: capstan.build.v1.Releases
 }
 var file_capstan_build_v1_build_proto_depIdxs = []int32{
 	12, // 0: capstan.build.v1.Source.files:type_name -> capstan.build.v1.Source.FilesEntry
@@ -1261,27 +1375,30 @@ var file_capstan_build_v1_build_proto_depIdxs = []int32{
 	7,  // 3: capstan.build.v1.Source.credentials:type_name -> capstan.build.v1.Credentials
 	0,  // 4: capstan.build.v1.Source.load_restrictor:type_name -> capstan.build.v1.LoadRestrictor
 	1,  // 5: capstan.build.v1.Source.reorder:type_name -> capstan.build.v1.Reorder
-	4,  // 6: capstan.build.v1.Source.overrides:type_name -> capstan.build.v1.Overrides
-	13, // 7: capstan.build.v1.Source.variables:type_name -> capstan.build.v1.Source.VariablesEntry
-	5,  // 8: capstan.build.v1.Source.variables_from:type_name -> capstan.build.v1.VariableSource
-	8,  // 9: capstan.build.v1.Source.decryption:type_name -> capstan.build.v1.Decryption
-	14, // 10: capstan.build.v1.Overrides.labels:type_name -> capstan.build.v1.Overrides.LabelsEntry
-	15, // 11: capstan.build.v1.Overrides.annotations:type_name -> capstan.build.v1.Overrides.AnnotationsEntry
-	6,  // 12: capstan.build.v1.Credentials.secret:type_name -> capstan.build.v1.SecretRef
-	6,  // 13: capstan.build.v1.Decryption.secrets:type_name -> capstan.build.v1.SecretRef
-	16, // 14: capstan.build.v1.Manifest.object:type_name -> capstan.common.v1.ObjectRef
-	17, // 15: capstan.build.v1.Manifest.origin:type_name -> capstan.common.v1.Location
-	3,  // 16: capstan.build.v1.BuildRequest.source:type_name -> capstan.build.v1.Source
-	2,  // 17: capstan.build.v1.BuildRequest.format:type_name -> capstan.build.v1.Format
-	9,  // 18: capstan.build.v1.BuildResponse.manifests:type_name -> capstan.build.v1.Manifest
-	18, // 19: capstan.build.v1.BuildResponse.faults:type_name -> capstan.common.v1.Fault
-	10, // 20: capstan.build.v1.BuildService.Build:input_type -> capstan.build.v1.BuildRequest
-	11, // 21: capstan.build.v1.BuildService.Build:output_type -> capstan.build.v1.BuildResponse
-	21, // [21:22] is the sub-list for method output_type
-	20, // [20:21] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	16, // 6: capstan.build.v1.Source.chart:type_name -> capstan.build.v1.Chart
+	4,  // 7: capstan.build.v1.Source.overrides:type_name -> capstan.build.v1.Overrides
+	13, // 8: capstan.build.v1.Source.variables:type_name -> capstan.build.v1.Source.VariablesEntry
+	5,  // 9: capstan.build.v1.Source.variables_from:type_name -> capstan.build.v1.VariableSource
+	8,  // 10: capstan.build.v1.Source.decryption:type_name -> capstan.build.v1.Decryption
+	14, // 11: capstan.build.v1.Overrides.labels:type_name -> capstan.build.v1.Overrides.LabelsEntry
+	15, // 12: capstan.build.v1.Overrides.annotations:type_name -> capstan.build.v1.Overrides.AnnotationsEntry
+	6,  // 13: capstan.build.v1.Credentials.secret:type_name -> capstan.build.v1.SecretRef
+	6,  // 14: capstan.build.v1.Decryption.secrets:type_name -> capstan.build.v1.SecretRef
+	17, // 15: capstan.build.v1.Manifest.object:type_name -> capstan.common.v1.ObjectRef
+	18, // 16: capstan.build.v1.Manifest.origin:type_name -> capstan.common.v1.Location
+	3,  // 17: capstan.build.v1.BuildRequest.source:type_name -> capstan.build.v1.Source
+	2,  // 18: capstan.build.v1.BuildRequest.format:type_name -> capstan.build.v1.Format
+	19, // 19: capstan.build.v1.BuildRequest.target:type_name -> capstan.build.v1.Target
+	9,  // 20: capstan.build.v1.BuildResponse.manifests:type_name -> capstan.build.v1.Manifest
+	20, // 21: capstan.build.v1.BuildResponse.faults:type_name -> capstan.common.v1.Fault
+	21, // 22: capstan.build.v1.BuildResponse.releases:type_name -> capstan.build.v1.Releases
+	10, // 23: capstan.build.v1.BuildService.Build:input_type -> capstan.build.v1.BuildRequest
+	11, // 24: capstan.build.v1.BuildService.Build:output_type -> capstan.build.v1.BuildResponse
+	24, // [24:25] is the sub-list for method output_type
+	23, // [23:24] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_capstan_build_v1_build_proto_init() }
@@ -1289,6 +1406,7 @@ func file_capstan_build_v1_build_proto_init() {
 	if File_capstan_build_v1_build_proto != nil {
 		return
 	}
+	file_capstan_build_v1_chart_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -28,7 +28,7 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Renders kustomizations and reads plain manifests. It never writes to a cluster.
+// Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster.
 type BuildServiceClient interface {
 	// Streams the objects of a source, in order. The reply holds Secret values.
 	Build(ctx context.Context, in *BuildRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BuildResponse], error)
@@ -65,7 +65,7 @@ type BuildService_BuildClient = grpc.ServerStreamingClient[BuildResponse]
 // All implementations must embed UnimplementedBuildServiceServer
 // for forward compatibility.
 //
-// Renders kustomizations and reads plain manifests. It never writes to a cluster.
+// Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster.
 type BuildServiceServer interface {
 	// Streams the objects of a source, in order. The reply holds Secret values.
 	Build(*BuildRequest, grpc.ServerStreamingServer[BuildResponse]) error

@@ -202,8 +202,10 @@ type Options struct {
 	// The namespace of objects that name none, if `namespace` is empty. Objects may name others. If this is empty
 	// too, a server takes the namespace that `set` names, and only without that its own.
 	DefaultNamespace string `protobuf:"bytes,12,opt,name=default_namespace,json=defaultNamespace,proto3" json:"default_namespace,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Objects of a chart, as KIND/NAME, whose generated values are made anew.
+	Regenerate    []string `protobuf:"bytes,20,rep,name=regenerate,proto3" json:"regenerate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
@@ -320,6 +322,13 @@ func (x *Options) GetDefaultNamespace() string {
 	return ""
 }
 
+func (x *Options) GetRegenerate() []string {
+	if x != nil {
+		return x.Regenerate
+	}
+	return nil
+}
+
 var File_capstan_plan_v1_options_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_options_proto_rawDesc = "" +
@@ -331,7 +340,7 @@ const file_capstan_plan_v1_options_proto_rawDesc = "" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05paths\x18\x04 \x03(\tR\x05paths\x12\x1a\n" +
-	"\bmanagers\x18\x05 \x03(\tR\bmanagers\"\xb3\x03\n" +
+	"\bmanagers\x18\x05 \x03(\tR\bmanagers\"\xd3\x03\n" +
 	"\aOptions\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\bselector\x18\x02 \x01(\tR\bselector\x12'\n" +
@@ -345,7 +354,10 @@ const file_capstan_plan_v1_options_proto_rawDesc = "" +
 	"\x06ignore\x18\n" +
 	" \x03(\v2\x1b.capstan.plan.v1.IgnoreRuleR\x06ignore\x12\x18\n" +
 	"\acluster\x18\v \x01(\tR\acluster\x12+\n" +
-	"\x11default_namespace\x18\f \x01(\tR\x10defaultNamespace*\xb7\x01\n" +
+	"\x11default_namespace\x18\f \x01(\tR\x10defaultNamespace\x12\x1e\n" +
+	"\n" +
+	"regenerate\x18\x14 \x03(\tR\n" +
+	"regenerate*\xb7\x01\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16MODE_SERVER_SIDE_APPLY\x10\x01\x12\x14\n" +

@@ -26,7 +26,7 @@ from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common
 from capstan.plan.v1 import change_pb2 as capstan_dot_plan_dot_v1_dot_change__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/event.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\"\xe7\x01\n\x05\x45vent\x12.\n\x04plan\x18\x01 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryH\x00R\x04plan\x12\x38\n\x08progress\x18\x02 \x01(\x0b\x32\x1a.capstan.apply.v1.ProgressH\x00R\x08progress\x12\x38\n\x06result\x18\x03 \x01(\x0b\x32\x1e.capstan.apply.v1.ObjectResultH\x00R\x06result\x12\x32\n\x06totals\x18\x04 \x01(\x0b\x32\x18.capstan.apply.v1.TotalsH\x00R\x06totalsB\x06\n\x04kind\"\x92\x01\n\x08Progress\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x36\n\x08\x61\x63tivity\x18\x02 \x01(\x0e\x32\x1a.capstan.apply.v1.ActivityR\x08\x61\x63tivity\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"\x8e\x02\n\x0cObjectResult\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x17.capstan.plan.v1.ActionR\x06\x61\x63tion\x12\x33\n\x07outcome\x18\x03 \x01(\x0e\x32\x19.capstan.apply.v1.OutcomeR\x07outcome\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message\x12.\n\x04hook\x18\x05 \x01(\x0e\x32\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12\x18\n\x07written\x18\n \x01(\x08R\x07written\"r\n\x06Totals\x12\x18\n\x07\x63hanged\x18\x01 \x01(\rR\x07\x63hanged\x12\x1c\n\tunchanged\x18\x02 \x01(\rR\tunchanged\x12\x16\n\x06\x66\x61iled\x18\x03 \x01(\rR\x06\x66\x61iled\x12\x18\n\x07skipped\x18\x04 \x01(\rR\x07skipped*\x80\x01\n\x08\x41\x63tivity\x12\x18\n\x14\x41\x43TIVITY_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41\x43TIVITY_WAITING\x10\x01\x12\x15\n\x11\x41\x43TIVITY_RETRYING\x10\x02\x12\x17\n\x13\x41\x43TIVITY_REPLANNING\x10\x03\x12\x14\n\x10\x41\x43TIVITY_WARNING\x10\x04*]\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x10\n\x0cOUTCOME_DONE\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x13\n\x0fOUTCOME_SKIPPED\x10\x03\x42\x31Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/event.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\"\xff\x01\n\x05\x45vent\x12.\n\x04plan\x18\x01 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryH\x00R\x04plan\x12\x38\n\x08progress\x18\x02 \x01(\x0b\x32\x1a.capstan.apply.v1.ProgressH\x00R\x08progress\x12\x38\n\x06result\x18\x03 \x01(\x0b\x32\x1e.capstan.apply.v1.ObjectResultH\x00R\x06result\x12\x32\n\x06totals\x18\x04 \x01(\x0b\x32\x18.capstan.apply.v1.TotalsH\x00R\x06totals\x12\x16\n\x05notes\x18\n \x01(\tH\x00R\x05notesB\x06\n\x04kind\"\x92\x01\n\x08Progress\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x36\n\x08\x61\x63tivity\x18\x02 \x01(\x0e\x32\x1a.capstan.apply.v1.ActivityR\x08\x61\x63tivity\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"\x8e\x02\n\x0cObjectResult\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x17.capstan.plan.v1.ActionR\x06\x61\x63tion\x12\x33\n\x07outcome\x18\x03 \x01(\x0e\x32\x19.capstan.apply.v1.OutcomeR\x07outcome\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message\x12.\n\x04hook\x18\x05 \x01(\x0e\x32\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12\x18\n\x07written\x18\n \x01(\x08R\x07written\"r\n\x06Totals\x12\x18\n\x07\x63hanged\x18\x01 \x01(\rR\x07\x63hanged\x12\x1c\n\tunchanged\x18\x02 \x01(\rR\tunchanged\x12\x16\n\x06\x66\x61iled\x18\x03 \x01(\rR\x06\x66\x61iled\x12\x18\n\x07skipped\x18\x04 \x01(\rR\x07skipped*\x80\x01\n\x08\x41\x63tivity\x12\x18\n\x14\x41\x43TIVITY_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41\x43TIVITY_WAITING\x10\x01\x12\x15\n\x11\x41\x43TIVITY_RETRYING\x10\x02\x12\x17\n\x13\x41\x43TIVITY_REPLANNING\x10\x03\x12\x14\n\x10\x41\x43TIVITY_WARNING\x10\x04*]\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x10\n\x0cOUTCOME_DONE\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x13\n\x0fOUTCOME_SKIPPED\x10\x03\x42\x31Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,16 +34,16 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'capstan.apply.v1.event_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z/capstan.dev/client/gen/capstan/apply/v1;applyv1'
-  _globals['_ACTIVITY']._serialized_start=885
-  _globals['_ACTIVITY']._serialized_end=1013
-  _globals['_OUTCOME']._serialized_start=1015
-  _globals['_OUTCOME']._serialized_end=1108
+  _globals['_ACTIVITY']._serialized_start=909
+  _globals['_ACTIVITY']._serialized_end=1037
+  _globals['_OUTCOME']._serialized_start=1039
+  _globals['_OUTCOME']._serialized_end=1132
   _globals['_EVENT']._serialized_start=113
-  _globals['_EVENT']._serialized_end=344
-  _globals['_PROGRESS']._serialized_start=347
-  _globals['_PROGRESS']._serialized_end=493
-  _globals['_OBJECTRESULT']._serialized_start=496
-  _globals['_OBJECTRESULT']._serialized_end=766
-  _globals['_TOTALS']._serialized_start=768
-  _globals['_TOTALS']._serialized_end=882
+  _globals['_EVENT']._serialized_end=368
+  _globals['_PROGRESS']._serialized_start=371
+  _globals['_PROGRESS']._serialized_end=517
+  _globals['_OBJECTRESULT']._serialized_start=520
+  _globals['_OBJECTRESULT']._serialized_end=790
+  _globals['_TOTALS']._serialized_start=792
+  _globals['_TOTALS']._serialized_end=906
 # @@protoc_insertion_point(module_scope)

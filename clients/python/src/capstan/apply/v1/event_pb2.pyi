@@ -33,16 +33,18 @@ OUTCOME_FAILED: Outcome
 OUTCOME_SKIPPED: Outcome
 
 class Event(_message.Message):
-    __slots__ = ("plan", "progress", "result", "totals")
+    __slots__ = ("plan", "progress", "result", "totals", "notes")
     PLAN_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
     TOTALS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
     plan: _change_pb2.Summary
     progress: Progress
     result: ObjectResult
     totals: Totals
-    def __init__(self, plan: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[ObjectResult, _Mapping]] = ..., totals: _Optional[_Union[Totals, _Mapping]] = ...) -> None: ...
+    notes: str
+    def __init__(self, plan: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[ObjectResult, _Mapping]] = ..., totals: _Optional[_Union[Totals, _Mapping]] = ..., notes: _Optional[str] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("object", "activity", "message")

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from capstan.build.v1 import chart_pb2 as capstan_dot_build_dot_v1_dot_chart__pb2
 from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/build/v1/build.proto\x12\x10\x63\x61pstan.build.v1\x1a\x1e\x63\x61pstan/common/v1/common.proto\"\x95\t\n\x06Source\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x10\n\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n\x04text\x18\x03 \x01(\tR\x04text\x12\x39\n\x05\x66iles\x18\x04 \x03(\x0b\x32#.capstan.build.v1.Source.FilesEntryR\x05\x66iles\x12\x18\n\x07\x61rchive\x18\x05 \x01(\x0cR\x07\x61rchive\x12\x38\n\tmanifests\x18\x06 \x03(\x0b\x32\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x32\n\x07sources\x18\x07 \x03(\x0b\x32\x18.capstan.build.v1.SourceR\x07sources\x12\x1a\n\x08\x62oundary\x18) \x01(\tR\x08\x62oundary\x12\x16\n\x06\x64igest\x18\x08 \x01(\tR\x06\x64igest\x12?\n\x0b\x63redentials\x18\t \x01(\x0b\x32\x1d.capstan.build.v1.CredentialsR\x0b\x63redentials\x12\x1d\n\nplain_http\x18\n \x01(\x08R\tplainHttp\x12\x1c\n\trecursive\x18\x0b \x01(\x08R\trecursive\x12I\n\x0fload_restrictor\x18\x0c \x01(\x0e\x32 .capstan.build.v1.LoadRestrictorR\x0eloadRestrictor\x12\x33\n\x07reorder\x18\r \x01(\x0e\x32\x19.capstan.build.v1.ReorderR\x07reorder\x12\x1f\n\x0b\x65nable_helm\x18\x0e \x01(\x08R\nenableHelm\x12!\n\x0chelm_command\x18\x0f \x01(\tR\x0bhelmCommand\x12*\n\x11helm_kube_version\x18\x15 \x01(\tR\x0fhelmKubeVersion\x12*\n\x11helm_api_versions\x18\x16 \x03(\tR\x0fhelmApiVersions\x12\x12\n\x04\x66lux\x18\x10 \x01(\x08R\x04\x66lux\x12\x39\n\toverrides\x18\x11 \x01(\x0b\x32\x1b.capstan.build.v1.OverridesR\toverrides\x12\x45\n\tvariables\x18\x12 \x03(\x0b\x32\'.capstan.build.v1.Source.VariablesEntryR\tvariables\x12G\n\x0evariables_from\x18\x13 \x03(\x0b\x32 .capstan.build.v1.VariableSourceR\rvariablesFrom\x12+\n\x11lenient_variables\x18( \x01(\x08R\x10lenientVariables\x12<\n\ndecryption\x18\x14 \x01(\x0b\x32\x1c.capstan.build.v1.DecryptionR\ndecryption\x1a\x38\n\nFilesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x1a<\n\x0eVariablesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\x8f\x03\n\tOverrides\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1f\n\x0bname_prefix\x18\x02 \x01(\tR\nnamePrefix\x12\x1f\n\x0bname_suffix\x18\x03 \x01(\tR\nnameSuffix\x12\x16\n\x06images\x18\x04 \x03(\tR\x06images\x12?\n\x06labels\x18\x05 \x03(\x0b\x32\'.capstan.build.v1.Overrides.LabelsEntryR\x06labels\x12N\n\x0b\x61nnotations\x18\x06 \x03(\x0b\x32,.capstan.build.v1.Overrides.AnnotationsEntryR\x0b\x61nnotations\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x1a>\n\x10\x41nnotationsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"r\n\x0eVariableSource\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n\x08optional\x18\x04 \x01(\x08R\x08optional\"O\n\tSecretRef\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n\x03key\x18\x03 \x01(\tR\x03key\"\x8b\x03\n\x0b\x43redentials\x12\x1a\n\x08username\x18\x01 \x01(\tR\x08username\x12\x1a\n\x08password\x18\x02 \x01(\tR\x08password\x12!\n\x0c\x62\x65\x61rer_token\x18\x03 \x01(\tR\x0b\x62\x65\x61rerToken\x12#\n\rdocker_config\x18\x04 \x01(\tR\x0c\x64ockerConfig\x12\x17\n\x07ssh_key\x18\x05 \x01(\tR\x06sshKey\x12\x1f\n\x0bknown_hosts\x18\x06 \x01(\tR\nknownHosts\x12\'\n\x0f\x63\x61_certificates\x18\x07 \x01(\tR\x0e\x63\x61\x43\x65rtificates\x12-\n\x12\x63lient_certificate\x18\n \x01(\tR\x11\x63lientCertificate\x12\x1d\n\nclient_key\x18\x0b \x01(\tR\tclientKey\x12\x33\n\x06secret\x18\x08 \x01(\x0b\x32\x1b.capstan.build.v1.SecretRefR\x06secret\x12\x16\n\x06server\x18\t \x01(\x08R\x06server\"^\n\nDecryption\x12\x19\n\x08\x61ge_keys\x18\x01 \x03(\tR\x07\x61geKeys\x12\x35\n\x07secrets\x18\x02 \x03(\x0b\x32\x1b.capstan.build.v1.SecretRefR\x07secrets\"\xdb\x01\n\x08Manifest\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text\x12\x33\n\x06origin\x18\x03 \x01(\x0b\x32\x1b.capstan.common.v1.LocationR\x06origin\x12%\n\x0egenerated_name\x18\x04 \x01(\tR\rgeneratedName\x12)\n\x10sensitive_fields\x18\x05 \x03(\tR\x0fsensitiveFields\"\xcc\x01\n\x0c\x42uildRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x30\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.capstan.build.v1.FormatR\x06\x66ormat\x12\x1c\n\tnamespace\x18\x03 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x04 \x01(\tR\x08selector\x12\x1e\n\ndeployable\x18\x05 \x01(\x08R\ndeployable\"\xb3\x01\n\rBuildResponse\x12\x38\n\tmanifests\x18\x01 \x03(\x0b\x32\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n\x08warnings\x18\x02 \x03(\tR\x08warnings\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x1a\n\x08revision\x18\x04 \x01(\tR\x08revision*j\n\x0eLoadRestrictor\x12\x1f\n\x1bLOAD_RESTRICTOR_UNSPECIFIED\x10\x00\x12\x1d\n\x19LOAD_RESTRICTOR_ROOT_ONLY\x10\x01\x12\x18\n\x14LOAD_RESTRICTOR_NONE\x10\x02*H\n\x07Reorder\x12\x17\n\x13REORDER_UNSPECIFIED\x10\x00\x12\x12\n\x0eREORDER_LEGACY\x10\x01\x12\x10\n\x0cREORDER_NONE\x10\x02*B\n\x06\x46ormat\x12\x16\n\x12\x46ORMAT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORMAT_YAML\x10\x01\x12\x0f\n\x0b\x46ORMAT_JSON\x10\x02\x32Z\n\x0c\x42uildService\x12J\n\x05\x42uild\x12\x1e.capstan.build.v1.BuildRequest\x1a\x1f.capstan.build.v1.BuildResponse0\x01\x42\x31Z/capstan.dev/client/gen/capstan/build/v1;buildv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/build/v1/build.proto\x12\x10\x63\x61pstan.build.v1\x1a\x1c\x63\x61pstan/build/v1/chart.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\"\xc4\t\n\x06Source\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x10\n\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n\x04text\x18\x03 \x01(\tR\x04text\x12\x39\n\x05\x66iles\x18\x04 \x03(\x0b\x32#.capstan.build.v1.Source.FilesEntryR\x05\x66iles\x12\x18\n\x07\x61rchive\x18\x05 \x01(\x0cR\x07\x61rchive\x12\x38\n\tmanifests\x18\x06 \x03(\x0b\x32\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x32\n\x07sources\x18\x07 \x03(\x0b\x32\x18.capstan.build.v1.SourceR\x07sources\x12\x1a\n\x08\x62oundary\x18) \x01(\tR\x08\x62oundary\x12\x16\n\x06\x64igest\x18\x08 \x01(\tR\x06\x64igest\x12?\n\x0b\x63redentials\x18\t \x01(\x0b\x32\x1d.capstan.build.v1.CredentialsR\x0b\x63redentials\x12\x1d\n\nplain_http\x18\n \x01(\x08R\tplainHttp\x12\x1c\n\trecursive\x18\x0b \x01(\x08R\trecursive\x12I\n\x0fload_restrictor\x18\x0c \x01(\x0e\x32 .capstan.build.v1.LoadRestrictorR\x0eloadRestrictor\x12\x33\n\x07reorder\x18\r \x01(\x0e\x32\x19.capstan.build.v1.ReorderR\x07reorder\x12\x1f\n\x0b\x65nable_helm\x18\x0e \x01(\x08R\nenableHelm\x12!\n\x0chelm_command\x18\x0f \x01(\tR\x0bhelmCommand\x12*\n\x11helm_kube_version\x18\x15 \x01(\tR\x0fhelmKubeVersion\x12*\n\x11helm_api_versions\x18\x16 \x03(\tR\x0fhelmApiVersions\x12-\n\x05\x63hart\x18\x17 \x01(\x0b\x32\x17.capstan.build.v1.ChartR\x05\x63hart\x12\x12\n\x04\x66lux\x18\x10 \x01(\x08R\x04\x66lux\x12\x39\n\toverrides\x18\x11 \x01(\x0b\x32\x1b.capstan.build.v1.OverridesR\toverrides\x12\x45\n\tvariables\x18\x12 \x03(\x0b\x32\'.capstan.build.v1.Source.VariablesEntryR\tvariables\x12G\n\x0evariables_from\x18\x13 \x03(\x0b\x32 .capstan.build.v1.VariableSourceR\rvariablesFrom\x12+\n\x11lenient_variables\x18( \x01(\x08R\x10lenientVariables\x12<\n\ndecryption\x18\x14 \x01(\x0b\x32\x1c.capstan.build.v1.DecryptionR\ndecryption\x1a\x38\n\nFilesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x1a<\n\x0eVariablesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\x8f\x03\n\tOverrides\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1f\n\x0bname_prefix\x18\x02 \x01(\tR\nnamePrefix\x12\x1f\n\x0bname_suffix\x18\x03 \x01(\tR\nnameSuffix\x12\x16\n\x06images\x18\x04 \x03(\tR\x06images\x12?\n\x06labels\x18\x05 \x03(\x0b\x32\'.capstan.build.v1.Overrides.LabelsEntryR\x06labels\x12N\n\x0b\x61nnotations\x18\x06 \x03(\x0b\x32,.capstan.build.v1.Overrides.AnnotationsEntryR\x0b\x61nnotations\x1a\x39\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x1a>\n\x10\x41nnotationsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"r\n\x0eVariableSource\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x1a\n\x08optional\x18\x04 \x01(\x08R\x08optional\"O\n\tSecretRef\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n\x03key\x18\x03 \x01(\tR\x03key\"\x8b\x03\n\x0b\x43redentials\x12\x1a\n\x08username\x18\x01 \x01(\tR\x08username\x12\x1a\n\x08password\x18\x02 \x01(\tR\x08password\x12!\n\x0c\x62\x65\x61rer_token\x18\x03 \x01(\tR\x0b\x62\x65\x61rerToken\x12#\n\rdocker_config\x18\x04 \x01(\tR\x0c\x64ockerConfig\x12\x17\n\x07ssh_key\x18\x05 \x01(\tR\x06sshKey\x12\x1f\n\x0bknown_hosts\x18\x06 \x01(\tR\nknownHosts\x12\'\n\x0f\x63\x61_certificates\x18\x07 \x01(\tR\x0e\x63\x61\x43\x65rtificates\x12-\n\x12\x63lient_certificate\x18\n \x01(\tR\x11\x63lientCertificate\x12\x1d\n\nclient_key\x18\x0b \x01(\tR\tclientKey\x12\x33\n\x06secret\x18\x08 \x01(\x0b\x32\x1b.capstan.build.v1.SecretRefR\x06secret\x12\x16\n\x06server\x18\t \x01(\x08R\x06server\"^\n\nDecryption\x12\x19\n\x08\x61ge_keys\x18\x01 \x03(\tR\x07\x61geKeys\x12\x35\n\x07secrets\x18\x02 \x03(\x0b\x32\x1b.capstan.build.v1.SecretRefR\x07secrets\"\xc7\x02\n\x08Manifest\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text\x12\x33\n\x06origin\x18\x03 \x01(\x0b\x32\x1b.capstan.common.v1.LocationR\x06origin\x12%\n\x0egenerated_name\x18\x04 \x01(\tR\rgeneratedName\x12)\n\x10sensitive_fields\x18\x05 \x03(\tR\x0fsensitiveFields\x12!\n\x0c\x66resh_fields\x18\x06 \x03(\tR\x0b\x66reshFields\x12%\n\x0e\x66ree_namespace\x18\x07 \x01(\x08R\rfreeNamespace\x12 \n\x0bprovisional\x18\x08 \x01(\x08R\x0bprovisional\"\xbd\x02\n\x0c\x42uildRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x30\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x18.capstan.build.v1.FormatR\x06\x66ormat\x12\x1c\n\tnamespace\x18\x03 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x04 \x01(\tR\x08selector\x12\x1e\n\ndeployable\x18\x05 \x01(\x08R\ndeployable\x12\x30\n\x06target\x18\x06 \x01(\x0b\x32\x18.capstan.build.v1.TargetR\x06target\x12\x1a\n\x08verbatim\x18\x07 \x01(\x08R\x08verbatim\x12!\n\x0c\x64\x65\x66\x65r_charts\x18\x08 \x01(\x08R\x0b\x64\x65\x66\x65rCharts\"\xc3\x02\n\rBuildResponse\x12\x38\n\tmanifests\x18\x01 \x03(\x0b\x32\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n\x08warnings\x18\x02 \x03(\tR\x08warnings\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x1a\n\x08revision\x18\x04 \x01(\tR\x08revision\x12\x12\n\x04text\x18\x05 \x01(\tR\x04text\x12\x36\n\x08releases\x18\x06 \x01(\x0b\x32\x1a.capstan.build.v1.ReleasesR\x08releases\x12\x1d\n\nhas_charts\x18\x07 \x01(\x08R\thasCharts\x12#\n\rchart_archive\x18\x08 \x01(\x0cR\x0c\x63hartArchive*j\n\x0eLoadRestrictor\x12\x1f\n\x1bLOAD_RESTRICTOR_UNSPECIFIED\x10\x00\x12\x1d\n\x19LOAD_RESTRICTOR_ROOT_ONLY\x10\x01\x12\x18\n\x14LOAD_RESTRICTOR_NONE\x10\x02*H\n\x07Reorder\x12\x17\n\x13REORDER_UNSPECIFIED\x10\x00\x12\x12\n\x0eREORDER_LEGACY\x10\x01\x12\x10\n\x0cREORDER_NONE\x10\x02*B\n\x06\x46ormat\x12\x16\n\x12\x46ORMAT_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x46ORMAT_YAML\x10\x01\x12\x0f\n\x0b\x46ORMAT_JSON\x10\x02\x32Z\n\x0c\x42uildService\x12J\n\x05\x42uild\x12\x1e.capstan.build.v1.BuildRequest\x1a\x1f.capstan.build.v1.BuildResponse0\x01\x42\x31Z/capstan.dev/client/gen/capstan/build/v1;buildv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,38 +42,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_OVERRIDES_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_OVERRIDES_ANNOTATIONSENTRY']._loaded_options = None
   _globals['_OVERRIDES_ANNOTATIONSENTRY']._serialized_options = b'8\001'
-  _globals['_LOADRESTRICTOR']._serialized_start=2962
-  _globals['_LOADRESTRICTOR']._serialized_end=3068
-  _globals['_REORDER']._serialized_start=3070
-  _globals['_REORDER']._serialized_end=3142
-  _globals['_FORMAT']._serialized_start=3144
-  _globals['_FORMAT']._serialized_end=3210
-  _globals['_SOURCE']._serialized_start=83
-  _globals['_SOURCE']._serialized_end=1256
-  _globals['_SOURCE_FILESENTRY']._serialized_start=1138
-  _globals['_SOURCE_FILESENTRY']._serialized_end=1194
-  _globals['_SOURCE_VARIABLESENTRY']._serialized_start=1196
-  _globals['_SOURCE_VARIABLESENTRY']._serialized_end=1256
-  _globals['_OVERRIDES']._serialized_start=1259
-  _globals['_OVERRIDES']._serialized_end=1658
-  _globals['_OVERRIDES_LABELSENTRY']._serialized_start=1537
-  _globals['_OVERRIDES_LABELSENTRY']._serialized_end=1594
-  _globals['_OVERRIDES_ANNOTATIONSENTRY']._serialized_start=1596
-  _globals['_OVERRIDES_ANNOTATIONSENTRY']._serialized_end=1658
-  _globals['_VARIABLESOURCE']._serialized_start=1660
-  _globals['_VARIABLESOURCE']._serialized_end=1774
-  _globals['_SECRETREF']._serialized_start=1776
-  _globals['_SECRETREF']._serialized_end=1855
-  _globals['_CREDENTIALS']._serialized_start=1858
-  _globals['_CREDENTIALS']._serialized_end=2253
-  _globals['_DECRYPTION']._serialized_start=2255
-  _globals['_DECRYPTION']._serialized_end=2349
-  _globals['_MANIFEST']._serialized_start=2352
-  _globals['_MANIFEST']._serialized_end=2571
-  _globals['_BUILDREQUEST']._serialized_start=2574
-  _globals['_BUILDREQUEST']._serialized_end=2778
-  _globals['_BUILDRESPONSE']._serialized_start=2781
-  _globals['_BUILDRESPONSE']._serialized_end=2960
-  _globals['_BUILDSERVICE']._serialized_start=3212
-  _globals['_BUILDSERVICE']._serialized_end=3302
+  _globals['_LOADRESTRICTOR']._serialized_start=3404
+  _globals['_LOADRESTRICTOR']._serialized_end=3510
+  _globals['_REORDER']._serialized_start=3512
+  _globals['_REORDER']._serialized_end=3584
+  _globals['_FORMAT']._serialized_start=3586
+  _globals['_FORMAT']._serialized_end=3652
+  _globals['_SOURCE']._serialized_start=113
+  _globals['_SOURCE']._serialized_end=1333
+  _globals['_SOURCE_FILESENTRY']._serialized_start=1215
+  _globals['_SOURCE_FILESENTRY']._serialized_end=1271
+  _globals['_SOURCE_VARIABLESENTRY']._serialized_start=1273
+  _globals['_SOURCE_VARIABLESENTRY']._serialized_end=1333
+  _globals['_OVERRIDES']._serialized_start=1336
+  _globals['_OVERRIDES']._serialized_end=1735
+  _globals['_OVERRIDES_LABELSENTRY']._serialized_start=1614
+  _globals['_OVERRIDES_LABELSENTRY']._serialized_end=1671
+  _globals['_OVERRIDES_ANNOTATIONSENTRY']._serialized_start=1673
+  _globals['_OVERRIDES_ANNOTATIONSENTRY']._serialized_end=1735
+  _globals['_VARIABLESOURCE']._serialized_start=1737
+  _globals['_VARIABLESOURCE']._serialized_end=1851
+  _globals['_SECRETREF']._serialized_start=1853
+  _globals['_SECRETREF']._serialized_end=1932
+  _globals['_CREDENTIALS']._serialized_start=1935
+  _globals['_CREDENTIALS']._serialized_end=2330
+  _globals['_DECRYPTION']._serialized_start=2332
+  _globals['_DECRYPTION']._serialized_end=2426
+  _globals['_MANIFEST']._serialized_start=2429
+  _globals['_MANIFEST']._serialized_end=2756
+  _globals['_BUILDREQUEST']._serialized_start=2759
+  _globals['_BUILDREQUEST']._serialized_end=3076
+  _globals['_BUILDRESPONSE']._serialized_start=3079
+  _globals['_BUILDRESPONSE']._serialized_end=3402
+  _globals['_BUILDSERVICE']._serialized_start=3654
+  _globals['_BUILDSERVICE']._serialized_end=3744
 # @@protoc_insertion_point(module_scope)

@@ -1,3 +1,4 @@
+from capstan.build.v1 import chart_pb2 as _chart_pb2
 from capstan.common.v1 import common_pb2 as _common_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -36,7 +37,7 @@ FORMAT_YAML: Format
 FORMAT_JSON: Format
 
 class Source(_message.Message):
-    __slots__ = ("path", "url", "text", "files", "archive", "manifests", "sources", "boundary", "digest", "credentials", "plain_http", "recursive", "load_restrictor", "reorder", "enable_helm", "helm_command", "helm_kube_version", "helm_api_versions", "flux", "overrides", "variables", "variables_from", "lenient_variables", "decryption")
+    __slots__ = ("path", "url", "text", "files", "archive", "manifests", "sources", "boundary", "digest", "credentials", "plain_http", "recursive", "load_restrictor", "reorder", "enable_helm", "helm_command", "helm_kube_version", "helm_api_versions", "chart", "flux", "overrides", "variables", "variables_from", "lenient_variables", "decryption")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +70,7 @@ class Source(_message.Message):
     HELM_COMMAND_FIELD_NUMBER: _ClassVar[int]
     HELM_KUBE_VERSION_FIELD_NUMBER: _ClassVar[int]
     HELM_API_VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    CHART_FIELD_NUMBER: _ClassVar[int]
     FLUX_FIELD_NUMBER: _ClassVar[int]
     OVERRIDES_FIELD_NUMBER: _ClassVar[int]
     VARIABLES_FIELD_NUMBER: _ClassVar[int]
@@ -93,13 +95,14 @@ class Source(_message.Message):
     helm_command: str
     helm_kube_version: str
     helm_api_versions: _containers.RepeatedScalarFieldContainer[str]
+    chart: _chart_pb2.Chart
     flux: bool
     overrides: Overrides
     variables: _containers.ScalarMap[str, str]
     variables_from: _containers.RepeatedCompositeFieldContainer[VariableSource]
     lenient_variables: bool
     decryption: Decryption
-    def __init__(self, path: _Optional[str] = ..., url: _Optional[str] = ..., text: _Optional[str] = ..., files: _Optional[_Mapping[str, str]] = ..., archive: _Optional[bytes] = ..., manifests: _Optional[_Iterable[_Union[Manifest, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., boundary: _Optional[str] = ..., digest: _Optional[str] = ..., credentials: _Optional[_Union[Credentials, _Mapping]] = ..., plain_http: _Optional[bool] = ..., recursive: _Optional[bool] = ..., load_restrictor: _Optional[_Union[LoadRestrictor, str]] = ..., reorder: _Optional[_Union[Reorder, str]] = ..., enable_helm: _Optional[bool] = ..., helm_command: _Optional[str] = ..., helm_kube_version: _Optional[str] = ..., helm_api_versions: _Optional[_Iterable[str]] = ..., flux: _Optional[bool] = ..., overrides: _Optional[_Union[Overrides, _Mapping]] = ..., variables: _Optional[_Mapping[str, str]] = ..., variables_from: _Optional[_Iterable[_Union[VariableSource, _Mapping]]] = ..., lenient_variables: _Optional[bool] = ..., decryption: _Optional[_Union[Decryption, _Mapping]] = ...) -> None: ...
+    def __init__(self, path: _Optional[str] = ..., url: _Optional[str] = ..., text: _Optional[str] = ..., files: _Optional[_Mapping[str, str]] = ..., archive: _Optional[bytes] = ..., manifests: _Optional[_Iterable[_Union[Manifest, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., boundary: _Optional[str] = ..., digest: _Optional[str] = ..., credentials: _Optional[_Union[Credentials, _Mapping]] = ..., plain_http: _Optional[bool] = ..., recursive: _Optional[bool] = ..., load_restrictor: _Optional[_Union[LoadRestrictor, str]] = ..., reorder: _Optional[_Union[Reorder, str]] = ..., enable_helm: _Optional[bool] = ..., helm_command: _Optional[str] = ..., helm_kube_version: _Optional[str] = ..., helm_api_versions: _Optional[_Iterable[str]] = ..., chart: _Optional[_Union[_chart_pb2.Chart, _Mapping]] = ..., flux: _Optional[bool] = ..., overrides: _Optional[_Union[Overrides, _Mapping]] = ..., variables: _Optional[_Mapping[str, str]] = ..., variables_from: _Optional[_Iterable[_Union[VariableSource, _Mapping]]] = ..., lenient_variables: _Optional[bool] = ..., decryption: _Optional[_Union[Decryption, _Mapping]] = ...) -> None: ...
 
 class Overrides(_message.Message):
     __slots__ = ("namespace", "name_prefix", "name_suffix", "images", "labels", "annotations")
@@ -188,41 +191,61 @@ class Decryption(_message.Message):
     def __init__(self, age_keys: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[_Union[SecretRef, _Mapping]]] = ...) -> None: ...
 
 class Manifest(_message.Message):
-    __slots__ = ("object", "text", "origin", "generated_name", "sensitive_fields")
+    __slots__ = ("object", "text", "origin", "generated_name", "sensitive_fields", "fresh_fields", "free_namespace", "provisional")
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
     GENERATED_NAME_FIELD_NUMBER: _ClassVar[int]
     SENSITIVE_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    FRESH_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    FREE_NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    PROVISIONAL_FIELD_NUMBER: _ClassVar[int]
     object: _common_pb2.ObjectRef
     text: str
     origin: _common_pb2.Location
     generated_name: str
     sensitive_fields: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., text: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., generated_name: _Optional[str] = ..., sensitive_fields: _Optional[_Iterable[str]] = ...) -> None: ...
+    fresh_fields: _containers.RepeatedScalarFieldContainer[str]
+    free_namespace: bool
+    provisional: bool
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., text: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., generated_name: _Optional[str] = ..., sensitive_fields: _Optional[_Iterable[str]] = ..., fresh_fields: _Optional[_Iterable[str]] = ..., free_namespace: _Optional[bool] = ..., provisional: _Optional[bool] = ...) -> None: ...
 
 class BuildRequest(_message.Message):
-    __slots__ = ("source", "format", "namespace", "selector", "deployable")
+    __slots__ = ("source", "format", "namespace", "selector", "deployable", "target", "verbatim", "defer_charts")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
     DEPLOYABLE_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    VERBATIM_FIELD_NUMBER: _ClassVar[int]
+    DEFER_CHARTS_FIELD_NUMBER: _ClassVar[int]
     source: Source
     format: Format
     namespace: str
     selector: str
     deployable: bool
-    def __init__(self, source: _Optional[_Union[Source, _Mapping]] = ..., format: _Optional[_Union[Format, str]] = ..., namespace: _Optional[str] = ..., selector: _Optional[str] = ..., deployable: _Optional[bool] = ...) -> None: ...
+    target: _chart_pb2.Target
+    verbatim: bool
+    defer_charts: bool
+    def __init__(self, source: _Optional[_Union[Source, _Mapping]] = ..., format: _Optional[_Union[Format, str]] = ..., namespace: _Optional[str] = ..., selector: _Optional[str] = ..., deployable: _Optional[bool] = ..., target: _Optional[_Union[_chart_pb2.Target, _Mapping]] = ..., verbatim: _Optional[bool] = ..., defer_charts: _Optional[bool] = ...) -> None: ...
 
 class BuildResponse(_message.Message):
-    __slots__ = ("manifests", "warnings", "faults", "revision")
+    __slots__ = ("manifests", "warnings", "faults", "revision", "text", "releases", "has_charts", "chart_archive")
     MANIFESTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    RELEASES_FIELD_NUMBER: _ClassVar[int]
+    HAS_CHARTS_FIELD_NUMBER: _ClassVar[int]
+    CHART_ARCHIVE_FIELD_NUMBER: _ClassVar[int]
     manifests: _containers.RepeatedCompositeFieldContainer[Manifest]
     warnings: _containers.RepeatedScalarFieldContainer[str]
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     revision: str
-    def __init__(self, manifests: _Optional[_Iterable[_Union[Manifest, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., revision: _Optional[str] = ...) -> None: ...
+    text: str
+    releases: _chart_pb2.Releases
+    has_charts: bool
+    chart_archive: bytes
+    def __init__(self, manifests: _Optional[_Iterable[_Union[Manifest, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., revision: _Optional[str] = ..., text: _Optional[str] = ..., releases: _Optional[_Union[_chart_pb2.Releases, _Mapping]] = ..., has_charts: _Optional[bool] = ..., chart_archive: _Optional[bytes] = ...) -> None: ...

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class BuildServiceStub:
-    """Renders kustomizations and reads plain manifests. It never writes to a cluster.
+    """Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster.
     """
 
     def __init__(self, channel):
@@ -43,7 +43,7 @@ class BuildServiceStub:
 
 
 class BuildServiceServicer:
-    """Renders kustomizations and reads plain manifests. It never writes to a cluster.
+    """Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster.
     """
 
     def Build(self, request, context):
@@ -70,7 +70,7 @@ def add_BuildServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class BuildService:
-    """Renders kustomizations and reads plain manifests. It never writes to a cluster.
+    """Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster.
     """
 
     @staticmethod

@@ -13,14 +13,14 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class BuildServiceStub:
-    """Renders kustomizations and reads plain manifests. It never writes to a cluster."""
+    """Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster."""
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     Build: _grpc.UnaryStreamMultiCallable[_build_pb2.BuildRequest, _build_pb2.BuildResponse]
     """Streams the objects of a source, in order. The reply holds Secret values."""
 
 class BuildServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Renders kustomizations and reads plain manifests. It never writes to a cluster."""
+    """Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster."""
 
     @_abc_1.abstractmethod
     def Build(

@@ -6,6 +6,8 @@
 
 import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Chart, Releases, Target } from "./chart_pb.js";
+import { file_capstan_build_v1_chart } from "./chart_pb.js";
 import type { Fault, Location, ObjectRef } from "../../common/v1/common_pb.js";
 import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
 import type { Message } from "@bufbuild/protobuf";
@@ -14,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/build/v1/build.proto.
  */
 export const file_capstan_build_v1_build: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2J1aWxkLnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIvYGCgZTb3VyY2USDAoEcGF0aBgBIAEoCRILCgN1cmwYAiABKAkSDAoEdGV4dBgDIAEoCRIyCgVmaWxlcxgEIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuU291cmNlLkZpbGVzRW50cnkSDwoHYXJjaGl2ZRgFIAEoDBItCgltYW5pZmVzdHMYBiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EikKB3NvdXJjZXMYByADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIQCghib3VuZGFyeRgpIAEoCRIOCgZkaWdlc3QYCCABKAkSMgoLY3JlZGVudGlhbHMYCSABKAsyHS5jYXBzdGFuLmJ1aWxkLnYxLkNyZWRlbnRpYWxzEhIKCnBsYWluX2h0dHAYCiABKAgSEQoJcmVjdXJzaXZlGAsgASgIEjkKD2xvYWRfcmVzdHJpY3RvchgMIAEoDjIgLmNhcHN0YW4uYnVpbGQudjEuTG9hZFJlc3RyaWN0b3ISKgoHcmVvcmRlchgNIAEoDjIZLmNhcHN0YW4uYnVpbGQudjEuUmVvcmRlchITCgtlbmFibGVfaGVsbRgOIAEoCBIUCgxoZWxtX2NvbW1hbmQYDyABKAkSGQoRaGVsbV9rdWJlX3ZlcnNpb24YFSABKAkSGQoRaGVsbV9hcGlfdmVyc2lvbnMYFiADKAkSDAoEZmx1eBgQIAEoCBIuCglvdmVycmlkZXMYESABKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcxI6Cgl2YXJpYWJsZXMYEiADKAsyJy5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZS5WYXJpYWJsZXNFbnRyeRI4Cg52YXJpYWJsZXNfZnJvbRgTIAMoCzIgLmNhcHN0YW4uYnVpbGQudjEuVmFyaWFibGVTb3VyY2USGQoRbGVuaWVudF92YXJpYWJsZXMYKCABKAgSMAoKZGVjcnlwdGlvbhgUIAEoCzIcLmNhcHN0YW4uYnVpbGQudjEuRGVjcnlwdGlvbhosCgpGaWxlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMAoOVmFyaWFibGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASK3AgoJT3ZlcnJpZGVzEhEKCW5hbWVzcGFjZRgBIAEoCRITCgtuYW1lX3ByZWZpeBgCIAEoCRITCgtuYW1lX3N1ZmZpeBgDIAEoCRIOCgZpbWFnZXMYBCADKAkSNwoGbGFiZWxzGAUgAygLMicuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMuTGFiZWxzRW50cnkSQQoLYW5ub3RhdGlvbnMYBiADKAsyLC5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcy5Bbm5vdGF0aW9uc0VudHJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMgoQQW5ub3RhdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIlEKDlZhcmlhYmxlU291cmNlEgwKBGtpbmQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEgwKBG5hbWUYAyABKAkSEAoIb3B0aW9uYWwYBCABKAgiOQoJU2VjcmV0UmVmEhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEgsKA2tleRgDIAEoCSKKAgoLQ3JlZGVudGlhbHMSEAoIdXNlcm5hbWUYASABKAkSEAoIcGFzc3dvcmQYAiABKAkSFAoMYmVhcmVyX3Rva2VuGAMgASgJEhUKDWRvY2tlcl9jb25maWcYBCABKAkSDwoHc3NoX2tleRgFIAEoCRITCgtrbm93bl9ob3N0cxgGIAEoCRIXCg9jYV9jZXJ0aWZpY2F0ZXMYByABKAkSGgoSY2xpZW50X2NlcnRpZmljYXRlGAogASgJEhIKCmNsaWVudF9rZXkYCyABKAkSKwoGc2VjcmV0GAggASgLMhsuY2Fwc3Rhbi5idWlsZC52MS5TZWNyZXRSZWYSDgoGc2VydmVyGAkgASgIIkwKCkRlY3J5cHRpb24SEAoIYWdlX2tleXMYASADKAkSLAoHc2VjcmV0cxgCIAMoCzIbLmNhcHN0YW4uYnVpbGQudjEuU2VjcmV0UmVmIqUBCghNYW5pZmVzdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDAoEdGV4dBgCIAEoCRIrCgZvcmlnaW4YAyABKAsyGy5jYXBzdGFuLmNvbW1vbi52MS5Mb2NhdGlvbhIWCg5nZW5lcmF0ZWRfbmFtZRgEIAEoCRIYChBzZW5zaXRpdmVfZmllbGRzGAUgAygJIpsBCgxCdWlsZFJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USKAoGZm9ybWF0GAIgASgOMhguY2Fwc3Rhbi5idWlsZC52MS5Gb3JtYXQSEQoJbmFtZXNwYWNlGAMgASgJEhAKCHNlbGVjdG9yGAQgASgJEhIKCmRlcGxveWFibGUYBSABKAgijAEKDUJ1aWxkUmVzcG9uc2USLQoJbWFuaWZlc3RzGAEgAygLMhouY2Fwc3Rhbi5idWlsZC52MS5NYW5pZmVzdBIQCgh3YXJuaW5ncxgCIAMoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIQCghyZXZpc2lvbhgEIAEoCSpqCg5Mb2FkUmVzdHJpY3RvchIfChtMT0FEX1JFU1RSSUNUT1JfVU5TUEVDSUZJRUQQABIdChlMT0FEX1JFU1RSSUNUT1JfUk9PVF9PTkxZEAESGAoUTE9BRF9SRVNUUklDVE9SX05PTkUQAipICgdSZW9yZGVyEhcKE1JFT1JERVJfVU5TUEVDSUZJRUQQABISCg5SRU9SREVSX0xFR0FDWRABEhAKDFJFT1JERVJfTk9ORRACKkIKBkZvcm1hdBIWChJGT1JNQVRfVU5TUEVDSUZJRUQQABIPCgtGT1JNQVRfWUFNTBABEg8KC0ZPUk1BVF9KU09OEAIyWgoMQnVpbGRTZXJ2aWNlEkoKBUJ1aWxkEh4uY2Fwc3Rhbi5idWlsZC52MS5CdWlsZFJlcXVlc3QaHy5jYXBzdGFuLmJ1aWxkLnYxLkJ1aWxkUmVzcG9uc2UwAUIxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYnVpbGQvdjE7YnVpbGR2MWIGcHJvdG8z", [file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2J1aWxkLnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIp4HCgZTb3VyY2USDAoEcGF0aBgBIAEoCRILCgN1cmwYAiABKAkSDAoEdGV4dBgDIAEoCRIyCgVmaWxlcxgEIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuU291cmNlLkZpbGVzRW50cnkSDwoHYXJjaGl2ZRgFIAEoDBItCgltYW5pZmVzdHMYBiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EikKB3NvdXJjZXMYByADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIQCghib3VuZGFyeRgpIAEoCRIOCgZkaWdlc3QYCCABKAkSMgoLY3JlZGVudGlhbHMYCSABKAsyHS5jYXBzdGFuLmJ1aWxkLnYxLkNyZWRlbnRpYWxzEhIKCnBsYWluX2h0dHAYCiABKAgSEQoJcmVjdXJzaXZlGAsgASgIEjkKD2xvYWRfcmVzdHJpY3RvchgMIAEoDjIgLmNhcHN0YW4uYnVpbGQudjEuTG9hZFJlc3RyaWN0b3ISKgoHcmVvcmRlchgNIAEoDjIZLmNhcHN0YW4uYnVpbGQudjEuUmVvcmRlchITCgtlbmFibGVfaGVsbRgOIAEoCBIUCgxoZWxtX2NvbW1hbmQYDyABKAkSGQoRaGVsbV9rdWJlX3ZlcnNpb24YFSABKAkSGQoRaGVsbV9hcGlfdmVyc2lvbnMYFiADKAkSJgoFY2hhcnQYFyABKAsyFy5jYXBzdGFuLmJ1aWxkLnYxLkNoYXJ0EgwKBGZsdXgYECABKAgSLgoJb3ZlcnJpZGVzGBEgASgLMhsuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMSOgoJdmFyaWFibGVzGBIgAygLMicuY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2UuVmFyaWFibGVzRW50cnkSOAoOdmFyaWFibGVzX2Zyb20YEyADKAsyIC5jYXBzdGFuLmJ1aWxkLnYxLlZhcmlhYmxlU291cmNlEhkKEWxlbmllbnRfdmFyaWFibGVzGCggASgIEjAKCmRlY3J5cHRpb24YFCABKAsyHC5jYXBzdGFuLmJ1aWxkLnYxLkRlY3J5cHRpb24aLAoKRmlsZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjAKDlZhcmlhYmxlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEitwIKCU92ZXJyaWRlcxIRCgluYW1lc3BhY2UYASABKAkSEwoLbmFtZV9wcmVmaXgYAiABKAkSEwoLbmFtZV9zdWZmaXgYAyABKAkSDgoGaW1hZ2VzGAQgAygJEjcKBmxhYmVscxgFIAMoCzInLmNhcHN0YW4uYnVpbGQudjEuT3ZlcnJpZGVzLkxhYmVsc0VudHJ5EkEKC2Fubm90YXRpb25zGAYgAygLMiwuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMuQW5ub3RhdGlvbnNFbnRyeRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjIKEEFubm90YXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJRCg5WYXJpYWJsZVNvdXJjZRIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJEhAKCG9wdGlvbmFsGAQgASgIIjkKCVNlY3JldFJlZhIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRILCgNrZXkYAyABKAkiigIKC0NyZWRlbnRpYWxzEhAKCHVzZXJuYW1lGAEgASgJEhAKCHBhc3N3b3JkGAIgASgJEhQKDGJlYXJlcl90b2tlbhgDIAEoCRIVCg1kb2NrZXJfY29uZmlnGAQgASgJEg8KB3NzaF9rZXkYBSABKAkSEwoLa25vd25faG9zdHMYBiABKAkSFwoPY2FfY2VydGlmaWNhdGVzGAcgASgJEhoKEmNsaWVudF9jZXJ0aWZpY2F0ZRgKIAEoCRISCgpjbGllbnRfa2V5GAsgASgJEisKBnNlY3JldBgIIAEoCzIbLmNhcHN0YW4uYnVpbGQudjEuU2VjcmV0UmVmEg4KBnNlcnZlchgJIAEoCCJMCgpEZWNyeXB0aW9uEhAKCGFnZV9rZXlzGAEgAygJEiwKB3NlY3JldHMYAiADKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLlNlY3JldFJlZiLoAQoITWFuaWZlc3QSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEgwKBHRleHQYAiABKAkSKwoGb3JpZ2luGAMgASgLMhsuY2Fwc3Rhbi5jb21tb24udjEuTG9jYXRpb24SFgoOZ2VuZXJhdGVkX25hbWUYBCABKAkSGAoQc2Vuc2l0aXZlX2ZpZWxkcxgFIAMoCRIUCgxmcmVzaF9maWVsZHMYBiADKAkSFgoOZnJlZV9uYW1lc3BhY2UYByABKAgSEwoLcHJvdmlzaW9uYWwYCCABKAgi7QEKDEJ1aWxkUmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIoCgZmb3JtYXQYAiABKA4yGC5jYXBzdGFuLmJ1aWxkLnYxLkZvcm1hdBIRCgluYW1lc3BhY2UYAyABKAkSEAoIc2VsZWN0b3IYBCABKAkSEgoKZGVwbG95YWJsZRgFIAEoCBIoCgZ0YXJnZXQYBiABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlRhcmdldBIQCgh2ZXJiYXRpbRgHIAEoCBIUCgxkZWZlcl9jaGFydHMYCCABKAgi8wEKDUJ1aWxkUmVzcG9uc2USLQoJbWFuaWZlc3RzGAEgAygLMhouY2Fwc3Rhbi5idWlsZC52MS5NYW5pZmVzdBIQCgh3YXJuaW5ncxgCIAMoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIQCghyZXZpc2lvbhgEIAEoCRIMCgR0ZXh0GAUgASgJEiwKCHJlbGVhc2VzGAYgASgLMhouY2Fwc3Rhbi5idWlsZC52MS5SZWxlYXNlcxISCgpoYXNfY2hhcnRzGAcgASgIEhUKDWNoYXJ0X2FyY2hpdmUYCCABKAwqagoOTG9hZFJlc3RyaWN0b3ISHwobTE9BRF9SRVNUUklDVE9SX1VOU1BFQ0lGSUVEEAASHQoZTE9BRF9SRVNUUklDVE9SX1JPT1RfT05MWRABEhgKFExPQURfUkVTVFJJQ1RPUl9OT05FEAIqSAoHUmVvcmRlchIXChNSRU9SREVSX1VOU1BFQ0lGSUVEEAASEgoOUkVPUkRFUl9MRUdBQ1kQARIQCgxSRU9SREVSX05PTkUQAipCCgZGb3JtYXQSFgoSRk9STUFUX1VOU1BFQ0lGSUVEEAASDwoLRk9STUFUX1lBTUwQARIPCgtGT1JNQVRfSlNPThACMloKDEJ1aWxkU2VydmljZRJKCgVCdWlsZBIeLmNhcHN0YW4uYnVpbGQudjEuQnVpbGRSZXF1ZXN0Gh8uY2Fwc3Rhbi5idWlsZC52MS5CdWlsZFJlc3BvbnNlMAFCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2J1aWxkL3YxO2J1aWxkdjFiBnByb3RvMw", [file_capstan_build_v1_chart, file_capstan_common_v1_common]);
 
 /**
  * Where manifests come from, and how to render them.
@@ -26,7 +28,7 @@ export const file_capstan_build_v1_build: GenFile = /*@__PURE__*/
  */
 export type Source = Message<"capstan.build.v1.Source"> & {
   /**
-   * A kustomization, directory or file: in `files`, `archive` or the tree at `url`, or else under the server's root.
+   * A kustomization, chart, directory or file: in `files`, `archive` or the tree at `url`, or else under the server's root.
    *
    * @generated from field: string path = 1;
    */
@@ -125,14 +127,14 @@ export type Source = Message<"capstan.build.v1.Source"> & {
   reorder: Reorder;
 
   /**
-   * Render `helmCharts`, with the helm program that the server was given.
+   * Render a kustomization's `helmCharts`.
    *
    * @generated from field: bool enable_helm = 14;
    */
   enableHelm: boolean;
 
   /**
-   * The helm program. Only the command line's own process takes this; a server refuses it.
+   * A helm program to render them with, as kustomize has it. Only `capstan build` takes this; a server refuses it.
    *
    * @generated from field: string helm_command = 15;
    */
@@ -151,6 +153,13 @@ export type Source = Message<"capstan.build.v1.Source"> & {
    * @generated from field: repeated string helm_api_versions = 22;
    */
   helmApiVersions: string[];
+
+  /**
+   * The release and the values of a source that is a chart, or the chart to take from the repository at `url`.
+   *
+   * @generated from field: capstan.build.v1.Chart chart = 23;
+   */
+  chart?: Chart | undefined;
 
   /**
    * Build as Flux does: with no load restrictions, and taking every manifest under a directory with no kustomization.
@@ -497,6 +506,27 @@ export type Manifest = Message<"capstan.build.v1.Manifest"> & {
    * @generated from field: repeated string sensitive_fields = 5;
    */
   sensitiveFields: string[];
+
+  /**
+   * Fields that hold a value which a chart has generated just now, as JSON pointers. Another build makes another.
+   *
+   * @generated from field: repeated string fresh_fields = 6;
+   */
+  freshFields: string[];
+
+  /**
+   * The object is a chart's, so it may name another namespace than the request does.
+   *
+   * @generated from field: bool free_namespace = 7;
+   */
+  freeNamespace: boolean;
+
+  /**
+   * A chart of its source has asked for a random value or a lookup, with no `target`. Plan and apply refuse it.
+   *
+   * @generated from field: bool provisional = 8;
+   */
+  provisional: boolean;
 };
 
 /**
@@ -546,6 +576,27 @@ export type BuildRequest = Message<"capstan.build.v1.BuildRequest"> & {
    * @generated from field: bool deployable = 5;
    */
   deployable: boolean;
+
+  /**
+   * The cluster and the set that charts are rendered for.
+   *
+   * @generated from field: capstan.build.v1.Target target = 6;
+   */
+  target?: Target | undefined;
+
+  /**
+   * If the source is one chart and nothing changes its objects, reply with `text` in place of `manifests`.
+   *
+   * @generated from field: bool verbatim = 7;
+   */
+  verbatim: boolean;
+
+  /**
+   * If the source has charts, render nothing and reply with `has_charts`. They must be rendered for each cluster.
+   *
+   * @generated from field: bool defer_charts = 8;
+   */
+  deferCharts: boolean;
 };
 
 /**
@@ -589,6 +640,34 @@ export type BuildResponse = Message<"capstan.build.v1.BuildResponse"> & {
    * @generated from field: string revision = 4;
    */
   revision: string;
+
+  /**
+   * The next part of what `helm template --include-crds` prints, for `verbatim`.
+   *
+   * @generated from field: string text = 5;
+   */
+  text: string;
+
+  /**
+   * For a source with charts and a `target`, what an apply is to remember. It has secret values.
+   *
+   * @generated from field: capstan.build.v1.Releases releases = 6;
+   */
+  releases?: Releases | undefined;
+
+  /**
+   * The source has charts, which `defer_charts` has left alone.
+   *
+   * @generated from field: bool has_charts = 7;
+   */
+  hasCharts: boolean;
+
+  /**
+   * With `has_charts`, the next part of a chart of the command line's own machine, packed with its dependencies.
+   *
+   * @generated from field: bytes chart_archive = 8;
+   */
+  chartArchive: Uint8Array;
 };
 
 /**
@@ -701,7 +780,7 @@ export const FormatSchema: GenEnum<Format> = /*@__PURE__*/
   enumDesc(file_capstan_build_v1_build, 2);
 
 /**
- * Renders kustomizations and reads plain manifests. It never writes to a cluster.
+ * Renders kustomizations and charts, and reads plain manifests. It never writes to a cluster.
  *
  * @generated from service capstan.build.v1.BuildService
  */

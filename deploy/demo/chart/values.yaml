@@ -1,0 +1,3 @@
+replicas: 1
+# Leave it empty to have one generated.
+password: ""

@@ -1,0 +1,127 @@
+//! Reads a chart from its directory, and adds the dependencies that it lacks. Nothing is written into it.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use capstan_api::{Error, Reason, Result};
+use capstan_helm::{Chart, Dependency, File, Ignore};
+use flate2::{Compression, write::GzEncoder};
+
+use super::faults::from_chart;
+use crate::{
+    faults::{from_scratch, hinted, in_file, invalid},
+    fetch::repository::Wanted,
+    read::{Reader, disk::Found},
+    session::limits,
+};
+
+/// Levels of directories, links included, and of dependencies on other directories.
+const DEPTH: usize = 40;
+
+/// The chart in a real directory, which one build reads once, and a place for its digest.
+pub(super) fn chart(reader: &Reader<'_>, directory: &Path) -> Result<Arc<(Chart, OnceLock<String>)>> {
+    let known = reader.session.charts.seen.lock().charts.get(directory).cloned();
+    known.map_or_else(
+        || {
+            let chart = Arc::new((read(reader, directory, 0)?, OnceLock::new()));
+            Ok(reader.session.charts.seen.lock().charts.entry(directory.into()).or_insert(chart).clone())
+        },
+        Ok,
+    )
+}
+
+#[tracing::instrument(name = "load chart", skip_all)]
+fn read(reader: &Reader<'_>, directory: &Path, depth: usize) -> Result<Chart> {
+    let named = |mut error: capstan_helm::Error| {
+        error.place.file = reader.disk.name(&directory.join(&error.place.file));
+        from_chart(error)
+    };
+    let is_packed = reader.disk.tree_of(directory).is_some_and(|(_, is_artifact)| is_artifact);
+    let rules = match reader.disk.find(directory, Path::new(Ignore::FILE)) {
+        Ok(found) if !is_packed => reader.disk.read(&found.path)?,
+        _ => Vec::new(),
+    };
+    let mut walk = Walk { reader, ignore: Ignore::parse(&rules).map_err(named)?, files: Vec::new(), entries: 0 };
+    walk.directory(directory, "", 0)?;
+    let mut chart = Chart::load(walk.files).map_err(named)?;
+    for wanted in chart.missing().map_err(named)? {
+        let blamed = |error: Error| {
+            let error = error.map(|mut fault| {
+                fault.message = format!("the dependency {}: {}", wanted.name, fault.message);
+                fault
+            });
+            in_file(&reader.disk.name(&directory.join("Chart.yaml")))(error)
+        };
+        chart.add(Arc::new(dependency(reader, directory, &wanted, depth).map_err(blamed)?));
+    }
+    Ok(chart)
+}
+
+fn dependency(reader: &Reader<'_>, directory: &Path, wanted: &Dependency, depth: usize) -> Result<Chart> {
+    let chart = match wanted.repository.strip_prefix("file://") {
+        _ if wanted.repository.is_empty() => {
+            return Err(Error::new(Reason::NotFound, "it is not in charts/, and has no repository"));
+        }
+        Some(_) if depth == 8 => return Err(invalid("charts depend on each other in a circle")),
+        Some(path) => read(reader, &reader.disk.find(directory, Path::new(path))?.path, depth + 1)?,
+        None => {
+            let wanted = Wanted { repository: &wanted.repository, name: &wanted.name, range: &wanted.version };
+            Chart::load(capstan_helm::unpack(&reader.fetcher.chart(&wanted)?.archive).map_err(from_chart)?)
+                .map_err(from_chart)?
+        }
+    };
+    if chart.metadata.name == wanted.name {
+        Ok(chart)
+    } else {
+        Err(invalid(format!("the chart there is called {}", chart.metadata.name)))
+    }
+}
+
+struct Walk<'a, 'b> {
+    reader: &'a Reader<'b>,
+    ignore: Ignore,
+    files: Vec<File>,
+    entries: u64,
+}
+
+impl Walk<'_, '_> {
+    fn directory(&mut self, directory: &Path, prefix: &str, depth: usize) -> Result<()> {
+        let disk = &self.reader.disk;
+        if depth > DEPTH {
+            return Err(in_file(&disk.name(directory))(invalid("symbolic links form a cycle")));
+        }
+        for (entry, is_plain) in disk.list_typed(directory)? {
+            self.entries += 1;
+            limits::TREE_FILES.check(self.entries)?;
+            let own = PathBuf::from(entry.path.file_name().unwrap_or_default());
+            let name = format!("{prefix}{}", own.to_string_lossy());
+            let blamed = |error| in_file(&disk.name(&directory.join(&own)))(error);
+            if !is_plain && self.ignore.leaves_out(&name, false) {
+                continue;
+            }
+            let Found { path, is_directory } =
+                if is_plain { entry } else { disk.find(directory, &own).map_err(blamed)? };
+            match is_directory {
+                _ if self.ignore.leaves_out(&name, is_directory) => {}
+                true => self.directory(&path, &format!("{name}/"), depth + 1)?,
+                false => self.files.push(File::new(name, disk.read(&path).map_err(blamed)?)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The chart with all its dependencies, as an archive.
+pub(super) fn pack(chart: &Chart) -> Result<Vec<u8>> {
+    let mut builder = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for File { name, content } in chart.to_files() {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        header.set_mode(0o644);
+        let unfit = |_| hinted(Reason::InvalidSource, format!("{name:?} cannot be packed"), "rename it");
+        builder.append_data(&mut header, format!("{}/{name}", chart.metadata.name), &*content).map_err(unfit)?;
+    }
+    builder.into_inner().and_then(GzEncoder::finish).map_err(from_scratch)
+}
