@@ -333,8 +333,18 @@ def test_a_helm_release_is_adopted_as_it_is_and_given_back(release):
     assert shop.get("ConfigMap", "hook") != ran
 
     shop.run("forget")
-    helm(shop.capstan, "upgrade", "--install", "--take-ownership", "--force-conflicts", "shop", shop.folder, *flags)
-    assert shop.get("ConfigMap", "settings")["data"] == {"colour": "red"}
+    helm(
+        shop.capstan,
+        "upgrade",
+        "--install",
+        "--take-ownership",
+        "--force-conflicts",
+        "shop",
+        shop.folder,
+        *flags,
+        "--set=colour=grey",
+    )
+    assert shop.get("ConfigMap", "settings")["data"] == {"colour": "grey"}
 
 
 def test_a_local_chart_is_rendered_by_the_server_for_its_cluster(release, offline):
