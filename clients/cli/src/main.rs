@@ -19,6 +19,7 @@ use tokio::runtime::{Builder, Runtime};
 use tracing::Instrument;
 
 use crate::{
+    arguments::habits,
     backend::Backend,
     commands::{Cli, Command, Outcome},
     render::{faults, output},
@@ -28,9 +29,7 @@ use crate::{
 const CLIENT_THREADS: usize = 8;
 
 fn main() -> ExitCode {
-    let mut matches = Cli::command().get_matches();
-    let name = matches.subcommand_name().unwrap_or_default().to_owned();
-    match run(&name, Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())) {
+    match parse().and_then(|(name, cli)| run(&name, cli)) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Pending) => ExitCode::from(1),
         Err(error) => {
@@ -38,6 +37,18 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// The command's name and its arguments. Help, and an error that comes of no other tool's habit, end the process here.
+fn parse() -> Result<(String, Cli)> {
+    let words: Vec<_> = std::env::args_os().collect();
+    Error::check(habits::value_as_set(&words).into_iter().collect())?;
+    let command = if words.iter().any(|word| word == "-h") { Cli::with_short_help() } else { Cli::command() };
+    let mut matches = command.try_get_matches_from(words).map_err(|error| {
+        Error::from(habits::advice(&error).unwrap_or_else(|| habits::without_dangerous_guess(error).exit()))
+    })?;
+    let name = matches.subcommand_name().unwrap_or_default().to_owned();
+    Ok((name, Cli::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())))
 }
 
 fn run(name: &str, Cli { command, flags }: Cli) -> Result<Outcome> {

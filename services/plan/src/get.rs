@@ -1,4 +1,4 @@
-//! The live objects that a source names.
+//! The live objects that a source names, or that are the members of a set.
 
 use std::collections::HashMap;
 
@@ -7,11 +7,12 @@ use capstan_api::{
     plan::v1::{GetResponse, LiveObject},
     reply::Sender,
 };
-use capstan_kube::{Cluster, Discovery, Event, Query};
-use capstan_object::{Id, meta, redact::Secrecy};
+use capstan_kube::{Cluster, Discovery, Event, Query, Resource};
+use capstan_object::{Desired, Directives, Id, meta, redact::Secrecy};
+use capstan_state::inventory::Inventory;
 use futures::{StreamExt, stream};
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     decide::{
@@ -20,6 +21,20 @@ use crate::{
     },
     observe,
 };
+
+/// A set's members, each with no more than its name.
+pub fn members(inventory: &Inventory, discovery: &Discovery) -> Objects {
+    let mut objects = Objects::default();
+    for (position, (id, member)) in inventory.members.iter().filter(|(_, member)| !member.is_hook()).enumerate() {
+        let served = discovery.readable(&member.api_version, &id.kind);
+        let api_version = served.map_or_else(|| member.api_version.clone(), Resource::api_version);
+        let body = json!({"apiVersion": api_version, "kind": id.kind, "metadata": {"name": id.name}});
+        let (directives, generated_name) = (Directives::default(), String::new());
+        let desired = Desired { id: id.clone(), body, status: None, origin: None, generated_name, directives };
+        objects.select(Resolved::new(position, desired, served.cloned().unwrap_or_default(), served.is_some()));
+    }
+    objects
+}
 
 fn named(objects: &Objects) -> impl Iterator<Item = &Resolved> {
     objects.selected.iter().filter(|resolved| !resolved.desired.has_generate_name())

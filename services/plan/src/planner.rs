@@ -39,6 +39,7 @@ const FEW_DELETES: usize = 20;
 
 /// A source, and the cluster as it was first read.
 pub struct Planner {
+    cluster: Cluster,
     observer: Observer,
     detail: Detail,
     /// Of objects that cannot be planned.
@@ -92,19 +93,22 @@ impl Planner {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
         let mut snapshot = Snapshot { scope, discovery, inventory, objects, live, now, ..Snapshot::default() };
         survey::complete(&cluster, &mut snapshot).await;
-        Ok(Self { observer: Observer::new(cluster, snapshot), detail, faults, notes })
+        Ok(Self { observer: Observer::new(cluster.clone(), snapshot), cluster, detail, faults, notes })
     }
 
     /// Decides about every object that is asked about.
     pub async fn plan(self) -> Result<Outcome> {
         let (planned, whole, digest) = self.decide().instrument(info_span!("plan.decide")).await?;
-        let Self { observer, detail, mut faults, mut notes } = self;
+        let Self { cluster, observer, detail, mut faults, mut notes } = self;
         let scope = &observer.snapshot.scope;
         if scope.consents.adopt || !scope.rules.is_empty() {
             notes.extend(observer.one(advice::warnings).await?);
         }
         faults.extend(whole);
-        blocking(move || Outcome::new(observer.snapshot, planned, detail, digest, faults, notes)).await
+        let mut outcome =
+            blocking(move || Outcome::new(observer.snapshot, planned, detail, digest, faults, notes)).await?;
+        (outcome.summary.context, outcome.summary.server) = (cluster.context().into(), cluster.server().into());
+        Ok(outcome)
     }
 
     /// Judges the removals of an earlier plan again, and gives the objections to them.

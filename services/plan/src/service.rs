@@ -13,7 +13,8 @@ use capstan_api::{
     source::{self, Built},
 };
 use capstan_kube::{Cluster, Connector, Discovery};
-use capstan_object::Id;
+use capstan_object::{Id, SetName};
+use capstan_state::inventory::Inventory;
 use futures::future::OptionFuture;
 use tonic::{Request, Response, Status, Streaming};
 
@@ -142,6 +143,17 @@ impl Plan {
         out.send(PrepareResponse { summary: Some(summary), basis: Some(basis), ..PrepareResponse::default() }).await
     }
 
+    /// The members of a set, as if a source named them.
+    async fn members(self, call: Call, set: &str, options: Options) -> Result<(Cluster, Arc<Discovery>, Objects)> {
+        let cluster = self.connector.connect(&call).await?;
+        let namespace = if options.namespace.is_empty() { cluster.default_namespace() } else { &options.namespace };
+        let set = SetName::parse(set, namespace)?;
+        let (inventory, discovery) = tokio::try_join!(Inventory::existing(&cluster, &set), cluster.discover())?;
+        let served = discovery.clone();
+        let objects = blocking(move || get::members(&inventory, &served)).await?;
+        Ok((cluster, discovery, objects))
+    }
+
     /// The objects of a source, placed in the cluster.
     async fn place(
         self,
@@ -221,10 +233,14 @@ impl PlanService for Plan {
 
     async fn get(&self, request: Request<GetRequest>) -> Result<Response<Self::GetStream>, Status> {
         let (call, this) = (Call::of(&request), self.clone());
-        let GetRequest { source, namespace, selector, watch } = request.into_inner();
+        let GetRequest { source, namespace, selector, watch, set } = request.into_inner();
         Ok(reply::stream(|out| async move {
-            let (cluster, discovery, objects) =
-                this.place(call, source, Options { namespace, selector, ..Options::default() }).await?;
+            let options = Options { namespace, selector, ..Options::default() };
+            let (cluster, discovery, objects) = match set.is_empty() {
+                true => this.place(call, source, options).await?,
+                false if source.is_none() && options.selector.is_empty() => this.members(call, &set, options).await?,
+                false => return Err(Error::bad_request("the members of a set are got with no source and no selector")),
+            };
             if watch {
                 get::watch(&cluster, &objects, &out).await
             } else {

@@ -17,6 +17,7 @@ use crate::{
         fleet::View,
         output::{self, Format},
         plan::{self, Detail},
+        terminal::plain,
     },
 };
 
@@ -64,23 +65,37 @@ impl ApprovalArgs {
             let unanswered = Fault::new(Reason::ConsentRequired, "destroy needs an answer, and there is no terminal");
             return if destroy { Err(unanswered.with_hint("Pass --yes.").into()) } else { Ok(None) };
         };
-        let (has_changes, shown) = preview(PlanRequest { save: true, ..request }, fleet, backend).await?;
+        let Preview { has_changes, saved: shown, place } =
+            preview(PlanRequest { save: true, ..request }, fleet, backend).await?;
         if destroy || has_changes {
-            ask(terminal, if destroy { "Destroy the set" } else { "Apply this plan" }).await?;
+            let deed = if destroy { "Destroy the set in" } else { "Apply this plan to" };
+            ask(terminal, &format!("{deed} {}", plain(place))).await?;
         }
         Ok(saved.or(Some(shown)))
     }
 }
 
-/// Shows a plan that is about to be approved. Gives whether it has changes, and its saved form.
-async fn preview(request: PlanRequest, fleet: Option<&Fleet>, backend: &Backend) -> Result<(bool, String)> {
+/// A plan that has been shown, and is about to be approved.
+struct Preview {
+    has_changes: bool,
+    saved: String,
+    /// The cluster or clusters, in words.
+    place: String,
+}
+
+async fn preview(request: PlanRequest, fleet: Option<&Fleet>, backend: &Backend) -> Result<Preview> {
     if let Some(fleet) = fleet {
         let end = calls::fleet::roll_out(fleet.clone(), Operation::Plan(request), View::Preview, backend).await?;
-        return Ok((end.summary.has_changes, end.saved_plan));
+        return Ok(Preview {
+            has_changes: end.summary.has_changes,
+            saved: end.saved_plan,
+            place: "these clusters".into(),
+        });
     }
     let (plan, end) = calls::plan::fetch(request, backend).await?;
-    output::note(&plan::render(&plan, Detail::Fields));
-    end.map(|()| (plan.summary.is_some_and(|summary| summary.has_changes), plan.saved_plan))
+    output::note(&plan::render(&plan, Detail::Fitting));
+    let summary = plan.summary.unwrap_or_default();
+    end.map(|()| Preview { has_changes: summary.has_changes, saved: plan.saved_plan, place: summary.cluster() })
 }
 
 /// Where a person can answer: standard input, or in place of one that was `piped`, the terminal of the process.

@@ -2,6 +2,7 @@
 
 mod approval;
 mod chart;
+pub mod habits;
 mod health_checks;
 mod kustomize;
 mod options;
@@ -9,6 +10,10 @@ mod source;
 mod target;
 
 pub use self::{
-    approval::ApprovalArgs, health_checks::HealthCheckArgs, kustomize::KustomizeArgs, options::OptionArgs,
-    source::SourceArgs, target::TargetArgs,
+    approval::ApprovalArgs,
+    health_checks::HealthCheckArgs,
+    kustomize::KustomizeArgs,
+    options::{CONSENT, OptionArgs},
+    source::SourceArgs,
+    target::TargetArgs,
 };

@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use super::TargetArgs;
 use crate::backend::Backend;
 
-const CONSENT: &str = "Consent";
+/// The heading of the flags that lift a safe default.
+pub const CONSENT: &str = "Consent";
 
 /// The flags that become a request's `Options`.
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ pub struct OptionArgs {
     /// Prune every member, or more than half and more than five
     #[arg(long, help_heading = CONSENT)]
     allow_mass_prune: bool,
-    /// Delete Namespaces, CRDs, volumes, claims, Cluster API Clusters, and what takes a claim with it
+    /// Destroy Namespaces, CRDs, volumes, claims, Cluster API Clusters and stored fields
     #[arg(long, help_heading = CONSENT)]
     allow_data_loss: bool,
 

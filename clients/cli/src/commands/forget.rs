@@ -20,6 +20,9 @@ pub struct Args {
     /// The set to forget
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     set: String,
+    /// Do not ask, which forget never does
+    #[arg(short, long = "yes")]
+    yes: bool,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,

@@ -22,6 +22,10 @@ use crate::{
 /// The arguments of `capstan get`.
 #[derive(clap::Args)]
 pub struct Args {
+    /// The set whose members to show, in place of a SOURCE
+    #[arg(long, value_name = "[NAMESPACE/]NAME", conflicts_with_all = ["sources", "selector"])]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    set: Option<String>,
     /// Only objects with these labels in the source
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
@@ -40,9 +44,10 @@ pub struct Args {
 
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
-    let source = Some(args.source.source(backend).await?);
+    let source = if args.set.is_some() { None } else { Some(args.source.source(backend).await?) };
+    let set = args.set.clone().unwrap_or_default();
     let selector = args.selector.clone().unwrap_or_default();
-    let request = GetRequest { source, namespace: backend.namespace(), selector, watch: args.watch };
+    let request = GetRequest { source, namespace: backend.namespace(), selector, watch: args.watch, set };
     let mut client = PlanServiceClient::new(backend.channel(Service::Plan)?);
     let mut replies = Reader::new(client.get(backend.call().request(request)).await)?;
     let mut all = GetResponse::default();

@@ -22,7 +22,10 @@ use capstan_runtime::Telemetry;
 use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::outcome::Outcome;
-use crate::backend::{Backend, Flags};
+use crate::{
+    arguments::CONSENT,
+    backend::{Backend, Flags},
+};
 
 /// Plan and apply for Kubernetes manifests.
 #[derive(Parser)]
@@ -39,6 +42,20 @@ pub struct Cli {
     /// The flags that every command takes.
     #[command(flatten)]
     pub flags: Flags,
+}
+
+impl Cli {
+    /// The command line with a `-h` that fits on a screen: flags under a heading of their own are left to `--help`.
+    pub fn with_short_help() -> clap::Command {
+        let shorten = |command: clap::Command| {
+            command.mut_args(|flag| {
+                let is_common = ["context", "namespace"].contains(&flag.get_id().as_str());
+                let is_rare = !is_common && flag.get_help_heading().is_some_and(|heading| heading != CONSENT);
+                flag.hide_short_help(is_rare)
+            })
+        };
+        shorten(Self::command()).mut_subcommands(shorten)
+    }
 }
 
 /// What to do.

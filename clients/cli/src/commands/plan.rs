@@ -1,8 +1,8 @@
 //! `capstan plan`.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
-use capstan_api::{Error, Result, fleet::Operation, plan::v1::PlanRequest};
+use capstan_api::{Error, Fault, Reason, Result, fleet::Operation, plan::v1::PlanRequest};
 use clap::{ValueEnum, builder::NonEmptyStringValueParser};
 
 use super::Outcome;
@@ -38,9 +38,15 @@ pub struct Args {
     /// Show each change as a unified diff
     #[arg(long)]
     diff: bool,
+    /// Show every new object whole, also in a large plan
+    #[arg(long, conflicts_with_all = ["diff", "brief"])]
+    full: bool,
     /// Show each change as one line
     #[arg(long, conflicts_with = "diff")]
     brief: bool,
+    /// How long it may all take
+    #[arg(long, value_name = "DURATION", value_parser = capstan_runtime::parse_duration)]
+    timeout: Option<Duration>,
     /// The notation of the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -64,6 +70,11 @@ enum Format {
 
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
+    let late = |_| Fault::new(Reason::TimedOut, "the time ran out").with_hint("Allow more with --timeout.");
+    tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), plan(args, backend)).await.map_err(late)?
+}
+
+async fn plan(args: Args, backend: &Backend) -> Result<Outcome> {
     let request = PlanRequest {
         source: if args.destroy { None } else { Some(args.source.source(backend).await?) },
         set: args.set.unwrap_or_default(),
@@ -77,7 +88,8 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let detail = match (args.brief, args.diff) {
         (true, _) => Detail::Brief,
         (_, true) => Detail::Diff,
-        _ => Detail::Fields,
+        _ if args.full => Detail::Fields,
+        _ => Detail::Fitting,
     };
     if let Some(fleet) = args.options.target.fleet() {
         let format = match args.output {

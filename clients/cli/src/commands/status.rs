@@ -28,6 +28,9 @@ pub struct Args {
     /// The set whose members to show; without it, the sets of the cluster or of -n are listed
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     set: Option<String>,
+    /// List the sets of all namespaces, also if -n is given
+    #[arg(short = 'A', long, conflicts_with = "set")]
+    all_namespaces: bool,
     /// Go on to show each change
     #[arg(short, long, requires = "set")]
     watch: bool,
@@ -45,14 +48,14 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let client = ApplyServiceClient::new(backend.channel(Service::Apply)?);
     let request = StatusRequest {
         set: args.set.clone().unwrap_or_default(),
-        namespace: backend.namespace(),
+        namespace: if args.all_namespaces { String::new() } else { backend.namespace() },
         watch: args.watch,
         health_checks: args.checks.read()?,
         cluster: args.target.cluster(),
     };
     match (&args.set, args.target.fleet()) {
         (Some(_), None) => members(request, &args, client, backend).await?,
-        (None, None) => sets(request.cluster, args.output, client, backend).await?,
+        (None, None) => sets(request, args.output, client, backend).await?,
         (Some(_), Some(fleet)) => {
             roll_out(fleet, Operation::Status(request), args.output.into(), backend).await?;
         }
@@ -78,8 +81,13 @@ async fn members(request: StatusRequest, args: &Args, mut client: Client, backen
     Ok(())
 }
 
-async fn sets(cluster: String, format: Format, mut client: Client, backend: &Backend) -> Result<()> {
-    let request = backend.call().request(ListSetsRequest { namespace: backend.namespace(), cluster });
+async fn sets(
+    StatusRequest { namespace, cluster, .. }: StatusRequest,
+    format: Format,
+    mut client: Client,
+    backend: &Backend,
+) -> Result<()> {
+    let request = backend.call().request(ListSetsRequest { namespace, cluster });
     let (mut reply, mut all) = (Reader::new(client.list_sets(request).await)?, ListSetsResponse::default());
     while let Some(part) = reply.next().await? {
         all.sets.extend(part.sets);

@@ -1,15 +1,27 @@
 //! Faults, written for a terminal.
 
-use std::fmt;
+use std::{collections::HashMap, fmt};
 
 use capstan_api::Fault;
 
 use super::terminal::{BOLD, CYAN, DIM, RED, plain, styled};
 
-/// Each fault with its object, place, excerpt, chain and hint.
+/// From this many objects with one fault on, it is written once.
+const MANY: usize = 4;
+
+/// Each fault with its object, place, excerpt, chain and hint. One cause of many is one error, with its count.
 pub fn render(faults: &[Fault]) -> String {
+    let cause =
+        |fault: &Fault| (fault.message.clone(), fault.field.clone(), fault.hint.clone(), fault.object.is_some());
+    let mut counts = HashMap::<_, usize>::new();
+    faults.iter().for_each(|fault| *counts.entry(cause(fault)).or_default() += 1);
+    let others = |fault| match counts.get(&cause(fault)) {
+        Some(&count) if count < MANY || fault.object.is_none() => Some((fault, 0)),
+        _ => counts.remove(&cause(fault)).map(|count| (fault, count - 1)),
+    };
+    let faults: Vec<(&Fault, usize)> = faults.iter().filter_map(others).collect();
     let report = fmt::from_fn(|f| {
-        faults.iter().try_for_each(|fault| write(f, fault))?;
+        faults.iter().try_for_each(|(fault, others)| write(f, fault, *others))?;
         match faults.len() {
             0 | 1 => Ok(()),
             count => writeln!(f, "{}", styled(RED.bold(), format_args!("{count} errors"))),
@@ -18,7 +30,7 @@ pub fn render(faults: &[Fault]) -> String {
     report.to_string()
 }
 
-fn write(f: &mut fmt::Formatter<'_>, fault: &Fault) -> fmt::Result {
+fn write(f: &mut fmt::Formatter<'_>, fault: &Fault, others: usize) -> fmt::Result {
     write!(f, "{} ", styled(RED.bold(), "error:"))?;
     if let Some(object) = &fault.object {
         write!(f, "{}: ", styled(BOLD, object))?;
@@ -38,6 +50,9 @@ fn write(f: &mut fmt::Formatter<'_>, fault: &Fault) -> fmt::Result {
     }
     for link in fault.chain.iter().rev() {
         writeln!(f, "{:>6} {}", styled(DIM, "from"), plain(link))?;
+    }
+    if others > 0 {
+        writeln!(f, "{:>6} {others} more objects, {} in all", styled(CYAN, "and"), others + 1)?;
     }
     if !fault.hint.is_empty() {
         writeln!(f, "{:>6} {}", styled(CYAN, "hint:"), plain(&fault.hint))?;

@@ -29,7 +29,7 @@ pub enum View {
 
 impl From<Format> for View {
     fn from(format: Format) -> Self {
-        Self::Result(format, Detail::Fields)
+        Self::Result(format, Detail::Fitting)
     }
 }
 
@@ -100,7 +100,7 @@ impl Screen {
         self.print(&format!("{title}: {}{}\n", styled(style, word), plain(&result.message)))?;
         if let Some(plan) = plan {
             let plan = PlanResponse { faults: result.faults.clone(), ..plan };
-            let detail = if let View::Result(_, detail) = self.view { detail } else { Detail::Fields };
+            let detail = if let View::Result(_, detail) = self.view { detail } else { Detail::Fitting };
             self.print(&plan::render(&plan, detail))?;
         }
         if let Some(status) = status {

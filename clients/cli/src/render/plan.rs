@@ -12,11 +12,16 @@ const SHORT: usize = 120;
 /// How many of the objects that go with a delete are named.
 const NAMED: usize = 20;
 
+/// A plan is large if its new objects alone have more lines than this.
+const LARGE: usize = 200;
+
 /// How much is shown of each change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     /// One line.
     Brief,
+    /// As `Fields`, but that the new objects of a large plan take a line each.
+    Fitting,
     /// The changed fields, or a diff where they are long; a new object whole.
     Fields,
     /// The unified diff, of deleted objects too.
@@ -29,8 +34,27 @@ pub fn render(plan: &PlanResponse, detail: Detail) -> String {
     let is_shown = |change: &&Change| {
         change.action() != Action::Unchanged || !change.warnings.is_empty() || !change.notes.is_empty()
     };
-    for change in plan.changes.iter().filter(is_shown) {
+    let is_new = |change: &Change| change.action() == Action::Create && change.fields.is_empty();
+    let new_lines = || plan.changes.iter().filter(|change| is_new(change)).flat_map(|change| change.diff.lines());
+    let folds = detail == Detail::Fitting && new_lines().nth(LARGE).is_some();
+    let mut shown: Vec<_> = plan.changes.iter().filter(is_shown).collect();
+    // What destroys stands last, next to the totals and the question.
+    shown.sort_by_key(|change| match change.action() {
+        Action::Delete => 3,
+        Action::Recreate => 2,
+        _ => u8::from(!(folds && is_new(change))),
+    });
+    for change in shown {
+        let detail = match detail {
+            Detail::Fitting if folds && is_new(change) && change.warnings.is_empty() => Detail::Brief,
+            Detail::Fitting => Detail::Fields,
+            other => other,
+        };
         write_change(&mut out, change, detail).ok();
+    }
+    if folds {
+        writeln!(out, "{}", styled(DIM, "New objects take a line each here. `capstan plan --full` shows them whole."))
+            .ok();
     }
     if let Some(summary) = &plan.summary {
         write_summary(&mut out, summary, plan.faults.is_empty()).ok();
@@ -154,6 +178,7 @@ fn write_summary(out: &mut String, summary: &Summary, valid: bool) -> Result {
     for note in &summary.notes {
         writeln!(out, "{} {}", styled(YELLOW, "note:"), plain(note))?;
     }
+    writeln!(out, "Cluster: {}", plain(summary.cluster()))?;
     let counts = [
         (summary.create, "to create"),
         (summary.update, "to update"),

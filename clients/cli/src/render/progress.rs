@@ -38,6 +38,9 @@ pub struct Screen {
     remarks: HashMap<String, Remark>,
     /// The events, for a format that prints them as one message.
     kept: Vec<Event>,
+    /// What is said with the totals: the objects that stayed, and then the cluster.
+    stayed: String,
+    cluster: String,
 }
 
 struct Remark {
@@ -51,7 +54,7 @@ impl Screen {
     pub fn new(format: Format) -> Self {
         let bar = if io::stderr().is_terminal() { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
         bar.set_message("planning");
-        Self { format, bar, remarks: HashMap::new(), kept: Vec::new() }
+        Self { format, bar, remarks: HashMap::new(), kept: Vec::new(), stayed: String::new(), cluster: String::new() }
     }
 
     /// Takes the next events.
@@ -66,7 +69,7 @@ impl Screen {
                     "\n{}\n\n",
                     notes.lines().map(|line| plain(line).to_string()).collect::<Vec<_>>().join("\n")
                 )),
-                Kind::Totals(totals) => lines.push_str(&sum_up(totals)),
+                Kind::Totals(totals) => lines.extend([&*self.stayed, &self.cluster, &sum_up(totals)]),
             }
         }
         match self.format {
@@ -86,6 +89,7 @@ impl Screen {
 
     fn start(&mut self, summary: &Summary) {
         self.remarks.clear();
+        self.cluster = format!("Cluster: {}\n", plain(summary.cluster()));
         self.bar.suspend(|| summary.notes.iter().for_each(|note| output::warn(note)));
         self.bar.set_length((summary.create + summary.update + summary.recreate + summary.delete).into());
         if let Ok(style) = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}") {
@@ -143,7 +147,9 @@ impl Screen {
             (_, Action::Update) => (YELLOW, "updated"),
             (_, Action::Recreate) => (YELLOW, "recreated"),
         };
-        self.bar.inc((!matches!(result.action(), Action::Keep | Action::Hold)).into());
+        let stays = matches!(result.action(), Action::Keep | Action::Hold);
+        self.bar.inc((!stays).into());
+        let lines = if stays { &mut self.stayed } else { lines };
         write!(lines, "{:9} {}", styled(style, word), plain(object)).ok();
         // A failure's message follows with the errors.
         if !result.message.is_empty() && result.outcome() != Outcome::Failed {

@@ -10,10 +10,7 @@ use capstan_state::{inventory::Inventory, lock};
 use futures::future::join_all;
 use serde_json::Value;
 
-use super::{
-    exclusion::take_lease,
-    inventories::{describe, existing},
-};
+use super::{exclusion::take_lease, inventories::describe};
 use crate::report::Report;
 
 /// How often a member is read again because it has changed before its patch.
@@ -21,10 +18,10 @@ const ATTEMPTS: usize = 10;
 
 /// Releases a set's members and then deletes its inventory, once no apply of it is under way.
 pub async fn forget(cluster: &Cluster, set: &SetName) -> Result<SetInfo> {
-    tokio::try_join!(lock::check(cluster), existing(cluster, set))?;
+    tokio::try_join!(lock::check(cluster), Inventory::existing(cluster, set))?;
     let lease = take_lease(cluster, set, &Report::new().0).await?;
     let forgetting = async {
-        let ((), inventory) = tokio::try_join!(lock::check(cluster), existing(cluster, set))?;
+        let ((), inventory) = tokio::try_join!(lock::check(cluster), Inventory::existing(cluster, set))?;
         release_all(cluster, set, &inventory).await?;
         inventory.delete(cluster, set).await.map(|()| describe(set, &inventory))
     };

@@ -1,6 +1,6 @@
 //! Finding and listing sets.
 
-use capstan_api::{Fault, Reason, Result, apply::v1::SetInfo};
+use capstan_api::{Fault, Result, apply::v1::SetInfo};
 use capstan_kube::{Cluster, Query, Resource};
 use capstan_object::{SetName, meta};
 use capstan_state::inventory::{ID_LABEL, Inventory};
@@ -8,15 +8,6 @@ use capstan_state::inventory::{ID_LABEL, Inventory};
 /// Reads a set's name. One with no namespace is in `namespace`, else in the kubeconfig's.
 pub fn name(cluster: &Cluster, set: &str, namespace: &str) -> Result<SetName> {
     SetName::parse(set, if namespace.is_empty() { cluster.default_namespace() } else { namespace })
-}
-
-/// The inventory of a set that must exist.
-pub async fn existing(cluster: &Cluster, set: &SetName) -> Result<Inventory> {
-    Inventory::read(cluster, set).await?.ok_or_else(|| {
-        Fault::new(Reason::NotFound, format!("there is no set {set}"))
-            .with_hint("`capstan status` lists the sets.")
-            .into()
-    })
 }
 
 pub fn describe(set: &SetName, inventory: &Inventory) -> SetInfo {

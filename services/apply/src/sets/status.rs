@@ -20,10 +20,7 @@ use futures::{
     stream::{self, BoxStream},
 };
 
-use super::{
-    inventories::{describe, existing},
-    labelled,
-};
+use super::{inventories::describe, labelled};
 use crate::health::{Inspector, Monitor, Target, Watches};
 
 /// Sends every member's health and then the set. A watch goes on with what changes, membership included.
@@ -74,13 +71,13 @@ pub async fn report(
             ended = following => ended?,
             changed = inventory_changes(&cluster, &set, &inventory), if by_label.is_none() => changed?,
         }
-        (inventory, discovery) = tokio::try_join!(existing(&cluster, &set), cluster.rediscover())?;
+        (inventory, discovery) = tokio::try_join!(Inventory::existing(&cluster, &set), cluster.rediscover())?;
     }
 }
 
 /// The set's inventory, or what its label shows of it together with a warning.
 async fn visible(cluster: &Cluster, set: &SetName) -> Result<(Inventory, Option<String>)> {
-    match existing(cluster, set).await {
+    match Inventory::existing(cluster, set).await {
         Err(error) if error.reason() == Reason::Forbidden => {
             let found = labelled::members(cluster, set).await?;
             let (namespace, parent) = (set.namespace(), set.parent());

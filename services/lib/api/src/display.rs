@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Fault, Location, ObjectRef};
+use crate::{Fault, Location, ObjectRef, plan::v1::Summary};
 
 /// `Deployment shop/web`, or `Namespace shop`.
 impl fmt::Display for ObjectRef {
@@ -37,5 +37,12 @@ impl fmt::Display for Fault {
             write!(f, "{}: ", self.field)?;
         }
         f.write_str(&self.message)
+    }
+}
+
+impl Summary {
+    /// The cluster that a plan is for: `prod (https://prod.example.com)`, or the server alone.
+    pub fn cluster(&self) -> String {
+        if self.context.is_empty() { self.server.clone() } else { format!("{} ({})", self.context, self.server) }
     }
 }

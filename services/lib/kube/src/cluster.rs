@@ -46,6 +46,7 @@ pub struct Cluster {
 
 pub(crate) struct Session {
     pub server: String,
+    pub context: String,
     pub default_namespace: String,
     pub identity: Identity,
     pub asker: Asker,
@@ -72,6 +73,11 @@ impl Cluster {
     /// The namespace of the kubeconfig's context, or `default`.
     pub fn default_namespace(&self) -> &str {
         &self.session.default_namespace
+    }
+
+    /// The name of the kubeconfig's context. Empty in a Pod.
+    pub fn context(&self) -> &str {
+        &self.session.context
     }
 
     /// The API server's URL.

@@ -29,7 +29,8 @@ pub struct Connector(Arc<Shared>);
 
 struct Shared {
     options: KubeOptions,
-    config: OnceCell<Config>,
+    /// With the name of its context.
+    config: OnceCell<(Config, String)>,
     own: OnceCell<Arc<Credentials>>,
     own_limit: Arc<Limit>,
     /// Connections without a client certificate, for callers who bring a token.
@@ -44,7 +45,7 @@ impl Connector {
     }
 
     /// A connector whose kubeconfig may be read already.
-    pub(crate) fn with(options: KubeOptions, config: Option<Config>) -> Self {
+    pub(crate) fn with(options: KubeOptions, config: Option<(Config, String)>) -> Self {
         Self(Arc::new(Shared {
             options,
             config: OnceCell::new_with(config),
@@ -71,7 +72,7 @@ impl Connector {
     /// The cluster as the caller may see it. It makes no request.
     pub async fn connect(&self, call: &Call) -> Result<Cluster> {
         let shared = &self.0;
-        let config = shared.config.get_or_try_init(|| kubeconfig::load(&shared.options)).await?;
+        let (config, context) = shared.config.get_or_try_init(|| kubeconfig::load(&shared.options)).await?;
         let mut headers = HeaderMap::new();
         headers.insert(USER_AGENT, HeaderValue::from_static(concat!("capstan/", env!("CARGO_PKG_VERSION"))));
         // On loopback, compressing costs more time than it saves.
@@ -102,6 +103,7 @@ impl Connector {
         }
         let session = Session {
             server: dial::shown(&config.cluster_url),
+            context: context.clone(),
             default_namespace: config.default_namespace.clone(),
             identity,
             asker: Asker::of(call),

@@ -54,7 +54,7 @@ impl Workloads {
     }
 }
 
-async fn read(text: &[u8]) -> Result<Config> {
+async fn read(text: &[u8]) -> Result<(Config, String)> {
     // The parser's message can quote credentials.
     let file = capstan_yaml::decode(text).ok().and_then(|text| Kubeconfig::from_yaml(&text).ok());
     let file =
@@ -66,12 +66,12 @@ async fn read(text: &[u8]) -> Result<Config> {
             .into());
     }
     let context = file.current_context.clone().ok_or_else(|| misconfigured("the kubeconfig has no current-context"))?;
-    let config = choose(file, context).await?;
+    let config = choose(file, context.clone()).await?;
     // A plain address is usually `kubectl proxy`, which would lend its own rights.
     if !dial::is_tls(&config.cluster_url) {
         return Err(misconfigured("a cluster's kubeconfig must name an https:// server").into());
     }
-    Ok(config)
+    Ok((config, context))
 }
 
 /// The first field that would have this machine run a program or read a file.

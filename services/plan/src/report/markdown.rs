@@ -37,8 +37,10 @@ fn report(summary: &Summary, changes: &[Change], faults: &[Fault]) -> String {
         (true, false) => "has no changes",
     };
     let subject = if summary.set.is_empty() { String::new() } else { format!(" for {}", code(&summary.set)) };
+    let cluster = code(&summary.cluster());
     let mut out = format!(
         "### The plan{subject} {verdict}\n\n\
+         Cluster: {cluster}\n\n\
          | Create | Update | Recreate | Delete | Keep | Hold | Unchanged | Unconfirmed |\n\
          |--:|--:|--:|--:|--:|--:|--:|--:|\n\
          | {create} | {update} | {recreate} | {delete} | {keep} | {hold} | {unchanged} | {unconfirmed} |\n"

@@ -27,7 +27,8 @@ pub(crate) fn misconfigured(message: impl Into<String>) -> Fault {
     Fault::new(Reason::Misconfigured, message)
 }
 
-pub(crate) async fn load(options: &KubeOptions) -> Result<Config> {
+/// The settings, and the name of their context. A Pod's own have none.
+pub(crate) async fn load(options: &KubeOptions) -> Result<(Config, String)> {
     let merged = read(options)?;
     let context = options.context.clone().filter(|name| !name.is_empty()).or(merged.current_context.clone());
     let Some(context) = context else {
@@ -35,9 +36,9 @@ pub(crate) async fn load(options: &KubeOptions) -> Result<Config> {
         if let Some(namespace) = env::var("POD_NAMESPACE").ok().filter(|name| !name.is_empty()) {
             config.default_namespace = namespace;
         }
-        return Ok(config);
+        return Ok((config, String::new()));
     };
-    choose(merged, context).await
+    Ok((choose(merged, context.clone()).await?, context))
 }
 
 /// The settings of one context.

@@ -16,7 +16,7 @@ pub mod runs;
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use capstan_api::{Error, Fault, Reason, Result};
+use capstan_api::{Error, Fault, Reason, Result, blocking};
 use capstan_object::{Id, SetName, meta};
 use ring::{hmac, rand};
 use serde_json::{Value, json};
@@ -71,12 +71,21 @@ impl Inventory {
     /// Reads a set's inventory. `None` means that the set is known not to exist.
     pub async fn read(cluster: &Cluster, set: &SetName) -> Result<Option<Self>> {
         match cluster.get(&Resource::secrets(), set.namespace(), &set.parent()).await {
-            Ok(parent) => parent.map(|parent| Self::from_parent(&parent).map_err(about(set))).transpose(),
+            Ok(None) => Ok(None),
+            Ok(Some(parent)) => blocking(move || Self::from_parent(&parent).map(Some).map_err(Box::new))
+                .await?
+                .map_err(|fault| about(set)(*fault)),
             Err(error) if error.is_forbidden() => {
                 Err(about(set)(Fault::from(error).with_hint("this Secret is the inventory of the set")))
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Reads the inventory of a set that must exist.
+    pub async fn existing(cluster: &Cluster, set: &SetName) -> Result<Self> {
+        let absent = || Fault::new(Reason::NotFound, format!("there is no set {set}"));
+        Ok(Self::read(cluster, set).await?.ok_or_else(|| absent().with_hint("`capstan status` lists the sets."))?)
     }
 
     /// Reads a parent Secret.
@@ -123,7 +132,8 @@ impl Inventory {
             self.key =
                 key.map_err(|_| Error::new(Reason::Internal, "the system gave no random bytes"))?.expose().into();
         }
-        let parent = self.to_parent(set)?;
+        let (copy, name) = (self.clone(), set.clone());
+        let parent = blocking(move || copy.to_parent(&name)).await??;
         let stored =
             match cluster.send(write::apply_request(&Resource::secrets(), &parent).accept(write::METADATA)).await {
                 Ok(response) => response.json()?,
