@@ -261,6 +261,18 @@ def test_an_approval_binds_what_goes_with_a_delete(shop, api, tmp_path, moment):
     assert uid(shop.get(kind, "w"))
 
 
+def test_what_arrives_while_an_apply_waits_its_turn_does_not_go_along(shop, api):
+    shop.apply([STAYS, config_map("owner")])
+    spec = {"holderIdentity": "another", "leaseDurationSeconds": 600}
+    api.create(manifest("coordination.k8s.io/v1", "Lease", "capstan.shop", {"spec": spec}, namespace=shop.namespace))
+    run = shop.start_apply([STAYS])
+    run.until_printed("another apply")
+    api.create(manifest("v1", "Secret", "late", namespace=shop.namespace, **owned_by(shop.get("ConfigMap", "owner"))))
+    api.delete("Lease", "capstan.shop", shop.namespace)
+    assert f"would now take Secret {shop.namespace}/late with it" in run.wait().stdout
+    assert shop.get("ConfigMap", "owner")
+
+
 def test_the_pods_of_a_workload_are_shown_and_not_bound(controlled_shop, tmp_path):
     shop = controlled_shop
     shop.apply([STAYS, deployment("web")])

@@ -20,7 +20,13 @@ use tokio::{
 };
 
 use super::{
-    context::Run, journal::Journal, passes::Passes, planning::Planner, recheck::Rechecks, task::Task, wait::Waiter,
+    context::Run,
+    journal::Journal,
+    passes::Passes,
+    planning::Planner,
+    recheck::{FirstSight, Rechecks},
+    task::Task,
+    wait::Waiter,
 };
 
 /// Enough to keep the client's own limit filled, and few enough that a read does not queue behind every write.
@@ -179,11 +185,8 @@ impl<'a> Actor<'a> {
     async fn replanned(&self, old: Task) -> Result<Task> {
         let mut new = Task::new(self.planner.again_for(&old.object, &old.change, old.step.manifest).await?);
         self.run.report.progress(Some(&old.object), Activity::Replanning, "it changed after the plan");
-        // Nothing goes along that the first plan did not show.
-        if let Some((new, old)) = new.step.removal.as_mut().zip(old.step.removal) {
-            new.foreseen = old.foreseen;
-            self.rechecks.invalidate();
-        } else if old.change.action() == Action::Delete {
+        FirstSight::of([&old]).bind([&mut new.step]);
+        if old.step.removal.is_some() || old.action() == Action::Delete {
             self.rechecks.invalidate();
         }
         Ok(new)

@@ -27,6 +27,7 @@ use super::{
     ledger::Ledger,
     passes::Passes,
     planning::{Planned, Planner},
+    recheck::FirstSight,
     runs,
     task::Task,
 };
@@ -174,9 +175,12 @@ impl Run {
         if unchanged && !lease.was_contended() {
             return Ok(prepared);
         }
+        let first = FirstSight::of(&prepared.passes.tasks);
         drop(prepared);
         self.report.progress(None, Activity::Replanning, "the set may have changed since the plan");
-        self.prepare(planner, planner.again().await?, stored).await
+        let mut planned = planner.again().await?;
+        first.bind(&mut planned.steps);
+        self.prepare(planner, planned, stored).await
     }
 
     async fn execute(

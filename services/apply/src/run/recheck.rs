@@ -5,7 +5,10 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use capstan_api::{Fault, Result, plan::v1::Removal};
+use capstan_api::{
+    Fault, Result,
+    plan::v1::{Removal, Step},
+};
 use capstan_object::{Id, loss};
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -39,6 +42,25 @@ struct Check {
 
 fn id(removal: &Removal) -> Id {
     removal.object.as_ref().map(Id::from).unwrap_or_default()
+}
+
+/// What each removal took along in a run's first plan. A later plan of the run may take no more.
+pub struct FirstSight(HashMap<Id, Vec<String>>);
+
+impl FirstSight {
+    pub fn of<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> Self {
+        let removals = tasks.into_iter().filter_map(|task| task.step.removal.as_ref());
+        Self(removals.map(|removal| (id(removal), removal.foreseen.clone())).collect())
+    }
+
+    /// Holds the removals of a later plan to it.
+    pub fn bind<'s>(&self, steps: impl IntoIterator<Item = &'s mut Step>) {
+        for removal in steps.into_iter().filter_map(|step| step.removal.as_mut()) {
+            if let Some(foreseen) = self.0.get(&id(removal)) {
+                removal.foreseen.clone_from(foreseen);
+            }
+        }
+    }
 }
 
 impl<'a> Rechecks<'a> {

@@ -823,7 +823,11 @@ type Summary struct {
 	// Apply would change something.
 	HasChanges bool `protobuf:"varint,10,opt,name=has_changes,json=hasChanges,proto3" json:"has_changes,omitempty"`
 	// Remarks on the plan as a whole, the build's warnings among them.
-	Notes         []string `protobuf:"bytes,11,rep,name=notes,proto3" json:"notes,omitempty"`
+	Notes []string `protobuf:"bytes,11,rep,name=notes,proto3" json:"notes,omitempty"`
+	// The kubeconfig's context that the plan was made with. Empty in a Pod.
+	Context string `protobuf:"bytes,12,opt,name=context,proto3" json:"context,omitempty"`
+	// The URL of the API server.
+	Server        string `protobuf:"bytes,13,opt,name=server,proto3" json:"server,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -935,6 +939,20 @@ func (x *Summary) GetNotes() []string {
 	return nil
 }
 
+func (x *Summary) GetContext() string {
+	if x != nil {
+		return x.Context
+	}
+	return ""
+}
+
+func (x *Summary) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
 var File_capstan_plan_v1_change_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_change_proto_rawDesc = "" +
@@ -991,7 +1009,7 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"\x0f_replicas_after\"6\n" +
 	"\bMachines\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x14\n" +
-	"\x05names\x18\x02 \x03(\tR\x05names\"\x9e\x02\n" +
+	"\x05names\x18\x02 \x03(\tR\x05names\"\xd0\x02\n" +
 	"\aSummary\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x12\x16\n" +
 	"\x06create\x18\x02 \x01(\rR\x06create\x12\x16\n" +
@@ -1005,7 +1023,9 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"\vhas_changes\x18\n" +
 	" \x01(\bR\n" +
 	"hasChanges\x12\x14\n" +
-	"\x05notes\x18\v \x03(\tR\x05notes*\xa6\x01\n" +
+	"\x05notes\x18\v \x03(\tR\x05notes\x12\x18\n" +
+	"\acontext\x18\f \x01(\tR\acontext\x12\x16\n" +
+	"\x06server\x18\r \x01(\tR\x06server*\xa6\x01\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rACTION_CREATE\x10\x01\x12\x11\n" +

@@ -235,7 +235,9 @@ type GetRequest struct {
 	// A label selector that narrows the source.
 	Selector string `protobuf:"bytes,3,opt,name=selector,proto3" json:"selector,omitempty"`
 	// Keep the stream open, and send each object again when it changes.
-	Watch         bool `protobuf:"varint,4,opt,name=watch,proto3" json:"watch,omitempty"`
+	Watch bool `protobuf:"varint,4,opt,name=watch,proto3" json:"watch,omitempty"`
+	// Get the members of this set, as NAME or NAMESPACE/NAME. Give no source and no selector.
+	Set           string `protobuf:"bytes,5,opt,name=set,proto3" json:"set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,6 +298,13 @@ func (x *GetRequest) GetWatch() bool {
 		return x.Watch
 	}
 	return false
+}
+
+func (x *GetRequest) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
 }
 
 // The state of one object.
@@ -703,13 +712,14 @@ const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"saved_plan\x18\x03 \x01(\tR\tsavedPlan\x12\x1a\n" +
 	"\bmarkdown\x18\x04 \x01(\tR\bmarkdown\x120\n" +
 	"\x06faults\x18\x05 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x14\n" +
-	"\x05roles\x18\x06 \x01(\tR\x05roles\"\x8e\x01\n" +
+	"\x05roles\x18\x06 \x01(\tR\x05roles\"\xa0\x01\n" +
 	"\n" +
 	"GetRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\bselector\x18\x03 \x01(\tR\bselector\x12\x14\n" +
-	"\x05watch\x18\x04 \x01(\bR\x05watch\"n\n" +
+	"\x05watch\x18\x04 \x01(\bR\x05watch\x12\x10\n" +
+	"\x03set\x18\x05 \x01(\tR\x03set\"n\n" +
 	"\n" +
 	"LiveObject\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x16\n" +

@@ -160,7 +160,7 @@ class Machines(_message.Message):
     def __init__(self, count: _Optional[int] = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Summary(_message.Message):
-    __slots__ = ("set", "create", "update", "recreate", "delete", "keep", "hold", "unchanged", "unconfirmed", "has_changes", "notes")
+    __slots__ = ("set", "create", "update", "recreate", "delete", "keep", "hold", "unchanged", "unconfirmed", "has_changes", "notes", "context", "server")
     SET_FIELD_NUMBER: _ClassVar[int]
     CREATE_FIELD_NUMBER: _ClassVar[int]
     UPDATE_FIELD_NUMBER: _ClassVar[int]
@@ -172,6 +172,8 @@ class Summary(_message.Message):
     UNCONFIRMED_FIELD_NUMBER: _ClassVar[int]
     HAS_CHANGES_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    SERVER_FIELD_NUMBER: _ClassVar[int]
     set: str
     create: int
     update: int
@@ -183,4 +185,6 @@ class Summary(_message.Message):
     unconfirmed: int
     has_changes: bool
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, set: _Optional[str] = ..., create: _Optional[int] = ..., update: _Optional[int] = ..., recreate: _Optional[int] = ..., delete: _Optional[int] = ..., keep: _Optional[int] = ..., hold: _Optional[int] = ..., unchanged: _Optional[int] = ..., unconfirmed: _Optional[int] = ..., has_changes: _Optional[bool] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    context: str
+    server: str
+    def __init__(self, set: _Optional[str] = ..., create: _Optional[int] = ..., update: _Optional[int] = ..., recreate: _Optional[int] = ..., delete: _Optional[int] = ..., keep: _Optional[int] = ..., hold: _Optional[int] = ..., unchanged: _Optional[int] = ..., unconfirmed: _Optional[int] = ..., has_changes: _Optional[bool] = ..., notes: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., server: _Optional[str] = ...) -> None: ...

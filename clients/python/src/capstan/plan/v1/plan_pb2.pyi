@@ -48,16 +48,18 @@ class PlanResponse(_message.Message):
     def __init__(self, changes: _Optional[_Iterable[_Union[_change_pb2.Change, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., saved_plan: _Optional[str] = ..., markdown: _Optional[str] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., roles: _Optional[str] = ...) -> None: ...
 
 class GetRequest(_message.Message):
-    __slots__ = ("source", "namespace", "selector", "watch")
+    __slots__ = ("source", "namespace", "selector", "watch", "set")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
     WATCH_FIELD_NUMBER: _ClassVar[int]
+    SET_FIELD_NUMBER: _ClassVar[int]
     source: _build_pb2.Source
     namespace: str
     selector: str
     watch: bool
-    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., namespace: _Optional[str] = ..., selector: _Optional[str] = ..., watch: _Optional[bool] = ...) -> None: ...
+    set: str
+    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., namespace: _Optional[str] = ..., selector: _Optional[str] = ..., watch: _Optional[bool] = ..., set: _Optional[str] = ...) -> None: ...
 
 class LiveObject(_message.Message):
     __slots__ = ("object", "exists", "text")
