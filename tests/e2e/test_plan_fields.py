@@ -179,3 +179,12 @@ def test_a_port_with_a_blank_protocol_can_be_applied_twice(shop):
     for label in ("a", "b"):
         shop.apply([service("web", ports=[{"port": 443, "protocol": ""}], selector={"app": label})])
     assert [port["protocol"] for port in shop.get("Service", "web")["spec"]["ports"]] == ["TCP"]
+
+
+def test_a_struct_that_holds_only_an_empty_list_stays(shop):
+    group, tags = f"{shop.namespace}.fields.test", {"type": "array", "items": {"type": "string"}}
+    fields = {"tags": tags | {"x-kubernetes-list-type": "set"}, "size": {"type": "integer", "default": 1}}
+    install(shop.plane.api, crd(group, crd_version(spec=fields)))
+    for spec in ({}, {"tags": []}):
+        shop.apply([manifest(f"{group}/v1", "Widget", "a", {"spec": spec})])
+        assert shop.get(f"{group}/v1/Widget", "a")["spec"] == spec | {"size": 1}

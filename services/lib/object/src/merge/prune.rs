@@ -117,12 +117,14 @@ fn items(fields: Option<&Value>) -> HashMap<Segment, &Value> {
     named.filter_map(|(key, fields)| Some((managed::segment(key)?, fields))).collect()
 }
 
-/// Whether a value has anything that an apply owns or removes. An empty list that merges by item has not.
+/// Whether a value has anything that an apply owns or removes. An empty list that merges by item has not, and
+/// without a schema any may be one.
 pub(super) fn owns_any(value: &Value, place: Place<'_>) -> bool {
     match value {
-        Value::Array(items) => !items.is_empty() || place.list_kind() == ListKind::Whole,
+        Value::Array(items) => !items.is_empty() || (place.list_kind() == ListKind::Whole && !place.is_guessed()),
         Value::Object(map) if !map.is_empty() && !place.is_atomic() => {
-            map.iter().any(|(key, value)| !place.declares(key) || owns_any(value, place.field(key)))
+            let is_key = |key| !place.declares(key) && !place.is_guessed();
+            map.iter().any(|(key, value)| is_key(key) || owns_any(value, place.field(key)))
         }
         _ => true,
     }

@@ -34,6 +34,11 @@ impl<'a> Place<'a> {
         self.resolved().properties.contains_key(key)
     }
 
+    /// Whether the model is only inferred from an object.
+    pub fn is_guessed(self) -> bool {
+        self.model.is_inferred()
+    }
+
     pub fn is_struct(self) -> bool {
         !self.resolved().properties.is_empty()
     }
