@@ -79,6 +79,9 @@ class Editor:
             self._tried[drawn, place.label] += 1
             edited = copy(manifest)
             put(edited, path, self._new_value(drawn, place, get(stored, path)), insert=drawn == "add")
+            # Only a kubelet could end a Pod that has a node.
+            if edited["kind"] == "Pod" and get(edited, ("spec", "nodeName")) not in (ABSENT, None, ""):
+                continue
             fresh = self._repair(root, edited, () if verb else path, drawn in ("add", "change"))
             if fresh and json.dumps(edited, sort_keys=True) != json.dumps(manifest, sort_keys=True):
                 self._learn(place, get(edited, path))
