@@ -37,7 +37,7 @@ def test_the_plan_for_installing_argo_cd_is_short(capstan, namespace, shared):
 def test_one_cause_gives_one_error(capstan, tree):
     source = tree({"all.yaml": [config_map(f"c{number}", namespace="nowhere") for number in range(52)]})
     result = capstan("plan", source, "-o", "json", code=2)
-    assert result.stderr.count("error") == 1 and "51 more objects, 52 in all" in result.stderr
+    assert result.stderr.count("error: ") == 1 and "51 more objects, 52 in all" in result.stderr
     assert len(result.json["faults"]) == 52
 
 

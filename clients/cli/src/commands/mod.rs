@@ -45,12 +45,15 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// The command line with a `-h` that fits on a screen: flags under a heading of their own are left to `--help`.
+    /// The command line with a `-h` that fits on a screen: rare flags, and most groups, are left to `--help`.
     pub fn with_short_help() -> clap::Command {
         let shorten = |command: clap::Command| {
             command.mut_args(|flag| {
-                let is_common = ["context", "namespace"].contains(&flag.get_id().as_str());
-                let is_rare = !is_common && flag.get_help_heading().is_some_and(|heading| heading != CONSENT);
+                let is_rare = match flag.get_long() {
+                    Some("context" | "namespace") => false,
+                    Some("ignore-manager" | "mode" | "print-roles" | "thorough") => true,
+                    _ => flag.get_help_heading().is_some_and(|heading| heading != CONSENT),
+                };
                 flag.hide_short_help(is_rare)
             })
         };
