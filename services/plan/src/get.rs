@@ -29,8 +29,8 @@ pub fn members(inventory: &Inventory, discovery: &Discovery) -> Objects {
         let served = discovery.readable(&member.api_version, &id.kind);
         let api_version = served.map_or_else(|| member.api_version.clone(), Resource::api_version);
         let body = json!({"apiVersion": api_version, "kind": id.kind, "metadata": {"name": id.name}});
-        let (directives, generated_name) = (Directives::default(), String::new());
-        let desired = Desired { id: id.clone(), body, status: None, origin: None, generated_name, directives };
+        let (directives, generated_name, fresh) = (Directives::default(), String::new(), Vec::new());
+        let desired = Desired { id: id.clone(), body, status: None, origin: None, generated_name, directives, fresh };
         objects.select(Resolved::new(position, desired, served.cloned().unwrap_or_default(), served.is_some()));
     }
     objects
