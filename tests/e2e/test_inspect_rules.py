@@ -1,7 +1,7 @@
 """Verdicts and root causes, on objects given in a file."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
@@ -61,8 +61,8 @@ def fail(machine, ready=False):
     set_conditions(machine, Ready=str(ready))
 
 
-def just_now():
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def just_now(minutes_ago=0):
+    return (datetime.now(UTC) - timedelta(minutes=minutes_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def template(prod, name, cloned_from=None):
@@ -265,6 +265,16 @@ def test_what_a_controller_retries_counts_once_it_has_lasted(prod, verdict, kind
     assert verdict() == f"progressing {kind}/{obj['metadata']['name']}"
     set_conditions(obj, LATELY, **conditions)
     assert verdict() == f"degraded {kind}/{obj['metadata']['name']}"
+
+
+def test_a_control_plane_may_be_unavailable_while_a_member_joins(prod, verdict):
+    set_conditions(prod.cluster, just_now(3), Available="False", ControlPlaneAvailable="False")
+    set_conditions(prod.plane, just_now(3), Available="False")
+    assert verdict() == "degraded KubeadmControlPlane/prod-cp"
+    for obj in (prod.cluster, prod.plane):
+        set_conditions(obj, just_now(4), ScalingUp="True")
+    provision(prod.get("Machine", "cp-2"))
+    assert verdict() == "progressing Machine/prod-cp-2"
 
 
 def test_a_deletion_degrades_a_cluster_only_once_it_is_stuck(prod, verdict):

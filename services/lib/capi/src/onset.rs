@@ -23,6 +23,8 @@ const ERRORS: [&str; 3] = ["InternalError", "ReconcileFailed", "TopologyReconcil
 const UNSEEN: [&str; 3] = ["ConnectionDown", "InspectionFailed", "InternalError"];
 /// Reasons that say that something has not started yet. So do those that begin with `WaitingFor`.
 const STARTING: [&str; 4] = ["Provisioning", "PodProvisioning", "NodeProvisioning", "NodeDoesNotExist"];
+/// Conditions of a control plane or its Cluster that are off while Machines come or go.
+const MOTION: [&str; 5] = ["ControlPlaneMachinesReady", "MachinesReady", "RollingOut", "ScalingDown", "ScalingUp"];
 /// The time that a controller is given to try again.
 const RETRY_SECONDS: i64 = 30;
 /// The time that a Machine is given to come or go.
@@ -97,12 +99,19 @@ fn of_control_plane(object: &Object, initialized: &str, off: &[&Condition]) -> O
         _ if !went_off_after(object, initialized, condition) => None,
         // The controller has been patient already.
         "RemoteConnectionProbe" | "InfrastructureReady" => Some(Onset::AT_ONCE),
-        // These flicker while a member joins or leaves etcd. A Machine that is broken says so itself.
-        "ControlPlaneAvailable" => Some(once_it_lasts(object, condition)),
-        "Available" if !is_cluster => Some(Onset::after(condition.last_transition_time, RETRY_SECONDS)),
+        "ControlPlaneAvailable" => Some(of_unavailable(object, condition)),
+        "Available" if !is_cluster => Some(of_unavailable(object, condition)),
         _ => None,
     };
     off.iter().filter_map(onset).min()
+}
+
+/// A control plane can be unavailable for as long as a member takes to join or leave etcd. A Machine that is broken
+/// says so itself.
+fn of_unavailable(object: &Object, unavailable: &Condition) -> Onset {
+    let motion = || MOTION.iter().filter_map(|r#type| find(&object.conditions, r#type));
+    let since = motion().chain([unavailable]).filter_map(|condition| condition.last_transition_time).max();
+    Onset::after(since, if motion().all(is_usual) { RETRY_SECONDS } else { MACHINE_SECONDS })
 }
 
 /// A condition that has been off since before the object was initialized has never been on.
