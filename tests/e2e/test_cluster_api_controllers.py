@@ -91,7 +91,10 @@ class Life:
         assert len(after) - len(before) == sum(growth)
         assert foretold <= before - after
         assert len(before - after - foretold) == -sum(number for number in growth if number < 0)
-        assert {it["health"] for it in self.run("status", "-o", "json").json["members"]} == {"HEALTH_CURRENT"}
+        for member in self.run("status", "-o", "json").json["members"]:
+            # A template has no status to judge.
+            passing = {"HEALTH_CURRENT"} | ({"HEALTH_UNCHECKED"} if "Template" in member["object"]["kind"] else set())
+            assert member["health"] in passing, member
         self.set.plan(self.spec.objects)
         self.assert_never_unwell()
         return foretold
