@@ -2,6 +2,7 @@
 
 import pytest
 
+from rig import eventually
 from rig.objects import config_map, crd, crd_version, deployment, manifest
 
 FLUX = "kustomize.toolkit.fluxcd.io"
@@ -41,7 +42,12 @@ def kinds(plane):
     definitions = [crd(group, crd_version(subresources={}), kind=kind) for kind, group in kinds.items()]
     for definition in definitions:
         plane.api.apply(definition)
-    return kinds
+    yield kinds
+    # Other tests install the real definitions.
+    names = {definition["metadata"]["name"] for definition in definitions}
+    for name in names:
+        plane.api.delete("CustomResourceDefinition", name)
+    eventually(lambda: not any(plane.api.get("CustomResourceDefinition", name) for name in names))
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_each_page_with_an_example_has_a_test():
 def test_readme(reader, shop):
     reader.shell(f"capstan apply prod --set {shop}/web && kubectl set image -n {shop} deployment/web web=nginx:1.20")
     (shown, printed), (_, applied) = reader.session()
-    assert printed == shown
+    assert re.sub(r"(127.0.0.1):\d+", r"\1:6443", printed) == shown
     assert applied.endswith("1 changed, 5 unchanged")
     reader.skip("scripts/demo", "cargo install")  # the second is in tests/install
 
@@ -183,6 +183,7 @@ def test_cluster_api(reader, cluster, shop):
     capi.load(cluster.api, prod.objects)
     [(shown, printed)] = reader.session()
     assert re.sub(r" \(\d+\w\)\n", "\n", printed) == re.sub(r" \(\d+\w\)\n", "\n", shown)
+    reader.skip("replaces 3 Machines")  # the real controllers' life cycles check what is foretold
     assert "from 40 to 42" in reader.run()
     reader.env["SOCKET"] = reader.capstan.serve("inspect").endpoint.removeprefix("unix://")
     reader.stand_ins["unix://$SOCKET"] = f"unix://{reader.env['SOCKET']}"
