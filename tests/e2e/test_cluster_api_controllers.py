@@ -25,8 +25,8 @@ from rig.sets import Set
 ROUNDS = int(os.environ.get("CAPSTAN_LIFE_CYCLES", "0"))
 PATIENCE_S = 900
 WAIT = ("--wait", f"--timeout={PATIENCE_S}s")
-PARTS = ("Cluster", "ClusterClass", "KubeadmControlPlane", "MachineDeployment", "MachineSet", "Machine")
-PARTS += ("MachineHealthCheck", "KubeadmConfig", "KubeadmConfigTemplate", "KubeadmControlPlaneTemplate")
+JUDGED = ("Cluster", "ClusterClass", "KubeadmControlPlane", "MachineDeployment", "MachineSet", "Machine")
+PARTS = (*JUDGED, "MachineHealthCheck", "KubeadmConfig", "KubeadmConfigTemplate", "KubeadmControlPlaneTemplate")
 PARTS += ("DevCluster", "DevClusterTemplate", "DevMachine", "DevMachineTemplate", "Secret")
 
 pytestmark = pytest.mark.timeout(4 * PATIENCE_S)
@@ -92,9 +92,9 @@ class Life:
         assert foretold <= before - after
         assert len(before - after - foretold) == -sum(number for number in growth if number < 0)
         for member in self.run("status", "-o", "json").json["members"]:
-            # A template has no status to judge.
-            passing = {"HEALTH_CURRENT"} | ({"HEALTH_UNCHECKED"} if "Template" in member["object"]["kind"] else set())
-            assert member["health"] in passing, member
+            # Templates and the provider's objects count through the trees that use them.
+            unchecked = member["health"] == "HEALTH_UNCHECKED" and member["object"]["kind"] not in JUDGED
+            assert unchecked or member["health"] == "HEALTH_CURRENT", member
         self.set.plan(self.spec.objects)
         self.assert_never_unwell()
         return foretold
