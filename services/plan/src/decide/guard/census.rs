@@ -117,13 +117,9 @@ impl Lists {
         };
         let kinds: Vec<_> = snapshot.discovery.resources().filter(is_collected).collect();
         let mut lists = reach.list(snapshot, &kinds)?;
-        // A dependent outlives one of its owners if another is there, and that one may be cluster-scoped.
-        let shared = lists.objects().filter(|object| object.owners.len() > 1).flat_map(|object| &object.owners);
-        let outside = shared
-            .filter_map(|owner| resource_of(snapshot, owner))
-            .filter(|kind| !kind.namespaced && !reach.everywhere);
-        let outside = all(outside.unique().map(|kind| snapshot.list_metadata(kind, "")))?;
-        lists.lists.extend(outside);
+        if !reach.everywhere {
+            lists.add_owners_above(snapshot)?;
+        }
         lists.gaps.extend(snapshot.discovery.unavailable().map(|group| Gap {
             resource: Resource { group: group.into(), namespaced: true, ..Resource::default() },
             error: ApiError { code: 503, message: "the API group does not answer".into(), ..ApiError::default() },
@@ -142,6 +138,20 @@ impl Lists {
             }));
         }
         Ok(lists)
+    }
+
+    /// Adds the cluster-scoped owners, at any height. One may keep a dependent alive, or tie it to a kept member.
+    fn add_owners_above(&mut self, snapshot: &Snapshot) -> Known<()> {
+        let mut listed = Vec::new();
+        loop {
+            let kinds = self.objects().flat_map(|object| &object.owners).filter_map(|one| resource_of(snapshot, one));
+            let more: Vec<_> = kinds.filter(|kind| !kind.namespaced && !listed.contains(kind)).unique().collect();
+            if more.is_empty() {
+                return Ok(());
+            }
+            self.lists.extend(all(more.iter().map(|kind| snapshot.list_metadata(kind, "")))?);
+            listed.extend(more);
+        }
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Metadata> {

@@ -225,6 +225,13 @@ fn what_stays_keeps_what_it_names_and_what_it_owns() {
             world([map("x").kept(), map("z").owned_by("ConfigMap/y")], [map("y").owned_by("ConfigMap/x")]),
             vec!["is marked to be kept", "is a part of ConfigMap a/x, which stays"],
         ),
+        (
+            world(
+                [object("ClusterRole/x").kept(), map("z").owned_by("ClusterRole/y")],
+                [object("ClusterRole/y").owned_by("ClusterRole/x")],
+            ),
+            vec!["is marked to be kept", "is a part of ClusterRole x, which stays"],
+        ),
         (World { source: vec![map("x")], ..world([map("x"), map("y").owned_by("ConfigMap/x")], []) }, vec!["goes"]),
         (
             world(cluster(), []),
