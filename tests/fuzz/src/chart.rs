@@ -1,13 +1,13 @@
 //! The template engine and the chart loader.
 
 use capstan_helm::{Capabilities, Chart, File, Ignore, Instance, LIBRARY, Release, Values, unpack};
-use capstan_template::{Host, Machine, Map, Recipe, Result, Site, Str, Template, Templates, Value};
+use capstan_template::{CallSite, Host, Machine, Map, Recipe, Result, Str, Template, Templates, Value};
 
 /// Gives stand-ins, which are quick, and the same each time.
 struct Sketches;
 
 impl Host for Sketches {
-    fn generate(&mut self, recipe: &Recipe, _: Site) -> Result<Str> {
+    fn generate(&mut self, recipe: &Recipe, _: CallSite) -> Result<Str> {
         recipe.sketch(b"")
     }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     faults::invalid,
-    fetch::{archive, repository::Wanted, tree::Tree},
+    fetch::{archive, repository::ChartRef, tree::Tree},
     read::Reader,
 };
 
@@ -27,7 +27,8 @@ pub(crate) fn pull(reader: &Reader<'_>, pull: &HelmPull) -> Result<PathBuf> {
         return Ok(known.clone());
     }
     let home = pull.config_home.as_deref().filter(|home| !reader.disk.is_confined() && !reader.disk.is_fetched(home));
-    let pulled = reader.fetcher.chart_with(&Wanted { repository: &pull.repository, name: &pull.name, range }, home)?;
+    let pulled =
+        reader.fetcher.chart_with(&ChartRef { repository: &pull.repository, name: &pull.name, range }, home)?;
     let directory =
         reader.disk.add(Tree { label: "charts/".into(), ..archive::unpack(reader.session, &pulled.archive)? });
     Ok(reader.session.charts.seen.lock().pulled.entry(key).or_insert(directory).clone())

@@ -6,7 +6,7 @@ use capstan_api::{
     build::v1::{BuildResponse, Chart, Releases, Source},
     reply::BATCH_BYTES,
 };
-use capstan_helm::keep::{Installed, Keeper, Memory, Wishes, World};
+use capstan_helm::keep::{GeneratedValues, Installed, Memory, Wishes, World};
 use capstan_object::redact;
 use capstan_template::Lookup;
 use capstan_yaml::Node;
@@ -38,11 +38,13 @@ pub(crate) fn settle(reader: &Reader<'_>, render: &dyn Fn() -> Result<Loaded>) -
         loaded.objects.iter_mut().for_each(|object| object.provisional |= is_blind);
         return Ok(loaded);
     }
-    let mut keeper = charts.keeper.lock();
-    let keeper = keeper.get_or_insert_with(|| Keeper::new(charts.draws.clone()));
+    let mut generated_values = charts.generated_values.lock();
+    let generated_values = generated_values.get_or_insert_with(|| GeneratedValues::new(charts.draws.clone()));
     let mut source = Rendering { reader, render, rewind: &reader.session.rewinder(), last: Loaded::default() };
-    let kept = keeper.settle(&mut source).inspect_err(|_| secrets.add_variables(keeper.secrets.clone()))?;
-    secrets.add_variables(keeper.secrets.clone());
+    let kept = generated_values
+        .settle(&mut source)
+        .inspect_err(|_| secrets.add_variables(generated_values.secrets.clone()))?;
+    secrets.add_variables(generated_values.secrets.clone());
 
     let mut loaded = source.last;
     loaded.objects.iter_mut().zip(kept.objects).for_each(|(object, node)| object.node = node);
@@ -108,7 +110,7 @@ pub(crate) fn conclude(
     objects: &[Object],
 ) -> Result<(Option<Releases>, Vec<String>)> {
     let charts = &session.charts;
-    let (seen, keeper) = (charts.seen.lock(), charts.keeper.lock());
+    let (seen, generated_values) = (charts.seen.lock(), charts.generated_values.lock());
     let is_for_source = |chart: &Chart| *chart != Chart { skip_schema: chart.skip_schema, ..Chart::default() };
     if !seen.any_source && parts.iter().filter_map(|part| part.chart.as_ref()).any(is_for_source) {
         let hint = "a chart is a directory with a Chart.yaml; one of helmCharts has its values in the kustomization";
@@ -133,7 +135,7 @@ pub(crate) fn conclude(
     let is_known = |wanted: &&String| {
         seen.any
             && (objects.iter().any(|object| names(object, wanted))
-                || keeper.as_ref().is_some_and(|keeper| keeper.has_renamed))
+                || generated_values.as_ref().is_some_and(|generated_values| generated_values.has_renamed))
     };
     if let Some(unknown) = target.regenerate.iter().find(|wanted| !is_known(wanted)) {
         return Err(hinted(
@@ -142,10 +144,12 @@ pub(crate) fn conclude(
             "name it as KIND/NAME",
         ));
     }
-    let (Some(Ok(place)), Some(keeper)) = (charts.place.get(), &*keeper) else { return Ok((None, warnings)) };
-    warnings.extend(secrets.scrubber().scrub_all(&keeper.warnings));
+    let (Some(Ok(place)), Some(generated_values)) = (charts.place.get(), &*generated_values) else {
+        return Ok((None, warnings));
+    };
+    warnings.extend(secrets.scrubber().scrub_all(&generated_values.warnings));
     let memory = |is_over: bool| {
-        let mut memory = keeper.remembered();
+        let mut memory = generated_values.remembered();
         memory.releases = seen
             .releases
             .iter()
@@ -157,7 +161,7 @@ pub(crate) fn conclude(
         previous: place.stored.clone(),
         pending: memory(false),
         settled: memory(true),
-        bound: keeper.bound.clone().into_iter().chain(seen.versions.clone()).collect(),
+        bound: generated_values.bound.clone().into_iter().chain(seen.versions.clone()).collect(),
         notes: seen.masked_notes.join("\n\n"),
     };
     Ok((Some(releases), warnings))

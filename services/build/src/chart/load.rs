@@ -12,7 +12,7 @@ use flate2::{Compression, write::GzEncoder};
 use super::faults::from_chart;
 use crate::{
     faults::{from_scratch, hinted, in_file, invalid},
-    fetch::repository::Wanted,
+    fetch::repository::ChartRef,
     read::{Reader, disk::Found},
     session::limits,
 };
@@ -67,7 +67,7 @@ fn dependency(reader: &Reader<'_>, directory: &Path, wanted: &Dependency, depth:
         Some(_) if depth == 8 => return Err(invalid("charts depend on each other in a circle")),
         Some(path) => read(reader, &reader.disk.find(directory, Path::new(path))?.path, depth + 1)?,
         None => {
-            let wanted = Wanted { repository: &wanted.repository, name: &wanted.name, range: &wanted.version };
+            let wanted = ChartRef { repository: &wanted.repository, name: &wanted.name, range: &wanted.version };
             Chart::load(capstan_helm::unpack(&reader.fetcher.chart(&wanted)?.archive).map_err(from_chart)?)
                 .map_err(from_chart)?
         }

@@ -7,7 +7,7 @@ use capstan_helm::{
     Capabilities, Chart, Document, Instance, Release, Rendered, Values,
     keep::{Drawer, Installed, Wishes},
 };
-use capstan_template::{Host, Lookup, Recipe, Site, Str, Value, go::json::Decoded};
+use capstan_template::{CallSite, Host, Lookup, Recipe, Str, Value, go::json::Decoded};
 use capstan_yaml::Node;
 use ring::digest::{SHA256, digest};
 use serde::Deserialize;
@@ -190,7 +190,7 @@ impl Answers<'_, '_> {
 }
 
 impl Host for Answers<'_, '_> {
-    fn generate(&mut self, recipe: &Recipe, site: Site) -> capstan_template::Result<Str> {
+    fn generate(&mut self, recipe: &Recipe, site: CallSite) -> capstan_template::Result<Str> {
         self.drawer.draw(recipe, site)
     }
 

@@ -22,7 +22,7 @@ use capstan_kustomize::GitUrl;
 use self::{
     access::Access,
     http::{Answer, Http},
-    repository::{Pulled, Wanted},
+    repository::{ChartRef, Pulled},
     tree::Tree,
 };
 use crate::{
@@ -83,7 +83,7 @@ impl<'a> Fetcher<'a> {
         if in_registry || !name.is_empty() {
             let is_tagged =
                 in_registry && name.is_empty() && source.url.rsplit('/').next().is_some_and(|last| last.contains(':'));
-            let search = || self.chart(&Wanted { repository: &source.url, name, range });
+            let search = || self.chart(&ChartRef { repository: &source.url, name, range });
             let tagged = || {
                 oci::layer(self.session, source, &self.access).map(|(archive, revision)| Pulled { archive, revision })
             };
@@ -130,13 +130,13 @@ impl<'a> Fetcher<'a> {
     }
 
     /// Downloads a packaged chart.
-    pub fn chart(&self, wanted: &Wanted<'_>) -> Result<Pulled> {
+    pub fn chart(&self, wanted: &ChartRef<'_>) -> Result<Pulled> {
         self.chart_with(wanted, None)
     }
 
     /// Likewise, with the repositories of Helm's directory `home` in place of the user's own.
     #[tracing::instrument(name = "pull chart", skip_all, fields(chart = wanted.name))]
-    pub fn chart_with(&self, wanted: &Wanted<'_>, home: Option<&Path>) -> Result<Pulled> {
+    pub fn chart_with(&self, wanted: &ChartRef<'_>, home: Option<&Path>) -> Result<Pulled> {
         repository::pull(self.session, self.source, &self.access, wanted, home)
     }
 

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A chart to find.
-pub(crate) struct Wanted<'a> {
+pub(crate) struct ChartRef<'a> {
     /// A URL, `oci://`, or `@` and the name of one of the user's repositories.
     pub repository: &'a str,
     /// Empty if it is the last step of `repository` in a registry.
@@ -34,7 +34,7 @@ pub(super) fn pull(
     session: &Session,
     source: &Source,
     own: &Access,
-    wanted: &Wanted<'_>,
+    wanted: &ChartRef<'_>,
     home: Option<&Path>,
 ) -> Result<Pulled> {
     let config = if own.ambient && own.local_repositories { HelmConfig::read(home) } else { HelmConfig::default() };

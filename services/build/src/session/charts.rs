@@ -12,7 +12,7 @@ use capstan_api::{
 };
 use capstan_helm::{
     Capabilities, Chart,
-    keep::{Draws, Installed, Keeper, Memory},
+    keep::{Draws, GeneratedValues, Installed, Memory},
 };
 use capstan_kube::{Cluster, Discovery};
 use capstan_template::Lookup;
@@ -29,7 +29,7 @@ pub(crate) struct Charts {
     /// Whether a chart is to be given as helm prints it.
     pub verbatim: bool,
     pub draws: Draws,
-    pub keeper: Mutex<Option<Keeper>>,
+    pub generated_values: Mutex<Option<GeneratedValues>>,
     /// The target, read when the first chart is met.
     pub place: OnceLock<Result<Place>>,
     pub seen: Mutex<Seen>,

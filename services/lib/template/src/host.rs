@@ -6,7 +6,7 @@ use crate::{Recipe, Result, Str, Value};
 
 /// The place in a file's text of a call. It is the same each time that the call is reached in one set of templates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Site {
+pub struct CallSite {
     pub(crate) file: u32,
     pub(crate) offset: u32,
 }
@@ -27,7 +27,7 @@ pub struct Lookup {
 /// Answers for a [`Machine`](crate::Machine).
 pub trait Host {
     /// A value as `recipe` describes it: a new one from [`Recipe::make`], or one that was made before.
-    fn generate(&mut self, recipe: &Recipe, site: Site) -> Result<Str>;
+    fn generate(&mut self, recipe: &Recipe, site: CallSite) -> Result<Str>;
 
     /// An object or a list of them, if there is one.
     fn lookup(&mut self, _lookup: &Lookup) -> Result<Option<Value>> {
@@ -45,7 +45,7 @@ pub trait Host {
 pub struct Fresh(());
 
 impl Host for Fresh {
-    fn generate(&mut self, recipe: &Recipe, _: Site) -> Result<Str> {
+    fn generate(&mut self, recipe: &Recipe, _: CallSite) -> Result<Str> {
         recipe.make(Timestamp::now())
     }
 }

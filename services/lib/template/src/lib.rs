@@ -33,7 +33,7 @@ mod value;
 pub use error::{Error, Place, Result};
 pub use function::{Function, Library, function};
 pub use generate::{Certificate, KeyKind, Recipe, expiry};
-pub use host::{Fresh, Host, Lookup, Site};
+pub use host::{CallSite, Fresh, Host, Lookup};
 pub use run::{Machine, Templates};
 pub use syntax::Template;
 pub use value::{Integer, List, ListType, Map, MapType, Object, Str, Value, types};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use capstan_template::{Error, Recipe, Result, Site, Str};
+use capstan_template::{CallSite, Error, Recipe, Result, Str};
 use foldhash::HashMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct CallId {
     pub release: u64,
-    pub site: Site,
+    pub site: CallSite,
     pub turn: u32,
 }
 
@@ -78,7 +78,7 @@ pub struct Drawer {
     draws: Draws,
     release: u64,
     revision: u32,
-    turns: HashMap<Site, u32>,
+    turns: HashMap<CallSite, u32>,
     count: usize,
 }
 
@@ -112,7 +112,7 @@ impl Drawer {
     }
 
     /// The value for a call.
-    pub fn draw(&mut self, recipe: &Recipe, site: Site) -> Result<Str> {
+    pub fn draw(&mut self, recipe: &Recipe, site: CallSite) -> Result<Str> {
         let turn = self.turns.entry(site).or_default();
         let id = CallId { release: self.release, site, turn: *turn };
         (*turn, self.count) = (*turn + 1, self.count + 1);

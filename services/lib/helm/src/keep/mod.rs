@@ -21,4 +21,4 @@ mod tests;
 
 pub use draws::{Drawer, Draws};
 pub use memory::{Installed, Memory};
-pub use settle::{Keeper, Kept, Wishes, World};
+pub use settle::{GeneratedValues, Kept, Wishes, World};

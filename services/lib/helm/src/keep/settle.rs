@@ -51,7 +51,7 @@ pub struct Wishes {
     pub namespace: String,
     /// The kind and the name of each object whose values are to be made anew.
     pub regenerate: Vec<(String, String)>,
-    /// The [`Keeper::bound`] of an approved plan.
+    /// The [`GeneratedValues::bound`] of an approved plan.
     pub bound: BTreeMap<String, String>,
     /// Whether the objects are taken over from Helm, so that none may change.
     pub is_adoption: bool,
@@ -59,7 +59,7 @@ pub struct Wishes {
 
 /// Keeps the generated values of one set, whose source may have several parts.
 #[derive(Default)]
-pub struct Keeper {
+pub struct GeneratedValues {
     /// Whether an object whose name is generated has been regenerated.
     pub has_renamed: bool,
     /// The new values that are no secret: names and times. A saved plan has them, for the apply to use.
@@ -111,7 +111,7 @@ impl Wishes {
     }
 }
 
-impl Keeper {
+impl GeneratedValues {
     /// `draws` is what the charts ask for their values.
     pub fn new(draws: Draws) -> Self {
         Self { draws, ..Self::default() }

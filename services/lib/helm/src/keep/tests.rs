@@ -1,9 +1,9 @@
 //! The rule, on a chart of one ConfigMap and a cluster in memory.
 
-use capstan_template::{Host, Recipe, Site, Str};
+use capstan_template::{CallSite, Host, Recipe, Str};
 use capstan_yaml::Node;
 
-use super::{Drawer, Draws, Keeper, Memory, Wishes, World};
+use super::{Drawer, Draws, GeneratedValues, Memory, Wishes, World};
 use crate::{Capabilities, Chart, Error, File, Instance, Release, Result, Values};
 
 #[derive(Default)]
@@ -15,7 +15,7 @@ struct Set {
 }
 
 impl Host for Drawer {
-    fn generate(&mut self, recipe: &Recipe, site: Site) -> capstan_template::Result<Str> {
+    fn generate(&mut self, recipe: &Recipe, site: CallSite) -> capstan_template::Result<Str> {
         self.draw(recipe, site)
     }
 }
@@ -57,9 +57,9 @@ impl Set {
             body.replace("EACH", &format!("{{{{ range splitList \" \" {users:?} }}}}")).replace("END", "{{ end }}");
         self.template =
             format!("kind: ConfigMap\nmetadata: {{name: a}}\n{}", body.replace("PW", "pw9{{ randAlpha 12 }}"));
-        let mut keeper = Keeper::new(self.draws.clone());
-        let object = keeper.settle(self)?.objects.remove(0);
-        let mut memory = keeper.remembered();
+        let mut generated_values = GeneratedValues::new(self.draws.clone());
+        let object = generated_values.settle(self)?.objects.remove(0);
+        let mut memory = generated_values.remembered();
         memory.releases = vec![super::Installed {
             key: "a".into(),
             inputs: String::new(),

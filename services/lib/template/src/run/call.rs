@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use crate::{
-    Error, Function, Integer, List, Map, Result, Site, Template, Value,
+    CallSite, Error, Function, Integer, List, Map, Result, Template, Value,
     limits::{self, ENTRY_BYTES, HEAD_BYTES, ITEM_BYTES},
     syntax::{Constant, Kind},
     types,
@@ -70,7 +70,7 @@ impl Machine<'_> {
             return Err(wrong_count(function));
         }
         self.budget.step(read / 64)?;
-        self.site = Site { file: self.file, offset };
+        self.site = CallSite { file: self.file, offset };
         let result = (function.body)(self, &values).map_err(|error| error.calling(function.name))?;
         let made = match &result {
             Value::String(text) if values.iter().all(|given| given.text().as_ptr() != text.as_ptr()) => text.len(),

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 pub use templates::Templates;
 
 use crate::{
-    Error, Host, Library, Map, Recipe, Result, Site, Str, Template, Value,
+    CallSite, Error, Host, Library, Map, Recipe, Result, Str, Template, Value,
     go::regex::Patterns,
     limits::{self, Budget},
     syntax::Node,
@@ -36,7 +36,7 @@ pub struct Machine<'a> {
     depth: usize,
     /// The file that is running, and the last call of a function.
     file: u32,
-    site: Site,
+    site: CallSite,
     /// Text that has been parsed for [`Machine::render_text`], with a number like a file's, and that which is running.
     parsed: HashMap<Str, (u32, Rc<Template>)>,
     running: Vec<(u32, Rc<Template>)>,
@@ -58,7 +58,7 @@ impl<'a> Machine<'a> {
             calls: 0,
             depth: 0,
             file: 0,
-            site: Site::default(),
+            site: CallSite::default(),
             parsed: HashMap::default(),
             running: Vec::new(),
             knots: Knots::default(),
