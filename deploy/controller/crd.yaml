@@ -1,4 +1,4 @@
-# Generated from clients/controller/src/manifest_set by: CAPSTAN_UPDATE_CRD=1 cargo test -p capstan-controller crd
+# Generated from services/lib/spec and clients/controller/src/manifest_set by: CAPSTAN_UPDATE_CRD=1 cargo test -p capstan-controller crd
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -77,6 +77,23 @@ spec:
                 - Orphan
                 - Destroy
                 type: string
+              dependsOn:
+                description: The sets that must be ready before this one is applied.
+                items:
+                  properties:
+                    name:
+                      description: The name of a ManifestSet, or in a project file
+                        of an entry.
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: By default this ManifestSet's.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 100
+                type: array
               forceConflicts:
                 description: Take fields that another controller owns.
                 type: boolean

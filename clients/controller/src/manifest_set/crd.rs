@@ -1,14 +1,38 @@
 //! Generates `deploy/controller/crd.yaml`, and checks that it is fresh.
 
+// The columns repeat `type_`, which clippy takes for one attribute given twice.
+#![allow(clippy::duplicated_attributes)]
+
 use std::{env, fs};
 
-use kube::CustomResourceExt;
+use capstan_spec::Spec;
+use kube::{CustomResource, CustomResourceExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::spec::Root;
+use super::status::Status;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/controller/crd.yaml");
 const UPDATE: &str = "CAPSTAN_UPDATE_CRD=1 cargo test -p capstan-controller crd";
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, CustomResource)]
+#[kube(group = "capstan.dev", version = "v1alpha1", kind = "ManifestSet", root = "Root", shortname = "mset")]
+#[kube(namespaced, status = "Status", doc = "A source that is kept applied, as the set of the same name.")]
+#[kube(printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#))]
+#[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
+#[kube(printcolumn(name = "Objects", type_ = "integer", json_path = ".status.counts.objects"))]
+#[kube(printcolumn(name = "Suspended", type_ = "boolean", json_path = ".spec.suspend"))]
+#[kube(printcolumn(name = "Revision", type_ = "string", json_path = ".status.appliedRevision"))]
+#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[kube(printcolumn(
+    name = "Message",
+    type_ = "string",
+    json_path = r#".status.conditions[?(@.type=="Ready")].message"#,
+    priority = "1"
+))]
+#[serde(transparent)]
+pub struct Stored(Spec);
 
 fn crd() -> Value {
     let mut crd = json!(Root::crd());
@@ -49,7 +73,7 @@ fn is_zero(value: &Value) -> bool {
 
 #[test]
 fn the_file_is_fresh() {
-    let head = format!("# Generated from clients/controller/src/manifest_set by: {UPDATE}\n");
+    let head = format!("# Generated from services/lib/spec and clients/controller/src/manifest_set by: {UPDATE}\n");
     let text = head + &capstan_yaml::value_to_yaml(&crd());
     if env::var_os("CAPSTAN_UPDATE_CRD").is_some() {
         fs::write(FILE, &text).unwrap();

@@ -2,13 +2,13 @@
 
 #[cfg(test)]
 mod crd;
-pub mod spec;
 pub mod status;
 
 use std::collections::BTreeMap;
 
 use capstan_api::{Error, Result};
 use capstan_kube::Resource;
+pub use capstan_spec as spec;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

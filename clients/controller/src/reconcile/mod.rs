@@ -8,7 +8,6 @@
 mod approval;
 mod backoff;
 mod calls;
-mod chart;
 mod config;
 mod findings;
 mod flux;

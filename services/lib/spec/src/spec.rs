@@ -1,9 +1,9 @@
-//! The spec of a ManifestSet, as it is stored. The doc comments of its fields are the CRD's descriptions.
+//! The spec of a ManifestSet, as it is stored. The doc comments of its fields describe them in the CRD, and in the
+//! project file's JSON Schema.
 //!
 //! No type here is a contract's, so that an edit of a contract cannot change what is stored.
 
-// The columns repeat `type_`, which clippy takes for one attribute given twice.
-#![allow(clippy::duplicated_attributes)]
+#![allow(missing_docs, reason = "each doc comment here becomes a description in the schemas")]
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -11,28 +11,11 @@ use std::{
 };
 
 use capstan_api::{Error, Fault, Reason};
-use kube::CustomResource;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::status::Status;
-
-#[derive(Clone, Default, Serialize, Deserialize, JsonSchema, CustomResource)]
-#[kube(group = "capstan.dev", version = "v1alpha1", kind = "ManifestSet", root = "Root", shortname = "mset")]
-#[kube(namespaced, status = "Status", doc = "A source that is kept applied, as the set of the same name.")]
-#[kube(printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#))]
-#[kube(printcolumn(name = "Reason", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].reason"#))]
-#[kube(printcolumn(name = "Objects", type_ = "integer", json_path = ".status.counts.objects"))]
-#[kube(printcolumn(name = "Suspended", type_ = "boolean", json_path = ".spec.suspend"))]
-#[kube(printcolumn(name = "Revision", type_ = "string", json_path = ".status.appliedRevision"))]
-#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
-#[kube(printcolumn(
-    name = "Message",
-    type_ = "string",
-    json_path = r#".status.conditions[?(@.type=="Ready")].message"#,
-    priority = "1"
-))]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(extend("required" = ["source"], "not" = {"required": ["serviceAccountName", "user"]}))]
 pub struct Spec {
@@ -40,6 +23,9 @@ pub struct Spec {
     pub source: Source,
     /// Cluster API Clusters of the ManifestSet's namespace. Without it, this cluster.
     pub target: Option<Target>,
+    /// The sets that must be ready before this one is applied.
+    #[schemars(length(max = 100))]
+    pub depends_on: Vec<Dependency>,
     /// The longest time between two rounds, from 1s to 168h.
     #[serde(default = "five_minutes")]
     #[schemars(transform = duration)]
@@ -138,6 +124,16 @@ pub struct Source {
     /// Secrets that hold age identities for SOPS files.
     #[schemars(length(max = 100))]
     pub decryption_keys: Vec<SecretKey>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Dependency {
+    /// The name of a ManifestSet, or in a project file of an entry.
+    #[schemars(length(min = 1))]
+    pub name: String,
+    /// By default this ManifestSet's.
+    #[serde(default)]
+    pub namespace: String,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
