@@ -28,7 +28,7 @@ mod directory;
 mod replicas;
 
 pub use capstan_api::{
-    Call, Caller, Channel, Error, Impersonation, Result, apply, build, common, inspect, plan, reply,
+    Call, Caller, Channel, Error, Impersonation, Result, apply, build, common, control, inspect, plan, reply,
 };
 pub use connect::{Credentials, connect};
 pub use directory::directory;

@@ -47,5 +47,6 @@ macro_rules! contract {
 contract!(apply);
 contract!(build);
 contract!(common);
+contract!(control);
 contract!(inspect);
 contract!(plan);

@@ -41,6 +41,7 @@ replies!(
     crate::apply::v1::RolloutResponse,
     crate::apply::v1::StatusResponse,
     crate::build::v1::BuildResponse,
+    crate::control::v1::ListManifestSetsResponse,
     crate::inspect::v1::GetClusterResponse,
     crate::inspect::v1::ListClustersResponse,
     crate::inspect::v1::ListTreesResponse,
