@@ -1,7 +1,6 @@
 //! What all the stages of one build share: who asked, what it may reach, what it has spent, and whether to go on.
 
 pub(crate) mod charts;
-pub(crate) mod hosts;
 pub(crate) mod limits;
 pub(crate) mod rights;
 pub(crate) mod settings;

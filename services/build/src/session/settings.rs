@@ -3,8 +3,7 @@
 use std::{env, path::PathBuf};
 
 use capstan_api::{Error, Reason, Result};
-
-use super::hosts::Hosts;
+use capstan_wire::Hosts;
 
 /// What a build service may read, fetch and run.
 #[derive(Clone, Debug)]
@@ -70,7 +69,7 @@ impl ServerArgs {
         Ok(Settings {
             local: false,
             root: root.transpose()?,
-            hosts: Hosts::parse(&self.allowed_hosts)?,
+            hosts: Hosts::parse(&self.allowed_hosts, "fetch from", "--allow-host")?,
             age_key_file: self.age_key_file.clone(),
             cache: self.cache_dir.clone(),
         })

@@ -1,10 +1,13 @@
 //! What the two ends of a connection to Capstan share: a call as [`headers`], a reply as [`frames`], and [`tls`].
+//! [`Hosts`] says where a server may connect to.
 
 pub mod frames;
 pub mod headers;
+mod hosts;
 pub mod tls;
 
 use capstan_api::{Error, Reason};
+pub use hosts::Hosts;
 
 /// The error for settings that cannot be used.
 pub fn misconfigured(message: impl Into<String>) -> Error {
