@@ -8,6 +8,7 @@ import pytest
 from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
 from rig.hosting import Host
 from rig.kubelet import Kubelet
+from rig.node import Node, why_no_node
 from rig.sets import Set
 from rig.sops import Sops
 
@@ -36,6 +37,15 @@ def private_plane(tmp_path_factory):
     """Starts control planes that end with the module, for tests that break or fill one. Each takes seconds."""
     with ExitStack() as planes:
         yield lambda **options: planes.enter_context(ControlPlane(tmp_path_factory.mktemp("private"), **options))
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    """A control plane whose Pods really run. Until its module ends, no other control plane can be reached."""
+    if reason := why_no_node():
+        pytest.skip(reason)
+    with Node(tmp_path_factory.mktemp("node")) as node:
+        yield node
 
 
 @pytest.fixture

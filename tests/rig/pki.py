@@ -27,6 +27,10 @@ class Pair:
         return context
 
 
+def _host_name(host: str) -> x509.GeneralName:
+    return x509.IPAddress(ipaddress.ip_address(host)) if host.replace(".", "").isdigit() else x509.DNSName(host)
+
+
 class Authority:
     """A certificate authority whose files are in `folder`."""
 
@@ -45,7 +49,7 @@ class Authority:
         pair.key.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()))
         subject = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
         subject.append(x509.NameAttribute(NameOID.COMMON_NAME, name))
-        names = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), *map(x509.DNSName, hosts)]
+        names = [_host_name(host) for host in ("127.0.0.1", *hosts)]
         self._sign(pair.cert, x509.Name(subject), key, [x509.SubjectAlternativeName(names)])
         return pair
 
