@@ -115,7 +115,7 @@ impl ApplyService for Apply {
 
     async fn apply(&self, request: Request<ApplyRequest>) -> Result<Response<Self::ApplyStream>, Status> {
         let call = Call::of(&request);
-        let ApplyRequest { source, set, options, plan, wait, timeout, health_checks } = request.into_inner();
+        let ApplyRequest { source, set, options, plan, wait, timeout, health_checks, .. } = request.into_inner();
         let source = Some(source.ok_or_else(|| Error::bad_request("source is required"))?);
         let request = Job { set, options, approved_plan: approval(plan)?, brief: true, waits: wait, ..Job::default() };
         let order = Order { deadline: deadline(&call, timeout)?, call, request, source, wait, checks: health_checks };
@@ -124,7 +124,7 @@ impl ApplyService for Apply {
 
     async fn destroy(&self, request: Request<DestroyRequest>) -> Result<Response<Self::DestroyStream>, Status> {
         let call = Call::of(&request);
-        let DestroyRequest { set, options, plan, timeout } = request.into_inner();
+        let DestroyRequest { set, options, plan, timeout, .. } = request.into_inner();
         let request = Job {
             set: required(set)?,
             options,

@@ -6,6 +6,7 @@ use prost::Message;
 
 /// Messages that can hold Secret values. `src/opaque.rs` gives each a `Debug` that shows nothing.
 const OPAQUE: &[&str] = &[
+    ".capstan.apply.v1.Log",
     ".capstan.build.v1.Credentials",
     ".capstan.build.v1.Decryption",
     ".capstan.build.v1.Manifest",

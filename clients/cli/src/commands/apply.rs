@@ -42,7 +42,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
         PlanRequest { source: source.clone(), set: set.clone(), options: options.clone(), ..Default::default() };
     let (wait, timeout, fleet) = (args.wait, args.approval.timeout(), args.options.target.fleet());
     let plan = args.approval.approve(to_plan, fleet.as_ref(), args.source.reads_standard_input(), backend).await?;
-    let request = ApplyRequest { source, set, options, plan, wait, timeout, health_checks };
+    let request = ApplyRequest { source, set, options, plan, wait, timeout, health_checks, ..Default::default() };
     if let Some(fleet) = fleet {
         let end = roll_out(fleet, Operation::Apply(request), args.approval.output.into(), backend).await?;
         return Ok(Outcome::after_change(&end.summary));

@@ -40,7 +40,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let request = backend.call().request(request);
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).forget(request).await?;
     args.output.print(response.get_ref(), |response| {
-        let SetInfo { namespace, name, members } = response.set.clone().unwrap_or_default();
+        let SetInfo { namespace, name, members, .. } = response.set.clone().unwrap_or_default();
         format!("Forgot {}/{}. Members left in the cluster: {members}.\n", plain(namespace), plain(name))
     })?;
     Ok(Outcome::Done)

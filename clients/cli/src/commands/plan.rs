@@ -84,6 +84,7 @@ async fn plan(args: Args, backend: &Backend) -> Result<Outcome> {
         markdown: args.output == Format::Markdown,
         destroy: args.destroy,
         roles: args.print_roles,
+        ..Default::default()
     };
     let detail = match (args.brief, args.diff) {
         (true, _) => Detail::Brief,

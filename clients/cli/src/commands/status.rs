@@ -87,7 +87,7 @@ async fn sets(
     mut client: Client,
     backend: &Backend,
 ) -> Result<()> {
-    let request = backend.call().request(ListSetsRequest { namespace, cluster });
+    let request = backend.call().request(ListSetsRequest { namespace, cluster, with_health: true });
     let (mut reply, mut all) = (Reader::new(client.list_sets(request).await)?, ListSetsResponse::default());
     while let Some(part) = reply.next().await? {
         all.sets.extend(part.sets);

@@ -69,6 +69,7 @@ impl Screen {
                     "\n{}\n\n",
                     notes.lines().map(|line| plain(line).to_string()).collect::<Vec<_>>().join("\n")
                 )),
+                Kind::Revision(_) | Kind::Rollback(_) | Kind::Log(_) => {}
                 Kind::Totals(totals) => lines.extend([&*self.stayed, &self.cluster, &sum_up(totals)]),
             }
         }

@@ -76,7 +76,7 @@ impl Report {
                 self.place(result.action(), result.object);
             }
             Kind::Totals(totals) => self.totals = Some(totals),
-            Kind::Notes(_) => {}
+            Kind::Notes(_) | Kind::Revision(_) | Kind::Rollback(_) | Kind::Log(_) => {}
         }
     }
 

@@ -16,6 +16,7 @@ pub fn describe(set: &SetName, inventory: &Inventory) -> SetInfo {
         namespace: set.namespace().into(),
         name: set.name().into(),
         members: members.try_into().unwrap_or(u32::MAX),
+        ..SetInfo::default()
     }
 }
 

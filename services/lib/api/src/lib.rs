@@ -48,5 +48,6 @@ contract!(apply);
 contract!(build);
 contract!(common);
 contract!(control);
+contract!(history);
 contract!(inspect);
 contract!(plan);

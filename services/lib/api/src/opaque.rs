@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::build::v1::{Credentials, Decryption, Manifest, Releases, Source, Values};
+use crate::{
+    apply::v1::Log,
+    build::v1::{Credentials, Decryption, Manifest, Releases, Source, Values},
+};
 
 impl fmt::Debug for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -20,4 +23,4 @@ macro_rules! opaque {
     };
 }
 
-opaque!(Credentials, Decryption, Releases, Source, Values);
+opaque!(Credentials, Decryption, Log, Releases, Source, Values);

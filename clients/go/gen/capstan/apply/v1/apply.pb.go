@@ -45,7 +45,18 @@ type ApplyRequest struct {
 	// How long the whole call may take. Five minutes by default.
 	Timeout *durationpb.Duration `protobuf:"bytes,6,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	// Checks that replace the built-in health rules for their kinds.
-	HealthChecks  []*HealthCheck `protobuf:"bytes,7,rep,name=health_checks,json=healthChecks,proto3" json:"health_checks,omitempty"`
+	HealthChecks []*HealthCheck `protobuf:"bytes,7,rep,name=health_checks,json=healthChecks,proto3" json:"health_checks,omitempty"`
+	// If the apply fails after it has written, put what it touched back as the last good revision has it. This needs a
+	// set, and implies `wait`. The rollback has none of the consents and as much time again, and the call still fails.
+	RollbackOnFailure bool `protobuf:"varint,20,opt,name=rollback_on_failure,json=rollbackOnFailure,proto3" json:"rollback_on_failure,omitempty"`
+	// Also send the logs of hooks as they run, and the last lines of a container that fails. They are read as the caller.
+	Logs bool `protobuf:"varint,21,opt,name=logs,proto3" json:"logs,omitempty"`
+	// How many revisions the set keeps from now on, at most 100. Zero keeps none. Unset, it stays as it is: at first ten.
+	HistoryLimit *uint32 `protobuf:"varint,22,opt,name=history_limit,json=historyLimit,proto3,oneof" json:"history_limit,omitempty"`
+	// What the history is to say of the source, in place of what the build has fetched. At most 500 bytes.
+	SourceRevision string `protobuf:"bytes,23,opt,name=source_revision,json=sourceRevision,proto3" json:"source_revision,omitempty"`
+	// The ManifestSet that this apply is made for, as NAMESPACE/NAME. A rollback by hand needs it to be suspended.
+	ManifestSet   string `protobuf:"bytes,24,opt,name=manifest_set,json=manifestSet,proto3" json:"manifest_set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +140,41 @@ func (x *ApplyRequest) GetHealthChecks() []*HealthCheck {
 	return nil
 }
 
+func (x *ApplyRequest) GetRollbackOnFailure() bool {
+	if x != nil {
+		return x.RollbackOnFailure
+	}
+	return false
+}
+
+func (x *ApplyRequest) GetLogs() bool {
+	if x != nil {
+		return x.Logs
+	}
+	return false
+}
+
+func (x *ApplyRequest) GetHistoryLimit() uint32 {
+	if x != nil && x.HistoryLimit != nil {
+		return *x.HistoryLimit
+	}
+	return 0
+}
+
+func (x *ApplyRequest) GetSourceRevision() string {
+	if x != nil {
+		return x.SourceRevision
+	}
+	return ""
+}
+
+func (x *ApplyRequest) GetManifestSet() string {
+	if x != nil {
+		return x.ManifestSet
+	}
+	return ""
+}
+
 // A part of an apply's progress.
 type ApplyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -195,7 +241,9 @@ type DestroyRequest struct {
 	// is set but empty is refused.
 	Plan *string `protobuf:"bytes,3,opt,name=plan,proto3,oneof" json:"plan,omitempty"`
 	// How long the whole call may take. Five minutes by default.
-	Timeout       *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// Also send containers' logs, as in `ApplyRequest.logs`.
+	Logs          bool `protobuf:"varint,20,opt,name=logs,proto3" json:"logs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +304,13 @@ func (x *DestroyRequest) GetTimeout() *durationpb.Duration {
 		return x.Timeout
 	}
 	return nil
+}
+
+func (x *DestroyRequest) GetLogs() bool {
+	if x != nil {
+		return x.Logs
+	}
+	return false
 }
 
 // A part of a destroy's progress.
@@ -431,7 +486,15 @@ type SetInfo struct {
 	// Its name.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// How many members it has.
-	Members       uint32 `protobuf:"varint,3,opt,name=members,proto3" json:"members,omitempty"`
+	Members uint32 `protobuf:"varint,3,opt,name=members,proto3" json:"members,omitempty"`
+	// Its present revision. Absent if it has no history.
+	Revision *Revision `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// When its inventory was made.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// In a list `with_health`: that of its least healthy member, or failed if its last apply or destroy has failed.
+	Health Health `protobuf:"varint,6,opt,name=health,proto3,enum=capstan.apply.v1.Health" json:"health,omitempty"`
+	// Why it is not healthy.
+	Message       string `protobuf:"bytes,7,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +548,34 @@ func (x *SetInfo) GetMembers() uint32 {
 		return x.Members
 	}
 	return 0
+}
+
+func (x *SetInfo) GetRevision() *Revision {
+	if x != nil {
+		return x.Revision
+	}
+	return nil
+}
+
+func (x *SetInfo) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *SetInfo) GetHealth() Health {
+	if x != nil {
+		return x.Health
+	}
+	return Health_HEALTH_UNSPECIFIED
+}
+
+func (x *SetInfo) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
 }
 
 // Whose health to report.
@@ -840,7 +931,9 @@ type ListSetsRequest struct {
 	// Only the sets of this namespace. Empty for all.
 	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The Cluster API Cluster that holds the sets, as in `Options.cluster`.
-	Cluster       string `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Cluster string `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Also read the members of each set, for its health.
+	WithHealth    bool `protobuf:"varint,3,opt,name=with_health,json=withHealth,proto3" json:"with_health,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -887,6 +980,13 @@ func (x *ListSetsRequest) GetCluster() string {
 		return x.Cluster
 	}
 	return ""
+}
+
+func (x *ListSetsRequest) GetWithHealth() bool {
+	if x != nil {
+		return x.WithHealth
+	}
+	return false
 }
 
 // A part of the sets.
@@ -1512,7 +1612,7 @@ var File_capstan_apply_v1_apply_proto protoreflect.FileDescriptor
 
 const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/apply/v1/apply.proto\x12\x10capstan.apply.v1\x1a\x1ccapstan/apply/v1/event.proto\x1a\x1ccapstan/apply/v1/fleet.proto\x1a\x1dcapstan/apply/v1/health.proto\x1a\x1ccapstan/apply/v1/scale.proto\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1acapstan/plan/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb5\x02\n" +
+	"\x1ccapstan/apply/v1/apply.proto\x12\x10capstan.apply.v1\x1a\x1ccapstan/apply/v1/event.proto\x1a\x1ccapstan/apply/v1/fleet.proto\x1a\x1dcapstan/apply/v1/health.proto\x1a\x1fcapstan/apply/v1/revision.proto\x1a\x1ccapstan/apply/v1/scale.proto\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1acapstan/plan/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x81\x04\n" +
 	"\fApplyRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x10\n" +
 	"\x03set\x18\x02 \x01(\tR\x03set\x122\n" +
@@ -1520,16 +1620,23 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\x04plan\x18\x04 \x01(\tH\x00R\x04plan\x88\x01\x01\x12\x12\n" +
 	"\x04wait\x18\x05 \x01(\bR\x04wait\x123\n" +
 	"\atimeout\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12B\n" +
-	"\rhealth_checks\x18\a \x03(\v2\x1d.capstan.apply.v1.HealthCheckR\fhealthChecksB\a\n" +
-	"\x05_plan\"r\n" +
+	"\rhealth_checks\x18\a \x03(\v2\x1d.capstan.apply.v1.HealthCheckR\fhealthChecks\x12.\n" +
+	"\x13rollback_on_failure\x18\x14 \x01(\bR\x11rollbackOnFailure\x12\x12\n" +
+	"\x04logs\x18\x15 \x01(\bR\x04logs\x12(\n" +
+	"\rhistory_limit\x18\x16 \x01(\rH\x01R\fhistoryLimit\x88\x01\x01\x12'\n" +
+	"\x0fsource_revision\x18\x17 \x01(\tR\x0esourceRevision\x12!\n" +
+	"\fmanifest_set\x18\x18 \x01(\tR\vmanifestSetB\a\n" +
+	"\x05_planB\x10\n" +
+	"\x0e_history_limit\"r\n" +
 	"\rApplyResponse\x12/\n" +
 	"\x06events\x18\x01 \x03(\v2\x17.capstan.apply.v1.EventR\x06events\x120\n" +
-	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\xad\x01\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\xc1\x01\n" +
 	"\x0eDestroyRequest\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x122\n" +
 	"\aoptions\x18\x02 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x17\n" +
 	"\x04plan\x18\x03 \x01(\tH\x00R\x04plan\x88\x01\x01\x123\n" +
-	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeoutB\a\n" +
+	"\atimeout\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x12\n" +
+	"\x04logs\x18\x14 \x01(\bR\x04logsB\a\n" +
 	"\x05_plan\"t\n" +
 	"\x0fDestroyResponse\x12/\n" +
 	"\x06events\x18\x01 \x03(\v2\x17.capstan.apply.v1.EventR\x06events\x120\n" +
@@ -1539,11 +1646,16 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x18\n" +
 	"\acluster\x18\x03 \x01(\tR\acluster\"=\n" +
 	"\x0eForgetResponse\x12+\n" +
-	"\x03set\x18\x01 \x01(\v2\x19.capstan.apply.v1.SetInfoR\x03set\"U\n" +
+	"\x03set\x18\x01 \x01(\v2\x19.capstan.apply.v1.SetInfoR\x03set\"\x96\x02\n" +
 	"\aSetInfo\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\amembers\x18\x03 \x01(\rR\amembers\"\xb3\x01\n" +
+	"\amembers\x18\x03 \x01(\rR\amembers\x126\n" +
+	"\brevision\x18\x04 \x01(\v2\x1a.capstan.apply.v1.RevisionR\brevision\x12;\n" +
+	"\vcreate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x120\n" +
+	"\x06health\x18\x06 \x01(\x0e2\x18.capstan.apply.v1.HealthR\x06health\x12\x18\n" +
+	"\amessage\x18\a \x01(\tR\amessage\"\xb3\x01\n" +
 	"\rStatusRequest\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n" +
@@ -1567,10 +1679,12 @@ const file_capstan_apply_v1_apply_proto_rawDesc = "" +
 	"\aFailure\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
 	"\x04hook\x18\x02 \x01(\bR\x04hook\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"I\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"j\n" +
 	"\x0fListSetsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x18\n" +
-	"\acluster\x18\x02 \x01(\tR\acluster\"\xa6\x01\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster\x12\x1f\n" +
+	"\vwith_health\x18\x03 \x01(\bR\n" +
+	"withHealth\"\xa6\x01\n" +
 	"\x10ListSetsResponse\x12-\n" +
 	"\x04sets\x18\x01 \x03(\v2\x19.capstan.apply.v1.SetInfoR\x04sets\x121\n" +
 	"\x04lock\x18\x02 \x01(\v2\x1d.capstan.apply.v1.ClusterLockR\x04lock\x120\n" +
@@ -1662,16 +1776,17 @@ var file_capstan_apply_v1_apply_proto_goTypes = []any{
 	(*HealthCheck)(nil),           // 25: capstan.apply.v1.HealthCheck
 	(*Event)(nil),                 // 26: capstan.apply.v1.Event
 	(*v12.Fault)(nil),             // 27: capstan.common.v1.Fault
-	(*v12.ObjectRef)(nil),         // 28: capstan.common.v1.ObjectRef
-	(Health)(0),                   // 29: capstan.apply.v1.Health
-	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
-	(*Fleet)(nil),                 // 31: capstan.apply.v1.Fleet
-	(*v11.PlanRequest)(nil),       // 32: capstan.plan.v1.PlanRequest
-	(*v11.PlanResponse)(nil),      // 33: capstan.plan.v1.PlanResponse
-	(*ClusterResult)(nil),         // 34: capstan.apply.v1.ClusterResult
-	(*RolloutSummary)(nil),        // 35: capstan.apply.v1.RolloutSummary
-	(*ScaleRequest)(nil),          // 36: capstan.apply.v1.ScaleRequest
-	(*ScaleResponse)(nil),         // 37: capstan.apply.v1.ScaleResponse
+	(*Revision)(nil),              // 28: capstan.apply.v1.Revision
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(Health)(0),                   // 30: capstan.apply.v1.Health
+	(*v12.ObjectRef)(nil),         // 31: capstan.common.v1.ObjectRef
+	(*Fleet)(nil),                 // 32: capstan.apply.v1.Fleet
+	(*v11.PlanRequest)(nil),       // 33: capstan.plan.v1.PlanRequest
+	(*v11.PlanResponse)(nil),      // 34: capstan.plan.v1.PlanResponse
+	(*ClusterResult)(nil),         // 35: capstan.apply.v1.ClusterResult
+	(*RolloutSummary)(nil),        // 36: capstan.apply.v1.RolloutSummary
+	(*ScaleRequest)(nil),          // 37: capstan.apply.v1.ScaleRequest
+	(*ScaleResponse)(nil),         // 38: capstan.apply.v1.ScaleResponse
 }
 var file_capstan_apply_v1_apply_proto_depIdxs = []int32{
 	22, // 0: capstan.apply.v1.ApplyRequest.source:type_name -> capstan.build.v1.Source
@@ -1685,58 +1800,61 @@ var file_capstan_apply_v1_apply_proto_depIdxs = []int32{
 	26, // 8: capstan.apply.v1.DestroyResponse.events:type_name -> capstan.apply.v1.Event
 	27, // 9: capstan.apply.v1.DestroyResponse.faults:type_name -> capstan.common.v1.Fault
 	6,  // 10: capstan.apply.v1.ForgetResponse.set:type_name -> capstan.apply.v1.SetInfo
-	25, // 11: capstan.apply.v1.StatusRequest.health_checks:type_name -> capstan.apply.v1.HealthCheck
-	28, // 12: capstan.apply.v1.MemberStatus.object:type_name -> capstan.common.v1.ObjectRef
-	29, // 13: capstan.apply.v1.MemberStatus.health:type_name -> capstan.apply.v1.Health
-	8,  // 14: capstan.apply.v1.StatusResponse.members:type_name -> capstan.apply.v1.MemberStatus
-	6,  // 15: capstan.apply.v1.StatusResponse.set:type_name -> capstan.apply.v1.SetInfo
-	27, // 16: capstan.apply.v1.StatusResponse.faults:type_name -> capstan.common.v1.Fault
-	10, // 17: capstan.apply.v1.StatusResponse.failed_run:type_name -> capstan.apply.v1.FailedRun
-	30, // 18: capstan.apply.v1.FailedRun.end_time:type_name -> google.protobuf.Timestamp
-	11, // 19: capstan.apply.v1.FailedRun.failures:type_name -> capstan.apply.v1.Failure
-	28, // 20: capstan.apply.v1.Failure.object:type_name -> capstan.common.v1.ObjectRef
-	6,  // 21: capstan.apply.v1.ListSetsResponse.sets:type_name -> capstan.apply.v1.SetInfo
-	16, // 22: capstan.apply.v1.ListSetsResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	27, // 23: capstan.apply.v1.ListSetsResponse.faults:type_name -> capstan.common.v1.Fault
-	31, // 24: capstan.apply.v1.RolloutRequest.fleet:type_name -> capstan.apply.v1.Fleet
-	32, // 25: capstan.apply.v1.RolloutRequest.plan:type_name -> capstan.plan.v1.PlanRequest
-	0,  // 26: capstan.apply.v1.RolloutRequest.apply:type_name -> capstan.apply.v1.ApplyRequest
-	2,  // 27: capstan.apply.v1.RolloutRequest.destroy:type_name -> capstan.apply.v1.DestroyRequest
-	4,  // 28: capstan.apply.v1.RolloutRequest.forget:type_name -> capstan.apply.v1.ForgetRequest
-	7,  // 29: capstan.apply.v1.RolloutRequest.status:type_name -> capstan.apply.v1.StatusRequest
-	21, // 30: capstan.apply.v1.RolloutRequest.approved_plans:type_name -> capstan.apply.v1.RolloutRequest.ApprovedPlansEntry
-	33, // 31: capstan.apply.v1.RolloutResponse.plan:type_name -> capstan.plan.v1.PlanResponse
-	1,  // 32: capstan.apply.v1.RolloutResponse.progress:type_name -> capstan.apply.v1.ApplyResponse
-	9,  // 33: capstan.apply.v1.RolloutResponse.status:type_name -> capstan.apply.v1.StatusResponse
-	34, // 34: capstan.apply.v1.RolloutResponse.result:type_name -> capstan.apply.v1.ClusterResult
-	27, // 35: capstan.apply.v1.RolloutResponse.faults:type_name -> capstan.common.v1.Fault
-	35, // 36: capstan.apply.v1.RolloutResponse.summary:type_name -> capstan.apply.v1.RolloutSummary
-	30, // 37: capstan.apply.v1.ClusterLock.lock_time:type_name -> google.protobuf.Timestamp
-	16, // 38: capstan.apply.v1.LockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	16, // 39: capstan.apply.v1.UnlockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
-	0,  // 40: capstan.apply.v1.ApplyService.Apply:input_type -> capstan.apply.v1.ApplyRequest
-	2,  // 41: capstan.apply.v1.ApplyService.Destroy:input_type -> capstan.apply.v1.DestroyRequest
-	4,  // 42: capstan.apply.v1.ApplyService.Forget:input_type -> capstan.apply.v1.ForgetRequest
-	7,  // 43: capstan.apply.v1.ApplyService.Status:input_type -> capstan.apply.v1.StatusRequest
-	12, // 44: capstan.apply.v1.ApplyService.ListSets:input_type -> capstan.apply.v1.ListSetsRequest
-	14, // 45: capstan.apply.v1.ApplyService.Rollout:input_type -> capstan.apply.v1.RolloutRequest
-	36, // 46: capstan.apply.v1.ApplyService.Scale:input_type -> capstan.apply.v1.ScaleRequest
-	17, // 47: capstan.apply.v1.ApplyService.Lock:input_type -> capstan.apply.v1.LockRequest
-	19, // 48: capstan.apply.v1.ApplyService.Unlock:input_type -> capstan.apply.v1.UnlockRequest
-	1,  // 49: capstan.apply.v1.ApplyService.Apply:output_type -> capstan.apply.v1.ApplyResponse
-	3,  // 50: capstan.apply.v1.ApplyService.Destroy:output_type -> capstan.apply.v1.DestroyResponse
-	5,  // 51: capstan.apply.v1.ApplyService.Forget:output_type -> capstan.apply.v1.ForgetResponse
-	9,  // 52: capstan.apply.v1.ApplyService.Status:output_type -> capstan.apply.v1.StatusResponse
-	13, // 53: capstan.apply.v1.ApplyService.ListSets:output_type -> capstan.apply.v1.ListSetsResponse
-	15, // 54: capstan.apply.v1.ApplyService.Rollout:output_type -> capstan.apply.v1.RolloutResponse
-	37, // 55: capstan.apply.v1.ApplyService.Scale:output_type -> capstan.apply.v1.ScaleResponse
-	18, // 56: capstan.apply.v1.ApplyService.Lock:output_type -> capstan.apply.v1.LockResponse
-	20, // 57: capstan.apply.v1.ApplyService.Unlock:output_type -> capstan.apply.v1.UnlockResponse
-	49, // [49:58] is the sub-list for method output_type
-	40, // [40:49] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	28, // 11: capstan.apply.v1.SetInfo.revision:type_name -> capstan.apply.v1.Revision
+	29, // 12: capstan.apply.v1.SetInfo.create_time:type_name -> google.protobuf.Timestamp
+	30, // 13: capstan.apply.v1.SetInfo.health:type_name -> capstan.apply.v1.Health
+	25, // 14: capstan.apply.v1.StatusRequest.health_checks:type_name -> capstan.apply.v1.HealthCheck
+	31, // 15: capstan.apply.v1.MemberStatus.object:type_name -> capstan.common.v1.ObjectRef
+	30, // 16: capstan.apply.v1.MemberStatus.health:type_name -> capstan.apply.v1.Health
+	8,  // 17: capstan.apply.v1.StatusResponse.members:type_name -> capstan.apply.v1.MemberStatus
+	6,  // 18: capstan.apply.v1.StatusResponse.set:type_name -> capstan.apply.v1.SetInfo
+	27, // 19: capstan.apply.v1.StatusResponse.faults:type_name -> capstan.common.v1.Fault
+	10, // 20: capstan.apply.v1.StatusResponse.failed_run:type_name -> capstan.apply.v1.FailedRun
+	29, // 21: capstan.apply.v1.FailedRun.end_time:type_name -> google.protobuf.Timestamp
+	11, // 22: capstan.apply.v1.FailedRun.failures:type_name -> capstan.apply.v1.Failure
+	31, // 23: capstan.apply.v1.Failure.object:type_name -> capstan.common.v1.ObjectRef
+	6,  // 24: capstan.apply.v1.ListSetsResponse.sets:type_name -> capstan.apply.v1.SetInfo
+	16, // 25: capstan.apply.v1.ListSetsResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	27, // 26: capstan.apply.v1.ListSetsResponse.faults:type_name -> capstan.common.v1.Fault
+	32, // 27: capstan.apply.v1.RolloutRequest.fleet:type_name -> capstan.apply.v1.Fleet
+	33, // 28: capstan.apply.v1.RolloutRequest.plan:type_name -> capstan.plan.v1.PlanRequest
+	0,  // 29: capstan.apply.v1.RolloutRequest.apply:type_name -> capstan.apply.v1.ApplyRequest
+	2,  // 30: capstan.apply.v1.RolloutRequest.destroy:type_name -> capstan.apply.v1.DestroyRequest
+	4,  // 31: capstan.apply.v1.RolloutRequest.forget:type_name -> capstan.apply.v1.ForgetRequest
+	7,  // 32: capstan.apply.v1.RolloutRequest.status:type_name -> capstan.apply.v1.StatusRequest
+	21, // 33: capstan.apply.v1.RolloutRequest.approved_plans:type_name -> capstan.apply.v1.RolloutRequest.ApprovedPlansEntry
+	34, // 34: capstan.apply.v1.RolloutResponse.plan:type_name -> capstan.plan.v1.PlanResponse
+	1,  // 35: capstan.apply.v1.RolloutResponse.progress:type_name -> capstan.apply.v1.ApplyResponse
+	9,  // 36: capstan.apply.v1.RolloutResponse.status:type_name -> capstan.apply.v1.StatusResponse
+	35, // 37: capstan.apply.v1.RolloutResponse.result:type_name -> capstan.apply.v1.ClusterResult
+	27, // 38: capstan.apply.v1.RolloutResponse.faults:type_name -> capstan.common.v1.Fault
+	36, // 39: capstan.apply.v1.RolloutResponse.summary:type_name -> capstan.apply.v1.RolloutSummary
+	29, // 40: capstan.apply.v1.ClusterLock.lock_time:type_name -> google.protobuf.Timestamp
+	16, // 41: capstan.apply.v1.LockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	16, // 42: capstan.apply.v1.UnlockResponse.lock:type_name -> capstan.apply.v1.ClusterLock
+	0,  // 43: capstan.apply.v1.ApplyService.Apply:input_type -> capstan.apply.v1.ApplyRequest
+	2,  // 44: capstan.apply.v1.ApplyService.Destroy:input_type -> capstan.apply.v1.DestroyRequest
+	4,  // 45: capstan.apply.v1.ApplyService.Forget:input_type -> capstan.apply.v1.ForgetRequest
+	7,  // 46: capstan.apply.v1.ApplyService.Status:input_type -> capstan.apply.v1.StatusRequest
+	12, // 47: capstan.apply.v1.ApplyService.ListSets:input_type -> capstan.apply.v1.ListSetsRequest
+	14, // 48: capstan.apply.v1.ApplyService.Rollout:input_type -> capstan.apply.v1.RolloutRequest
+	37, // 49: capstan.apply.v1.ApplyService.Scale:input_type -> capstan.apply.v1.ScaleRequest
+	17, // 50: capstan.apply.v1.ApplyService.Lock:input_type -> capstan.apply.v1.LockRequest
+	19, // 51: capstan.apply.v1.ApplyService.Unlock:input_type -> capstan.apply.v1.UnlockRequest
+	1,  // 52: capstan.apply.v1.ApplyService.Apply:output_type -> capstan.apply.v1.ApplyResponse
+	3,  // 53: capstan.apply.v1.ApplyService.Destroy:output_type -> capstan.apply.v1.DestroyResponse
+	5,  // 54: capstan.apply.v1.ApplyService.Forget:output_type -> capstan.apply.v1.ForgetResponse
+	9,  // 55: capstan.apply.v1.ApplyService.Status:output_type -> capstan.apply.v1.StatusResponse
+	13, // 56: capstan.apply.v1.ApplyService.ListSets:output_type -> capstan.apply.v1.ListSetsResponse
+	15, // 57: capstan.apply.v1.ApplyService.Rollout:output_type -> capstan.apply.v1.RolloutResponse
+	38, // 58: capstan.apply.v1.ApplyService.Scale:output_type -> capstan.apply.v1.ScaleResponse
+	18, // 59: capstan.apply.v1.ApplyService.Lock:output_type -> capstan.apply.v1.LockResponse
+	20, // 60: capstan.apply.v1.ApplyService.Unlock:output_type -> capstan.apply.v1.UnlockResponse
+	52, // [52:61] is the sub-list for method output_type
+	43, // [43:52] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_capstan_apply_v1_apply_proto_init() }
@@ -1747,6 +1865,7 @@ func file_capstan_apply_v1_apply_proto_init() {
 	file_capstan_apply_v1_event_proto_init()
 	file_capstan_apply_v1_fleet_proto_init()
 	file_capstan_apply_v1_health_proto_init()
+	file_capstan_apply_v1_revision_proto_init()
 	file_capstan_apply_v1_scale_proto_init()
 	file_capstan_apply_v1_apply_proto_msgTypes[0].OneofWrappers = []any{}
 	file_capstan_apply_v1_apply_proto_msgTypes[2].OneofWrappers = []any{}

@@ -153,6 +153,9 @@ type Event struct {
 	//	*Event_Result
 	//	*Event_Totals
 	//	*Event_Notes
+	//	*Event_Revision
+	//	*Event_Rollback
+	//	*Event_Log
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -240,6 +243,33 @@ func (x *Event) GetNotes() string {
 	return ""
 }
 
+func (x *Event) GetRevision() *Revision {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Revision); ok {
+			return x.Revision
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetRollback() *Revision {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Rollback); ok {
+			return x.Rollback
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetLog() *Log {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Log); ok {
+			return x.Log
+		}
+	}
+	return nil
+}
+
 type isEvent_Kind interface {
 	isEvent_Kind()
 }
@@ -269,6 +299,21 @@ type Event_Notes struct {
 	Notes string `protobuf:"bytes,10,opt,name=notes,proto3,oneof"`
 }
 
+type Event_Revision struct {
+	// The revision that the run has added to the set's history. Sent before the totals.
+	Revision *Revision `protobuf:"bytes,20,opt,name=revision,proto3,oneof"`
+}
+
+type Event_Rollback struct {
+	// A rollback to this revision begins. It has a plan, results and totals of its own, after those of a failed apply.
+	Rollback *Revision `protobuf:"bytes,21,opt,name=rollback,proto3,oneof"`
+}
+
+type Event_Log struct {
+	// What a container has printed. Sent only for a request with `logs`.
+	Log *Log `protobuf:"bytes,22,opt,name=log,proto3,oneof"`
+}
+
 func (*Event_Plan) isEvent_Kind() {}
 
 func (*Event_Progress) isEvent_Kind() {}
@@ -278,6 +323,95 @@ func (*Event_Result) isEvent_Kind() {}
 func (*Event_Totals) isEvent_Kind() {}
 
 func (*Event_Notes) isEvent_Kind() {}
+
+func (*Event_Revision) isEvent_Kind() {}
+
+func (*Event_Rollback) isEvent_Kind() {}
+
+func (*Event_Log) isEvent_Kind() {}
+
+// Some lines of a container's log. The set's secret values are masked, but they can hold other secrets: show them to
+// the caller, and store them nowhere.
+type Log struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The hook or the member that the Pod belongs to.
+	Object *v11.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// The name of the Pod.
+	Pod string `protobuf:"bytes,2,opt,name=pod,proto3" json:"pod,omitempty"`
+	// The name of the container.
+	Container string `protobuf:"bytes,3,opt,name=container,proto3" json:"container,omitempty"`
+	// The lines, with control characters escaped, each cut at 2 KiB.
+	Lines []string `protobuf:"bytes,4,rep,name=lines,proto3" json:"lines,omitempty"`
+	// These are the last lines of a container that has failed, and not the next ones of a hook.
+	Last          bool `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Log) Reset() {
+	*x = Log{}
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Log) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Log) ProtoMessage() {}
+
+func (x *Log) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Log.ProtoReflect.Descriptor instead.
+func (*Log) Descriptor() ([]byte, []int) {
+	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Log) GetObject() *v11.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *Log) GetPod() string {
+	if x != nil {
+		return x.Pod
+	}
+	return ""
+}
+
+func (x *Log) GetContainer() string {
+	if x != nil {
+		return x.Container
+	}
+	return ""
+}
+
+func (x *Log) GetLines() []string {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
+func (x *Log) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
 
 // A remark on the way.
 type Progress struct {
@@ -294,7 +428,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_capstan_apply_v1_event_proto_msgTypes[1]
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +440,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_event_proto_msgTypes[1]
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +453,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{1}
+	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Progress) GetObject() *v11.ObjectRef {
@@ -364,7 +498,7 @@ type ObjectResult struct {
 
 func (x *ObjectResult) Reset() {
 	*x = ObjectResult{}
-	mi := &file_capstan_apply_v1_event_proto_msgTypes[2]
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -376,7 +510,7 @@ func (x *ObjectResult) String() string {
 func (*ObjectResult) ProtoMessage() {}
 
 func (x *ObjectResult) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_event_proto_msgTypes[2]
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -389,7 +523,7 @@ func (x *ObjectResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectResult.ProtoReflect.Descriptor instead.
 func (*ObjectResult) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{2}
+	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ObjectResult) GetObject() *v11.ObjectRef {
@@ -452,7 +586,7 @@ type Totals struct {
 
 func (x *Totals) Reset() {
 	*x = Totals{}
-	mi := &file_capstan_apply_v1_event_proto_msgTypes[3]
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +598,7 @@ func (x *Totals) String() string {
 func (*Totals) ProtoMessage() {}
 
 func (x *Totals) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_apply_v1_event_proto_msgTypes[3]
+	mi := &file_capstan_apply_v1_event_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +611,7 @@ func (x *Totals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Totals.ProtoReflect.Descriptor instead.
 func (*Totals) Descriptor() ([]byte, []int) {
-	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{3}
+	return file_capstan_apply_v1_event_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Totals) GetChanged() uint32 {
@@ -512,15 +646,24 @@ var File_capstan_apply_v1_event_proto protoreflect.FileDescriptor
 
 const file_capstan_apply_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/apply/v1/event.proto\x12\x10capstan.apply.v1\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\"\xff\x01\n" +
+	"\x1ccapstan/apply/v1/event.proto\x12\x10capstan.apply.v1\x1a\x1fcapstan/apply/v1/revision.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\"\x9e\x03\n" +
 	"\x05Event\x12.\n" +
 	"\x04plan\x18\x01 \x01(\v2\x18.capstan.plan.v1.SummaryH\x00R\x04plan\x128\n" +
 	"\bprogress\x18\x02 \x01(\v2\x1a.capstan.apply.v1.ProgressH\x00R\bprogress\x128\n" +
 	"\x06result\x18\x03 \x01(\v2\x1e.capstan.apply.v1.ObjectResultH\x00R\x06result\x122\n" +
 	"\x06totals\x18\x04 \x01(\v2\x18.capstan.apply.v1.TotalsH\x00R\x06totals\x12\x16\n" +
 	"\x05notes\x18\n" +
-	" \x01(\tH\x00R\x05notesB\x06\n" +
-	"\x04kind\"\x92\x01\n" +
+	" \x01(\tH\x00R\x05notes\x128\n" +
+	"\brevision\x18\x14 \x01(\v2\x1a.capstan.apply.v1.RevisionH\x00R\brevision\x128\n" +
+	"\brollback\x18\x15 \x01(\v2\x1a.capstan.apply.v1.RevisionH\x00R\brollback\x12)\n" +
+	"\x03log\x18\x16 \x01(\v2\x15.capstan.apply.v1.LogH\x00R\x03logB\x06\n" +
+	"\x04kind\"\x95\x01\n" +
+	"\x03Log\x124\n" +
+	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x10\n" +
+	"\x03pod\x18\x02 \x01(\tR\x03pod\x12\x1c\n" +
+	"\tcontainer\x18\x03 \x01(\tR\tcontainer\x12\x14\n" +
+	"\x05lines\x18\x04 \x03(\tR\x05lines\x12\x12\n" +
+	"\x04last\x18\x05 \x01(\bR\x04last\"\x92\x01\n" +
 	"\bProgress\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x126\n" +
 	"\bactivity\x18\x02 \x01(\x0e2\x1a.capstan.apply.v1.ActivityR\bactivity\x12\x18\n" +
@@ -563,35 +706,41 @@ func file_capstan_apply_v1_event_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_apply_v1_event_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_capstan_apply_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_capstan_apply_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_capstan_apply_v1_event_proto_goTypes = []any{
 	(Activity)(0),         // 0: capstan.apply.v1.Activity
 	(Outcome)(0),          // 1: capstan.apply.v1.Outcome
 	(*Event)(nil),         // 2: capstan.apply.v1.Event
-	(*Progress)(nil),      // 3: capstan.apply.v1.Progress
-	(*ObjectResult)(nil),  // 4: capstan.apply.v1.ObjectResult
-	(*Totals)(nil),        // 5: capstan.apply.v1.Totals
-	(*v1.Summary)(nil),    // 6: capstan.plan.v1.Summary
-	(*v11.ObjectRef)(nil), // 7: capstan.common.v1.ObjectRef
-	(v1.Action)(0),        // 8: capstan.plan.v1.Action
-	(v1.HookPhase)(0),     // 9: capstan.plan.v1.HookPhase
+	(*Log)(nil),           // 3: capstan.apply.v1.Log
+	(*Progress)(nil),      // 4: capstan.apply.v1.Progress
+	(*ObjectResult)(nil),  // 5: capstan.apply.v1.ObjectResult
+	(*Totals)(nil),        // 6: capstan.apply.v1.Totals
+	(*v1.Summary)(nil),    // 7: capstan.plan.v1.Summary
+	(*Revision)(nil),      // 8: capstan.apply.v1.Revision
+	(*v11.ObjectRef)(nil), // 9: capstan.common.v1.ObjectRef
+	(v1.Action)(0),        // 10: capstan.plan.v1.Action
+	(v1.HookPhase)(0),     // 11: capstan.plan.v1.HookPhase
 }
 var file_capstan_apply_v1_event_proto_depIdxs = []int32{
-	6,  // 0: capstan.apply.v1.Event.plan:type_name -> capstan.plan.v1.Summary
-	3,  // 1: capstan.apply.v1.Event.progress:type_name -> capstan.apply.v1.Progress
-	4,  // 2: capstan.apply.v1.Event.result:type_name -> capstan.apply.v1.ObjectResult
-	5,  // 3: capstan.apply.v1.Event.totals:type_name -> capstan.apply.v1.Totals
-	7,  // 4: capstan.apply.v1.Progress.object:type_name -> capstan.common.v1.ObjectRef
-	0,  // 5: capstan.apply.v1.Progress.activity:type_name -> capstan.apply.v1.Activity
-	7,  // 6: capstan.apply.v1.ObjectResult.object:type_name -> capstan.common.v1.ObjectRef
-	8,  // 7: capstan.apply.v1.ObjectResult.action:type_name -> capstan.plan.v1.Action
-	1,  // 8: capstan.apply.v1.ObjectResult.outcome:type_name -> capstan.apply.v1.Outcome
-	9,  // 9: capstan.apply.v1.ObjectResult.hook:type_name -> capstan.plan.v1.HookPhase
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 0: capstan.apply.v1.Event.plan:type_name -> capstan.plan.v1.Summary
+	4,  // 1: capstan.apply.v1.Event.progress:type_name -> capstan.apply.v1.Progress
+	5,  // 2: capstan.apply.v1.Event.result:type_name -> capstan.apply.v1.ObjectResult
+	6,  // 3: capstan.apply.v1.Event.totals:type_name -> capstan.apply.v1.Totals
+	8,  // 4: capstan.apply.v1.Event.revision:type_name -> capstan.apply.v1.Revision
+	8,  // 5: capstan.apply.v1.Event.rollback:type_name -> capstan.apply.v1.Revision
+	3,  // 6: capstan.apply.v1.Event.log:type_name -> capstan.apply.v1.Log
+	9,  // 7: capstan.apply.v1.Log.object:type_name -> capstan.common.v1.ObjectRef
+	9,  // 8: capstan.apply.v1.Progress.object:type_name -> capstan.common.v1.ObjectRef
+	0,  // 9: capstan.apply.v1.Progress.activity:type_name -> capstan.apply.v1.Activity
+	9,  // 10: capstan.apply.v1.ObjectResult.object:type_name -> capstan.common.v1.ObjectRef
+	10, // 11: capstan.apply.v1.ObjectResult.action:type_name -> capstan.plan.v1.Action
+	1,  // 12: capstan.apply.v1.ObjectResult.outcome:type_name -> capstan.apply.v1.Outcome
+	11, // 13: capstan.apply.v1.ObjectResult.hook:type_name -> capstan.plan.v1.HookPhase
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_capstan_apply_v1_event_proto_init() }
@@ -599,12 +748,16 @@ func file_capstan_apply_v1_event_proto_init() {
 	if File_capstan_apply_v1_event_proto != nil {
 		return
 	}
+	file_capstan_apply_v1_revision_proto_init()
 	file_capstan_apply_v1_event_proto_msgTypes[0].OneofWrappers = []any{
 		(*Event_Plan)(nil),
 		(*Event_Progress)(nil),
 		(*Event_Result)(nil),
 		(*Event_Totals)(nil),
 		(*Event_Notes)(nil),
+		(*Event_Revision)(nil),
+		(*Event_Rollback)(nil),
+		(*Event_Log)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -612,7 +765,7 @@ func file_capstan_apply_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_apply_v1_event_proto_rawDesc), len(file_capstan_apply_v1_event_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -43,7 +43,11 @@ type PlanRequest struct {
 	// Plan the destruction of the set. Give no source.
 	Destroy bool `protobuf:"varint,7,opt,name=destroy,proto3" json:"destroy,omitempty"`
 	// Also send the Roles that a read-only plan of this source needs.
-	Roles         bool `protobuf:"varint,8,opt,name=roles,proto3" json:"roles,omitempty"`
+	Roles bool `protobuf:"varint,8,opt,name=roles,proto3" json:"roles,omitempty"`
+	// Say in the summary's notes what `ApplyRequest.rollback_on_failure` would do.
+	RollbackOnFailure bool `protobuf:"varint,20,opt,name=rollback_on_failure,json=rollbackOnFailure,proto3" json:"rollback_on_failure,omitempty"`
+	// Set if the source is a stored revision. HistoryService gives this itself.
+	Restoration   *Restoration `protobuf:"bytes,21,opt,name=restoration,proto3" json:"restoration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -132,6 +136,20 @@ func (x *PlanRequest) GetRoles() bool {
 		return x.Roles
 	}
 	return false
+}
+
+func (x *PlanRequest) GetRollbackOnFailure() bool {
+	if x != nil {
+		return x.RollbackOnFailure
+	}
+	return false
+}
+
+func (x *PlanRequest) GetRestoration() *Restoration {
+	if x != nil {
+		return x.Restoration
+	}
+	return nil
 }
 
 // A part of a plan.
@@ -695,7 +713,7 @@ var File_capstan_plan_v1_plan_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1acapstan/plan/v1/plan.proto\x12\x0fcapstan.plan.v1\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1dcapstan/plan/v1/prepare.proto\"\x82\x02\n" +
+	"\x1acapstan/plan/v1/plan.proto\x12\x0fcapstan.plan.v1\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1dcapstan/plan/v1/prepare.proto\"\xf2\x02\n" +
 	"\vPlanRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x10\n" +
 	"\x03set\x18\x02 \x01(\tR\x03set\x122\n" +
@@ -704,7 +722,9 @@ const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"\x04save\x18\x05 \x01(\bR\x04save\x12\x1a\n" +
 	"\bmarkdown\x18\x06 \x01(\bR\bmarkdown\x12\x18\n" +
 	"\adestroy\x18\a \x01(\bR\adestroy\x12\x14\n" +
-	"\x05roles\x18\b \x01(\bR\x05roles\"\xf8\x01\n" +
+	"\x05roles\x18\b \x01(\bR\x05roles\x12.\n" +
+	"\x13rollback_on_failure\x18\x14 \x01(\bR\x11rollbackOnFailure\x12>\n" +
+	"\vrestoration\x18\x15 \x01(\v2\x1c.capstan.plan.v1.RestorationR\vrestoration\"\xf8\x01\n" +
 	"\fPlanResponse\x121\n" +
 	"\achanges\x18\x01 \x03(\v2\x17.capstan.plan.v1.ChangeR\achanges\x122\n" +
 	"\asummary\x18\x02 \x01(\v2\x18.capstan.plan.v1.SummaryR\asummary\x12\x1d\n" +
@@ -776,41 +796,43 @@ var file_capstan_plan_v1_plan_proto_goTypes = []any{
 	(*GraphResponse)(nil),   // 8: capstan.plan.v1.GraphResponse
 	(*v1.Source)(nil),       // 9: capstan.build.v1.Source
 	(*Options)(nil),         // 10: capstan.plan.v1.Options
-	(*Change)(nil),          // 11: capstan.plan.v1.Change
-	(*Summary)(nil),         // 12: capstan.plan.v1.Summary
-	(*v11.Fault)(nil),       // 13: capstan.common.v1.Fault
-	(*v11.ObjectRef)(nil),   // 14: capstan.common.v1.ObjectRef
-	(*PrepareRequest)(nil),  // 15: capstan.plan.v1.PrepareRequest
-	(*PrepareResponse)(nil), // 16: capstan.plan.v1.PrepareResponse
+	(*Restoration)(nil),     // 11: capstan.plan.v1.Restoration
+	(*Change)(nil),          // 12: capstan.plan.v1.Change
+	(*Summary)(nil),         // 13: capstan.plan.v1.Summary
+	(*v11.Fault)(nil),       // 14: capstan.common.v1.Fault
+	(*v11.ObjectRef)(nil),   // 15: capstan.common.v1.ObjectRef
+	(*PrepareRequest)(nil),  // 16: capstan.plan.v1.PrepareRequest
+	(*PrepareResponse)(nil), // 17: capstan.plan.v1.PrepareResponse
 }
 var file_capstan_plan_v1_plan_proto_depIdxs = []int32{
 	9,  // 0: capstan.plan.v1.PlanRequest.source:type_name -> capstan.build.v1.Source
 	10, // 1: capstan.plan.v1.PlanRequest.options:type_name -> capstan.plan.v1.Options
-	11, // 2: capstan.plan.v1.PlanResponse.changes:type_name -> capstan.plan.v1.Change
-	12, // 3: capstan.plan.v1.PlanResponse.summary:type_name -> capstan.plan.v1.Summary
-	13, // 4: capstan.plan.v1.PlanResponse.faults:type_name -> capstan.common.v1.Fault
-	9,  // 5: capstan.plan.v1.GetRequest.source:type_name -> capstan.build.v1.Source
-	14, // 6: capstan.plan.v1.LiveObject.object:type_name -> capstan.common.v1.ObjectRef
-	3,  // 7: capstan.plan.v1.GetResponse.objects:type_name -> capstan.plan.v1.LiveObject
-	13, // 8: capstan.plan.v1.GetResponse.faults:type_name -> capstan.common.v1.Fault
-	9,  // 9: capstan.plan.v1.GraphRequest.source:type_name -> capstan.build.v1.Source
-	14, // 10: capstan.plan.v1.GraphNode.object:type_name -> capstan.common.v1.ObjectRef
-	6,  // 11: capstan.plan.v1.GraphNode.after:type_name -> capstan.plan.v1.Prerequisite
-	7,  // 12: capstan.plan.v1.GraphResponse.nodes:type_name -> capstan.plan.v1.GraphNode
-	13, // 13: capstan.plan.v1.GraphResponse.faults:type_name -> capstan.common.v1.Fault
-	0,  // 14: capstan.plan.v1.PlanService.Plan:input_type -> capstan.plan.v1.PlanRequest
-	15, // 15: capstan.plan.v1.PlanService.Prepare:input_type -> capstan.plan.v1.PrepareRequest
-	2,  // 16: capstan.plan.v1.PlanService.Get:input_type -> capstan.plan.v1.GetRequest
-	5,  // 17: capstan.plan.v1.PlanService.Graph:input_type -> capstan.plan.v1.GraphRequest
-	1,  // 18: capstan.plan.v1.PlanService.Plan:output_type -> capstan.plan.v1.PlanResponse
-	16, // 19: capstan.plan.v1.PlanService.Prepare:output_type -> capstan.plan.v1.PrepareResponse
-	4,  // 20: capstan.plan.v1.PlanService.Get:output_type -> capstan.plan.v1.GetResponse
-	8,  // 21: capstan.plan.v1.PlanService.Graph:output_type -> capstan.plan.v1.GraphResponse
-	18, // [18:22] is the sub-list for method output_type
-	14, // [14:18] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	11, // 2: capstan.plan.v1.PlanRequest.restoration:type_name -> capstan.plan.v1.Restoration
+	12, // 3: capstan.plan.v1.PlanResponse.changes:type_name -> capstan.plan.v1.Change
+	13, // 4: capstan.plan.v1.PlanResponse.summary:type_name -> capstan.plan.v1.Summary
+	14, // 5: capstan.plan.v1.PlanResponse.faults:type_name -> capstan.common.v1.Fault
+	9,  // 6: capstan.plan.v1.GetRequest.source:type_name -> capstan.build.v1.Source
+	15, // 7: capstan.plan.v1.LiveObject.object:type_name -> capstan.common.v1.ObjectRef
+	3,  // 8: capstan.plan.v1.GetResponse.objects:type_name -> capstan.plan.v1.LiveObject
+	14, // 9: capstan.plan.v1.GetResponse.faults:type_name -> capstan.common.v1.Fault
+	9,  // 10: capstan.plan.v1.GraphRequest.source:type_name -> capstan.build.v1.Source
+	15, // 11: capstan.plan.v1.GraphNode.object:type_name -> capstan.common.v1.ObjectRef
+	6,  // 12: capstan.plan.v1.GraphNode.after:type_name -> capstan.plan.v1.Prerequisite
+	7,  // 13: capstan.plan.v1.GraphResponse.nodes:type_name -> capstan.plan.v1.GraphNode
+	14, // 14: capstan.plan.v1.GraphResponse.faults:type_name -> capstan.common.v1.Fault
+	0,  // 15: capstan.plan.v1.PlanService.Plan:input_type -> capstan.plan.v1.PlanRequest
+	16, // 16: capstan.plan.v1.PlanService.Prepare:input_type -> capstan.plan.v1.PrepareRequest
+	2,  // 17: capstan.plan.v1.PlanService.Get:input_type -> capstan.plan.v1.GetRequest
+	5,  // 18: capstan.plan.v1.PlanService.Graph:input_type -> capstan.plan.v1.GraphRequest
+	1,  // 19: capstan.plan.v1.PlanService.Plan:output_type -> capstan.plan.v1.PlanResponse
+	17, // 20: capstan.plan.v1.PlanService.Prepare:output_type -> capstan.plan.v1.PrepareResponse
+	4,  // 21: capstan.plan.v1.PlanService.Get:output_type -> capstan.plan.v1.GetResponse
+	8,  // 22: capstan.plan.v1.PlanService.Graph:output_type -> capstan.plan.v1.GraphResponse
+	19, // [19:23] is the sub-list for method output_type
+	15, // [15:19] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_plan_proto_init() }

@@ -260,7 +260,11 @@ type Job struct {
 	Rechecks []*Removal `protobuf:"bytes,7,rep,name=rechecks,proto3" json:"rechecks,omitempty"`
 	// The apply waits for health before it deletes. A template that only old MachineSets use is then planned as a delete,
 	// and stays if its recheck finds it in use. That is never added to an approved plan.
-	Waits         bool `protobuf:"varint,20,opt,name=waits,proto3" json:"waits,omitempty"`
+	Waits bool `protobuf:"varint,20,opt,name=waits,proto3" json:"waits,omitempty"`
+	// As in `PlanRequest`.
+	RollbackOnFailure bool `protobuf:"varint,21,opt,name=rollback_on_failure,json=rollbackOnFailure,proto3" json:"rollback_on_failure,omitempty"`
+	// Set if the manifests are a stored revision.
+	Restoration   *Restoration `protobuf:"bytes,22,opt,name=restoration,proto3" json:"restoration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,6 +355,66 @@ func (x *Job) GetWaits() bool {
 	return false
 }
 
+func (x *Job) GetRollbackOnFailure() bool {
+	if x != nil {
+		return x.RollbackOnFailure
+	}
+	return false
+}
+
+func (x *Job) GetRestoration() *Restoration {
+	if x != nil {
+		return x.Restoration
+	}
+	return nil
+}
+
+// How the plan of a rollback differs from that of an apply: no hook runs, and some members are left alone.
+type Restoration struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The members that have no manifest here, and are not pruned for that.
+	LeftAlone     []*v1.ObjectRef `protobuf:"bytes,1,rep,name=left_alone,json=leftAlone,proto3" json:"left_alone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Restoration) Reset() {
+	*x = Restoration{}
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Restoration) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Restoration) ProtoMessage() {}
+
+func (x *Restoration) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Restoration.ProtoReflect.Descriptor instead.
+func (*Restoration) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Restoration) GetLeftAlone() []*v1.ObjectRef {
+	if x != nil {
+		return x.LeftAlone
+	}
+	return nil
+}
+
 // A part of the input. Send the job first: the cluster is read while the manifests are still being built.
 type PrepareRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -366,7 +430,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -378,7 +442,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[2]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -391,7 +455,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{2}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PrepareRequest) GetJob() *Job {
@@ -444,7 +508,7 @@ type Instruction struct {
 
 func (x *Instruction) Reset() {
 	*x = Instruction{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +520,7 @@ func (x *Instruction) String() string {
 func (*Instruction) ProtoMessage() {}
 
 func (x *Instruction) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[3]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +533,7 @@ func (x *Instruction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instruction.ProtoReflect.Descriptor instead.
 func (*Instruction) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{3}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Instruction) GetPlural() string {
@@ -579,7 +643,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +655,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[4]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +668,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{4}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Step) GetChange() *Change {
@@ -720,7 +784,7 @@ type EarlierRun struct {
 
 func (x *EarlierRun) Reset() {
 	*x = EarlierRun{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +796,7 @@ func (x *EarlierRun) String() string {
 func (*EarlierRun) ProtoMessage() {}
 
 func (x *EarlierRun) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[5]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +809,7 @@ func (x *EarlierRun) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EarlierRun.ProtoReflect.Descriptor instead.
 func (*EarlierRun) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{5}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EarlierRun) GetName() string {
@@ -784,7 +848,7 @@ type Expiry struct {
 
 func (x *Expiry) Reset() {
 	*x = Expiry{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +860,7 @@ func (x *Expiry) String() string {
 func (*Expiry) ProtoMessage() {}
 
 func (x *Expiry) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[6]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +873,7 @@ func (x *Expiry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expiry.ProtoReflect.Descriptor instead.
 func (*Expiry) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{6}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Expiry) GetManifest() string {
@@ -846,7 +910,7 @@ type Basis struct {
 
 func (x *Basis) Reset() {
 	*x = Basis{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[7]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +922,7 @@ func (x *Basis) String() string {
 func (*Basis) ProtoMessage() {}
 
 func (x *Basis) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[7]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +935,7 @@ func (x *Basis) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Basis.ProtoReflect.Descriptor instead.
 func (*Basis) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{7}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Basis) GetInventoryVersion() string {
@@ -907,7 +971,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[8]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +983,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[8]
+	mi := &file_capstan_plan_v1_prepare_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +996,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{8}
+	return file_capstan_plan_v1_prepare_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PrepareResponse) GetSteps() []*Step {
@@ -981,7 +1045,7 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x05route\x18\x03 \x01(\x0e2\x16.capstan.plan.v1.RouteR\x05route\x12\x1a\n" +
 	"\bforeseen\x18\x04 \x03(\tR\bforeseen\x12\x14\n" +
 	"\x05after\x18\x05 \x01(\tR\x05after\x12\"\n" +
-	"\rmade_by_apply\x18\x06 \x01(\bR\vmadeByApply\"\x9e\x02\n" +
+	"\rmade_by_apply\x18\x06 \x01(\bR\vmadeByApply\"\x8e\x03\n" +
 	"\x03Job\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x122\n" +
 	"\aoptions\x18\x02 \x01(\v2\x18.capstan.plan.v1.OptionsR\aoptions\x12\x18\n" +
@@ -990,7 +1054,12 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x04only\x18\x05 \x03(\v2\x1c.capstan.common.v1.ObjectRefR\x04only\x12\x14\n" +
 	"\x05brief\x18\x06 \x01(\bR\x05brief\x124\n" +
 	"\brechecks\x18\a \x03(\v2\x18.capstan.plan.v1.RemovalR\brechecks\x12\x14\n" +
-	"\x05waits\x18\x14 \x01(\bR\x05waits\"\x8e\x01\n" +
+	"\x05waits\x18\x14 \x01(\bR\x05waits\x12.\n" +
+	"\x13rollback_on_failure\x18\x15 \x01(\bR\x11rollbackOnFailure\x12>\n" +
+	"\vrestoration\x18\x16 \x01(\v2\x1c.capstan.plan.v1.RestorationR\vrestoration\"J\n" +
+	"\vRestoration\x12;\n" +
+	"\n" +
+	"left_alone\x18\x01 \x03(\v2\x1c.capstan.common.v1.ObjectRefR\tleftAlone\"\x8e\x01\n" +
 	"\x0ePrepareRequest\x12&\n" +
 	"\x03job\x18\x01 \x01(\v2\x14.capstan.plan.v1.JobR\x03job\x128\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +
@@ -1073,54 +1142,57 @@ func file_capstan_plan_v1_prepare_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_plan_v1_prepare_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_capstan_plan_v1_prepare_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_capstan_plan_v1_prepare_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_capstan_plan_v1_prepare_proto_goTypes = []any{
 	(Route)(0),              // 0: capstan.plan.v1.Route
 	(Sequel)(0),             // 1: capstan.plan.v1.Sequel
 	(*Removal)(nil),         // 2: capstan.plan.v1.Removal
 	(*Job)(nil),             // 3: capstan.plan.v1.Job
-	(*PrepareRequest)(nil),  // 4: capstan.plan.v1.PrepareRequest
-	(*Instruction)(nil),     // 5: capstan.plan.v1.Instruction
-	(*Step)(nil),            // 6: capstan.plan.v1.Step
-	(*EarlierRun)(nil),      // 7: capstan.plan.v1.EarlierRun
-	(*Expiry)(nil),          // 8: capstan.plan.v1.Expiry
-	(*Basis)(nil),           // 9: capstan.plan.v1.Basis
-	(*PrepareResponse)(nil), // 10: capstan.plan.v1.PrepareResponse
-	(*v1.ObjectRef)(nil),    // 11: capstan.common.v1.ObjectRef
-	(*Options)(nil),         // 12: capstan.plan.v1.Options
-	(*v11.Manifest)(nil),    // 13: capstan.build.v1.Manifest
-	(Mode)(0),               // 14: capstan.plan.v1.Mode
-	(*Change)(nil),          // 15: capstan.plan.v1.Change
-	(*Summary)(nil),         // 16: capstan.plan.v1.Summary
-	(*v1.Fault)(nil),        // 17: capstan.common.v1.Fault
+	(*Restoration)(nil),     // 4: capstan.plan.v1.Restoration
+	(*PrepareRequest)(nil),  // 5: capstan.plan.v1.PrepareRequest
+	(*Instruction)(nil),     // 6: capstan.plan.v1.Instruction
+	(*Step)(nil),            // 7: capstan.plan.v1.Step
+	(*EarlierRun)(nil),      // 8: capstan.plan.v1.EarlierRun
+	(*Expiry)(nil),          // 9: capstan.plan.v1.Expiry
+	(*Basis)(nil),           // 10: capstan.plan.v1.Basis
+	(*PrepareResponse)(nil), // 11: capstan.plan.v1.PrepareResponse
+	(*v1.ObjectRef)(nil),    // 12: capstan.common.v1.ObjectRef
+	(*Options)(nil),         // 13: capstan.plan.v1.Options
+	(*v11.Manifest)(nil),    // 14: capstan.build.v1.Manifest
+	(Mode)(0),               // 15: capstan.plan.v1.Mode
+	(*Change)(nil),          // 16: capstan.plan.v1.Change
+	(*Summary)(nil),         // 17: capstan.plan.v1.Summary
+	(*v1.Fault)(nil),        // 18: capstan.common.v1.Fault
 }
 var file_capstan_plan_v1_prepare_proto_depIdxs = []int32{
-	11, // 0: capstan.plan.v1.Removal.object:type_name -> capstan.common.v1.ObjectRef
+	12, // 0: capstan.plan.v1.Removal.object:type_name -> capstan.common.v1.ObjectRef
 	0,  // 1: capstan.plan.v1.Removal.route:type_name -> capstan.plan.v1.Route
-	12, // 2: capstan.plan.v1.Job.options:type_name -> capstan.plan.v1.Options
-	11, // 3: capstan.plan.v1.Job.only:type_name -> capstan.common.v1.ObjectRef
+	13, // 2: capstan.plan.v1.Job.options:type_name -> capstan.plan.v1.Options
+	12, // 3: capstan.plan.v1.Job.only:type_name -> capstan.common.v1.ObjectRef
 	2,  // 4: capstan.plan.v1.Job.rechecks:type_name -> capstan.plan.v1.Removal
-	3,  // 5: capstan.plan.v1.PrepareRequest.job:type_name -> capstan.plan.v1.Job
-	13, // 6: capstan.plan.v1.PrepareRequest.manifests:type_name -> capstan.build.v1.Manifest
-	14, // 7: capstan.plan.v1.Instruction.mode:type_name -> capstan.plan.v1.Mode
-	15, // 8: capstan.plan.v1.Step.change:type_name -> capstan.plan.v1.Change
-	5,  // 9: capstan.plan.v1.Step.instruction:type_name -> capstan.plan.v1.Instruction
-	2,  // 10: capstan.plan.v1.Step.removal:type_name -> capstan.plan.v1.Removal
-	2,  // 11: capstan.plan.v1.Step.clean_up:type_name -> capstan.plan.v1.Removal
-	7,  // 12: capstan.plan.v1.Step.earlier_run:type_name -> capstan.plan.v1.EarlierRun
-	8,  // 13: capstan.plan.v1.Step.expiry:type_name -> capstan.plan.v1.Expiry
-	5,  // 14: capstan.plan.v1.EarlierRun.instruction:type_name -> capstan.plan.v1.Instruction
-	1,  // 15: capstan.plan.v1.EarlierRun.sequel:type_name -> capstan.plan.v1.Sequel
-	6,  // 16: capstan.plan.v1.PrepareResponse.steps:type_name -> capstan.plan.v1.Step
-	16, // 17: capstan.plan.v1.PrepareResponse.summary:type_name -> capstan.plan.v1.Summary
-	9,  // 18: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
-	17, // 19: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
-	17, // 20: capstan.plan.v1.PrepareResponse.objections:type_name -> capstan.common.v1.Fault
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	4,  // 5: capstan.plan.v1.Job.restoration:type_name -> capstan.plan.v1.Restoration
+	12, // 6: capstan.plan.v1.Restoration.left_alone:type_name -> capstan.common.v1.ObjectRef
+	3,  // 7: capstan.plan.v1.PrepareRequest.job:type_name -> capstan.plan.v1.Job
+	14, // 8: capstan.plan.v1.PrepareRequest.manifests:type_name -> capstan.build.v1.Manifest
+	15, // 9: capstan.plan.v1.Instruction.mode:type_name -> capstan.plan.v1.Mode
+	16, // 10: capstan.plan.v1.Step.change:type_name -> capstan.plan.v1.Change
+	6,  // 11: capstan.plan.v1.Step.instruction:type_name -> capstan.plan.v1.Instruction
+	2,  // 12: capstan.plan.v1.Step.removal:type_name -> capstan.plan.v1.Removal
+	2,  // 13: capstan.plan.v1.Step.clean_up:type_name -> capstan.plan.v1.Removal
+	8,  // 14: capstan.plan.v1.Step.earlier_run:type_name -> capstan.plan.v1.EarlierRun
+	9,  // 15: capstan.plan.v1.Step.expiry:type_name -> capstan.plan.v1.Expiry
+	6,  // 16: capstan.plan.v1.EarlierRun.instruction:type_name -> capstan.plan.v1.Instruction
+	1,  // 17: capstan.plan.v1.EarlierRun.sequel:type_name -> capstan.plan.v1.Sequel
+	7,  // 18: capstan.plan.v1.PrepareResponse.steps:type_name -> capstan.plan.v1.Step
+	17, // 19: capstan.plan.v1.PrepareResponse.summary:type_name -> capstan.plan.v1.Summary
+	10, // 20: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
+	18, // 21: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
+	18, // 22: capstan.plan.v1.PrepareResponse.objections:type_name -> capstan.common.v1.Fault
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_prepare_proto_init() }
@@ -1130,14 +1202,14 @@ func file_capstan_plan_v1_prepare_proto_init() {
 	}
 	file_capstan_plan_v1_change_proto_init()
 	file_capstan_plan_v1_options_proto_init()
-	file_capstan_plan_v1_prepare_proto_msgTypes[4].OneofWrappers = []any{}
+	file_capstan_plan_v1_prepare_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_plan_v1_prepare_proto_rawDesc), len(file_capstan_plan_v1_prepare_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

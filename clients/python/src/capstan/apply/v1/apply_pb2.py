@@ -25,6 +25,7 @@ _sym_db = _symbol_database.Default()
 from capstan.apply.v1 import event_pb2 as capstan_dot_apply_dot_v1_dot_event__pb2
 from capstan.apply.v1 import fleet_pb2 as capstan_dot_apply_dot_v1_dot_fleet__pb2
 from capstan.apply.v1 import health_pb2 as capstan_dot_apply_dot_v1_dot_health__pb2
+from capstan.apply.v1 import revision_pb2 as capstan_dot_apply_dot_v1_dot_revision__pb2
 from capstan.apply.v1 import scale_pb2 as capstan_dot_apply_dot_v1_dot_scale__pb2
 from capstan.build.v1 import build_pb2 as capstan_dot_build_dot_v1_dot_build__pb2
 from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
@@ -34,7 +35,7 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/apply.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1c\x63\x61pstan/apply/v1/event.proto\x1a\x1c\x63\x61pstan/apply/v1/fleet.proto\x1a\x1d\x63\x61pstan/apply/v1/health.proto\x1a\x1c\x63\x61pstan/apply/v1/scale.proto\x1a\x1c\x63\x61pstan/build/v1/build.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1d\x63\x61pstan/plan/v1/options.proto\x1a\x1a\x63\x61pstan/plan/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb5\x02\n\x0c\x41pplyRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x10\n\x03set\x18\x02 \x01(\tR\x03set\x12\x32\n\x07options\x18\x03 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x17\n\x04plan\x18\x04 \x01(\tH\x00R\x04plan\x88\x01\x01\x12\x12\n\x04wait\x18\x05 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x06 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\x12\x42\n\rhealth_checks\x18\x07 \x03(\x0b\x32\x1d.capstan.apply.v1.HealthCheckR\x0chealthChecksB\x07\n\x05_plan\"r\n\rApplyResponse\x12/\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.capstan.apply.v1.EventR\x06\x65vents\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"\xad\x01\n\x0e\x44\x65stroyRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x32\n\x07options\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x17\n\x04plan\x18\x03 \x01(\tH\x00R\x04plan\x88\x01\x01\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeoutB\x07\n\x05_plan\"t\n\x0f\x44\x65stroyResponse\x12/\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.capstan.apply.v1.EventR\x06\x65vents\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"Y\n\rForgetRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x18\n\x07\x63luster\x18\x03 \x01(\tR\x07\x63luster\"=\n\x0e\x46orgetResponse\x12+\n\x03set\x18\x01 \x01(\x0b\x32\x19.capstan.apply.v1.SetInfoR\x03set\"U\n\x07SetInfo\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n\x07members\x18\x03 \x01(\rR\x07members\"\xb3\x01\n\rStatusRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n\x05watch\x18\x03 \x01(\x08R\x05watch\x12\x42\n\rhealth_checks\x18\x04 \x03(\x0b\x32\x1d.capstan.apply.v1.HealthCheckR\x0chealthChecks\x12\x18\n\x07\x63luster\x18\x05 \x01(\tR\x07\x63luster\"\x90\x01\n\x0cMemberStatus\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x30\n\x06health\x18\x02 \x01(\x0e\x32\x18.capstan.apply.v1.HealthR\x06health\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"\x81\x02\n\x0eStatusResponse\x12\x38\n\x07members\x18\x01 \x03(\x0b\x32\x1e.capstan.apply.v1.MemberStatusR\x07members\x12+\n\x03set\x18\x02 \x01(\x0b\x32\x19.capstan.apply.v1.SetInfoR\x03set\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x1a\n\x08warnings\x18\x04 \x03(\tR\x08warnings\x12:\n\nfailed_run\x18\x05 \x01(\x0b\x32\x1b.capstan.apply.v1.FailedRunR\tfailedRun\"y\n\tFailedRun\x12\x35\n\x08\x65nd_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x07\x65ndTime\x12\x35\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32\x19.capstan.apply.v1.FailureR\x08\x66\x61ilures\"m\n\x07\x46\x61ilure\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n\x04hook\x18\x02 \x01(\x08R\x04hook\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"I\n\x0fListSetsRequest\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x18\n\x07\x63luster\x18\x02 \x01(\tR\x07\x63luster\"\xa6\x01\n\x10ListSetsResponse\x12-\n\x04sets\x18\x01 \x03(\x0b\x32\x19.capstan.apply.v1.SetInfoR\x04sets\x12\x31\n\x04lock\x18\x02 \x01(\x0b\x32\x1d.capstan.apply.v1.ClusterLockR\x04lock\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"\x85\x04\n\x0eRolloutRequest\x12-\n\x05\x66leet\x18\x01 \x01(\x0b\x32\x17.capstan.apply.v1.FleetR\x05\x66leet\x12\x32\n\x04plan\x18\x02 \x01(\x0b\x32\x1c.capstan.plan.v1.PlanRequestH\x00R\x04plan\x12\x36\n\x05\x61pply\x18\x03 \x01(\x0b\x32\x1e.capstan.apply.v1.ApplyRequestH\x00R\x05\x61pply\x12<\n\x07\x64\x65stroy\x18\x04 \x01(\x0b\x32 .capstan.apply.v1.DestroyRequestH\x00R\x07\x64\x65stroy\x12\x39\n\x06\x66orget\x18\x05 \x01(\x0b\x32\x1f.capstan.apply.v1.ForgetRequestH\x00R\x06\x66orget\x12\x39\n\x06status\x18\x06 \x01(\x0b\x32\x1f.capstan.apply.v1.StatusRequestH\x00R\x06status\x12Z\n\x0e\x61pproved_plans\x18\x07 \x03(\x0b\x32\x33.capstan.apply.v1.RolloutRequest.ApprovedPlansEntryR\rapprovedPlans\x1a@\n\x12\x41pprovedPlansEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x06\n\x04work\"\xc7\x03\n\x0fRolloutResponse\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x33\n\x04plan\x18\x02 \x01(\x0b\x32\x1d.capstan.plan.v1.PlanResponseH\x00R\x04plan\x12=\n\x08progress\x18\x03 \x01(\x0b\x32\x1f.capstan.apply.v1.ApplyResponseH\x00R\x08progress\x12:\n\x06status\x18\x04 \x01(\x0b\x32 .capstan.apply.v1.StatusResponseH\x00R\x06status\x12\x39\n\x06result\x18\x05 \x01(\x0b\x32\x1f.capstan.apply.v1.ClusterResultH\x00R\x06result\x12\x1a\n\x08warnings\x18\x06 \x03(\tR\x08warnings\x12\x30\n\x06\x66\x61ults\x18\x07 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x1d\n\nsaved_plan\x18\x08 \x01(\tR\tsavedPlan\x12:\n\x07summary\x18\t \x01(\x0b\x32 .capstan.apply.v1.RolloutSummaryR\x07summaryB\x06\n\x04news\"^\n\x0b\x43lusterLock\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\x12\x37\n\tlock_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x08lockTime\"%\n\x0bLockRequest\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\"A\n\x0cLockResponse\x12\x31\n\x04lock\x18\x01 \x01(\x0b\x32\x1d.capstan.apply.v1.ClusterLockR\x04lock\"\x0f\n\rUnlockRequest\"C\n\x0eUnlockResponse\x12\x31\n\x04lock\x18\x01 \x01(\x0b\x32\x1d.capstan.apply.v1.ClusterLockR\x04lock2\xcd\x05\n\x0c\x41pplyService\x12J\n\x05\x41pply\x12\x1e.capstan.apply.v1.ApplyRequest\x1a\x1f.capstan.apply.v1.ApplyResponse0\x01\x12P\n\x07\x44\x65stroy\x12 .capstan.apply.v1.DestroyRequest\x1a!.capstan.apply.v1.DestroyResponse0\x01\x12K\n\x06\x46orget\x12\x1f.capstan.apply.v1.ForgetRequest\x1a .capstan.apply.v1.ForgetResponse\x12M\n\x06Status\x12\x1f.capstan.apply.v1.StatusRequest\x1a .capstan.apply.v1.StatusResponse0\x01\x12S\n\x08ListSets\x12!.capstan.apply.v1.ListSetsRequest\x1a\".capstan.apply.v1.ListSetsResponse0\x01\x12P\n\x07Rollout\x12 .capstan.apply.v1.RolloutRequest\x1a!.capstan.apply.v1.RolloutResponse0\x01\x12H\n\x05Scale\x12\x1e.capstan.apply.v1.ScaleRequest\x1a\x1f.capstan.apply.v1.ScaleResponse\x12\x45\n\x04Lock\x12\x1d.capstan.apply.v1.LockRequest\x1a\x1e.capstan.apply.v1.LockResponse\x12K\n\x06Unlock\x12\x1f.capstan.apply.v1.UnlockRequest\x1a .capstan.apply.v1.UnlockResponseB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/apply.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1c\x63\x61pstan/apply/v1/event.proto\x1a\x1c\x63\x61pstan/apply/v1/fleet.proto\x1a\x1d\x63\x61pstan/apply/v1/health.proto\x1a\x1f\x63\x61pstan/apply/v1/revision.proto\x1a\x1c\x63\x61pstan/apply/v1/scale.proto\x1a\x1c\x63\x61pstan/build/v1/build.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1d\x63\x61pstan/plan/v1/options.proto\x1a\x1a\x63\x61pstan/plan/v1/plan.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x81\x04\n\x0c\x41pplyRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x10\n\x03set\x18\x02 \x01(\tR\x03set\x12\x32\n\x07options\x18\x03 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x17\n\x04plan\x18\x04 \x01(\tH\x00R\x04plan\x88\x01\x01\x12\x12\n\x04wait\x18\x05 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x06 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\x12\x42\n\rhealth_checks\x18\x07 \x03(\x0b\x32\x1d.capstan.apply.v1.HealthCheckR\x0chealthChecks\x12.\n\x13rollback_on_failure\x18\x14 \x01(\x08R\x11rollbackOnFailure\x12\x12\n\x04logs\x18\x15 \x01(\x08R\x04logs\x12(\n\rhistory_limit\x18\x16 \x01(\rH\x01R\x0chistoryLimit\x88\x01\x01\x12\'\n\x0fsource_revision\x18\x17 \x01(\tR\x0esourceRevision\x12!\n\x0cmanifest_set\x18\x18 \x01(\tR\x0bmanifestSetB\x07\n\x05_planB\x10\n\x0e_history_limit\"r\n\rApplyResponse\x12/\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.capstan.apply.v1.EventR\x06\x65vents\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"\xc1\x01\n\x0e\x44\x65stroyRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x32\n\x07options\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x17\n\x04plan\x18\x03 \x01(\tH\x00R\x04plan\x88\x01\x01\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\x12\x12\n\x04logs\x18\x14 \x01(\x08R\x04logsB\x07\n\x05_plan\"t\n\x0f\x44\x65stroyResponse\x12/\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x17.capstan.apply.v1.EventR\x06\x65vents\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"Y\n\rForgetRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x18\n\x07\x63luster\x18\x03 \x01(\tR\x07\x63luster\"=\n\x0e\x46orgetResponse\x12+\n\x03set\x18\x01 \x01(\x0b\x32\x19.capstan.apply.v1.SetInfoR\x03set\"\x96\x02\n\x07SetInfo\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n\x07members\x18\x03 \x01(\rR\x07members\x12\x36\n\x08revision\x18\x04 \x01(\x0b\x32\x1a.capstan.apply.v1.RevisionR\x08revision\x12;\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\ncreateTime\x12\x30\n\x06health\x18\x06 \x01(\x0e\x32\x18.capstan.apply.v1.HealthR\x06health\x12\x18\n\x07message\x18\x07 \x01(\tR\x07message\"\xb3\x01\n\rStatusRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x14\n\x05watch\x18\x03 \x01(\x08R\x05watch\x12\x42\n\rhealth_checks\x18\x04 \x03(\x0b\x32\x1d.capstan.apply.v1.HealthCheckR\x0chealthChecks\x12\x18\n\x07\x63luster\x18\x05 \x01(\tR\x07\x63luster\"\x90\x01\n\x0cMemberStatus\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x30\n\x06health\x18\x02 \x01(\x0e\x32\x18.capstan.apply.v1.HealthR\x06health\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"\x81\x02\n\x0eStatusResponse\x12\x38\n\x07members\x18\x01 \x03(\x0b\x32\x1e.capstan.apply.v1.MemberStatusR\x07members\x12+\n\x03set\x18\x02 \x01(\x0b\x32\x19.capstan.apply.v1.SetInfoR\x03set\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x1a\n\x08warnings\x18\x04 \x03(\tR\x08warnings\x12:\n\nfailed_run\x18\x05 \x01(\x0b\x32\x1b.capstan.apply.v1.FailedRunR\tfailedRun\"y\n\tFailedRun\x12\x35\n\x08\x65nd_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x07\x65ndTime\x12\x35\n\x08\x66\x61ilures\x18\x02 \x03(\x0b\x32\x19.capstan.apply.v1.FailureR\x08\x66\x61ilures\"m\n\x07\x46\x61ilure\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n\x04hook\x18\x02 \x01(\x08R\x04hook\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"j\n\x0fListSetsRequest\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x18\n\x07\x63luster\x18\x02 \x01(\tR\x07\x63luster\x12\x1f\n\x0bwith_health\x18\x03 \x01(\x08R\nwithHealth\"\xa6\x01\n\x10ListSetsResponse\x12-\n\x04sets\x18\x01 \x03(\x0b\x32\x19.capstan.apply.v1.SetInfoR\x04sets\x12\x31\n\x04lock\x18\x02 \x01(\x0b\x32\x1d.capstan.apply.v1.ClusterLockR\x04lock\x12\x30\n\x06\x66\x61ults\x18\x03 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"\x85\x04\n\x0eRolloutRequest\x12-\n\x05\x66leet\x18\x01 \x01(\x0b\x32\x17.capstan.apply.v1.FleetR\x05\x66leet\x12\x32\n\x04plan\x18\x02 \x01(\x0b\x32\x1c.capstan.plan.v1.PlanRequestH\x00R\x04plan\x12\x36\n\x05\x61pply\x18\x03 \x01(\x0b\x32\x1e.capstan.apply.v1.ApplyRequestH\x00R\x05\x61pply\x12<\n\x07\x64\x65stroy\x18\x04 \x01(\x0b\x32 .capstan.apply.v1.DestroyRequestH\x00R\x07\x64\x65stroy\x12\x39\n\x06\x66orget\x18\x05 \x01(\x0b\x32\x1f.capstan.apply.v1.ForgetRequestH\x00R\x06\x66orget\x12\x39\n\x06status\x18\x06 \x01(\x0b\x32\x1f.capstan.apply.v1.StatusRequestH\x00R\x06status\x12Z\n\x0e\x61pproved_plans\x18\x07 \x03(\x0b\x32\x33.capstan.apply.v1.RolloutRequest.ApprovedPlansEntryR\rapprovedPlans\x1a@\n\x12\x41pprovedPlansEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x06\n\x04work\"\xc7\x03\n\x0fRolloutResponse\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x33\n\x04plan\x18\x02 \x01(\x0b\x32\x1d.capstan.plan.v1.PlanResponseH\x00R\x04plan\x12=\n\x08progress\x18\x03 \x01(\x0b\x32\x1f.capstan.apply.v1.ApplyResponseH\x00R\x08progress\x12:\n\x06status\x18\x04 \x01(\x0b\x32 .capstan.apply.v1.StatusResponseH\x00R\x06status\x12\x39\n\x06result\x18\x05 \x01(\x0b\x32\x1f.capstan.apply.v1.ClusterResultH\x00R\x06result\x12\x1a\n\x08warnings\x18\x06 \x03(\tR\x08warnings\x12\x30\n\x06\x66\x61ults\x18\x07 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x1d\n\nsaved_plan\x18\x08 \x01(\tR\tsavedPlan\x12:\n\x07summary\x18\t \x01(\x0b\x32 .capstan.apply.v1.RolloutSummaryR\x07summaryB\x06\n\x04news\"^\n\x0b\x43lusterLock\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\x12\x37\n\tlock_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x08lockTime\"%\n\x0bLockRequest\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\"A\n\x0cLockResponse\x12\x31\n\x04lock\x18\x01 \x01(\x0b\x32\x1d.capstan.apply.v1.ClusterLockR\x04lock\"\x0f\n\rUnlockRequest\"C\n\x0eUnlockResponse\x12\x31\n\x04lock\x18\x01 \x01(\x0b\x32\x1d.capstan.apply.v1.ClusterLockR\x04lock2\xcd\x05\n\x0c\x41pplyService\x12J\n\x05\x41pply\x12\x1e.capstan.apply.v1.ApplyRequest\x1a\x1f.capstan.apply.v1.ApplyResponse0\x01\x12P\n\x07\x44\x65stroy\x12 .capstan.apply.v1.DestroyRequest\x1a!.capstan.apply.v1.DestroyResponse0\x01\x12K\n\x06\x46orget\x12\x1f.capstan.apply.v1.ForgetRequest\x1a .capstan.apply.v1.ForgetResponse\x12M\n\x06Status\x12\x1f.capstan.apply.v1.StatusRequest\x1a .capstan.apply.v1.StatusResponse0\x01\x12S\n\x08ListSets\x12!.capstan.apply.v1.ListSetsRequest\x1a\".capstan.apply.v1.ListSetsResponse0\x01\x12P\n\x07Rollout\x12 .capstan.apply.v1.RolloutRequest\x1a!.capstan.apply.v1.RolloutResponse0\x01\x12H\n\x05Scale\x12\x1e.capstan.apply.v1.ScaleRequest\x1a\x1f.capstan.apply.v1.ScaleResponse\x12\x45\n\x04Lock\x12\x1d.capstan.apply.v1.LockRequest\x1a\x1e.capstan.apply.v1.LockResponse\x12K\n\x06Unlock\x12\x1f.capstan.apply.v1.UnlockRequest\x1a .capstan.apply.v1.UnlockResponseB1Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,50 +45,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'Z/capstan.dev/client/gen/capstan/apply/v1;applyv1'
   _globals['_ROLLOUTREQUEST_APPROVEDPLANSENTRY']._loaded_options = None
   _globals['_ROLLOUTREQUEST_APPROVEDPLANSENTRY']._serialized_options = b'8\001'
-  _globals['_APPLYREQUEST']._serialized_start=358
-  _globals['_APPLYREQUEST']._serialized_end=667
-  _globals['_APPLYRESPONSE']._serialized_start=669
-  _globals['_APPLYRESPONSE']._serialized_end=783
-  _globals['_DESTROYREQUEST']._serialized_start=786
-  _globals['_DESTROYREQUEST']._serialized_end=959
-  _globals['_DESTROYRESPONSE']._serialized_start=961
-  _globals['_DESTROYRESPONSE']._serialized_end=1077
-  _globals['_FORGETREQUEST']._serialized_start=1079
-  _globals['_FORGETREQUEST']._serialized_end=1168
-  _globals['_FORGETRESPONSE']._serialized_start=1170
-  _globals['_FORGETRESPONSE']._serialized_end=1231
-  _globals['_SETINFO']._serialized_start=1233
-  _globals['_SETINFO']._serialized_end=1318
-  _globals['_STATUSREQUEST']._serialized_start=1321
-  _globals['_STATUSREQUEST']._serialized_end=1500
-  _globals['_MEMBERSTATUS']._serialized_start=1503
-  _globals['_MEMBERSTATUS']._serialized_end=1647
-  _globals['_STATUSRESPONSE']._serialized_start=1650
-  _globals['_STATUSRESPONSE']._serialized_end=1907
-  _globals['_FAILEDRUN']._serialized_start=1909
-  _globals['_FAILEDRUN']._serialized_end=2030
-  _globals['_FAILURE']._serialized_start=2032
-  _globals['_FAILURE']._serialized_end=2141
-  _globals['_LISTSETSREQUEST']._serialized_start=2143
-  _globals['_LISTSETSREQUEST']._serialized_end=2216
-  _globals['_LISTSETSRESPONSE']._serialized_start=2219
-  _globals['_LISTSETSRESPONSE']._serialized_end=2385
-  _globals['_ROLLOUTREQUEST']._serialized_start=2388
-  _globals['_ROLLOUTREQUEST']._serialized_end=2905
-  _globals['_ROLLOUTREQUEST_APPROVEDPLANSENTRY']._serialized_start=2833
-  _globals['_ROLLOUTREQUEST_APPROVEDPLANSENTRY']._serialized_end=2897
-  _globals['_ROLLOUTRESPONSE']._serialized_start=2908
-  _globals['_ROLLOUTRESPONSE']._serialized_end=3363
-  _globals['_CLUSTERLOCK']._serialized_start=3365
-  _globals['_CLUSTERLOCK']._serialized_end=3459
-  _globals['_LOCKREQUEST']._serialized_start=3461
-  _globals['_LOCKREQUEST']._serialized_end=3498
-  _globals['_LOCKRESPONSE']._serialized_start=3500
-  _globals['_LOCKRESPONSE']._serialized_end=3565
-  _globals['_UNLOCKREQUEST']._serialized_start=3567
-  _globals['_UNLOCKREQUEST']._serialized_end=3582
-  _globals['_UNLOCKRESPONSE']._serialized_start=3584
-  _globals['_UNLOCKRESPONSE']._serialized_end=3651
-  _globals['_APPLYSERVICE']._serialized_start=3654
-  _globals['_APPLYSERVICE']._serialized_end=4371
+  _globals['_APPLYREQUEST']._serialized_start=391
+  _globals['_APPLYREQUEST']._serialized_end=904
+  _globals['_APPLYRESPONSE']._serialized_start=906
+  _globals['_APPLYRESPONSE']._serialized_end=1020
+  _globals['_DESTROYREQUEST']._serialized_start=1023
+  _globals['_DESTROYREQUEST']._serialized_end=1216
+  _globals['_DESTROYRESPONSE']._serialized_start=1218
+  _globals['_DESTROYRESPONSE']._serialized_end=1334
+  _globals['_FORGETREQUEST']._serialized_start=1336
+  _globals['_FORGETREQUEST']._serialized_end=1425
+  _globals['_FORGETRESPONSE']._serialized_start=1427
+  _globals['_FORGETRESPONSE']._serialized_end=1488
+  _globals['_SETINFO']._serialized_start=1491
+  _globals['_SETINFO']._serialized_end=1769
+  _globals['_STATUSREQUEST']._serialized_start=1772
+  _globals['_STATUSREQUEST']._serialized_end=1951
+  _globals['_MEMBERSTATUS']._serialized_start=1954
+  _globals['_MEMBERSTATUS']._serialized_end=2098
+  _globals['_STATUSRESPONSE']._serialized_start=2101
+  _globals['_STATUSRESPONSE']._serialized_end=2358
+  _globals['_FAILEDRUN']._serialized_start=2360
+  _globals['_FAILEDRUN']._serialized_end=2481
+  _globals['_FAILURE']._serialized_start=2483
+  _globals['_FAILURE']._serialized_end=2592
+  _globals['_LISTSETSREQUEST']._serialized_start=2594
+  _globals['_LISTSETSREQUEST']._serialized_end=2700
+  _globals['_LISTSETSRESPONSE']._serialized_start=2703
+  _globals['_LISTSETSRESPONSE']._serialized_end=2869
+  _globals['_ROLLOUTREQUEST']._serialized_start=2872
+  _globals['_ROLLOUTREQUEST']._serialized_end=3389
+  _globals['_ROLLOUTREQUEST_APPROVEDPLANSENTRY']._serialized_start=3317
+  _globals['_ROLLOUTREQUEST_APPROVEDPLANSENTRY']._serialized_end=3381
+  _globals['_ROLLOUTRESPONSE']._serialized_start=3392
+  _globals['_ROLLOUTRESPONSE']._serialized_end=3847
+  _globals['_CLUSTERLOCK']._serialized_start=3849
+  _globals['_CLUSTERLOCK']._serialized_end=3943
+  _globals['_LOCKREQUEST']._serialized_start=3945
+  _globals['_LOCKREQUEST']._serialized_end=3982
+  _globals['_LOCKRESPONSE']._serialized_start=3984
+  _globals['_LOCKRESPONSE']._serialized_end=4049
+  _globals['_UNLOCKREQUEST']._serialized_start=4051
+  _globals['_UNLOCKREQUEST']._serialized_end=4066
+  _globals['_UNLOCKRESPONSE']._serialized_start=4068
+  _globals['_UNLOCKRESPONSE']._serialized_end=4135
+  _globals['_APPLYSERVICE']._serialized_start=4138
+  _globals['_APPLYSERVICE']._serialized_end=4855
 # @@protoc_insertion_point(module_scope)

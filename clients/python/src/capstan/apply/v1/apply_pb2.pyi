@@ -3,6 +3,7 @@ import datetime
 from capstan.apply.v1 import event_pb2 as _event_pb2
 from capstan.apply.v1 import fleet_pb2 as _fleet_pb2
 from capstan.apply.v1 import health_pb2 as _health_pb2
+from capstan.apply.v1 import revision_pb2 as _revision_pb2
 from capstan.apply.v1 import scale_pb2 as _scale_pb2
 from capstan.build.v1 import build_pb2 as _build_pb2
 from capstan.common.v1 import common_pb2 as _common_pb2
@@ -19,7 +20,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ApplyRequest(_message.Message):
-    __slots__ = ("source", "set", "options", "plan", "wait", "timeout", "health_checks")
+    __slots__ = ("source", "set", "options", "plan", "wait", "timeout", "health_checks", "rollback_on_failure", "logs", "history_limit", "source_revision", "manifest_set")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +28,11 @@ class ApplyRequest(_message.Message):
     WAIT_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     HEALTH_CHECKS_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_ON_FAILURE_FIELD_NUMBER: _ClassVar[int]
+    LOGS_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_REVISION_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_SET_FIELD_NUMBER: _ClassVar[int]
     source: _build_pb2.Source
     set: str
     options: _options_pb2.Options
@@ -34,7 +40,12 @@ class ApplyRequest(_message.Message):
     wait: bool
     timeout: _duration_pb2.Duration
     health_checks: _containers.RepeatedCompositeFieldContainer[_health_pb2.HealthCheck]
-    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., plan: _Optional[str] = ..., wait: _Optional[bool] = ..., timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., health_checks: _Optional[_Iterable[_Union[_health_pb2.HealthCheck, _Mapping]]] = ...) -> None: ...
+    rollback_on_failure: bool
+    logs: bool
+    history_limit: int
+    source_revision: str
+    manifest_set: str
+    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., plan: _Optional[str] = ..., wait: _Optional[bool] = ..., timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., health_checks: _Optional[_Iterable[_Union[_health_pb2.HealthCheck, _Mapping]]] = ..., rollback_on_failure: _Optional[bool] = ..., logs: _Optional[bool] = ..., history_limit: _Optional[int] = ..., source_revision: _Optional[str] = ..., manifest_set: _Optional[str] = ...) -> None: ...
 
 class ApplyResponse(_message.Message):
     __slots__ = ("events", "faults")
@@ -45,16 +56,18 @@ class ApplyResponse(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[_event_pb2.Event, _Mapping]]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
 
 class DestroyRequest(_message.Message):
-    __slots__ = ("set", "options", "plan", "timeout")
+    __slots__ = ("set", "options", "plan", "timeout", "logs")
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     PLAN_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    LOGS_FIELD_NUMBER: _ClassVar[int]
     set: str
     options: _options_pb2.Options
     plan: str
     timeout: _duration_pb2.Duration
-    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., plan: _Optional[str] = ..., timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    logs: bool
+    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., plan: _Optional[str] = ..., timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., logs: _Optional[bool] = ...) -> None: ...
 
 class DestroyResponse(_message.Message):
     __slots__ = ("events", "faults")
@@ -81,14 +94,22 @@ class ForgetResponse(_message.Message):
     def __init__(self, set: _Optional[_Union[SetInfo, _Mapping]] = ...) -> None: ...
 
 class SetInfo(_message.Message):
-    __slots__ = ("namespace", "name", "members")
+    __slots__ = ("namespace", "name", "members", "revision", "create_time", "health", "message")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     name: str
     members: int
-    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., members: _Optional[int] = ...) -> None: ...
+    revision: _revision_pb2.Revision
+    create_time: _timestamp_pb2.Timestamp
+    health: _health_pb2.Health
+    message: str
+    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., members: _Optional[int] = ..., revision: _Optional[_Union[_revision_pb2.Revision, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., health: _Optional[_Union[_health_pb2.Health, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class StatusRequest(_message.Message):
     __slots__ = ("set", "namespace", "watch", "health_checks", "cluster")
@@ -147,12 +168,14 @@ class Failure(_message.Message):
     def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., hook: _Optional[bool] = ..., message: _Optional[str] = ...) -> None: ...
 
 class ListSetsRequest(_message.Message):
-    __slots__ = ("namespace", "cluster")
+    __slots__ = ("namespace", "cluster", "with_health")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
+    WITH_HEALTH_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     cluster: str
-    def __init__(self, namespace: _Optional[str] = ..., cluster: _Optional[str] = ...) -> None: ...
+    with_health: bool
+    def __init__(self, namespace: _Optional[str] = ..., cluster: _Optional[str] = ..., with_health: _Optional[bool] = ...) -> None: ...
 
 class ListSetsResponse(_message.Message):
     __slots__ = ("sets", "lock", "faults")

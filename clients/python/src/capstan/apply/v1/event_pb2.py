@@ -22,11 +22,12 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from capstan.apply.v1 import revision_pb2 as capstan_dot_apply_dot_v1_dot_revision__pb2
 from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
 from capstan.plan.v1 import change_pb2 as capstan_dot_plan_dot_v1_dot_change__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/event.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\"\xff\x01\n\x05\x45vent\x12.\n\x04plan\x18\x01 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryH\x00R\x04plan\x12\x38\n\x08progress\x18\x02 \x01(\x0b\x32\x1a.capstan.apply.v1.ProgressH\x00R\x08progress\x12\x38\n\x06result\x18\x03 \x01(\x0b\x32\x1e.capstan.apply.v1.ObjectResultH\x00R\x06result\x12\x32\n\x06totals\x18\x04 \x01(\x0b\x32\x18.capstan.apply.v1.TotalsH\x00R\x06totals\x12\x16\n\x05notes\x18\n \x01(\tH\x00R\x05notesB\x06\n\x04kind\"\x92\x01\n\x08Progress\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x36\n\x08\x61\x63tivity\x18\x02 \x01(\x0e\x32\x1a.capstan.apply.v1.ActivityR\x08\x61\x63tivity\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"\x8e\x02\n\x0cObjectResult\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x17.capstan.plan.v1.ActionR\x06\x61\x63tion\x12\x33\n\x07outcome\x18\x03 \x01(\x0e\x32\x19.capstan.apply.v1.OutcomeR\x07outcome\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message\x12.\n\x04hook\x18\x05 \x01(\x0e\x32\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12\x18\n\x07written\x18\n \x01(\x08R\x07written\"r\n\x06Totals\x12\x18\n\x07\x63hanged\x18\x01 \x01(\rR\x07\x63hanged\x12\x1c\n\tunchanged\x18\x02 \x01(\rR\tunchanged\x12\x16\n\x06\x66\x61iled\x18\x03 \x01(\rR\x06\x66\x61iled\x12\x18\n\x07skipped\x18\x04 \x01(\rR\x07skipped*\x80\x01\n\x08\x41\x63tivity\x12\x18\n\x14\x41\x43TIVITY_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41\x43TIVITY_WAITING\x10\x01\x12\x15\n\x11\x41\x43TIVITY_RETRYING\x10\x02\x12\x17\n\x13\x41\x43TIVITY_REPLANNING\x10\x03\x12\x14\n\x10\x41\x43TIVITY_WARNING\x10\x04*]\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x10\n\x0cOUTCOME_DONE\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x13\n\x0fOUTCOME_SKIPPED\x10\x03\x42\x31Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/apply/v1/event.proto\x12\x10\x63\x61pstan.apply.v1\x1a\x1f\x63\x61pstan/apply/v1/revision.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\"\x9e\x03\n\x05\x45vent\x12.\n\x04plan\x18\x01 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryH\x00R\x04plan\x12\x38\n\x08progress\x18\x02 \x01(\x0b\x32\x1a.capstan.apply.v1.ProgressH\x00R\x08progress\x12\x38\n\x06result\x18\x03 \x01(\x0b\x32\x1e.capstan.apply.v1.ObjectResultH\x00R\x06result\x12\x32\n\x06totals\x18\x04 \x01(\x0b\x32\x18.capstan.apply.v1.TotalsH\x00R\x06totals\x12\x16\n\x05notes\x18\n \x01(\tH\x00R\x05notes\x12\x38\n\x08revision\x18\x14 \x01(\x0b\x32\x1a.capstan.apply.v1.RevisionH\x00R\x08revision\x12\x38\n\x08rollback\x18\x15 \x01(\x0b\x32\x1a.capstan.apply.v1.RevisionH\x00R\x08rollback\x12)\n\x03log\x18\x16 \x01(\x0b\x32\x15.capstan.apply.v1.LogH\x00R\x03logB\x06\n\x04kind\"\x95\x01\n\x03Log\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x10\n\x03pod\x18\x02 \x01(\tR\x03pod\x12\x1c\n\tcontainer\x18\x03 \x01(\tR\tcontainer\x12\x14\n\x05lines\x18\x04 \x03(\tR\x05lines\x12\x12\n\x04last\x18\x05 \x01(\x08R\x04last\"\x92\x01\n\x08Progress\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x36\n\x08\x61\x63tivity\x18\x02 \x01(\x0e\x32\x1a.capstan.apply.v1.ActivityR\x08\x61\x63tivity\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"\x8e\x02\n\x0cObjectResult\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12/\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x17.capstan.plan.v1.ActionR\x06\x61\x63tion\x12\x33\n\x07outcome\x18\x03 \x01(\x0e\x32\x19.capstan.apply.v1.OutcomeR\x07outcome\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message\x12.\n\x04hook\x18\x05 \x01(\x0e\x32\x1a.capstan.plan.v1.HookPhaseR\x04hook\x12\x18\n\x07written\x18\n \x01(\x08R\x07written\"r\n\x06Totals\x12\x18\n\x07\x63hanged\x18\x01 \x01(\rR\x07\x63hanged\x12\x1c\n\tunchanged\x18\x02 \x01(\rR\tunchanged\x12\x16\n\x06\x66\x61iled\x18\x03 \x01(\rR\x06\x66\x61iled\x12\x18\n\x07skipped\x18\x04 \x01(\rR\x07skipped*\x80\x01\n\x08\x41\x63tivity\x12\x18\n\x14\x41\x43TIVITY_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41\x43TIVITY_WAITING\x10\x01\x12\x15\n\x11\x41\x43TIVITY_RETRYING\x10\x02\x12\x17\n\x13\x41\x43TIVITY_REPLANNING\x10\x03\x12\x14\n\x10\x41\x43TIVITY_WARNING\x10\x04*]\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x10\n\x0cOUTCOME_DONE\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x13\n\x0fOUTCOME_SKIPPED\x10\x03\x42\x31Z/capstan.dev/client/gen/capstan/apply/v1;applyv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,16 +35,18 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'capstan.apply.v1.event_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z/capstan.dev/client/gen/capstan/apply/v1;applyv1'
-  _globals['_ACTIVITY']._serialized_start=909
-  _globals['_ACTIVITY']._serialized_end=1037
-  _globals['_OUTCOME']._serialized_start=1039
-  _globals['_OUTCOME']._serialized_end=1132
-  _globals['_EVENT']._serialized_start=113
-  _globals['_EVENT']._serialized_end=368
-  _globals['_PROGRESS']._serialized_start=371
-  _globals['_PROGRESS']._serialized_end=517
-  _globals['_OBJECTRESULT']._serialized_start=520
-  _globals['_OBJECTRESULT']._serialized_end=790
-  _globals['_TOTALS']._serialized_start=792
-  _globals['_TOTALS']._serialized_end=906
+  _globals['_ACTIVITY']._serialized_start=1253
+  _globals['_ACTIVITY']._serialized_end=1381
+  _globals['_OUTCOME']._serialized_start=1383
+  _globals['_OUTCOME']._serialized_end=1476
+  _globals['_EVENT']._serialized_start=146
+  _globals['_EVENT']._serialized_end=560
+  _globals['_LOG']._serialized_start=563
+  _globals['_LOG']._serialized_end=712
+  _globals['_PROGRESS']._serialized_start=715
+  _globals['_PROGRESS']._serialized_end=861
+  _globals['_OBJECTRESULT']._serialized_start=864
+  _globals['_OBJECTRESULT']._serialized_end=1134
+  _globals['_TOTALS']._serialized_start=1136
+  _globals['_TOTALS']._serialized_end=1250
 # @@protoc_insertion_point(module_scope)

@@ -12,7 +12,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PlanRequest(_message.Message):
-    __slots__ = ("source", "set", "options", "read_only", "save", "markdown", "destroy", "roles")
+    __slots__ = ("source", "set", "options", "read_only", "save", "markdown", "destroy", "roles", "rollback_on_failure", "restoration")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -21,6 +21,8 @@ class PlanRequest(_message.Message):
     MARKDOWN_FIELD_NUMBER: _ClassVar[int]
     DESTROY_FIELD_NUMBER: _ClassVar[int]
     ROLES_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_ON_FAILURE_FIELD_NUMBER: _ClassVar[int]
+    RESTORATION_FIELD_NUMBER: _ClassVar[int]
     source: _build_pb2.Source
     set: str
     options: _options_pb2.Options
@@ -29,7 +31,9 @@ class PlanRequest(_message.Message):
     markdown: bool
     destroy: bool
     roles: bool
-    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., read_only: _Optional[bool] = ..., save: _Optional[bool] = ..., markdown: _Optional[bool] = ..., destroy: _Optional[bool] = ..., roles: _Optional[bool] = ...) -> None: ...
+    rollback_on_failure: bool
+    restoration: _prepare_pb2.Restoration
+    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., read_only: _Optional[bool] = ..., save: _Optional[bool] = ..., markdown: _Optional[bool] = ..., destroy: _Optional[bool] = ..., roles: _Optional[bool] = ..., rollback_on_failure: _Optional[bool] = ..., restoration: _Optional[_Union[_prepare_pb2.Restoration, _Mapping]] = ...) -> None: ...
 
 class PlanResponse(_message.Message):
     __slots__ = ("changes", "summary", "saved_plan", "markdown", "faults", "roles")

@@ -56,7 +56,7 @@ class Removal(_message.Message):
     def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., uid: _Optional[str] = ..., route: _Optional[_Union[Route, str]] = ..., foreseen: _Optional[_Iterable[str]] = ..., after: _Optional[str] = ..., made_by_apply: _Optional[bool] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief", "rechecks", "waits")
+    __slots__ = ("set", "options", "destroy", "approved_plan", "only", "brief", "rechecks", "waits", "rollback_on_failure", "restoration")
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     DESTROY_FIELD_NUMBER: _ClassVar[int]
@@ -65,6 +65,8 @@ class Job(_message.Message):
     BRIEF_FIELD_NUMBER: _ClassVar[int]
     RECHECKS_FIELD_NUMBER: _ClassVar[int]
     WAITS_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_ON_FAILURE_FIELD_NUMBER: _ClassVar[int]
+    RESTORATION_FIELD_NUMBER: _ClassVar[int]
     set: str
     options: _options_pb2.Options
     destroy: bool
@@ -73,7 +75,15 @@ class Job(_message.Message):
     brief: bool
     rechecks: _containers.RepeatedCompositeFieldContainer[Removal]
     waits: bool
-    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ..., rechecks: _Optional[_Iterable[_Union[Removal, _Mapping]]] = ..., waits: _Optional[bool] = ...) -> None: ...
+    rollback_on_failure: bool
+    restoration: Restoration
+    def __init__(self, set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., destroy: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., only: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ..., brief: _Optional[bool] = ..., rechecks: _Optional[_Iterable[_Union[Removal, _Mapping]]] = ..., waits: _Optional[bool] = ..., rollback_on_failure: _Optional[bool] = ..., restoration: _Optional[_Union[Restoration, _Mapping]] = ...) -> None: ...
+
+class Restoration(_message.Message):
+    __slots__ = ("left_alone",)
+    LEFT_ALONE_FIELD_NUMBER: _ClassVar[int]
+    left_alone: _containers.RepeatedCompositeFieldContainer[_common_pb2.ObjectRef]
+    def __init__(self, left_alone: _Optional[_Iterable[_Union[_common_pb2.ObjectRef, _Mapping]]] = ...) -> None: ...
 
 class PrepareRequest(_message.Message):
     __slots__ = ("job", "manifests", "complete")

@@ -4,6 +4,8 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Revision } from "./revision_pb.js";
+import { file_capstan_apply_v1_revision } from "./revision_pb.js";
 import type { ObjectRef } from "../../common/v1/common_pb.js";
 import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
 import type { Action, HookPhase, Summary } from "../../plan/v1/change_pb.js";
@@ -14,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/apply/v1/event.proto.
  */
 export const file_capstan_apply_v1_event: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2V2ZW50LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxItgBCgVFdmVudBIoCgRwbGFuGAEgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlN1bW1hcnlIABIuCghwcm9ncmVzcxgCIAEoCzIaLmNhcHN0YW4uYXBwbHkudjEuUHJvZ3Jlc3NIABIwCgZyZXN1bHQYAyABKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk9iamVjdFJlc3VsdEgAEioKBnRvdGFscxgEIAEoCzIYLmNhcHN0YW4uYXBwbHkudjEuVG90YWxzSAASDwoFbm90ZXMYCiABKAlIAEIGCgRraW5kIncKCFByb2dyZXNzEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIsCghhY3Rpdml0eRgCIAEoDjIaLmNhcHN0YW4uYXBwbHkudjEuQWN0aXZpdHkSDwoHbWVzc2FnZRgDIAEoCSLdAQoMT2JqZWN0UmVzdWx0EiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhInCgZhY3Rpb24YAiABKA4yFy5jYXBzdGFuLnBsYW4udjEuQWN0aW9uEioKB291dGNvbWUYAyABKA4yGS5jYXBzdGFuLmFwcGx5LnYxLk91dGNvbWUSDwoHbWVzc2FnZRgEIAEoCRIoCgRob29rGAUgASgOMhouY2Fwc3Rhbi5wbGFuLnYxLkhvb2tQaGFzZRIPCgd3cml0dGVuGAogASgIIk0KBlRvdGFscxIPCgdjaGFuZ2VkGAEgASgNEhEKCXVuY2hhbmdlZBgCIAEoDRIOCgZmYWlsZWQYAyABKA0SDwoHc2tpcHBlZBgEIAEoDSqAAQoIQWN0aXZpdHkSGAoUQUNUSVZJVFlfVU5TUEVDSUZJRUQQABIUChBBQ1RJVklUWV9XQUlUSU5HEAESFQoRQUNUSVZJVFlfUkVUUllJTkcQAhIXChNBQ1RJVklUWV9SRVBMQU5OSU5HEAMSFAoQQUNUSVZJVFlfV0FSTklORxAEKl0KB091dGNvbWUSFwoTT1VUQ09NRV9VTlNQRUNJRklFRBAAEhAKDE9VVENPTUVfRE9ORRABEhIKDk9VVENPTUVfRkFJTEVEEAISEwoPT1VUQ09NRV9TS0lQUEVEEANCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2FwcGx5L3YxO2FwcGx5djFiBnByb3RvMw", [file_capstan_common_v1_common, file_capstan_plan_v1_change]);
+  fileDesc("ChxjYXBzdGFuL2FwcGx5L3YxL2V2ZW50LnByb3RvEhBjYXBzdGFuLmFwcGx5LnYxIt4CCgVFdmVudBIoCgRwbGFuGAEgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlN1bW1hcnlIABIuCghwcm9ncmVzcxgCIAEoCzIaLmNhcHN0YW4uYXBwbHkudjEuUHJvZ3Jlc3NIABIwCgZyZXN1bHQYAyABKAsyHi5jYXBzdGFuLmFwcGx5LnYxLk9iamVjdFJlc3VsdEgAEioKBnRvdGFscxgEIAEoCzIYLmNhcHN0YW4uYXBwbHkudjEuVG90YWxzSAASDwoFbm90ZXMYCiABKAlIABIuCghyZXZpc2lvbhgUIAEoCzIaLmNhcHN0YW4uYXBwbHkudjEuUmV2aXNpb25IABIuCghyb2xsYmFjaxgVIAEoCzIaLmNhcHN0YW4uYXBwbHkudjEuUmV2aXNpb25IABIkCgNsb2cYFiABKAsyFS5jYXBzdGFuLmFwcGx5LnYxLkxvZ0gAQgYKBGtpbmQicAoDTG9nEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhILCgNwb2QYAiABKAkSEQoJY29udGFpbmVyGAMgASgJEg0KBWxpbmVzGAQgAygJEgwKBGxhc3QYBSABKAgidwoIUHJvZ3Jlc3MSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEiwKCGFjdGl2aXR5GAIgASgOMhouY2Fwc3Rhbi5hcHBseS52MS5BY3Rpdml0eRIPCgdtZXNzYWdlGAMgASgJIt0BCgxPYmplY3RSZXN1bHQSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEicKBmFjdGlvbhgCIAEoDjIXLmNhcHN0YW4ucGxhbi52MS5BY3Rpb24SKgoHb3V0Y29tZRgDIAEoDjIZLmNhcHN0YW4uYXBwbHkudjEuT3V0Y29tZRIPCgdtZXNzYWdlGAQgASgJEigKBGhvb2sYBSABKA4yGi5jYXBzdGFuLnBsYW4udjEuSG9va1BoYXNlEg8KB3dyaXR0ZW4YCiABKAgiTQoGVG90YWxzEg8KB2NoYW5nZWQYASABKA0SEQoJdW5jaGFuZ2VkGAIgASgNEg4KBmZhaWxlZBgDIAEoDRIPCgdza2lwcGVkGAQgASgNKoABCghBY3Rpdml0eRIYChRBQ1RJVklUWV9VTlNQRUNJRklFRBAAEhQKEEFDVElWSVRZX1dBSVRJTkcQARIVChFBQ1RJVklUWV9SRVRSWUlORxACEhcKE0FDVElWSVRZX1JFUExBTk5JTkcQAxIUChBBQ1RJVklUWV9XQVJOSU5HEAQqXQoHT3V0Y29tZRIXChNPVVRDT01FX1VOU1BFQ0lGSUVEEAASEAoMT1VUQ09NRV9ET05FEAESEgoOT1VUQ09NRV9GQUlMRUQQAhITCg9PVVRDT01FX1NLSVBQRUQQA0IxWi9jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vYXBwbHkvdjE7YXBwbHl2MWIGcHJvdG8z", [file_capstan_apply_v1_revision, file_capstan_common_v1_common, file_capstan_plan_v1_change]);
 
 /**
  * One thing that happened in an apply or a destroy. It holds no Secret value.
@@ -67,6 +69,30 @@ export type Event = Message<"capstan.apply.v1.Event"> & {
      */
     value: string;
     case: "notes";
+  } | {
+    /**
+     * The revision that the run has added to the set's history. Sent before the totals.
+     *
+     * @generated from field: capstan.apply.v1.Revision revision = 20;
+     */
+    value: Revision;
+    case: "revision";
+  } | {
+    /**
+     * A rollback to this revision begins. It has a plan, results and totals of its own, after those of a failed apply.
+     *
+     * @generated from field: capstan.apply.v1.Revision rollback = 21;
+     */
+    value: Revision;
+    case: "rollback";
+  } | {
+    /**
+     * What a container has printed. Sent only for a request with `logs`.
+     *
+     * @generated from field: capstan.apply.v1.Log log = 22;
+     */
+    value: Log;
+    case: "log";
   } | { case: undefined; value?: undefined };
 };
 
@@ -76,6 +102,56 @@ export type Event = Message<"capstan.apply.v1.Event"> & {
  */
 export const EventSchema: GenMessage<Event> = /*@__PURE__*/
   messageDesc(file_capstan_apply_v1_event, 0);
+
+/**
+ * Some lines of a container's log. The set's secret values are masked, but they can hold other secrets: show them to
+ * the caller, and store them nowhere.
+ *
+ * @generated from message capstan.apply.v1.Log
+ */
+export type Log = Message<"capstan.apply.v1.Log"> & {
+  /**
+   * The hook or the member that the Pod belongs to.
+   *
+   * @generated from field: capstan.common.v1.ObjectRef object = 1;
+   */
+  object?: ObjectRef | undefined;
+
+  /**
+   * The name of the Pod.
+   *
+   * @generated from field: string pod = 2;
+   */
+  pod: string;
+
+  /**
+   * The name of the container.
+   *
+   * @generated from field: string container = 3;
+   */
+  container: string;
+
+  /**
+   * The lines, with control characters escaped, each cut at 2 KiB.
+   *
+   * @generated from field: repeated string lines = 4;
+   */
+  lines: string[];
+
+  /**
+   * These are the last lines of a container that has failed, and not the next ones of a hook.
+   *
+   * @generated from field: bool last = 5;
+   */
+  last: boolean;
+};
+
+/**
+ * Describes the message capstan.apply.v1.Log.
+ * Use `create(LogSchema)` to create a new message.
+ */
+export const LogSchema: GenMessage<Log> = /*@__PURE__*/
+  messageDesc(file_capstan_apply_v1_event, 1);
 
 /**
  * A remark on the way.
@@ -110,7 +186,7 @@ export type Progress = Message<"capstan.apply.v1.Progress"> & {
  * Use `create(ProgressSchema)` to create a new message.
  */
 export const ProgressSchema: GenMessage<Progress> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_event, 1);
+  messageDesc(file_capstan_apply_v1_event, 2);
 
 /**
  * The end of the work on one object.
@@ -166,7 +242,7 @@ export type ObjectResult = Message<"capstan.apply.v1.ObjectResult"> & {
  * Use `create(ObjectResultSchema)` to create a new message.
  */
 export const ObjectResultSchema: GenMessage<ObjectResult> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_event, 2);
+  messageDesc(file_capstan_apply_v1_event, 3);
 
 /**
  * The counts of the results.
@@ -209,7 +285,7 @@ export type Totals = Message<"capstan.apply.v1.Totals"> & {
  * Use `create(TotalsSchema)` to create a new message.
  */
 export const TotalsSchema: GenMessage<Totals> = /*@__PURE__*/
-  messageDesc(file_capstan_apply_v1_event, 3);
+  messageDesc(file_capstan_apply_v1_event, 4);
 
 /**
  * The kinds of progress.

@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/prepare.proto.
  */
 export const file_capstan_plan_v1_prepare: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvcHJlcGFyZS5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIqMBCgdSZW1vdmFsEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhILCgN1aWQYAiABKAkSJQoFcm91dGUYAyABKA4yFi5jYXBzdGFuLnBsYW4udjEuUm91dGUSEAoIZm9yZXNlZW4YBCADKAkSDQoFYWZ0ZXIYBSABKAkSFQoNbWFkZV9ieV9hcHBseRgGIAEoCCLbAQoDSm9iEgsKA3NldBgBIAEoCRIpCgdvcHRpb25zGAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLk9wdGlvbnMSDwoHZGVzdHJveRgDIAEoCBIVCg1hcHByb3ZlZF9wbGFuGAQgASgJEioKBG9ubHkYBSADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDQoFYnJpZWYYBiABKAgSKgoIcmVjaGVja3MYByADKAsyGC5jYXBzdGFuLnBsYW4udjEuUmVtb3ZhbBINCgV3YWl0cxgUIAEoCCJ0Cg5QcmVwYXJlUmVxdWVzdBIhCgNqb2IYASABKAsyFC5jYXBzdGFuLnBsYW4udjEuSm9iEi0KCW1hbmlmZXN0cxgCIAMoCzIaLmNhcHN0YW4uYnVpbGQudjEuTWFuaWZlc3QSEAoIY29tcGxldGUYAyABKAgi2QEKC0luc3RydWN0aW9uEg4KBnBsdXJhbBgBIAEoCRIjCgRtb2RlGAIgASgOMhUuY2Fwc3Rhbi5wbGFuLnYxLk1vZGUSCwoDdWlkGAMgASgJEhgKEHJlc291cmNlX3ZlcnNpb24YBCABKAkSEwoLZmluZ2VycHJpbnQYBSABKAkSDwoHaWdub3JlZBgGIAMoCRIRCgl0YWtlX292ZXIYByADKAkSDwoHY2xhaW1lZBgIIAMoCRITCgt3aXRoX3N0YXR1cxgJIAEoCBIPCgdlbXB0aWVkGAogAygJIqgDCgRTdGVwEicKBmNoYW5nZRgBIAEoCzIXLmNhcHN0YW4ucGxhbi52MS5DaGFuZ2USFQoIbWFuaWZlc3QYAiABKA1IAIgBARIxCgtpbnN0cnVjdGlvbhgDIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5JbnN0cnVjdGlvbhIOCgZtZW1iZXIYBCABKAgSDwoHcmVjZWlwdBgFIAEoCRIMCgRsaXZlGAYgASgJEg8KB3BlbmRpbmcYByABKAkSKQoHcmVtb3ZhbBgIIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5SZW1vdmFsEioKCGNsZWFuX3VwGAkgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlJlbW92YWwSDAoEZ29uZRgKIAEoCBIQCghob29rX2tleRgUIAEoCRIwCgtlYXJsaWVyX3J1bhgVIAEoCzIbLmNhcHN0YW4ucGxhbi52MS5FYXJsaWVyUnVuEg4KBnNoYXJlZBgWIAEoCBInCgZleHBpcnkYFyABKAsyFy5jYXBzdGFuLnBsYW4udjEuRXhwaXJ5QgsKCV9tYW5pZmVzdCJ2CgpFYXJsaWVyUnVuEgwKBG5hbWUYASABKAkSMQoLaW5zdHJ1Y3Rpb24YAiABKAsyHC5jYXBzdGFuLnBsYW4udjEuSW5zdHJ1Y3Rpb24SJwoGc2VxdWVsGAMgASgOMhcuY2Fwc3Rhbi5wbGFuLnYxLlNlcXVlbCI8CgZFeHBpcnkSEAoIbWFuaWZlc3QYASABKAkSDwoHc2Vjb25kcxgCIAEoAxIPCgdleHBpcmVkGAMgASgIIjkKBUJhc2lzEhkKEWludmVudG9yeV92ZXJzaW9uGAEgASgJEhUKDXNvdXJjZV9kaWdlc3QYAiABKAki4QEKD1ByZXBhcmVSZXNwb25zZRIkCgVzdGVwcxgBIAMoCzIVLmNhcHN0YW4ucGxhbi52MS5TdGVwEikKB3N1bW1hcnkYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuU3VtbWFyeRIlCgViYXNpcxgDIAEoCzIWLmNhcHN0YW4ucGxhbi52MS5CYXNpcxIoCgZmYXVsdHMYBCADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIsCgpvYmplY3Rpb25zGAUgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQqegoFUm91dGUSFQoRUk9VVEVfVU5TUEVDSUZJRUQQABIPCgtST1VURV9QUlVORRABEhIKDlJPVVRFX1JFQ1JFQVRFEAISDwoLUk9VVEVfUkVSVU4QAxISCg5ST1VURV9DTEVBTl9VUBAEEhAKDFJPVVRFX1VQREFURRAFKmkKBlNlcXVlbBIWChJTRVFVRUxfVU5TUEVDSUZJRUQQABIRCg1TRVFVRUxfUkVTVU1FEAESEQoNU0VRVUVMX0FDQ0VQVBACEhAKDFNFUVVFTF9BV0FJVBADEg8KC1NFUVVFTF9TVE9QEARCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options]);
+  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvcHJlcGFyZS5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIqMBCgdSZW1vdmFsEiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhILCgN1aWQYAiABKAkSJQoFcm91dGUYAyABKA4yFi5jYXBzdGFuLnBsYW4udjEuUm91dGUSEAoIZm9yZXNlZW4YBCADKAkSDQoFYWZ0ZXIYBSABKAkSFQoNbWFkZV9ieV9hcHBseRgGIAEoCCKrAgoDSm9iEgsKA3NldBgBIAEoCRIpCgdvcHRpb25zGAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLk9wdGlvbnMSDwoHZGVzdHJveRgDIAEoCBIVCg1hcHByb3ZlZF9wbGFuGAQgASgJEioKBG9ubHkYBSADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDQoFYnJpZWYYBiABKAgSKgoIcmVjaGVja3MYByADKAsyGC5jYXBzdGFuLnBsYW4udjEuUmVtb3ZhbBINCgV3YWl0cxgUIAEoCBIbChNyb2xsYmFja19vbl9mYWlsdXJlGBUgASgIEjEKC3Jlc3RvcmF0aW9uGBYgASgLMhwuY2Fwc3Rhbi5wbGFuLnYxLlJlc3RvcmF0aW9uIj8KC1Jlc3RvcmF0aW9uEjAKCmxlZnRfYWxvbmUYASADKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYidAoOUHJlcGFyZVJlcXVlc3QSIQoDam9iGAEgASgLMhQuY2Fwc3Rhbi5wbGFuLnYxLkpvYhItCgltYW5pZmVzdHMYAiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EhAKCGNvbXBsZXRlGAMgASgIItkBCgtJbnN0cnVjdGlvbhIOCgZwbHVyYWwYASABKAkSIwoEbW9kZRgCIAEoDjIVLmNhcHN0YW4ucGxhbi52MS5Nb2RlEgsKA3VpZBgDIAEoCRIYChByZXNvdXJjZV92ZXJzaW9uGAQgASgJEhMKC2ZpbmdlcnByaW50GAUgASgJEg8KB2lnbm9yZWQYBiADKAkSEQoJdGFrZV9vdmVyGAcgAygJEg8KB2NsYWltZWQYCCADKAkSEwoLd2l0aF9zdGF0dXMYCSABKAgSDwoHZW1wdGllZBgKIAMoCSKoAwoEU3RlcBInCgZjaGFuZ2UYASABKAsyFy5jYXBzdGFuLnBsYW4udjEuQ2hhbmdlEhUKCG1hbmlmZXN0GAIgASgNSACIAQESMQoLaW5zdHJ1Y3Rpb24YAyABKAsyHC5jYXBzdGFuLnBsYW4udjEuSW5zdHJ1Y3Rpb24SDgoGbWVtYmVyGAQgASgIEg8KB3JlY2VpcHQYBSABKAkSDAoEbGl2ZRgGIAEoCRIPCgdwZW5kaW5nGAcgASgJEikKB3JlbW92YWwYCCABKAsyGC5jYXBzdGFuLnBsYW4udjEuUmVtb3ZhbBIqCghjbGVhbl91cBgJIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5SZW1vdmFsEgwKBGdvbmUYCiABKAgSEAoIaG9va19rZXkYFCABKAkSMAoLZWFybGllcl9ydW4YFSABKAsyGy5jYXBzdGFuLnBsYW4udjEuRWFybGllclJ1bhIOCgZzaGFyZWQYFiABKAgSJwoGZXhwaXJ5GBcgASgLMhcuY2Fwc3Rhbi5wbGFuLnYxLkV4cGlyeUILCglfbWFuaWZlc3QidgoKRWFybGllclJ1bhIMCgRuYW1lGAEgASgJEjEKC2luc3RydWN0aW9uGAIgASgLMhwuY2Fwc3Rhbi5wbGFuLnYxLkluc3RydWN0aW9uEicKBnNlcXVlbBgDIAEoDjIXLmNhcHN0YW4ucGxhbi52MS5TZXF1ZWwiPAoGRXhwaXJ5EhAKCG1hbmlmZXN0GAEgASgJEg8KB3NlY29uZHMYAiABKAMSDwoHZXhwaXJlZBgDIAEoCCI5CgVCYXNpcxIZChFpbnZlbnRvcnlfdmVyc2lvbhgBIAEoCRIVCg1zb3VyY2VfZGlnZXN0GAIgASgJIuEBCg9QcmVwYXJlUmVzcG9uc2USJAoFc3RlcHMYASADKAsyFS5jYXBzdGFuLnBsYW4udjEuU3RlcBIpCgdzdW1tYXJ5GAIgASgLMhguY2Fwc3Rhbi5wbGFuLnYxLlN1bW1hcnkSJQoFYmFzaXMYAyABKAsyFi5jYXBzdGFuLnBsYW4udjEuQmFzaXMSKAoGZmF1bHRzGAQgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQSLAoKb2JqZWN0aW9ucxgFIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0KnoKBVJvdXRlEhUKEVJPVVRFX1VOU1BFQ0lGSUVEEAASDwoLUk9VVEVfUFJVTkUQARISCg5ST1VURV9SRUNSRUFURRACEg8KC1JPVVRFX1JFUlVOEAMSEgoOUk9VVEVfQ0xFQU5fVVAQBBIQCgxST1VURV9VUERBVEUQBSppCgZTZXF1ZWwSFgoSU0VRVUVMX1VOU1BFQ0lGSUVEEAASEQoNU0VRVUVMX1JFU1VNRRABEhEKDVNFUVVFTF9BQ0NFUFQQAhIQCgxTRVFVRUxfQVdBSVQQAxIPCgtTRVFVRUxfU1RPUBAEQi9aLWNhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9wbGFuL3YxO3BsYW52MWIGcHJvdG8z", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options]);
 
 /**
  * A request that destroys something, as the plan has judged it.
@@ -139,6 +139,20 @@ export type Job = Message<"capstan.plan.v1.Job"> & {
    * @generated from field: bool waits = 20;
    */
   waits: boolean;
+
+  /**
+   * As in `PlanRequest`.
+   *
+   * @generated from field: bool rollback_on_failure = 21;
+   */
+  rollbackOnFailure: boolean;
+
+  /**
+   * Set if the manifests are a stored revision.
+   *
+   * @generated from field: capstan.plan.v1.Restoration restoration = 22;
+   */
+  restoration?: Restoration | undefined;
 };
 
 /**
@@ -147,6 +161,27 @@ export type Job = Message<"capstan.plan.v1.Job"> & {
  */
 export const JobSchema: GenMessage<Job> = /*@__PURE__*/
   messageDesc(file_capstan_plan_v1_prepare, 1);
+
+/**
+ * How the plan of a rollback differs from that of an apply: no hook runs, and some members are left alone.
+ *
+ * @generated from message capstan.plan.v1.Restoration
+ */
+export type Restoration = Message<"capstan.plan.v1.Restoration"> & {
+  /**
+   * The members that have no manifest here, and are not pruned for that.
+   *
+   * @generated from field: repeated capstan.common.v1.ObjectRef left_alone = 1;
+   */
+  leftAlone: ObjectRef[];
+};
+
+/**
+ * Describes the message capstan.plan.v1.Restoration.
+ * Use `create(RestorationSchema)` to create a new message.
+ */
+export const RestorationSchema: GenMessage<Restoration> = /*@__PURE__*/
+  messageDesc(file_capstan_plan_v1_prepare, 2);
 
 /**
  * A part of the input. Send the job first: the cluster is read while the manifests are still being built.
@@ -181,7 +216,7 @@ export type PrepareRequest = Message<"capstan.plan.v1.PrepareRequest"> & {
  * Use `create(PrepareRequestSchema)` to create a new message.
  */
 export const PrepareRequestSchema: GenMessage<PrepareRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 2);
+  messageDesc(file_capstan_plan_v1_prepare, 3);
 
 /**
  * How to write or delete one object so that exactly the planned change happens.
@@ -265,7 +300,7 @@ export type Instruction = Message<"capstan.plan.v1.Instruction"> & {
  * Use `create(InstructionSchema)` to create a new message.
  */
 export const InstructionSchema: GenMessage<Instruction> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 3);
+  messageDesc(file_capstan_plan_v1_prepare, 4);
 
 /**
  * One change, with what it takes to carry it out.
@@ -377,7 +412,7 @@ export type Step = Message<"capstan.plan.v1.Step"> & {
  * Use `create(StepSchema)` to create a new message.
  */
 export const StepSchema: GenMessage<Step> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 4);
+  messageDesc(file_capstan_plan_v1_prepare, 5);
 
 /**
  * The object of a hook's earlier run.
@@ -412,7 +447,7 @@ export type EarlierRun = Message<"capstan.plan.v1.EarlierRun"> & {
  * Use `create(EarlierRunSchema)` to create a new message.
  */
 export const EarlierRunSchema: GenMessage<EarlierRun> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 5);
+  messageDesc(file_capstan_plan_v1_prepare, 6);
 
 /**
  * A Job that removes itself when it has finished.
@@ -447,7 +482,7 @@ export type Expiry = Message<"capstan.plan.v1.Expiry"> & {
  * Use `create(ExpirySchema)` to create a new message.
  */
 export const ExpirySchema: GenMessage<Expiry> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 6);
+  messageDesc(file_capstan_plan_v1_prepare, 7);
 
 /**
  * What the steps were planned against.
@@ -475,7 +510,7 @@ export type Basis = Message<"capstan.plan.v1.Basis"> & {
  * Use `create(BasisSchema)` to create a new message.
  */
 export const BasisSchema: GenMessage<Basis> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 7);
+  messageDesc(file_capstan_plan_v1_prepare, 8);
 
 /**
  * A part of the steps.
@@ -524,7 +559,7 @@ export type PrepareResponse = Message<"capstan.plan.v1.PrepareResponse"> & {
  * Use `create(PrepareResponseSchema)` to create a new message.
  */
 export const PrepareResponseSchema: GenMessage<PrepareResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_plan_v1_prepare, 8);
+  messageDesc(file_capstan_plan_v1_prepare, 9);
 
 /**
  * The ways in which an apply destroys something.
