@@ -121,7 +121,9 @@ type ManifestSet struct {
 	// The ManifestSets that it waits for, as NAMESPACE/NAME.
 	DependsOn []string `protobuf:"bytes,13,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
 	// Since when its rounds have been failing.
-	FailureTime   *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=failure_time,json=failureTime,proto3" json:"failure_time,omitempty"`
+	FailureTime *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=failure_time,json=failureTime,proto3" json:"failure_time,omitempty"`
+	// Who signed the applied revision, if the source asks for a signature.
+	Signer        string `protobuf:"bytes,15,opt,name=signer,proto3" json:"signer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +254,13 @@ func (x *ManifestSet) GetFailureTime() *timestamppb.Timestamp {
 		return x.FailureTime
 	}
 	return nil
+}
+
+func (x *ManifestSet) GetSigner() string {
+	if x != nil {
+		return x.Signer
+	}
+	return ""
 }
 
 // One thing that went wrong in a round.
@@ -401,7 +410,9 @@ type PendingChange struct {
 	// What happens to it, such as "create" or "delete".
 	Action string `protobuf:"bytes,3,opt,name=action,proto3" json:"action,omitempty"`
 	// What changes in it. Secret values are masked.
-	Diff          string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
+	Diff string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
+	// The other objects and the stored fields that it destroys. Past 20, the last entry counts the rest.
+	TakesWithIt   []string `protobuf:"bytes,5,rep,name=takes_with_it,json=takesWithIt,proto3" json:"takes_with_it,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -462,6 +473,13 @@ func (x *PendingChange) GetDiff() string {
 		return x.Diff
 	}
 	return ""
+}
+
+func (x *PendingChange) GetTakesWithIt() []string {
+	if x != nil {
+		return x.TakesWithIt
+	}
+	return nil
 }
 
 // Which ManifestSets to list.
@@ -1164,7 +1182,7 @@ var File_capstan_control_v1_control_proto protoreflect.FileDescriptor
 
 const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\n" +
-	" capstan/control/v1/control.proto\x12\x12capstan.control.v1\x1a\x1ecapstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa2\x04\n" +
+	" capstan/control/v1/control.proto\x12\x12capstan.control.v1\x1a\x1ecapstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n" +
 	"\vManifestSet\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12/\n" +
@@ -1181,7 +1199,8 @@ const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\rlast_approver\x18\f \x01(\tR\flastApprover\x12\x1d\n" +
 	"\n" +
 	"depends_on\x18\r \x03(\tR\tdependsOn\x12=\n" +
-	"\ffailure_time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\vfailureTime\"l\n" +
+	"\ffailure_time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\vfailureTime\x12\x16\n" +
+	"\x06signer\x18\x0f \x01(\tR\x06signer\"l\n" +
 	"\n" +
 	"RoundError\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
@@ -1191,12 +1210,13 @@ const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\vPendingPlan\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\rR\x05total\x12;\n" +
-	"\achanges\x18\x03 \x03(\v2!.capstan.control.v1.PendingChangeR\achanges\"m\n" +
+	"\achanges\x18\x03 \x03(\v2!.capstan.control.v1.PendingChangeR\achanges\"\x91\x01\n" +
 	"\rPendingChange\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
 	"\x06object\x18\x02 \x01(\tR\x06object\x12\x16\n" +
 	"\x06action\x18\x03 \x01(\tR\x06action\x12\x12\n" +
-	"\x04diff\x18\x04 \x01(\tR\x04diff\"7\n" +
+	"\x04diff\x18\x04 \x01(\tR\x04diff\x12\"\n" +
+	"\rtakes_with_it\x18\x05 \x03(\tR\vtakesWithIt\"7\n" +
 	"\x17ListManifestSetsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x92\x01\n" +
 	"\x18ListManifestSetsResponse\x12D\n" +

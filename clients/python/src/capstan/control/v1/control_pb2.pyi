@@ -28,7 +28,7 @@ STATE_FAILED: State
 STATE_SUSPENDED: State
 
 class ManifestSet(_message.Message):
-    __slots__ = ("namespace", "name", "state", "reason", "message", "applied_revision", "attempted_revision", "objects", "errors", "warnings", "plan", "last_approver", "depends_on", "failure_time")
+    __slots__ = ("namespace", "name", "state", "reason", "message", "applied_revision", "attempted_revision", "objects", "errors", "warnings", "plan", "last_approver", "depends_on", "failure_time", "signer")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +43,7 @@ class ManifestSet(_message.Message):
     LAST_APPROVER_FIELD_NUMBER: _ClassVar[int]
     DEPENDS_ON_FIELD_NUMBER: _ClassVar[int]
     FAILURE_TIME_FIELD_NUMBER: _ClassVar[int]
+    SIGNER_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     name: str
     state: State
@@ -57,7 +58,8 @@ class ManifestSet(_message.Message):
     last_approver: str
     depends_on: _containers.RepeatedScalarFieldContainer[str]
     failure_time: _timestamp_pb2.Timestamp
-    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., state: _Optional[_Union[State, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., applied_revision: _Optional[str] = ..., attempted_revision: _Optional[str] = ..., objects: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[RoundError, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., plan: _Optional[_Union[PendingPlan, _Mapping]] = ..., last_approver: _Optional[str] = ..., depends_on: _Optional[_Iterable[str]] = ..., failure_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    signer: str
+    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., state: _Optional[_Union[State, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., applied_revision: _Optional[str] = ..., attempted_revision: _Optional[str] = ..., objects: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[RoundError, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., plan: _Optional[_Union[PendingPlan, _Mapping]] = ..., last_approver: _Optional[str] = ..., depends_on: _Optional[_Iterable[str]] = ..., failure_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., signer: _Optional[str] = ...) -> None: ...
 
 class RoundError(_message.Message):
     __slots__ = ("cluster", "reason", "message", "hint")
@@ -82,16 +84,18 @@ class PendingPlan(_message.Message):
     def __init__(self, id: _Optional[str] = ..., total: _Optional[int] = ..., changes: _Optional[_Iterable[_Union[PendingChange, _Mapping]]] = ...) -> None: ...
 
 class PendingChange(_message.Message):
-    __slots__ = ("cluster", "object", "action", "diff")
+    __slots__ = ("cluster", "object", "action", "diff", "takes_with_it")
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     DIFF_FIELD_NUMBER: _ClassVar[int]
+    TAKES_WITH_IT_FIELD_NUMBER: _ClassVar[int]
     cluster: str
     object: str
     action: str
     diff: str
-    def __init__(self, cluster: _Optional[str] = ..., object: _Optional[str] = ..., action: _Optional[str] = ..., diff: _Optional[str] = ...) -> None: ...
+    takes_with_it: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, cluster: _Optional[str] = ..., object: _Optional[str] = ..., action: _Optional[str] = ..., diff: _Optional[str] = ..., takes_with_it: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListManifestSetsRequest(_message.Message):
     __slots__ = ("namespace",)
