@@ -70,6 +70,10 @@ spec:
                 - Automatic
                 - Manual
                 type: string
+              createNamespace:
+                description: Make the Namespaces that are needed and missing. They
+                  are no members, so they are never deleted.
+                type: boolean
               deletionPolicy:
                 default: Orphan
                 description: What happens to the members when the ManifestSet is deleted.

@@ -10,6 +10,7 @@ const OPAQUE: &[&str] = &[
     ".capstan.build.v1.Credentials",
     ".capstan.build.v1.Decryption",
     ".capstan.build.v1.Manifest",
+    ".capstan.build.v1.Provision",
     ".capstan.build.v1.Releases",
     ".capstan.build.v1.Source",
     ".capstan.build.v1.Values",

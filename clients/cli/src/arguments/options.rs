@@ -90,13 +90,13 @@ impl OptionArgs {
             regenerate: self.regenerate.clone(),
             mode: mode.into(),
             cluster: self.target.cluster(),
-            default_namespace: String::new(),
             ignore: self
                 .ignore
                 .iter()
                 .map(|text| by_path(text))
                 .chain(self.ignore_manager.iter().map(by_manager))
                 .collect(),
+            ..Options::default()
         }
     }
 }

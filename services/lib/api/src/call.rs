@@ -4,6 +4,8 @@ use secrecy::SecretString;
 use tokio::time::Instant;
 use tonic::Request;
 
+use crate::Shared;
+
 /// Whose rights a call uses.
 #[derive(Clone, Debug, Default)]
 pub enum Caller {
@@ -38,12 +40,19 @@ pub struct Call {
     pub user: Option<String>,
     /// Whether it has come to a server, whose kubeconfig the caller has not chosen.
     pub remote: bool,
+    /// What it has in common with the other calls that one request has led to.
+    pub shared: Shared,
 }
 
 impl Call {
     /// The context of an incoming request.
     pub fn of<T>(request: &Request<T>) -> Self {
         request.extensions().get::<Self>().cloned().unwrap_or_default()
+    }
+
+    /// The same call, for work that must see the cluster as it is at that moment.
+    pub fn unshared(self) -> Self {
+        Self { shared: Shared::default(), ..self }
     }
 
     /// A request to the next service, made as the same caller and with the same deadline.

@@ -22,9 +22,10 @@ use crate::{
 const MOST_FAULTS: usize = 100;
 
 impl Operation {
-    /// This apply or destroy, held to the saved plan `plan` if there is one.
+    /// This plan, apply or destroy, held to the saved plan `plan` if there is one.
     pub fn approved(self, plan: Option<String>) -> Self {
         match self {
+            Self::Plan(request) => Self::Plan(PlanRequest { approved_plan: plan, ..request }),
             Self::Apply(request) => Self::Apply(ApplyRequest { plan, ..request }),
             Self::Destroy(request) => Self::Destroy(DestroyRequest { plan, ..request }),
             other => other,

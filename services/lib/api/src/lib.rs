@@ -17,6 +17,7 @@ pub mod fleet;
 mod machines;
 mod opaque;
 pub mod reply;
+mod shared;
 pub mod source;
 mod timestamp;
 
@@ -25,6 +26,7 @@ pub use call::{Call, Caller, Impersonation};
 pub use channel::{Channel, Channels, MAX_REQUEST_BYTES};
 pub use common::v1::{Fault, Location, ObjectRef, Reason};
 pub use error::{Error, Result};
+pub use shared::Shared;
 pub use timestamp::Timestamp;
 
 /// The encoded `FileDescriptorSet` of all contracts, with their comments, for reflection.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{
     apply::v1::Log,
-    build::v1::{Credentials, Decryption, Manifest, Releases, Source, Values},
+    build::v1::{Credentials, Decryption, Manifest, Provision, Releases, Source, Values},
 };
 
 impl fmt::Debug for Manifest {
@@ -23,4 +23,4 @@ macro_rules! opaque {
     };
 }
 
-opaque!(Credentials, Decryption, Log, Releases, Source, Values);
+opaque!(Credentials, Decryption, Log, Provision, Releases, Source, Values);

@@ -39,6 +39,7 @@ replies!(
     crate::apply::v1::DestroyResponse,
     crate::apply::v1::ListSetsResponse,
     crate::apply::v1::RolloutResponse,
+    crate::apply::v1::RunProjectResponse,
     crate::apply::v1::StatusResponse,
     crate::build::v1::BuildResponse,
     crate::control::v1::ListManifestSetsResponse,
@@ -163,9 +164,11 @@ impl<T: Reply> Reader<T> {
 }
 
 impl PlanResponse {
-    /// Adds the next part of the same reply.
+    /// Adds the next part of the same reply, but for its retries, which are over by the end.
     pub fn append(&mut self, part: Self) {
-        let Self { changes, summary, saved_plan, markdown, roles, faults } = part;
+        let Self { changes, summary, saved_plan, markdown, roles, faults, provisions, settled, retries: _ } = part;
+        self.provisions.extend(provisions);
+        self.settled |= settled;
         self.changes.extend(changes);
         self.summary = summary.or(self.summary.take());
         self.saved_plan += &saved_plan;

@@ -41,7 +41,7 @@ impl Built {
 /// What charts are rendered for in a run with these options.
 pub fn target(set: &str, options: &Options) -> Target {
     let Options { cluster, namespace, default_namespace, adopt, regenerate, .. } = options.clone();
-    Target { set: set.into(), cluster, namespace, default_namespace, adopt, regenerate, bound: HashMap::new() }
+    Target { set: set.into(), cluster, namespace, default_namespace, adopt, regenerate, ..Target::default() }
 }
 
 /// The namespace of objects that name none, which is a release's too. `context` is the kubeconfig's.

@@ -108,6 +108,7 @@ impl Spec {
         Options {
             namespace: self.namespace.clone(),
             default_namespace: self.home(namespace).into(),
+            create_namespace: self.create_namespace,
             selector: self.selector.clone(),
             force_conflicts: self.force_conflicts,
             adopt: self.adopt,

@@ -50,6 +50,8 @@ pub struct Spec {
     pub health_checks: Vec<HealthCheck>,
     /// The namespace of objects that name none. An object that names another is an error.
     pub namespace: String,
+    /// Make the Namespaces that are needed and missing. They are no members, so they are never deleted.
+    pub create_namespace: bool,
     /// A label selector that narrows the source and pruning.
     pub selector: String,
     /// Take fields that another controller owns.

@@ -52,8 +52,8 @@ pub fn read(headers: &HeaderMap) -> Result<Call> {
         caller: caller(headers)?,
         impersonation: impersonation(headers)?,
         deadline: deadline(headers),
-        user: None,
         remote: true,
+        ..Call::default()
     })
 }
 

@@ -87,7 +87,7 @@ impl Outcome {
             notes.push("The source has no objects, or the selector lets none through.".into());
         }
         let summary = Summary { has_changes, notes, ..totals(&snapshot, &steps) };
-        let basis = Basis { inventory_version: snapshot.inventory.version().into(), source_digest };
+        let basis = Basis { inventory_version: snapshot.inventory.version().into(), source_digest, ..Basis::default() };
         Self { snapshot, steps, faults, summary, basis }
     }
 }

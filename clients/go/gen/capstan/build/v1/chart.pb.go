@@ -7,6 +7,7 @@
 package buildv1
 
 import (
+	v1 "capstan.dev/client/gen/capstan/common/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -385,7 +386,9 @@ type Target struct {
 	// Objects, as KIND/NAME, whose generated values are made anew.
 	Regenerate []string `protobuf:"bytes,6,rep,name=regenerate,proto3" json:"regenerate,omitempty"`
 	// The `Releases.bound` of an approved plan.
-	Bound         map[string]string `protobuf:"bytes,7,rep,name=bound,proto3" json:"bound,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Bound map[string]string `protobuf:"bytes,7,rep,name=bound,proto3" json:"bound,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What other sets will have brought by then. Charts see its APIs, and a source its ConfigMaps and Secrets.
+	Expected      []*Provision `protobuf:"bytes,30,rep,name=expected,proto3" json:"expected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -465,6 +468,13 @@ func (x *Target) GetRegenerate() []string {
 func (x *Target) GetBound() map[string]string {
 	if x != nil {
 		return x.Bound
+	}
+	return nil
+}
+
+func (x *Target) GetExpected() []*Provision {
+	if x != nil {
+		return x.Expected
 	}
 	return nil
 }
@@ -551,11 +561,102 @@ func (x *Releases) GetNotes() string {
 	return ""
 }
 
+// An object that the apply of another set will make or change.
+type Provision struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The object.
+	Object *v1.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// The Cluster API Cluster that it is for, as the `cluster` of a plan's options names it. Empty for the server's own.
+	Cluster string `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// It does not exist yet.
+	IsNew bool `protobuf:"varint,3,opt,name=is_new,json=isNew,proto3" json:"is_new,omitempty"`
+	// It is a Namespace that `create_namespace` makes, which any number of sets may ask for.
+	Unowned bool `protobuf:"varint,4,opt,name=unowned,proto3" json:"unowned,omitempty"`
+	// For a CRD, what it will serve, as GROUP/VERSION/KIND.
+	Apis []string `protobuf:"bytes,5,rep,name=apis,proto3" json:"apis,omitempty"`
+	// The object as JSON. A plan gives that of a CRD. Add that of a ConfigMap or Secret that a source names.
+	Text          string `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Provision) Reset() {
+	*x = Provision{}
+	mi := &file_capstan_build_v1_chart_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Provision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Provision) ProtoMessage() {}
+
+func (x *Provision) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_build_v1_chart_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Provision.ProtoReflect.Descriptor instead.
+func (*Provision) Descriptor() ([]byte, []int) {
+	return file_capstan_build_v1_chart_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Provision) GetObject() *v1.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *Provision) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Provision) GetIsNew() bool {
+	if x != nil {
+		return x.IsNew
+	}
+	return false
+}
+
+func (x *Provision) GetUnowned() bool {
+	if x != nil {
+		return x.Unowned
+	}
+	return false
+}
+
+func (x *Provision) GetApis() []string {
+	if x != nil {
+		return x.Apis
+	}
+	return nil
+}
+
+func (x *Provision) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 var File_capstan_build_v1_chart_proto protoreflect.FileDescriptor
 
 const file_capstan_build_v1_chart_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/build/v1/chart.proto\x12\x10capstan.build.v1\"\xbf\x01\n" +
+	"\x1ccapstan/build/v1/chart.proto\x12\x10capstan.build.v1\x1a\x1ecapstan/common/v1/common.proto\"\xbf\x01\n" +
 	"\x05Chart\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -580,7 +681,7 @@ const file_capstan_build_v1_chart_proto_rawDesc = "" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x04 \x01(\tR\x03key\x12\x1a\n" +
-	"\boptional\x18\x05 \x01(\bR\boptional\"\xaa\x02\n" +
+	"\boptional\x18\x05 \x01(\bR\boptional\"\xe3\x02\n" +
 	"\x06Target\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\tR\acluster\x12\x1c\n" +
@@ -590,7 +691,8 @@ const file_capstan_build_v1_chart_proto_rawDesc = "" +
 	"\n" +
 	"regenerate\x18\x06 \x03(\tR\n" +
 	"regenerate\x129\n" +
-	"\x05bound\x18\a \x03(\v2#.capstan.build.v1.Target.BoundEntryR\x05bound\x1a8\n" +
+	"\x05bound\x18\a \x03(\v2#.capstan.build.v1.Target.BoundEntryR\x05bound\x127\n" +
+	"\bexpected\x18\x1e \x03(\v2\x1b.capstan.build.v1.ProvisionR\bexpected\x1a8\n" +
 	"\n" +
 	"BoundEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -604,7 +706,14 @@ const file_capstan_build_v1_chart_proto_rawDesc = "" +
 	"\n" +
 	"BoundEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B1Z/capstan.dev/client/gen/capstan/build/v1;buildv1b\x06proto3"
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb4\x01\n" +
+	"\tProvision\x124\n" +
+	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x18\n" +
+	"\acluster\x18\x02 \x01(\tR\acluster\x12\x15\n" +
+	"\x06is_new\x18\x03 \x01(\bR\x05isNew\x12\x18\n" +
+	"\aunowned\x18\x04 \x01(\bR\aunowned\x12\x12\n" +
+	"\x04apis\x18\x05 \x03(\tR\x04apis\x12\x12\n" +
+	"\x04text\x18\x06 \x01(\tR\x04textB1Z/capstan.dev/client/gen/capstan/build/v1;buildv1b\x06proto3"
 
 var (
 	file_capstan_build_v1_chart_proto_rawDescOnce sync.Once
@@ -618,26 +727,30 @@ func file_capstan_build_v1_chart_proto_rawDescGZIP() []byte {
 	return file_capstan_build_v1_chart_proto_rawDescData
 }
 
-var file_capstan_build_v1_chart_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_capstan_build_v1_chart_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_capstan_build_v1_chart_proto_goTypes = []any{
 	(*Chart)(nil),        // 0: capstan.build.v1.Chart
 	(*Values)(nil),       // 1: capstan.build.v1.Values
 	(*ValuesObject)(nil), // 2: capstan.build.v1.ValuesObject
 	(*Target)(nil),       // 3: capstan.build.v1.Target
 	(*Releases)(nil),     // 4: capstan.build.v1.Releases
-	nil,                  // 5: capstan.build.v1.Target.BoundEntry
-	nil,                  // 6: capstan.build.v1.Releases.BoundEntry
+	(*Provision)(nil),    // 5: capstan.build.v1.Provision
+	nil,                  // 6: capstan.build.v1.Target.BoundEntry
+	nil,                  // 7: capstan.build.v1.Releases.BoundEntry
+	(*v1.ObjectRef)(nil), // 8: capstan.common.v1.ObjectRef
 }
 var file_capstan_build_v1_chart_proto_depIdxs = []int32{
 	1, // 0: capstan.build.v1.Chart.values:type_name -> capstan.build.v1.Values
 	2, // 1: capstan.build.v1.Values.object:type_name -> capstan.build.v1.ValuesObject
-	5, // 2: capstan.build.v1.Target.bound:type_name -> capstan.build.v1.Target.BoundEntry
-	6, // 3: capstan.build.v1.Releases.bound:type_name -> capstan.build.v1.Releases.BoundEntry
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	6, // 2: capstan.build.v1.Target.bound:type_name -> capstan.build.v1.Target.BoundEntry
+	5, // 3: capstan.build.v1.Target.expected:type_name -> capstan.build.v1.Provision
+	7, // 4: capstan.build.v1.Releases.bound:type_name -> capstan.build.v1.Releases.BoundEntry
+	8, // 5: capstan.build.v1.Provision.object:type_name -> capstan.common.v1.ObjectRef
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_capstan_build_v1_chart_proto_init() }
@@ -659,7 +772,7 @@ func file_capstan_build_v1_chart_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_build_v1_chart_proto_rawDesc), len(file_capstan_build_v1_chart_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -953,6 +953,61 @@ func (x *Summary) GetServer() string {
 	return ""
 }
 
+// A dry run has met a passing fault, such as a webhook that is down, and is made again. Each cause is told once.
+type Retry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first object that has met it.
+	Object *v1.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// The cause.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retry) Reset() {
+	*x = Retry{}
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retry) ProtoMessage() {}
+
+func (x *Retry) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_plan_v1_change_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retry.ProtoReflect.Descriptor instead.
+func (*Retry) Descriptor() ([]byte, []int) {
+	return file_capstan_plan_v1_change_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Retry) GetObject() *v1.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *Retry) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 var File_capstan_plan_v1_change_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_change_proto_rawDesc = "" +
@@ -1025,7 +1080,10 @@ const file_capstan_plan_v1_change_proto_rawDesc = "" +
 	"hasChanges\x12\x14\n" +
 	"\x05notes\x18\v \x03(\tR\x05notes\x12\x18\n" +
 	"\acontext\x18\f \x01(\tR\acontext\x12\x16\n" +
-	"\x06server\x18\r \x01(\tR\x06server*\xa6\x01\n" +
+	"\x06server\x18\r \x01(\tR\x06server\"W\n" +
+	"\x05Retry\x124\n" +
+	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xa6\x01\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rACTION_CREATE\x10\x01\x12\x11\n" +
@@ -1064,7 +1122,7 @@ func file_capstan_plan_v1_change_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_plan_v1_change_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_capstan_plan_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_capstan_plan_v1_change_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_capstan_plan_v1_change_proto_goTypes = []any{
 	(Action)(0),           // 0: capstan.plan.v1.Action
 	(Check)(0),            // 1: capstan.plan.v1.Check
@@ -1076,28 +1134,30 @@ var file_capstan_plan_v1_change_proto_goTypes = []any{
 	(*MachineEffect)(nil), // 7: capstan.plan.v1.MachineEffect
 	(*Machines)(nil),      // 8: capstan.plan.v1.Machines
 	(*Summary)(nil),       // 9: capstan.plan.v1.Summary
-	(*v1.ObjectRef)(nil),  // 10: capstan.common.v1.ObjectRef
-	(*v1.Location)(nil),   // 11: capstan.common.v1.Location
+	(*Retry)(nil),         // 10: capstan.plan.v1.Retry
+	(*v1.ObjectRef)(nil),  // 11: capstan.common.v1.ObjectRef
+	(*v1.Location)(nil),   // 12: capstan.common.v1.Location
 }
 var file_capstan_plan_v1_change_proto_depIdxs = []int32{
-	10, // 0: capstan.plan.v1.LostField.object:type_name -> capstan.common.v1.ObjectRef
-	10, // 1: capstan.plan.v1.Change.object:type_name -> capstan.common.v1.ObjectRef
+	11, // 0: capstan.plan.v1.LostField.object:type_name -> capstan.common.v1.ObjectRef
+	11, // 1: capstan.plan.v1.Change.object:type_name -> capstan.common.v1.ObjectRef
 	0,  // 2: capstan.plan.v1.Change.action:type_name -> capstan.plan.v1.Action
-	11, // 3: capstan.plan.v1.Change.origin:type_name -> capstan.common.v1.Location
+	12, // 3: capstan.plan.v1.Change.origin:type_name -> capstan.common.v1.Location
 	3,  // 4: capstan.plan.v1.Change.fields:type_name -> capstan.plan.v1.FieldChange
 	4,  // 5: capstan.plan.v1.Change.conflicts:type_name -> capstan.plan.v1.Conflict
 	1,  // 6: capstan.plan.v1.Change.check:type_name -> capstan.plan.v1.Check
-	10, // 7: capstan.plan.v1.Change.takes_with_it:type_name -> capstan.common.v1.ObjectRef
+	11, // 7: capstan.plan.v1.Change.takes_with_it:type_name -> capstan.common.v1.ObjectRef
 	2,  // 8: capstan.plan.v1.Change.hook:type_name -> capstan.plan.v1.HookPhase
 	5,  // 9: capstan.plan.v1.Change.lost_fields:type_name -> capstan.plan.v1.LostField
 	7,  // 10: capstan.plan.v1.Change.machines:type_name -> capstan.plan.v1.MachineEffect
 	8,  // 11: capstan.plan.v1.MachineEffect.replaced:type_name -> capstan.plan.v1.Machines
 	8,  // 12: capstan.plan.v1.MachineEffect.perhaps_replaced:type_name -> capstan.plan.v1.Machines
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	11, // 13: capstan.plan.v1.Retry.object:type_name -> capstan.common.v1.ObjectRef
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_change_proto_init() }
@@ -1113,7 +1173,7 @@ func file_capstan_plan_v1_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_plan_v1_change_proto_rawDesc), len(file_capstan_plan_v1_change_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

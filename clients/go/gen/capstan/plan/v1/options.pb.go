@@ -203,9 +203,12 @@ type Options struct {
 	// too, a server takes the namespace that `set` names, and only without that its own.
 	DefaultNamespace string `protobuf:"bytes,12,opt,name=default_namespace,json=defaultNamespace,proto3" json:"default_namespace,omitempty"`
 	// Objects of a chart, as KIND/NAME, whose generated values are made anew.
-	Regenerate    []string `protobuf:"bytes,20,rep,name=regenerate,proto3" json:"regenerate,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Regenerate []string `protobuf:"bytes,20,rep,name=regenerate,proto3" json:"regenerate,omitempty"`
+	// Make each Namespace that the set or its objects need, and that neither the cluster nor the source has. It is no
+	// member, so it is never pruned or destroyed.
+	CreateNamespace bool `protobuf:"varint,30,opt,name=create_namespace,json=createNamespace,proto3" json:"create_namespace,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
@@ -329,6 +332,13 @@ func (x *Options) GetRegenerate() []string {
 	return nil
 }
 
+func (x *Options) GetCreateNamespace() bool {
+	if x != nil {
+		return x.CreateNamespace
+	}
+	return false
+}
+
 var File_capstan_plan_v1_options_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_options_proto_rawDesc = "" +
@@ -340,7 +350,7 @@ const file_capstan_plan_v1_options_proto_rawDesc = "" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05paths\x18\x04 \x03(\tR\x05paths\x12\x1a\n" +
-	"\bmanagers\x18\x05 \x03(\tR\bmanagers\"\xd3\x03\n" +
+	"\bmanagers\x18\x05 \x03(\tR\bmanagers\"\xfe\x03\n" +
 	"\aOptions\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\bselector\x18\x02 \x01(\tR\bselector\x12'\n" +
@@ -357,7 +367,8 @@ const file_capstan_plan_v1_options_proto_rawDesc = "" +
 	"\x11default_namespace\x18\f \x01(\tR\x10defaultNamespace\x12\x1e\n" +
 	"\n" +
 	"regenerate\x18\x14 \x03(\tR\n" +
-	"regenerate*\xb7\x01\n" +
+	"regenerate\x12)\n" +
+	"\x10create_namespace\x18\x1e \x01(\bR\x0fcreateNamespace*\xb7\x01\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16MODE_SERVER_SIDE_APPLY\x10\x01\x12\x14\n" +

@@ -47,7 +47,15 @@ type PlanRequest struct {
 	// Say in the summary's notes what `ApplyRequest.rollback_on_failure` would do.
 	RollbackOnFailure bool `protobuf:"varint,20,opt,name=rollback_on_failure,json=rollbackOnFailure,proto3" json:"rollback_on_failure,omitempty"`
 	// Set if the source is a stored revision. HistoryService gives this itself.
-	Restoration   *Restoration `protobuf:"bytes,21,opt,name=restoration,proto3" json:"restoration,omitempty"`
+	Restoration *Restoration `protobuf:"bytes,21,opt,name=restoration,proto3" json:"restoration,omitempty"`
+	// What other sets will have brought by the time that this one is applied.
+	Expected []*v1.Provision `protobuf:"bytes,30,rep,name=expected,proto3" json:"expected,omitempty"`
+	// Also send what this apply will bring.
+	Provisions bool `protobuf:"varint,31,opt,name=provisions,proto3" json:"provisions,omitempty"`
+	// A saved plan. The call fails unless it still describes what apply would do.
+	ApprovedPlan *string `protobuf:"bytes,32,opt,name=approved_plan,json=approvedPlan,proto3,oneof" json:"approved_plan,omitempty"`
+	// Leave out diffs.
+	Brief         bool `protobuf:"varint,33,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -152,6 +160,34 @@ func (x *PlanRequest) GetRestoration() *Restoration {
 	return nil
 }
 
+func (x *PlanRequest) GetExpected() []*v1.Provision {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
+func (x *PlanRequest) GetProvisions() bool {
+	if x != nil {
+		return x.Provisions
+	}
+	return false
+}
+
+func (x *PlanRequest) GetApprovedPlan() string {
+	if x != nil && x.ApprovedPlan != nil {
+		return *x.ApprovedPlan
+	}
+	return ""
+}
+
+func (x *PlanRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 // A part of a plan.
 type PlanResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -166,7 +202,13 @@ type PlanResponse struct {
 	// What makes the plan invalid.
 	Faults []*v11.Fault `protobuf:"bytes,5,rep,name=faults,proto3" json:"faults,omitempty"`
 	// The Roles that a read-only plan needs, as YAML.
-	Roles         string `protobuf:"bytes,6,opt,name=roles,proto3" json:"roles,omitempty"`
+	Roles string `protobuf:"bytes,6,opt,name=roles,proto3" json:"roles,omitempty"`
+	// The next of the objects that the apply will make or change.
+	Provisions []*v1.Provision `protobuf:"bytes,30,rep,name=provisions,proto3" json:"provisions,omitempty"`
+	// Sent with the summary if `provisions` are asked for: an apply would write nothing, not even to the inventory.
+	Settled bool `protobuf:"varint,31,opt,name=settled,proto3" json:"settled,omitempty"`
+	// Sent as they happen, before the changes.
+	Retries       []*Retry `protobuf:"bytes,32,rep,name=retries,proto3" json:"retries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -241,6 +283,27 @@ func (x *PlanResponse) GetRoles() string {
 		return x.Roles
 	}
 	return ""
+}
+
+func (x *PlanResponse) GetProvisions() []*v1.Provision {
+	if x != nil {
+		return x.Provisions
+	}
+	return nil
+}
+
+func (x *PlanResponse) GetSettled() bool {
+	if x != nil {
+		return x.Settled
+	}
+	return false
+}
+
+func (x *PlanResponse) GetRetries() []*Retry {
+	if x != nil {
+		return x.Retries
+	}
+	return nil
 }
 
 // Which live objects to get.
@@ -713,7 +776,7 @@ var File_capstan_plan_v1_plan_proto protoreflect.FileDescriptor
 
 const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x1acapstan/plan/v1/plan.proto\x12\x0fcapstan.plan.v1\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1dcapstan/plan/v1/prepare.proto\"\xf2\x02\n" +
+	"\x1acapstan/plan/v1/plan.proto\x12\x0fcapstan.plan.v1\x1a\x1ccapstan/build/v1/build.proto\x1a\x1ccapstan/build/v1/chart.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1ccapstan/plan/v1/change.proto\x1a\x1dcapstan/plan/v1/options.proto\x1a\x1dcapstan/plan/v1/prepare.proto\"\x9d\x04\n" +
 	"\vPlanRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x10\n" +
 	"\x03set\x18\x02 \x01(\tR\x03set\x122\n" +
@@ -724,7 +787,14 @@ const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"\adestroy\x18\a \x01(\bR\adestroy\x12\x14\n" +
 	"\x05roles\x18\b \x01(\bR\x05roles\x12.\n" +
 	"\x13rollback_on_failure\x18\x14 \x01(\bR\x11rollbackOnFailure\x12>\n" +
-	"\vrestoration\x18\x15 \x01(\v2\x1c.capstan.plan.v1.RestorationR\vrestoration\"\xf8\x01\n" +
+	"\vrestoration\x18\x15 \x01(\v2\x1c.capstan.plan.v1.RestorationR\vrestoration\x127\n" +
+	"\bexpected\x18\x1e \x03(\v2\x1b.capstan.build.v1.ProvisionR\bexpected\x12\x1e\n" +
+	"\n" +
+	"provisions\x18\x1f \x01(\bR\n" +
+	"provisions\x12(\n" +
+	"\rapproved_plan\x18  \x01(\tH\x00R\fapprovedPlan\x88\x01\x01\x12\x14\n" +
+	"\x05brief\x18! \x01(\bR\x05briefB\x10\n" +
+	"\x0e_approved_plan\"\x81\x03\n" +
 	"\fPlanResponse\x121\n" +
 	"\achanges\x18\x01 \x03(\v2\x17.capstan.plan.v1.ChangeR\achanges\x122\n" +
 	"\asummary\x18\x02 \x01(\v2\x18.capstan.plan.v1.SummaryR\asummary\x12\x1d\n" +
@@ -732,7 +802,12 @@ const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"saved_plan\x18\x03 \x01(\tR\tsavedPlan\x12\x1a\n" +
 	"\bmarkdown\x18\x04 \x01(\tR\bmarkdown\x120\n" +
 	"\x06faults\x18\x05 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x14\n" +
-	"\x05roles\x18\x06 \x01(\tR\x05roles\"\xa0\x01\n" +
+	"\x05roles\x18\x06 \x01(\tR\x05roles\x12;\n" +
+	"\n" +
+	"provisions\x18\x1e \x03(\v2\x1b.capstan.build.v1.ProvisionR\n" +
+	"provisions\x12\x18\n" +
+	"\asettled\x18\x1f \x01(\bR\asettled\x120\n" +
+	"\aretries\x18  \x03(\v2\x16.capstan.plan.v1.RetryR\aretries\"\xa0\x01\n" +
 	"\n" +
 	"GetRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n" +
@@ -797,42 +872,47 @@ var file_capstan_plan_v1_plan_proto_goTypes = []any{
 	(*v1.Source)(nil),       // 9: capstan.build.v1.Source
 	(*Options)(nil),         // 10: capstan.plan.v1.Options
 	(*Restoration)(nil),     // 11: capstan.plan.v1.Restoration
-	(*Change)(nil),          // 12: capstan.plan.v1.Change
-	(*Summary)(nil),         // 13: capstan.plan.v1.Summary
-	(*v11.Fault)(nil),       // 14: capstan.common.v1.Fault
-	(*v11.ObjectRef)(nil),   // 15: capstan.common.v1.ObjectRef
-	(*PrepareRequest)(nil),  // 16: capstan.plan.v1.PrepareRequest
-	(*PrepareResponse)(nil), // 17: capstan.plan.v1.PrepareResponse
+	(*v1.Provision)(nil),    // 12: capstan.build.v1.Provision
+	(*Change)(nil),          // 13: capstan.plan.v1.Change
+	(*Summary)(nil),         // 14: capstan.plan.v1.Summary
+	(*v11.Fault)(nil),       // 15: capstan.common.v1.Fault
+	(*Retry)(nil),           // 16: capstan.plan.v1.Retry
+	(*v11.ObjectRef)(nil),   // 17: capstan.common.v1.ObjectRef
+	(*PrepareRequest)(nil),  // 18: capstan.plan.v1.PrepareRequest
+	(*PrepareResponse)(nil), // 19: capstan.plan.v1.PrepareResponse
 }
 var file_capstan_plan_v1_plan_proto_depIdxs = []int32{
 	9,  // 0: capstan.plan.v1.PlanRequest.source:type_name -> capstan.build.v1.Source
 	10, // 1: capstan.plan.v1.PlanRequest.options:type_name -> capstan.plan.v1.Options
 	11, // 2: capstan.plan.v1.PlanRequest.restoration:type_name -> capstan.plan.v1.Restoration
-	12, // 3: capstan.plan.v1.PlanResponse.changes:type_name -> capstan.plan.v1.Change
-	13, // 4: capstan.plan.v1.PlanResponse.summary:type_name -> capstan.plan.v1.Summary
-	14, // 5: capstan.plan.v1.PlanResponse.faults:type_name -> capstan.common.v1.Fault
-	9,  // 6: capstan.plan.v1.GetRequest.source:type_name -> capstan.build.v1.Source
-	15, // 7: capstan.plan.v1.LiveObject.object:type_name -> capstan.common.v1.ObjectRef
-	3,  // 8: capstan.plan.v1.GetResponse.objects:type_name -> capstan.plan.v1.LiveObject
-	14, // 9: capstan.plan.v1.GetResponse.faults:type_name -> capstan.common.v1.Fault
-	9,  // 10: capstan.plan.v1.GraphRequest.source:type_name -> capstan.build.v1.Source
-	15, // 11: capstan.plan.v1.GraphNode.object:type_name -> capstan.common.v1.ObjectRef
-	6,  // 12: capstan.plan.v1.GraphNode.after:type_name -> capstan.plan.v1.Prerequisite
-	7,  // 13: capstan.plan.v1.GraphResponse.nodes:type_name -> capstan.plan.v1.GraphNode
-	14, // 14: capstan.plan.v1.GraphResponse.faults:type_name -> capstan.common.v1.Fault
-	0,  // 15: capstan.plan.v1.PlanService.Plan:input_type -> capstan.plan.v1.PlanRequest
-	16, // 16: capstan.plan.v1.PlanService.Prepare:input_type -> capstan.plan.v1.PrepareRequest
-	2,  // 17: capstan.plan.v1.PlanService.Get:input_type -> capstan.plan.v1.GetRequest
-	5,  // 18: capstan.plan.v1.PlanService.Graph:input_type -> capstan.plan.v1.GraphRequest
-	1,  // 19: capstan.plan.v1.PlanService.Plan:output_type -> capstan.plan.v1.PlanResponse
-	17, // 20: capstan.plan.v1.PlanService.Prepare:output_type -> capstan.plan.v1.PrepareResponse
-	4,  // 21: capstan.plan.v1.PlanService.Get:output_type -> capstan.plan.v1.GetResponse
-	8,  // 22: capstan.plan.v1.PlanService.Graph:output_type -> capstan.plan.v1.GraphResponse
-	19, // [19:23] is the sub-list for method output_type
-	15, // [15:19] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	12, // 3: capstan.plan.v1.PlanRequest.expected:type_name -> capstan.build.v1.Provision
+	13, // 4: capstan.plan.v1.PlanResponse.changes:type_name -> capstan.plan.v1.Change
+	14, // 5: capstan.plan.v1.PlanResponse.summary:type_name -> capstan.plan.v1.Summary
+	15, // 6: capstan.plan.v1.PlanResponse.faults:type_name -> capstan.common.v1.Fault
+	12, // 7: capstan.plan.v1.PlanResponse.provisions:type_name -> capstan.build.v1.Provision
+	16, // 8: capstan.plan.v1.PlanResponse.retries:type_name -> capstan.plan.v1.Retry
+	9,  // 9: capstan.plan.v1.GetRequest.source:type_name -> capstan.build.v1.Source
+	17, // 10: capstan.plan.v1.LiveObject.object:type_name -> capstan.common.v1.ObjectRef
+	3,  // 11: capstan.plan.v1.GetResponse.objects:type_name -> capstan.plan.v1.LiveObject
+	15, // 12: capstan.plan.v1.GetResponse.faults:type_name -> capstan.common.v1.Fault
+	9,  // 13: capstan.plan.v1.GraphRequest.source:type_name -> capstan.build.v1.Source
+	17, // 14: capstan.plan.v1.GraphNode.object:type_name -> capstan.common.v1.ObjectRef
+	6,  // 15: capstan.plan.v1.GraphNode.after:type_name -> capstan.plan.v1.Prerequisite
+	7,  // 16: capstan.plan.v1.GraphResponse.nodes:type_name -> capstan.plan.v1.GraphNode
+	15, // 17: capstan.plan.v1.GraphResponse.faults:type_name -> capstan.common.v1.Fault
+	0,  // 18: capstan.plan.v1.PlanService.Plan:input_type -> capstan.plan.v1.PlanRequest
+	18, // 19: capstan.plan.v1.PlanService.Prepare:input_type -> capstan.plan.v1.PrepareRequest
+	2,  // 20: capstan.plan.v1.PlanService.Get:input_type -> capstan.plan.v1.GetRequest
+	5,  // 21: capstan.plan.v1.PlanService.Graph:input_type -> capstan.plan.v1.GraphRequest
+	1,  // 22: capstan.plan.v1.PlanService.Plan:output_type -> capstan.plan.v1.PlanResponse
+	19, // 23: capstan.plan.v1.PlanService.Prepare:output_type -> capstan.plan.v1.PrepareResponse
+	4,  // 24: capstan.plan.v1.PlanService.Get:output_type -> capstan.plan.v1.GetResponse
+	8,  // 25: capstan.plan.v1.PlanService.Graph:output_type -> capstan.plan.v1.GraphResponse
+	22, // [22:26] is the sub-list for method output_type
+	18, // [18:22] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_plan_proto_init() }
@@ -843,6 +923,7 @@ func file_capstan_plan_v1_plan_proto_init() {
 	file_capstan_plan_v1_change_proto_init()
 	file_capstan_plan_v1_options_proto_init()
 	file_capstan_plan_v1_prepare_proto_init()
+	file_capstan_plan_v1_plan_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

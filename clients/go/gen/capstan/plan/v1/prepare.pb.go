@@ -903,7 +903,9 @@ type Basis struct {
 	// The resourceVersion of the set's inventory. Empty if there is none yet.
 	InventoryVersion string `protobuf:"bytes,1,opt,name=inventory_version,json=inventoryVersion,proto3" json:"inventory_version,omitempty"`
 	// The digest of the whole source, whatever the selector. A hook runs once for each.
-	SourceDigest  string `protobuf:"bytes,2,opt,name=source_digest,json=sourceDigest,proto3" json:"source_digest,omitempty"`
+	SourceDigest string `protobuf:"bytes,2,opt,name=source_digest,json=sourceDigest,proto3" json:"source_digest,omitempty"`
+	// The Namespaces that `create_namespace` makes before all else. They have no step.
+	NewNamespaces []string `protobuf:"bytes,30,rep,name=new_namespaces,json=newNamespaces,proto3" json:"new_namespaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -952,6 +954,13 @@ func (x *Basis) GetSourceDigest() string {
 	return ""
 }
 
+func (x *Basis) GetNewNamespaces() []string {
+	if x != nil {
+		return x.NewNamespaces
+	}
+	return nil
+}
+
 // A part of the steps.
 type PrepareResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -964,7 +973,9 @@ type PrepareResponse struct {
 	// What makes the plan invalid.
 	Faults []*v1.Fault `protobuf:"bytes,4,rep,name=faults,proto3" json:"faults,omitempty"`
 	// Why some of the `rechecks` must not be carried out. Each names its object.
-	Objections    []*v1.Fault `protobuf:"bytes,5,rep,name=objections,proto3" json:"objections,omitempty"`
+	Objections []*v1.Fault `protobuf:"bytes,5,rep,name=objections,proto3" json:"objections,omitempty"`
+	// Sent as they happen, before the steps.
+	Retries       []*Retry `protobuf:"bytes,30,rep,name=retries,proto3" json:"retries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1030,6 +1041,13 @@ func (x *PrepareResponse) GetFaults() []*v1.Fault {
 func (x *PrepareResponse) GetObjections() []*v1.Fault {
 	if x != nil {
 		return x.Objections
+	}
+	return nil
+}
+
+func (x *PrepareResponse) GetRetries() []*Retry {
+	if x != nil {
+		return x.Retries
 	}
 	return nil
 }
@@ -1103,10 +1121,11 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x06Expiry\x12\x1a\n" +
 	"\bmanifest\x18\x01 \x01(\tR\bmanifest\x12\x18\n" +
 	"\aseconds\x18\x02 \x01(\x03R\aseconds\x12\x18\n" +
-	"\aexpired\x18\x03 \x01(\bR\aexpired\"Y\n" +
+	"\aexpired\x18\x03 \x01(\bR\aexpired\"\x80\x01\n" +
 	"\x05Basis\x12+\n" +
 	"\x11inventory_version\x18\x01 \x01(\tR\x10inventoryVersion\x12#\n" +
-	"\rsource_digest\x18\x02 \x01(\tR\fsourceDigest\"\x8c\x02\n" +
+	"\rsource_digest\x18\x02 \x01(\tR\fsourceDigest\x12%\n" +
+	"\x0enew_namespaces\x18\x1e \x03(\tR\rnewNamespaces\"\xbe\x02\n" +
 	"\x0fPrepareResponse\x12+\n" +
 	"\x05steps\x18\x01 \x03(\v2\x15.capstan.plan.v1.StepR\x05steps\x122\n" +
 	"\asummary\x18\x02 \x01(\v2\x18.capstan.plan.v1.SummaryR\asummary\x12,\n" +
@@ -1114,7 +1133,8 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x06faults\x18\x04 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x128\n" +
 	"\n" +
 	"objections\x18\x05 \x03(\v2\x18.capstan.common.v1.FaultR\n" +
-	"objections*z\n" +
+	"objections\x120\n" +
+	"\aretries\x18\x1e \x03(\v2\x16.capstan.plan.v1.RetryR\aretries*z\n" +
 	"\x05Route\x12\x15\n" +
 	"\x11ROUTE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROUTE_PRUNE\x10\x01\x12\x12\n" +
@@ -1163,6 +1183,7 @@ var file_capstan_plan_v1_prepare_proto_goTypes = []any{
 	(*Change)(nil),          // 16: capstan.plan.v1.Change
 	(*Summary)(nil),         // 17: capstan.plan.v1.Summary
 	(*v1.Fault)(nil),        // 18: capstan.common.v1.Fault
+	(*Retry)(nil),           // 19: capstan.plan.v1.Retry
 }
 var file_capstan_plan_v1_prepare_proto_depIdxs = []int32{
 	12, // 0: capstan.plan.v1.Removal.object:type_name -> capstan.common.v1.ObjectRef
@@ -1188,11 +1209,12 @@ var file_capstan_plan_v1_prepare_proto_depIdxs = []int32{
 	10, // 20: capstan.plan.v1.PrepareResponse.basis:type_name -> capstan.plan.v1.Basis
 	18, // 21: capstan.plan.v1.PrepareResponse.faults:type_name -> capstan.common.v1.Fault
 	18, // 22: capstan.plan.v1.PrepareResponse.objections:type_name -> capstan.common.v1.Fault
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	19, // 23: capstan.plan.v1.PrepareResponse.retries:type_name -> capstan.plan.v1.Retry
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_capstan_plan_v1_prepare_proto_init() }

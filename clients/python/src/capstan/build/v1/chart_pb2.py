@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/build/v1/chart.proto\x12\x10\x63\x61pstan.build.v1\"\xbf\x01\n\x05\x43hart\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07version\x18\x02 \x01(\tR\x07version\x12\x18\n\x07release\x18\x03 \x01(\tR\x07release\x12\x30\n\x06values\x18\x04 \x03(\x0b\x32\x18.capstan.build.v1.ValuesR\x06values\x12\x1b\n\tskip_crds\x18\x05 \x01(\x08R\x08skipCrds\x12\x1f\n\x0bskip_schema\x18\x06 \x01(\x08R\nskipSchema\"\xf4\x01\n\x06Values\x12\x14\n\x04text\x18\x01 \x01(\tH\x00R\x04text\x12\x12\n\x03set\x18\x02 \x01(\tH\x00R\x03set\x12\x1f\n\nset_string\x18\x03 \x01(\tH\x00R\tsetString\x12\x1b\n\x08set_json\x18\x04 \x01(\tH\x00R\x07setJson\x12\x1a\n\x07\x63ontent\x18\x05 \x01(\x0cH\x00R\x07\x63ontent\x12\x38\n\x06object\x18\x06 \x01(\x0b\x32\x1e.capstan.build.v1.ValuesObjectH\x00R\x06object\x12\x10\n\x03key\x18\x07 \x01(\tR\x03key\x12\x12\n\x04name\x18\x08 \x01(\tR\x04nameB\x06\n\x04\x66rom\"\x82\x01\n\x0cValuesObject\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n\x03key\x18\x04 \x01(\tR\x03key\x12\x1a\n\x08optional\x18\x05 \x01(\x08R\x08optional\"\xaa\x02\n\x06Target\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x18\n\x07\x63luster\x18\x02 \x01(\tR\x07\x63luster\x12\x1c\n\tnamespace\x18\x03 \x01(\tR\tnamespace\x12+\n\x11\x64\x65\x66\x61ult_namespace\x18\x04 \x01(\tR\x10\x64\x65\x66\x61ultNamespace\x12\x14\n\x05\x61\x64opt\x18\x05 \x01(\x08R\x05\x61\x64opt\x12\x1e\n\nregenerate\x18\x06 \x03(\tR\nregenerate\x12\x39\n\x05\x62ound\x18\x07 \x03(\x0b\x32#.capstan.build.v1.Target.BoundEntryR\x05\x62ound\x1a\x38\n\nBoundEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xe7\x01\n\x08Releases\x12\x1a\n\x08previous\x18\x01 \x01(\x0cR\x08previous\x12\x18\n\x07pending\x18\x02 \x01(\x0cR\x07pending\x12\x18\n\x07settled\x18\x03 \x01(\x0cR\x07settled\x12;\n\x05\x62ound\x18\x04 \x03(\x0b\x32%.capstan.build.v1.Releases.BoundEntryR\x05\x62ound\x12\x14\n\x05notes\x18\x05 \x01(\tR\x05notes\x1a\x38\n\nBoundEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\x42\x31Z/capstan.dev/client/gen/capstan/build/v1;buildv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x63\x61pstan/build/v1/chart.proto\x12\x10\x63\x61pstan.build.v1\x1a\x1e\x63\x61pstan/common/v1/common.proto\"\xbf\x01\n\x05\x43hart\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07version\x18\x02 \x01(\tR\x07version\x12\x18\n\x07release\x18\x03 \x01(\tR\x07release\x12\x30\n\x06values\x18\x04 \x03(\x0b\x32\x18.capstan.build.v1.ValuesR\x06values\x12\x1b\n\tskip_crds\x18\x05 \x01(\x08R\x08skipCrds\x12\x1f\n\x0bskip_schema\x18\x06 \x01(\x08R\nskipSchema\"\xf4\x01\n\x06Values\x12\x14\n\x04text\x18\x01 \x01(\tH\x00R\x04text\x12\x12\n\x03set\x18\x02 \x01(\tH\x00R\x03set\x12\x1f\n\nset_string\x18\x03 \x01(\tH\x00R\tsetString\x12\x1b\n\x08set_json\x18\x04 \x01(\tH\x00R\x07setJson\x12\x1a\n\x07\x63ontent\x18\x05 \x01(\x0cH\x00R\x07\x63ontent\x12\x38\n\x06object\x18\x06 \x01(\x0b\x32\x1e.capstan.build.v1.ValuesObjectH\x00R\x06object\x12\x10\n\x03key\x18\x07 \x01(\tR\x03key\x12\x12\n\x04name\x18\x08 \x01(\tR\x04nameB\x06\n\x04\x66rom\"\x82\x01\n\x0cValuesObject\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n\x03key\x18\x04 \x01(\tR\x03key\x12\x1a\n\x08optional\x18\x05 \x01(\x08R\x08optional\"\xe3\x02\n\x06Target\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x18\n\x07\x63luster\x18\x02 \x01(\tR\x07\x63luster\x12\x1c\n\tnamespace\x18\x03 \x01(\tR\tnamespace\x12+\n\x11\x64\x65\x66\x61ult_namespace\x18\x04 \x01(\tR\x10\x64\x65\x66\x61ultNamespace\x12\x14\n\x05\x61\x64opt\x18\x05 \x01(\x08R\x05\x61\x64opt\x12\x1e\n\nregenerate\x18\x06 \x03(\tR\nregenerate\x12\x39\n\x05\x62ound\x18\x07 \x03(\x0b\x32#.capstan.build.v1.Target.BoundEntryR\x05\x62ound\x12\x37\n\x08\x65xpected\x18\x1e \x03(\x0b\x32\x1b.capstan.build.v1.ProvisionR\x08\x65xpected\x1a\x38\n\nBoundEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xe7\x01\n\x08Releases\x12\x1a\n\x08previous\x18\x01 \x01(\x0cR\x08previous\x12\x18\n\x07pending\x18\x02 \x01(\x0cR\x07pending\x12\x18\n\x07settled\x18\x03 \x01(\x0cR\x07settled\x12;\n\x05\x62ound\x18\x04 \x03(\x0b\x32%.capstan.build.v1.Releases.BoundEntryR\x05\x62ound\x12\x14\n\x05notes\x18\x05 \x01(\tR\x05notes\x1a\x38\n\nBoundEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x02\x38\x01\"\xb4\x01\n\tProvision\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x18\n\x07\x63luster\x18\x02 \x01(\tR\x07\x63luster\x12\x15\n\x06is_new\x18\x03 \x01(\x08R\x05isNew\x12\x18\n\x07unowned\x18\x04 \x01(\x08R\x07unowned\x12\x12\n\x04\x61pis\x18\x05 \x03(\tR\x04\x61pis\x12\x12\n\x04text\x18\x06 \x01(\tR\x04textB1Z/capstan.dev/client/gen/capstan/build/v1;buildv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,18 +37,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TARGET_BOUNDENTRY']._serialized_options = b'8\001'
   _globals['_RELEASES_BOUNDENTRY']._loaded_options = None
   _globals['_RELEASES_BOUNDENTRY']._serialized_options = b'8\001'
-  _globals['_CHART']._serialized_start=51
-  _globals['_CHART']._serialized_end=242
-  _globals['_VALUES']._serialized_start=245
-  _globals['_VALUES']._serialized_end=489
-  _globals['_VALUESOBJECT']._serialized_start=492
-  _globals['_VALUESOBJECT']._serialized_end=622
-  _globals['_TARGET']._serialized_start=625
-  _globals['_TARGET']._serialized_end=923
-  _globals['_TARGET_BOUNDENTRY']._serialized_start=867
-  _globals['_TARGET_BOUNDENTRY']._serialized_end=923
-  _globals['_RELEASES']._serialized_start=926
-  _globals['_RELEASES']._serialized_end=1157
-  _globals['_RELEASES_BOUNDENTRY']._serialized_start=867
-  _globals['_RELEASES_BOUNDENTRY']._serialized_end=923
+  _globals['_CHART']._serialized_start=83
+  _globals['_CHART']._serialized_end=274
+  _globals['_VALUES']._serialized_start=277
+  _globals['_VALUES']._serialized_end=521
+  _globals['_VALUESOBJECT']._serialized_start=524
+  _globals['_VALUESOBJECT']._serialized_end=654
+  _globals['_TARGET']._serialized_start=657
+  _globals['_TARGET']._serialized_end=1012
+  _globals['_TARGET_BOUNDENTRY']._serialized_start=956
+  _globals['_TARGET_BOUNDENTRY']._serialized_end=1012
+  _globals['_RELEASES']._serialized_start=1015
+  _globals['_RELEASES']._serialized_end=1246
+  _globals['_RELEASES_BOUNDENTRY']._serialized_start=956
+  _globals['_RELEASES_BOUNDENTRY']._serialized_end=1012
+  _globals['_PROVISION']._serialized_start=1249
+  _globals['_PROVISION']._serialized_end=1429
 # @@protoc_insertion_point(module_scope)

@@ -1,3 +1,4 @@
+from capstan.common.v1 import common_pb2 as _common_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -57,7 +58,7 @@ class ValuesObject(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., key: _Optional[str] = ..., optional: _Optional[bool] = ...) -> None: ...
 
 class Target(_message.Message):
-    __slots__ = ("set", "cluster", "namespace", "default_namespace", "adopt", "regenerate", "bound")
+    __slots__ = ("set", "cluster", "namespace", "default_namespace", "adopt", "regenerate", "bound", "expected")
     class BoundEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -72,6 +73,7 @@ class Target(_message.Message):
     ADOPT_FIELD_NUMBER: _ClassVar[int]
     REGENERATE_FIELD_NUMBER: _ClassVar[int]
     BOUND_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
     set: str
     cluster: str
     namespace: str
@@ -79,7 +81,8 @@ class Target(_message.Message):
     adopt: bool
     regenerate: _containers.RepeatedScalarFieldContainer[str]
     bound: _containers.ScalarMap[str, str]
-    def __init__(self, set: _Optional[str] = ..., cluster: _Optional[str] = ..., namespace: _Optional[str] = ..., default_namespace: _Optional[str] = ..., adopt: _Optional[bool] = ..., regenerate: _Optional[_Iterable[str]] = ..., bound: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    expected: _containers.RepeatedCompositeFieldContainer[Provision]
+    def __init__(self, set: _Optional[str] = ..., cluster: _Optional[str] = ..., namespace: _Optional[str] = ..., default_namespace: _Optional[str] = ..., adopt: _Optional[bool] = ..., regenerate: _Optional[_Iterable[str]] = ..., bound: _Optional[_Mapping[str, str]] = ..., expected: _Optional[_Iterable[_Union[Provision, _Mapping]]] = ...) -> None: ...
 
 class Releases(_message.Message):
     __slots__ = ("previous", "pending", "settled", "bound", "notes")
@@ -101,3 +104,19 @@ class Releases(_message.Message):
     bound: _containers.ScalarMap[str, str]
     notes: str
     def __init__(self, previous: _Optional[bytes] = ..., pending: _Optional[bytes] = ..., settled: _Optional[bytes] = ..., bound: _Optional[_Mapping[str, str]] = ..., notes: _Optional[str] = ...) -> None: ...
+
+class Provision(_message.Message):
+    __slots__ = ("object", "cluster", "is_new", "unowned", "apis", "text")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_FIELD_NUMBER: _ClassVar[int]
+    IS_NEW_FIELD_NUMBER: _ClassVar[int]
+    UNOWNED_FIELD_NUMBER: _ClassVar[int]
+    APIS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    object: _common_pb2.ObjectRef
+    cluster: str
+    is_new: bool
+    unowned: bool
+    apis: _containers.RepeatedScalarFieldContainer[str]
+    text: str
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., cluster: _Optional[str] = ..., is_new: _Optional[bool] = ..., unowned: _Optional[bool] = ..., apis: _Optional[_Iterable[str]] = ..., text: _Optional[str] = ...) -> None: ...

@@ -188,3 +188,11 @@ class Summary(_message.Message):
     context: str
     server: str
     def __init__(self, set: _Optional[str] = ..., create: _Optional[int] = ..., update: _Optional[int] = ..., recreate: _Optional[int] = ..., delete: _Optional[int] = ..., keep: _Optional[int] = ..., hold: _Optional[int] = ..., unchanged: _Optional[int] = ..., unconfirmed: _Optional[int] = ..., has_changes: _Optional[bool] = ..., notes: _Optional[_Iterable[str]] = ..., context: _Optional[str] = ..., server: _Optional[str] = ...) -> None: ...
+
+class Retry(_message.Message):
+    __slots__ = ("object", "message")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    object: _common_pb2.ObjectRef
+    message: str
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., message: _Optional[str] = ...) -> None: ...

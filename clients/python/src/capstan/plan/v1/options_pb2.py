@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61pstan/plan/v1/options.proto\x12\x0f\x63\x61pstan.plan.v1\"\x84\x01\n\nIgnoreRule\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n\x05paths\x18\x04 \x03(\tR\x05paths\x12\x1a\n\x08managers\x18\x05 \x03(\tR\x08managers\"\xd3\x03\n\x07Options\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x02 \x01(\tR\x08selector\x12\'\n\x0f\x66orce_conflicts\x18\x03 \x01(\x08R\x0e\x66orceConflicts\x12\x14\n\x05\x61\x64opt\x18\x04 \x01(\x08R\x05\x61\x64opt\x12\x1a\n\x08recreate\x18\x05 \x01(\x08R\x08recreate\x12(\n\x10\x61llow_mass_prune\x18\x06 \x01(\x08R\x0e\x61llowMassPrune\x12&\n\x0f\x61llow_data_loss\x18\x07 \x01(\x08R\rallowDataLoss\x12\x1a\n\x08thorough\x18\x08 \x01(\x08R\x08thorough\x12)\n\x04mode\x18\t \x01(\x0e\x32\x15.capstan.plan.v1.ModeR\x04mode\x12\x33\n\x06ignore\x18\n \x03(\x0b\x32\x1b.capstan.plan.v1.IgnoreRuleR\x06ignore\x12\x18\n\x07\x63luster\x18\x0b \x01(\tR\x07\x63luster\x12+\n\x11\x64\x65\x66\x61ult_namespace\x18\x0c \x01(\tR\x10\x64\x65\x66\x61ultNamespace\x12\x1e\n\nregenerate\x18\x14 \x03(\tR\nregenerate*\xb7\x01\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x1a\n\x16MODE_SERVER_SIDE_APPLY\x10\x01\x12\x14\n\x10MODE_MERGE_PATCH\x10\x02\x12\x1e\n\x1aMODE_STRATEGIC_MERGE_PATCH\x10\x03\x12\x1d\n\x19MODE_ADDITIVE_MERGE_PATCH\x10\x04\x12\x10\n\x0cMODE_REPLACE\x10\x05\x12\x16\n\x12MODE_ENSURE_EXISTS\x10\x06\x42/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63\x61pstan/plan/v1/options.proto\x12\x0f\x63\x61pstan.plan.v1\"\x84\x01\n\nIgnoreRule\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n\x05paths\x18\x04 \x03(\tR\x05paths\x12\x1a\n\x08managers\x18\x05 \x03(\tR\x08managers\"\xfe\x03\n\x07Options\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x02 \x01(\tR\x08selector\x12\'\n\x0f\x66orce_conflicts\x18\x03 \x01(\x08R\x0e\x66orceConflicts\x12\x14\n\x05\x61\x64opt\x18\x04 \x01(\x08R\x05\x61\x64opt\x12\x1a\n\x08recreate\x18\x05 \x01(\x08R\x08recreate\x12(\n\x10\x61llow_mass_prune\x18\x06 \x01(\x08R\x0e\x61llowMassPrune\x12&\n\x0f\x61llow_data_loss\x18\x07 \x01(\x08R\rallowDataLoss\x12\x1a\n\x08thorough\x18\x08 \x01(\x08R\x08thorough\x12)\n\x04mode\x18\t \x01(\x0e\x32\x15.capstan.plan.v1.ModeR\x04mode\x12\x33\n\x06ignore\x18\n \x03(\x0b\x32\x1b.capstan.plan.v1.IgnoreRuleR\x06ignore\x12\x18\n\x07\x63luster\x18\x0b \x01(\tR\x07\x63luster\x12+\n\x11\x64\x65\x66\x61ult_namespace\x18\x0c \x01(\tR\x10\x64\x65\x66\x61ultNamespace\x12\x1e\n\nregenerate\x18\x14 \x03(\tR\nregenerate\x12)\n\x10\x63reate_namespace\x18\x1e \x01(\x08R\x0f\x63reateNamespace*\xb7\x01\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x1a\n\x16MODE_SERVER_SIDE_APPLY\x10\x01\x12\x14\n\x10MODE_MERGE_PATCH\x10\x02\x12\x1e\n\x1aMODE_STRATEGIC_MERGE_PATCH\x10\x03\x12\x1d\n\x19MODE_ADDITIVE_MERGE_PATCH\x10\x04\x12\x10\n\x0cMODE_REPLACE\x10\x05\x12\x16\n\x12MODE_ENSURE_EXISTS\x10\x06\x42/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,10 +32,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'capstan.plan.v1.options_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z-capstan.dev/client/gen/capstan/plan/v1;planv1'
-  _globals['_MODE']._serialized_start=656
-  _globals['_MODE']._serialized_end=839
+  _globals['_MODE']._serialized_start=699
+  _globals['_MODE']._serialized_end=882
   _globals['_IGNORERULE']._serialized_start=51
   _globals['_IGNORERULE']._serialized_end=183
   _globals['_OPTIONS']._serialized_start=186
-  _globals['_OPTIONS']._serialized_end=653
+  _globals['_OPTIONS']._serialized_end=696
 # @@protoc_insertion_point(module_scope)

@@ -39,7 +39,7 @@ class IgnoreRule(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., paths: _Optional[_Iterable[str]] = ..., managers: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("namespace", "selector", "force_conflicts", "adopt", "recreate", "allow_mass_prune", "allow_data_loss", "thorough", "mode", "ignore", "cluster", "default_namespace", "regenerate")
+    __slots__ = ("namespace", "selector", "force_conflicts", "adopt", "recreate", "allow_mass_prune", "allow_data_loss", "thorough", "mode", "ignore", "cluster", "default_namespace", "regenerate", "create_namespace")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
     FORCE_CONFLICTS_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class Options(_message.Message):
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     DEFAULT_NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     REGENERATE_FIELD_NUMBER: _ClassVar[int]
+    CREATE_NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     selector: str
     force_conflicts: bool
@@ -66,4 +67,5 @@ class Options(_message.Message):
     cluster: str
     default_namespace: str
     regenerate: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, namespace: _Optional[str] = ..., selector: _Optional[str] = ..., force_conflicts: _Optional[bool] = ..., adopt: _Optional[bool] = ..., recreate: _Optional[bool] = ..., allow_mass_prune: _Optional[bool] = ..., allow_data_loss: _Optional[bool] = ..., thorough: _Optional[bool] = ..., mode: _Optional[_Union[Mode, str]] = ..., ignore: _Optional[_Iterable[_Union[IgnoreRule, _Mapping]]] = ..., cluster: _Optional[str] = ..., default_namespace: _Optional[str] = ..., regenerate: _Optional[_Iterable[str]] = ...) -> None: ...
+    create_namespace: bool
+    def __init__(self, namespace: _Optional[str] = ..., selector: _Optional[str] = ..., force_conflicts: _Optional[bool] = ..., adopt: _Optional[bool] = ..., recreate: _Optional[bool] = ..., allow_mass_prune: _Optional[bool] = ..., allow_data_loss: _Optional[bool] = ..., thorough: _Optional[bool] = ..., mode: _Optional[_Union[Mode, str]] = ..., ignore: _Optional[_Iterable[_Union[IgnoreRule, _Mapping]]] = ..., cluster: _Optional[str] = ..., default_namespace: _Optional[str] = ..., regenerate: _Optional[_Iterable[str]] = ..., create_namespace: _Optional[bool] = ...) -> None: ...

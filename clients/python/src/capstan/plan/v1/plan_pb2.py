@@ -23,13 +23,14 @@ _sym_db = _symbol_database.Default()
 
 
 from capstan.build.v1 import build_pb2 as capstan_dot_build_dot_v1_dot_build__pb2
+from capstan.build.v1 import chart_pb2 as capstan_dot_build_dot_v1_dot_chart__pb2
 from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
 from capstan.plan.v1 import change_pb2 as capstan_dot_plan_dot_v1_dot_change__pb2
 from capstan.plan.v1 import options_pb2 as capstan_dot_plan_dot_v1_dot_options__pb2
 from capstan.plan.v1 import prepare_pb2 as capstan_dot_plan_dot_v1_dot_prepare__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63\x61pstan/plan/v1/plan.proto\x12\x0f\x63\x61pstan.plan.v1\x1a\x1c\x63\x61pstan/build/v1/build.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\x1a\x1d\x63\x61pstan/plan/v1/options.proto\x1a\x1d\x63\x61pstan/plan/v1/prepare.proto\"\xf2\x02\n\x0bPlanRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x10\n\x03set\x18\x02 \x01(\tR\x03set\x12\x32\n\x07options\x18\x03 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x1b\n\tread_only\x18\x04 \x01(\x08R\x08readOnly\x12\x12\n\x04save\x18\x05 \x01(\x08R\x04save\x12\x1a\n\x08markdown\x18\x06 \x01(\x08R\x08markdown\x12\x18\n\x07\x64\x65stroy\x18\x07 \x01(\x08R\x07\x64\x65stroy\x12\x14\n\x05roles\x18\x08 \x01(\x08R\x05roles\x12.\n\x13rollback_on_failure\x18\x14 \x01(\x08R\x11rollbackOnFailure\x12>\n\x0brestoration\x18\x15 \x01(\x0b\x32\x1c.capstan.plan.v1.RestorationR\x0brestoration\"\xf8\x01\n\x0cPlanResponse\x12\x31\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x17.capstan.plan.v1.ChangeR\x07\x63hanges\x12\x32\n\x07summary\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryR\x07summary\x12\x1d\n\nsaved_plan\x18\x03 \x01(\tR\tsavedPlan\x12\x1a\n\x08markdown\x18\x04 \x01(\tR\x08markdown\x12\x30\n\x06\x66\x61ults\x18\x05 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x14\n\x05roles\x18\x06 \x01(\tR\x05roles\"\xa0\x01\n\nGetRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x03 \x01(\tR\x08selector\x12\x14\n\x05watch\x18\x04 \x01(\x08R\x05watch\x12\x10\n\x03set\x18\x05 \x01(\tR\x03set\"n\n\nLiveObject\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x16\n\x06\x65xists\x18\x02 \x01(\x08R\x06\x65xists\x12\x12\n\x04text\x18\x03 \x01(\tR\x04text\"v\n\x0bGetResponse\x12\x35\n\x07objects\x18\x01 \x03(\x0b\x32\x1b.capstan.plan.v1.LiveObjectR\x07objects\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"z\n\x0cGraphRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x03 \x01(\tR\x08selector\"N\n\x0cPrerequisite\x12\x12\n\x04node\x18\x01 \x01(\rR\x04node\x12\x10\n\x03why\x18\x02 \x01(\tR\x03why\x12\x18\n\x07healthy\x18\x03 \x01(\x08R\x07healthy\"\xb4\x01\n\tGraphNode\x12\x0e\n\x02id\x18\x01 \x01(\rR\x02id\x12\x34\n\x06object\x18\x02 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x16\n\x06\x62order\x18\x03 \x01(\tR\x06\x62order\x12\x14\n\x05\x64\x65pth\x18\x04 \x01(\rR\x05\x64\x65pth\x12\x33\n\x05\x61\x66ter\x18\x05 \x03(\x0b\x32\x1d.capstan.plan.v1.PrerequisiteR\x05\x61\x66ter\"s\n\rGraphResponse\x12\x30\n\x05nodes\x18\x01 \x03(\x0b\x32\x1a.capstan.plan.v1.GraphNodeR\x05nodes\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults2\xb4\x02\n\x0bPlanService\x12\x45\n\x04Plan\x12\x1c.capstan.plan.v1.PlanRequest\x1a\x1d.capstan.plan.v1.PlanResponse0\x01\x12P\n\x07Prepare\x12\x1f.capstan.plan.v1.PrepareRequest\x1a .capstan.plan.v1.PrepareResponse(\x01\x30\x01\x12\x42\n\x03Get\x12\x1b.capstan.plan.v1.GetRequest\x1a\x1c.capstan.plan.v1.GetResponse0\x01\x12H\n\x05Graph\x12\x1d.capstan.plan.v1.GraphRequest\x1a\x1e.capstan.plan.v1.GraphResponse0\x01\x42/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63\x61pstan/plan/v1/plan.proto\x12\x0f\x63\x61pstan.plan.v1\x1a\x1c\x63\x61pstan/build/v1/build.proto\x1a\x1c\x63\x61pstan/build/v1/chart.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1c\x63\x61pstan/plan/v1/change.proto\x1a\x1d\x63\x61pstan/plan/v1/options.proto\x1a\x1d\x63\x61pstan/plan/v1/prepare.proto\"\x9d\x04\n\x0bPlanRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x10\n\x03set\x18\x02 \x01(\tR\x03set\x12\x32\n\x07options\x18\x03 \x01(\x0b\x32\x18.capstan.plan.v1.OptionsR\x07options\x12\x1b\n\tread_only\x18\x04 \x01(\x08R\x08readOnly\x12\x12\n\x04save\x18\x05 \x01(\x08R\x04save\x12\x1a\n\x08markdown\x18\x06 \x01(\x08R\x08markdown\x12\x18\n\x07\x64\x65stroy\x18\x07 \x01(\x08R\x07\x64\x65stroy\x12\x14\n\x05roles\x18\x08 \x01(\x08R\x05roles\x12.\n\x13rollback_on_failure\x18\x14 \x01(\x08R\x11rollbackOnFailure\x12>\n\x0brestoration\x18\x15 \x01(\x0b\x32\x1c.capstan.plan.v1.RestorationR\x0brestoration\x12\x37\n\x08\x65xpected\x18\x1e \x03(\x0b\x32\x1b.capstan.build.v1.ProvisionR\x08\x65xpected\x12\x1e\n\nprovisions\x18\x1f \x01(\x08R\nprovisions\x12(\n\rapproved_plan\x18  \x01(\tH\x00R\x0c\x61pprovedPlan\x88\x01\x01\x12\x14\n\x05\x62rief\x18! \x01(\x08R\x05\x62riefB\x10\n\x0e_approved_plan\"\x81\x03\n\x0cPlanResponse\x12\x31\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x17.capstan.plan.v1.ChangeR\x07\x63hanges\x12\x32\n\x07summary\x18\x02 \x01(\x0b\x32\x18.capstan.plan.v1.SummaryR\x07summary\x12\x1d\n\nsaved_plan\x18\x03 \x01(\tR\tsavedPlan\x12\x1a\n\x08markdown\x18\x04 \x01(\tR\x08markdown\x12\x30\n\x06\x66\x61ults\x18\x05 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\x12\x14\n\x05roles\x18\x06 \x01(\tR\x05roles\x12;\n\nprovisions\x18\x1e \x03(\x0b\x32\x1b.capstan.build.v1.ProvisionR\nprovisions\x12\x18\n\x07settled\x18\x1f \x01(\x08R\x07settled\x12\x30\n\x07retries\x18  \x03(\x0b\x32\x16.capstan.plan.v1.RetryR\x07retries\"\xa0\x01\n\nGetRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x03 \x01(\tR\x08selector\x12\x14\n\x05watch\x18\x04 \x01(\x08R\x05watch\x12\x10\n\x03set\x18\x05 \x01(\tR\x03set\"n\n\nLiveObject\x12\x34\n\x06object\x18\x01 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x16\n\x06\x65xists\x18\x02 \x01(\x08R\x06\x65xists\x12\x12\n\x04text\x18\x03 \x01(\tR\x04text\"v\n\x0bGetResponse\x12\x35\n\x07objects\x18\x01 \x03(\x0b\x32\x1b.capstan.plan.v1.LiveObjectR\x07objects\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"z\n\x0cGraphRequest\x12\x30\n\x06source\x18\x01 \x01(\x0b\x32\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n\x08selector\x18\x03 \x01(\tR\x08selector\"N\n\x0cPrerequisite\x12\x12\n\x04node\x18\x01 \x01(\rR\x04node\x12\x10\n\x03why\x18\x02 \x01(\tR\x03why\x12\x18\n\x07healthy\x18\x03 \x01(\x08R\x07healthy\"\xb4\x01\n\tGraphNode\x12\x0e\n\x02id\x18\x01 \x01(\rR\x02id\x12\x34\n\x06object\x18\x02 \x01(\x0b\x32\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x16\n\x06\x62order\x18\x03 \x01(\tR\x06\x62order\x12\x14\n\x05\x64\x65pth\x18\x04 \x01(\rR\x05\x64\x65pth\x12\x33\n\x05\x61\x66ter\x18\x05 \x03(\x0b\x32\x1d.capstan.plan.v1.PrerequisiteR\x05\x61\x66ter\"s\n\rGraphResponse\x12\x30\n\x05nodes\x18\x01 \x03(\x0b\x32\x1a.capstan.plan.v1.GraphNodeR\x05nodes\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults2\xb4\x02\n\x0bPlanService\x12\x45\n\x04Plan\x12\x1c.capstan.plan.v1.PlanRequest\x1a\x1d.capstan.plan.v1.PlanResponse0\x01\x12P\n\x07Prepare\x12\x1f.capstan.plan.v1.PrepareRequest\x1a .capstan.plan.v1.PrepareResponse(\x01\x30\x01\x12\x42\n\x03Get\x12\x1b.capstan.plan.v1.GetRequest\x1a\x1c.capstan.plan.v1.GetResponse0\x01\x12H\n\x05Graph\x12\x1d.capstan.plan.v1.GraphRequest\x1a\x1e.capstan.plan.v1.GraphResponse0\x01\x42/Z-capstan.dev/client/gen/capstan/plan/v1;planv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,24 +38,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'capstan.plan.v1.plan_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z-capstan.dev/client/gen/capstan/plan/v1;planv1'
-  _globals['_PLANREQUEST']._serialized_start=202
-  _globals['_PLANREQUEST']._serialized_end=572
-  _globals['_PLANRESPONSE']._serialized_start=575
-  _globals['_PLANRESPONSE']._serialized_end=823
-  _globals['_GETREQUEST']._serialized_start=826
-  _globals['_GETREQUEST']._serialized_end=986
-  _globals['_LIVEOBJECT']._serialized_start=988
-  _globals['_LIVEOBJECT']._serialized_end=1098
-  _globals['_GETRESPONSE']._serialized_start=1100
-  _globals['_GETRESPONSE']._serialized_end=1218
-  _globals['_GRAPHREQUEST']._serialized_start=1220
-  _globals['_GRAPHREQUEST']._serialized_end=1342
-  _globals['_PREREQUISITE']._serialized_start=1344
-  _globals['_PREREQUISITE']._serialized_end=1422
-  _globals['_GRAPHNODE']._serialized_start=1425
-  _globals['_GRAPHNODE']._serialized_end=1605
-  _globals['_GRAPHRESPONSE']._serialized_start=1607
-  _globals['_GRAPHRESPONSE']._serialized_end=1722
-  _globals['_PLANSERVICE']._serialized_start=1725
-  _globals['_PLANSERVICE']._serialized_end=2033
+  _globals['_PLANREQUEST']._serialized_start=232
+  _globals['_PLANREQUEST']._serialized_end=773
+  _globals['_PLANRESPONSE']._serialized_start=776
+  _globals['_PLANRESPONSE']._serialized_end=1161
+  _globals['_GETREQUEST']._serialized_start=1164
+  _globals['_GETREQUEST']._serialized_end=1324
+  _globals['_LIVEOBJECT']._serialized_start=1326
+  _globals['_LIVEOBJECT']._serialized_end=1436
+  _globals['_GETRESPONSE']._serialized_start=1438
+  _globals['_GETRESPONSE']._serialized_end=1556
+  _globals['_GRAPHREQUEST']._serialized_start=1558
+  _globals['_GRAPHREQUEST']._serialized_end=1680
+  _globals['_PREREQUISITE']._serialized_start=1682
+  _globals['_PREREQUISITE']._serialized_end=1760
+  _globals['_GRAPHNODE']._serialized_start=1763
+  _globals['_GRAPHNODE']._serialized_end=1943
+  _globals['_GRAPHRESPONSE']._serialized_start=1945
+  _globals['_GRAPHRESPONSE']._serialized_end=2060
+  _globals['_PLANSERVICE']._serialized_start=2063
+  _globals['_PLANSERVICE']._serialized_end=2371
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from capstan.build.v1 import build_pb2 as _build_pb2
+from capstan.build.v1 import chart_pb2 as _chart_pb2
 from capstan.common.v1 import common_pb2 as _common_pb2
 from capstan.plan.v1 import change_pb2 as _change_pb2
 from capstan.plan.v1 import options_pb2 as _options_pb2
@@ -12,7 +13,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PlanRequest(_message.Message):
-    __slots__ = ("source", "set", "options", "read_only", "save", "markdown", "destroy", "roles", "rollback_on_failure", "restoration")
+    __slots__ = ("source", "set", "options", "read_only", "save", "markdown", "destroy", "roles", "rollback_on_failure", "restoration", "expected", "provisions", "approved_plan", "brief")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +24,10 @@ class PlanRequest(_message.Message):
     ROLES_FIELD_NUMBER: _ClassVar[int]
     ROLLBACK_ON_FAILURE_FIELD_NUMBER: _ClassVar[int]
     RESTORATION_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    PROVISIONS_FIELD_NUMBER: _ClassVar[int]
+    APPROVED_PLAN_FIELD_NUMBER: _ClassVar[int]
+    BRIEF_FIELD_NUMBER: _ClassVar[int]
     source: _build_pb2.Source
     set: str
     options: _options_pb2.Options
@@ -33,23 +38,33 @@ class PlanRequest(_message.Message):
     roles: bool
     rollback_on_failure: bool
     restoration: _prepare_pb2.Restoration
-    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., read_only: _Optional[bool] = ..., save: _Optional[bool] = ..., markdown: _Optional[bool] = ..., destroy: _Optional[bool] = ..., roles: _Optional[bool] = ..., rollback_on_failure: _Optional[bool] = ..., restoration: _Optional[_Union[_prepare_pb2.Restoration, _Mapping]] = ...) -> None: ...
+    expected: _containers.RepeatedCompositeFieldContainer[_chart_pb2.Provision]
+    provisions: bool
+    approved_plan: str
+    brief: bool
+    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., set: _Optional[str] = ..., options: _Optional[_Union[_options_pb2.Options, _Mapping]] = ..., read_only: _Optional[bool] = ..., save: _Optional[bool] = ..., markdown: _Optional[bool] = ..., destroy: _Optional[bool] = ..., roles: _Optional[bool] = ..., rollback_on_failure: _Optional[bool] = ..., restoration: _Optional[_Union[_prepare_pb2.Restoration, _Mapping]] = ..., expected: _Optional[_Iterable[_Union[_chart_pb2.Provision, _Mapping]]] = ..., provisions: _Optional[bool] = ..., approved_plan: _Optional[str] = ..., brief: _Optional[bool] = ...) -> None: ...
 
 class PlanResponse(_message.Message):
-    __slots__ = ("changes", "summary", "saved_plan", "markdown", "faults", "roles")
+    __slots__ = ("changes", "summary", "saved_plan", "markdown", "faults", "roles", "provisions", "settled", "retries")
     CHANGES_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     SAVED_PLAN_FIELD_NUMBER: _ClassVar[int]
     MARKDOWN_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
     ROLES_FIELD_NUMBER: _ClassVar[int]
+    PROVISIONS_FIELD_NUMBER: _ClassVar[int]
+    SETTLED_FIELD_NUMBER: _ClassVar[int]
+    RETRIES_FIELD_NUMBER: _ClassVar[int]
     changes: _containers.RepeatedCompositeFieldContainer[_change_pb2.Change]
     summary: _change_pb2.Summary
     saved_plan: str
     markdown: str
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     roles: str
-    def __init__(self, changes: _Optional[_Iterable[_Union[_change_pb2.Change, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., saved_plan: _Optional[str] = ..., markdown: _Optional[str] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., roles: _Optional[str] = ...) -> None: ...
+    provisions: _containers.RepeatedCompositeFieldContainer[_chart_pb2.Provision]
+    settled: bool
+    retries: _containers.RepeatedCompositeFieldContainer[_change_pb2.Retry]
+    def __init__(self, changes: _Optional[_Iterable[_Union[_change_pb2.Change, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., saved_plan: _Optional[str] = ..., markdown: _Optional[str] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., roles: _Optional[str] = ..., provisions: _Optional[_Iterable[_Union[_chart_pb2.Provision, _Mapping]]] = ..., settled: _Optional[bool] = ..., retries: _Optional[_Iterable[_Union[_change_pb2.Retry, _Mapping]]] = ...) -> None: ...
 
 class GetRequest(_message.Message):
     __slots__ = ("source", "namespace", "selector", "watch", "set")

@@ -172,23 +172,27 @@ class Expiry(_message.Message):
     def __init__(self, manifest: _Optional[str] = ..., seconds: _Optional[int] = ..., expired: _Optional[bool] = ...) -> None: ...
 
 class Basis(_message.Message):
-    __slots__ = ("inventory_version", "source_digest")
+    __slots__ = ("inventory_version", "source_digest", "new_namespaces")
     INVENTORY_VERSION_FIELD_NUMBER: _ClassVar[int]
     SOURCE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    NEW_NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     inventory_version: str
     source_digest: str
-    def __init__(self, inventory_version: _Optional[str] = ..., source_digest: _Optional[str] = ...) -> None: ...
+    new_namespaces: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, inventory_version: _Optional[str] = ..., source_digest: _Optional[str] = ..., new_namespaces: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PrepareResponse(_message.Message):
-    __slots__ = ("steps", "summary", "basis", "faults", "objections")
+    __slots__ = ("steps", "summary", "basis", "faults", "objections", "retries")
     STEPS_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     BASIS_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
     OBJECTIONS_FIELD_NUMBER: _ClassVar[int]
+    RETRIES_FIELD_NUMBER: _ClassVar[int]
     steps: _containers.RepeatedCompositeFieldContainer[Step]
     summary: _change_pb2.Summary
     basis: Basis
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     objections: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
-    def __init__(self, steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., objections: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+    retries: _containers.RepeatedCompositeFieldContainer[_change_pb2.Retry]
+    def __init__(self, steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., summary: _Optional[_Union[_change_pb2.Summary, _Mapping]] = ..., basis: _Optional[_Union[Basis, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., objections: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., retries: _Optional[_Iterable[_Union[_change_pb2.Retry, _Mapping]]] = ...) -> None: ...

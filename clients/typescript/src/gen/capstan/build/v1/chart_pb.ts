@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { ObjectRef } from "../../common/v1/common_pb.js";
+import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file capstan/build/v1/chart.proto.
  */
 export const file_capstan_build_v1_chart: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2NoYXJ0LnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIokBCgVDaGFydBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDwoHcmVsZWFzZRgDIAEoCRIoCgZ2YWx1ZXMYBCADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlZhbHVlcxIRCglza2lwX2NyZHMYBSABKAgSEwoLc2tpcF9zY2hlbWEYBiABKAgiuQEKBlZhbHVlcxIOCgR0ZXh0GAEgASgJSAASDQoDc2V0GAIgASgJSAASFAoKc2V0X3N0cmluZxgDIAEoCUgAEhIKCHNldF9qc29uGAQgASgJSAASEQoHY29udGVudBgFIAEoDEgAEjAKBm9iamVjdBgGIAEoCzIeLmNhcHN0YW4uYnVpbGQudjEuVmFsdWVzT2JqZWN0SAASCwoDa2V5GAcgASgJEgwKBG5hbWUYCCABKAlCBgoEZnJvbSJcCgxWYWx1ZXNPYmplY3QSDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCRILCgNrZXkYBCABKAkSEAoIb3B0aW9uYWwYBSABKAgi2QEKBlRhcmdldBILCgNzZXQYASABKAkSDwoHY2x1c3RlchgCIAEoCRIRCgluYW1lc3BhY2UYAyABKAkSGQoRZGVmYXVsdF9uYW1lc3BhY2UYBCABKAkSDQoFYWRvcHQYBSABKAgSEgoKcmVnZW5lcmF0ZRgGIAMoCRIyCgVib3VuZBgHIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuVGFyZ2V0LkJvdW5kRW50cnkaLAoKQm91bmRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIrEBCghSZWxlYXNlcxIQCghwcmV2aW91cxgBIAEoDBIPCgdwZW5kaW5nGAIgASgMEg8KB3NldHRsZWQYAyABKAwSNAoFYm91bmQYBCADKAsyJS5jYXBzdGFuLmJ1aWxkLnYxLlJlbGVhc2VzLkJvdW5kRW50cnkSDQoFbm90ZXMYBSABKAkaLAoKQm91bmRFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQjFaL2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9idWlsZC92MTtidWlsZHYxYgZwcm90bzM");
+  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2NoYXJ0LnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIokBCgVDaGFydBIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSDwoHcmVsZWFzZRgDIAEoCRIoCgZ2YWx1ZXMYBCADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlZhbHVlcxIRCglza2lwX2NyZHMYBSABKAgSEwoLc2tpcF9zY2hlbWEYBiABKAgiuQEKBlZhbHVlcxIOCgR0ZXh0GAEgASgJSAASDQoDc2V0GAIgASgJSAASFAoKc2V0X3N0cmluZxgDIAEoCUgAEhIKCHNldF9qc29uGAQgASgJSAASEQoHY29udGVudBgFIAEoDEgAEjAKBm9iamVjdBgGIAEoCzIeLmNhcHN0YW4uYnVpbGQudjEuVmFsdWVzT2JqZWN0SAASCwoDa2V5GAcgASgJEgwKBG5hbWUYCCABKAlCBgoEZnJvbSJcCgxWYWx1ZXNPYmplY3QSDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCRILCgNrZXkYBCABKAkSEAoIb3B0aW9uYWwYBSABKAgiiAIKBlRhcmdldBILCgNzZXQYASABKAkSDwoHY2x1c3RlchgCIAEoCRIRCgluYW1lc3BhY2UYAyABKAkSGQoRZGVmYXVsdF9uYW1lc3BhY2UYBCABKAkSDQoFYWRvcHQYBSABKAgSEgoKcmVnZW5lcmF0ZRgGIAMoCRIyCgVib3VuZBgHIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuVGFyZ2V0LkJvdW5kRW50cnkSLQoIZXhwZWN0ZWQYHiADKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLlByb3Zpc2lvbhosCgpCb3VuZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEisQEKCFJlbGVhc2VzEhAKCHByZXZpb3VzGAEgASgMEg8KB3BlbmRpbmcYAiABKAwSDwoHc2V0dGxlZBgDIAEoDBI0CgVib3VuZBgEIAMoCzIlLmNhcHN0YW4uYnVpbGQudjEuUmVsZWFzZXMuQm91bmRFbnRyeRINCgVub3RlcxgFIAEoCRosCgpCb3VuZEVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEihwEKCVByb3Zpc2lvbhIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDwoHY2x1c3RlchgCIAEoCRIOCgZpc19uZXcYAyABKAgSDwoHdW5vd25lZBgEIAEoCBIMCgRhcGlzGAUgAygJEgwKBHRleHQYBiABKAlCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2J1aWxkL3YxO2J1aWxkdjFiBnByb3RvMw", [file_capstan_common_v1_common]);
 
 /**
  * How to render a source that is a Helm chart: a directory with a Chart.yaml and no kustomization, or an archive or
@@ -256,6 +258,13 @@ export type Target = Message<"capstan.build.v1.Target"> & {
    * @generated from field: map<string, string> bound = 7;
    */
   bound: { [key: string]: string };
+
+  /**
+   * What other sets will have brought by then. Charts see its APIs, and a source its ConfigMaps and Secrets.
+   *
+   * @generated from field: repeated capstan.build.v1.Provision expected = 30;
+   */
+  expected: Provision[];
 };
 
 /**
@@ -313,4 +322,60 @@ export type Releases = Message<"capstan.build.v1.Releases"> & {
  */
 export const ReleasesSchema: GenMessage<Releases> = /*@__PURE__*/
   messageDesc(file_capstan_build_v1_chart, 4);
+
+/**
+ * An object that the apply of another set will make or change.
+ *
+ * @generated from message capstan.build.v1.Provision
+ */
+export type Provision = Message<"capstan.build.v1.Provision"> & {
+  /**
+   * The object.
+   *
+   * @generated from field: capstan.common.v1.ObjectRef object = 1;
+   */
+  object?: ObjectRef | undefined;
+
+  /**
+   * The Cluster API Cluster that it is for, as the `cluster` of a plan's options names it. Empty for the server's own.
+   *
+   * @generated from field: string cluster = 2;
+   */
+  cluster: string;
+
+  /**
+   * It does not exist yet.
+   *
+   * @generated from field: bool is_new = 3;
+   */
+  isNew: boolean;
+
+  /**
+   * It is a Namespace that `create_namespace` makes, which any number of sets may ask for.
+   *
+   * @generated from field: bool unowned = 4;
+   */
+  unowned: boolean;
+
+  /**
+   * For a CRD, what it will serve, as GROUP/VERSION/KIND.
+   *
+   * @generated from field: repeated string apis = 5;
+   */
+  apis: string[];
+
+  /**
+   * The object as JSON. A plan gives that of a CRD. Add that of a ConfigMap or Secret that a source names.
+   *
+   * @generated from field: string text = 6;
+   */
+  text: string;
+};
+
+/**
+ * Describes the message capstan.build.v1.Provision.
+ * Use `create(ProvisionSchema)` to create a new message.
+ */
+export const ProvisionSchema: GenMessage<Provision> = /*@__PURE__*/
+  messageDesc(file_capstan_build_v1_chart, 5);
 

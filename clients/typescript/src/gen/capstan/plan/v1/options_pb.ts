@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/options.proto.
  */
 export const file_capstan_plan_v1_options: GenFile = /*@__PURE__*/
-  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvb3B0aW9ucy5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIlwKCklnbm9yZVJ1bGUSDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCRINCgVwYXRocxgEIAMoCRIQCghtYW5hZ2VycxgFIAMoCSK/AgoHT3B0aW9ucxIRCgluYW1lc3BhY2UYASABKAkSEAoIc2VsZWN0b3IYAiABKAkSFwoPZm9yY2VfY29uZmxpY3RzGAMgASgIEg0KBWFkb3B0GAQgASgIEhAKCHJlY3JlYXRlGAUgASgIEhgKEGFsbG93X21hc3NfcHJ1bmUYBiABKAgSFwoPYWxsb3dfZGF0YV9sb3NzGAcgASgIEhAKCHRob3JvdWdoGAggASgIEiMKBG1vZGUYCSABKA4yFS5jYXBzdGFuLnBsYW4udjEuTW9kZRIrCgZpZ25vcmUYCiADKAsyGy5jYXBzdGFuLnBsYW4udjEuSWdub3JlUnVsZRIPCgdjbHVzdGVyGAsgASgJEhkKEWRlZmF1bHRfbmFtZXNwYWNlGAwgASgJEhIKCnJlZ2VuZXJhdGUYFCADKAkqtwEKBE1vZGUSFAoQTU9ERV9VTlNQRUNJRklFRBAAEhoKFk1PREVfU0VSVkVSX1NJREVfQVBQTFkQARIUChBNT0RFX01FUkdFX1BBVENIEAISHgoaTU9ERV9TVFJBVEVHSUNfTUVSR0VfUEFUQ0gQAxIdChlNT0RFX0FERElUSVZFX01FUkdFX1BBVENIEAQSEAoMTU9ERV9SRVBMQUNFEAUSFgoSTU9ERV9FTlNVUkVfRVhJU1RTEAZCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM");
+  fileDesc("Ch1jYXBzdGFuL3BsYW4vdjEvb3B0aW9ucy5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIlwKCklnbm9yZVJ1bGUSDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCRINCgVwYXRocxgEIAMoCRIQCghtYW5hZ2VycxgFIAMoCSLZAgoHT3B0aW9ucxIRCgluYW1lc3BhY2UYASABKAkSEAoIc2VsZWN0b3IYAiABKAkSFwoPZm9yY2VfY29uZmxpY3RzGAMgASgIEg0KBWFkb3B0GAQgASgIEhAKCHJlY3JlYXRlGAUgASgIEhgKEGFsbG93X21hc3NfcHJ1bmUYBiABKAgSFwoPYWxsb3dfZGF0YV9sb3NzGAcgASgIEhAKCHRob3JvdWdoGAggASgIEiMKBG1vZGUYCSABKA4yFS5jYXBzdGFuLnBsYW4udjEuTW9kZRIrCgZpZ25vcmUYCiADKAsyGy5jYXBzdGFuLnBsYW4udjEuSWdub3JlUnVsZRIPCgdjbHVzdGVyGAsgASgJEhkKEWRlZmF1bHRfbmFtZXNwYWNlGAwgASgJEhIKCnJlZ2VuZXJhdGUYFCADKAkSGAoQY3JlYXRlX25hbWVzcGFjZRgeIAEoCCq3AQoETW9kZRIUChBNT0RFX1VOU1BFQ0lGSUVEEAASGgoWTU9ERV9TRVJWRVJfU0lERV9BUFBMWRABEhQKEE1PREVfTUVSR0VfUEFUQ0gQAhIeChpNT0RFX1NUUkFURUdJQ19NRVJHRV9QQVRDSBADEh0KGU1PREVfQURESVRJVkVfTUVSR0VfUEFUQ0gQBBIQCgxNT0RFX1JFUExBQ0UQBRIWChJNT0RFX0VOU1VSRV9FWElTVFMQBkIvWi1jYXBzdGFuLmRldi9jbGllbnQvZ2VuL2NhcHN0YW4vcGxhbi92MTtwbGFudjFiBnByb3RvMw");
 
 /**
  * Fields of existing objects that plan and apply leave as they are. A new object is created with all its fields.
@@ -160,6 +160,14 @@ export type Options = Message<"capstan.plan.v1.Options"> & {
    * @generated from field: repeated string regenerate = 20;
    */
   regenerate: string[];
+
+  /**
+   * Make each Namespace that the set or its objects need, and that neither the cluster nor the source has. It is no
+   * member, so it is never pruned or destroyed.
+   *
+   * @generated from field: bool create_namespace = 30;
+   */
+  createNamespace: boolean;
 };
 
 /**

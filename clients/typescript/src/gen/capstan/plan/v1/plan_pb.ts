@@ -8,9 +8,11 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Source } from "../../build/v1/build_pb.js";
 import { file_capstan_build_v1_build } from "../../build/v1/build_pb.js";
+import type { Provision } from "../../build/v1/chart_pb.js";
+import { file_capstan_build_v1_chart } from "../../build/v1/chart_pb.js";
 import type { Fault, ObjectRef } from "../../common/v1/common_pb.js";
 import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
-import type { Change, Summary } from "./change_pb.js";
+import type { Change, Retry, Summary } from "./change_pb.js";
 import { file_capstan_plan_v1_change } from "./change_pb.js";
 import type { Options } from "./options_pb.js";
 import { file_capstan_plan_v1_options } from "./options_pb.js";
@@ -22,7 +24,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/plan/v1/plan.proto.
  */
 export const file_capstan_plan_v1_plan: GenFile = /*@__PURE__*/
-  fileDesc("ChpjYXBzdGFuL3BsYW4vdjEvcGxhbi5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIpICCgtQbGFuUmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRILCgNzZXQYAiABKAkSKQoHb3B0aW9ucxgDIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5PcHRpb25zEhEKCXJlYWRfb25seRgEIAEoCBIMCgRzYXZlGAUgASgIEhAKCG1hcmtkb3duGAYgASgIEg8KB2Rlc3Ryb3kYByABKAgSDQoFcm9sZXMYCCABKAgSGwoTcm9sbGJhY2tfb25fZmFpbHVyZRgUIAEoCBIxCgtyZXN0b3JhdGlvbhgVIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5SZXN0b3JhdGlvbiLCAQoMUGxhblJlc3BvbnNlEigKB2NoYW5nZXMYASADKAsyFy5jYXBzdGFuLnBsYW4udjEuQ2hhbmdlEikKB3N1bW1hcnkYAiABKAsyGC5jYXBzdGFuLnBsYW4udjEuU3VtbWFyeRISCgpzYXZlZF9wbGFuGAMgASgJEhAKCG1hcmtkb3duGAQgASgJEigKBmZhdWx0cxgFIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0Eg0KBXJvbGVzGAYgASgJIncKCkdldFJlcXVlc3QSKAoGc291cmNlGAEgASgLMhguY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2USEQoJbmFtZXNwYWNlGAIgASgJEhAKCHNlbGVjdG9yGAMgASgJEg0KBXdhdGNoGAQgASgIEgsKA3NldBgFIAEoCSJYCgpMaXZlT2JqZWN0EiwKBm9iamVjdBgBIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIOCgZleGlzdHMYAiABKAgSDAoEdGV4dBgDIAEoCSJlCgtHZXRSZXNwb25zZRIsCgdvYmplY3RzGAEgAygLMhsuY2Fwc3Rhbi5wbGFuLnYxLkxpdmVPYmplY3QSKAoGZmF1bHRzGAIgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQiXQoMR3JhcGhSZXF1ZXN0EigKBnNvdXJjZRgBIAEoCzIYLmNhcHN0YW4uYnVpbGQudjEuU291cmNlEhEKCW5hbWVzcGFjZRgCIAEoCRIQCghzZWxlY3RvchgDIAEoCSI6CgxQcmVyZXF1aXNpdGUSDAoEbm9kZRgBIAEoDRILCgN3aHkYAiABKAkSDwoHaGVhbHRoeRgDIAEoCCKSAQoJR3JhcGhOb2RlEgoKAmlkGAEgASgNEiwKBm9iamVjdBgCIAEoCzIcLmNhcHN0YW4uY29tbW9uLnYxLk9iamVjdFJlZhIOCgZib3JkZXIYAyABKAkSDQoFZGVwdGgYBCABKA0SLAoFYWZ0ZXIYBSADKAsyHS5jYXBzdGFuLnBsYW4udjEuUHJlcmVxdWlzaXRlImQKDUdyYXBoUmVzcG9uc2USKQoFbm9kZXMYASADKAsyGi5jYXBzdGFuLnBsYW4udjEuR3JhcGhOb2RlEigKBmZhdWx0cxgCIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0MrQCCgtQbGFuU2VydmljZRJFCgRQbGFuEhwuY2Fwc3Rhbi5wbGFuLnYxLlBsYW5SZXF1ZXN0Gh0uY2Fwc3Rhbi5wbGFuLnYxLlBsYW5SZXNwb25zZTABElAKB1ByZXBhcmUSHy5jYXBzdGFuLnBsYW4udjEuUHJlcGFyZVJlcXVlc3QaIC5jYXBzdGFuLnBsYW4udjEuUHJlcGFyZVJlc3BvbnNlKAEwARJCCgNHZXQSGy5jYXBzdGFuLnBsYW4udjEuR2V0UmVxdWVzdBocLmNhcHN0YW4ucGxhbi52MS5HZXRSZXNwb25zZTABEkgKBUdyYXBoEh0uY2Fwc3Rhbi5wbGFuLnYxLkdyYXBoUmVxdWVzdBoeLmNhcHN0YW4ucGxhbi52MS5HcmFwaFJlc3BvbnNlMAFCL1otY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL3BsYW4vdjE7cGxhbnYxYgZwcm90bzM", [file_capstan_build_v1_build, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options, file_capstan_plan_v1_prepare]);
+  fileDesc("ChpjYXBzdGFuL3BsYW4vdjEvcGxhbi5wcm90bxIPY2Fwc3Rhbi5wbGFuLnYxIpIDCgtQbGFuUmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRILCgNzZXQYAiABKAkSKQoHb3B0aW9ucxgDIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5PcHRpb25zEhEKCXJlYWRfb25seRgEIAEoCBIMCgRzYXZlGAUgASgIEhAKCG1hcmtkb3duGAYgASgIEg8KB2Rlc3Ryb3kYByABKAgSDQoFcm9sZXMYCCABKAgSGwoTcm9sbGJhY2tfb25fZmFpbHVyZRgUIAEoCBIxCgtyZXN0b3JhdGlvbhgVIAEoCzIcLmNhcHN0YW4ucGxhbi52MS5SZXN0b3JhdGlvbhItCghleHBlY3RlZBgeIAMoCzIbLmNhcHN0YW4uYnVpbGQudjEuUHJvdmlzaW9uEhIKCnByb3Zpc2lvbnMYHyABKAgSGgoNYXBwcm92ZWRfcGxhbhggIAEoCUgAiAEBEg0KBWJyaWVmGCEgASgIQhAKDl9hcHByb3ZlZF9wbGFuIq0CCgxQbGFuUmVzcG9uc2USKAoHY2hhbmdlcxgBIAMoCzIXLmNhcHN0YW4ucGxhbi52MS5DaGFuZ2USKQoHc3VtbWFyeRgCIAEoCzIYLmNhcHN0YW4ucGxhbi52MS5TdW1tYXJ5EhIKCnNhdmVkX3BsYW4YAyABKAkSEAoIbWFya2Rvd24YBCABKAkSKAoGZmF1bHRzGAUgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQSDQoFcm9sZXMYBiABKAkSLwoKcHJvdmlzaW9ucxgeIAMoCzIbLmNhcHN0YW4uYnVpbGQudjEuUHJvdmlzaW9uEg8KB3NldHRsZWQYHyABKAgSJwoHcmV0cmllcxggIAMoCzIWLmNhcHN0YW4ucGxhbi52MS5SZXRyeSJ3CgpHZXRSZXF1ZXN0EigKBnNvdXJjZRgBIAEoCzIYLmNhcHN0YW4uYnVpbGQudjEuU291cmNlEhEKCW5hbWVzcGFjZRgCIAEoCRIQCghzZWxlY3RvchgDIAEoCRINCgV3YXRjaBgEIAEoCBILCgNzZXQYBSABKAkiWAoKTGl2ZU9iamVjdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDgoGZXhpc3RzGAIgASgIEgwKBHRleHQYAyABKAkiZQoLR2V0UmVzcG9uc2USLAoHb2JqZWN0cxgBIAMoCzIbLmNhcHN0YW4ucGxhbi52MS5MaXZlT2JqZWN0EigKBmZhdWx0cxgCIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0Il0KDEdyYXBoUmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIRCgluYW1lc3BhY2UYAiABKAkSEAoIc2VsZWN0b3IYAyABKAkiOgoMUHJlcmVxdWlzaXRlEgwKBG5vZGUYASABKA0SCwoDd2h5GAIgASgJEg8KB2hlYWx0aHkYAyABKAgikgEKCUdyYXBoTm9kZRIKCgJpZBgBIAEoDRIsCgZvYmplY3QYAiABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDgoGYm9yZGVyGAMgASgJEg0KBWRlcHRoGAQgASgNEiwKBWFmdGVyGAUgAygLMh0uY2Fwc3Rhbi5wbGFuLnYxLlByZXJlcXVpc2l0ZSJkCg1HcmFwaFJlc3BvbnNlEikKBW5vZGVzGAEgAygLMhouY2Fwc3Rhbi5wbGFuLnYxLkdyYXBoTm9kZRIoCgZmYXVsdHMYAiADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdDK0AgoLUGxhblNlcnZpY2USRQoEUGxhbhIcLmNhcHN0YW4ucGxhbi52MS5QbGFuUmVxdWVzdBodLmNhcHN0YW4ucGxhbi52MS5QbGFuUmVzcG9uc2UwARJQCgdQcmVwYXJlEh8uY2Fwc3Rhbi5wbGFuLnYxLlByZXBhcmVSZXF1ZXN0GiAuY2Fwc3Rhbi5wbGFuLnYxLlByZXBhcmVSZXNwb25zZSgBMAESQgoDR2V0EhsuY2Fwc3Rhbi5wbGFuLnYxLkdldFJlcXVlc3QaHC5jYXBzdGFuLnBsYW4udjEuR2V0UmVzcG9uc2UwARJICgVHcmFwaBIdLmNhcHN0YW4ucGxhbi52MS5HcmFwaFJlcXVlc3QaHi5jYXBzdGFuLnBsYW4udjEuR3JhcGhSZXNwb25zZTABQi9aLWNhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9wbGFuL3YxO3BsYW52MWIGcHJvdG8z", [file_capstan_build_v1_build, file_capstan_build_v1_chart, file_capstan_common_v1_common, file_capstan_plan_v1_change, file_capstan_plan_v1_options, file_capstan_plan_v1_prepare]);
 
 /**
  * What to plan.
@@ -99,6 +101,34 @@ export type PlanRequest = Message<"capstan.plan.v1.PlanRequest"> & {
    * @generated from field: capstan.plan.v1.Restoration restoration = 21;
    */
   restoration?: Restoration | undefined;
+
+  /**
+   * What other sets will have brought by the time that this one is applied.
+   *
+   * @generated from field: repeated capstan.build.v1.Provision expected = 30;
+   */
+  expected: Provision[];
+
+  /**
+   * Also send what this apply will bring.
+   *
+   * @generated from field: bool provisions = 31;
+   */
+  provisions: boolean;
+
+  /**
+   * A saved plan. The call fails unless it still describes what apply would do.
+   *
+   * @generated from field: optional string approved_plan = 32;
+   */
+  approvedPlan?: string | undefined;
+
+  /**
+   * Leave out diffs.
+   *
+   * @generated from field: bool brief = 33;
+   */
+  brief: boolean;
 };
 
 /**
@@ -155,6 +185,27 @@ export type PlanResponse = Message<"capstan.plan.v1.PlanResponse"> & {
    * @generated from field: string roles = 6;
    */
   roles: string;
+
+  /**
+   * The next of the objects that the apply will make or change.
+   *
+   * @generated from field: repeated capstan.build.v1.Provision provisions = 30;
+   */
+  provisions: Provision[];
+
+  /**
+   * Sent with the summary if `provisions` are asked for: an apply would write nothing, not even to the inventory.
+   *
+   * @generated from field: bool settled = 31;
+   */
+  settled: boolean;
+
+  /**
+   * Sent as they happen, before the changes.
+   *
+   * @generated from field: repeated capstan.plan.v1.Retry retries = 32;
+   */
+  retries: Retry[];
 };
 
 /**
