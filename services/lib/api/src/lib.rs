@@ -50,6 +50,7 @@ contract!(apply);
 contract!(build);
 contract!(common);
 contract!(control);
+contract!(diff);
 contract!(history);
 contract!(inspect);
 contract!(plan);

@@ -42,6 +42,8 @@ replies!(
     crate::apply::v1::RunProjectResponse,
     crate::apply::v1::StatusResponse,
     crate::build::v1::BuildResponse,
+    crate::build::v1::FollowResponse,
+    crate::diff::v1::DiffResponse,
     crate::control::v1::ListManifestSetsResponse,
     crate::history::v1::CompareRevisionsResponse,
     crate::history::v1::PlanRollbackResponse,
