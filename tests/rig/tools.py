@@ -19,6 +19,7 @@ PACKAGES = {
     "buf": ("buf", "1.66.0"),
     "cargo-clippy": ("rust", "1.95.0"),
     "coredns": ("coredns", "1.8.4"),
+    "cosign": ("cosign", "3.0.4"),
     "etcd": ("etcd", "3.4.16"),
     "flux": ("flux", "2.8.8"),
     "go": ("go-nocgo", "1.26.3"),

@@ -130,6 +130,9 @@ fn check(session: &Session, source: &Source) -> Result<()> {
         _ if !source.digest.is_empty() && url.is_empty() && archive.is_empty() => {
             Err(Error::bad_request("a digest needs a URL or an archive"))
         }
+        _ if source.verification.is_some() || !source.tag_range.is_empty() => {
+            Err(Error::new(Reason::Unsupported, "this server checks no signatures, and knows no ranges of tags"))
+        }
         _ if !source.helm_command.is_empty() && !session.settings.local => Err(hinted(
             Reason::Forbidden,
             "a server runs no program that a request names",

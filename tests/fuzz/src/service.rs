@@ -28,7 +28,7 @@ pub fn substitution(input: &[u8]) {
 /// The input is a file in any format of SOPS. No error quotes what it held.
 pub fn sops(input: &[u8]) {
     let Ok(text) = String::from_utf8(input.into()) else { return };
-    let decryption = Some(Decryption { age_keys: vec![AGE_KEY.clone()], secrets: Vec::new() });
+    let decryption = Some(Decryption { age_keys: vec![AGE_KEY.clone()], ..Decryption::default() });
     let usage = if text.contains("kind") { "resources: [a]" } else { "secretGenerator: [{name: a, files: [a]}]" };
     let in_clear = text.contains(SECRET);
     let files = [("kustomization.yaml".into(), usage.into()), ("a".into(), text)].into();

@@ -8,6 +8,7 @@ mod kustomize;
 mod options;
 mod source;
 mod target;
+mod verification;
 
 pub use self::{
     approval::ApprovalArgs,

@@ -49,6 +49,9 @@ pub struct SourceArgs {
     /// What the archive or download must hash to
     #[arg(long, value_name = "sha256:HEX", help_heading = REMOTE)]
     digest: Option<String>,
+    /// Take the newest tag in this range of semantic versions, of a git or OCI repository
+    #[arg(long, value_name = "RANGE", help_heading = REMOTE)]
+    tag_range: Option<String>,
     /// Reach an OCI registry by plain HTTP
     #[arg(long, help_heading = REMOTE)]
     plain_http: bool,
@@ -58,6 +61,8 @@ pub struct SourceArgs {
     /// With --endpoint, use the server's own git and Docker credentials
     #[arg(long, help_heading = REMOTE)]
     server_credentials: bool,
+    #[command(flatten)]
+    verification: super::verification::VerificationArgs,
 
     /// Build as Flux does: no load restrictions, and every manifest under a directory that has no kustomization
     #[arg(long, help_heading = FLUX)]
@@ -80,6 +85,9 @@ pub struct SourceArgs {
     /// Decrypt with the age keys in this Secret
     #[arg(long, value_name = "[NAMESPACE/]NAME[:KEY]", help_heading = FLUX)]
     age_key_secret: Vec<String>,
+    /// Also decrypt through `sops keyservice`, for cloud keys, Vault and PGP: unix://PATH or tcp://HOST:PORT
+    #[arg(long, value_name = "ADDRESS", help_heading = FLUX)]
+    sops_keyservice: Vec<String>,
 }
 
 impl SourceArgs {
@@ -169,6 +177,7 @@ impl SourceArgs {
         let decryption = Decryption {
             age_keys: age_keys.collect::<Result<_>>()?,
             secrets: self.age_key_secret.iter().map(|text| secret(text, namespace)).collect(),
+            key_services: self.sops_keyservice.clone(),
         };
         let credentials = Credentials {
             secret: self.credentials_secret.as_ref().map(|text| secret(text, namespace)),
@@ -183,6 +192,8 @@ impl SourceArgs {
         Ok(Source {
             recursive: self.recursive.unwrap_or_default(),
             digest: self.digest.clone().unwrap_or_default(),
+            tag_range: self.tag_range.clone().unwrap_or_default(),
+            verification: self.verification.verification(|text| secret(text, namespace))?,
             plain_http: self.plain_http,
             credentials: Some(credentials).filter(|given| *given != Credentials::default()),
             flux: self.flux,

@@ -59,7 +59,7 @@ impl<'a> Keys<'a> {
     /// The keys that the request gives or names, or else this account's own.
     pub fn load(session: &'a Session, decryption: Option<&Decryption>) -> Result<Self> {
         let mut keys = Self { session, stored: Ring::default(), commands: Vec::new(), asked: Mutex::default() };
-        let Decryption { age_keys: mut texts, secrets } = decryption.cloned().unwrap_or_default();
+        let Decryption { age_keys: mut texts, secrets, .. } = decryption.cloned().unwrap_or_default();
         if texts.is_empty() && secrets.is_empty() {
             keys.add_own()?;
         }

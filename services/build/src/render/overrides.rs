@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use capstan_api::{
     Error, Fault, Reason, Result,
-    build::v1::{Overrides, Source},
+    build::v1::{Overrides, Patch, Source},
 };
 use capstan_yaml::{Dialect, Limits};
 use serde_json::{Map, Value, json};
@@ -55,7 +55,7 @@ pub(crate) fn check_images(sources: &[Source], matched: &[String]) -> Result<Vec
 
 /// The text of the kustomization that has `fields`, with `changes` made.
 pub(crate) fn change(mut fields: Fields, changes: &Overrides) -> Result<String> {
-    let Overrides { namespace, name_prefix, name_suffix, images, labels, annotations } = changes;
+    let Overrides { namespace, name_prefix, name_suffix, images, labels, annotations, patches, components } = changes;
     for (name, value) in [("namespace", namespace), ("namePrefix", name_prefix), ("nameSuffix", name_suffix)] {
         if !value.is_empty() {
             *field(&mut fields, name, Value::Null) = json!(value);
@@ -70,6 +70,18 @@ pub(crate) fn change(mut fields: Fields, changes: &Overrides) -> Result<String> 
         && let Some(known) = field(&mut fields, "labels", json!([])).as_array_mut()
     {
         known.push(json!({"pairs": labels, "includeTemplates": true}));
+    }
+    let components = components.iter().map(|path| json!(path));
+    for (name, added) in
+        [("patches", patches.iter().map(patch).collect::<Vec<_>>()), ("components", components.collect())]
+    {
+        if !added.is_empty()
+            && let Some(known) = field(&mut fields, name, json!([])).as_array_mut()
+        {
+            // A component that the kustomization has already would be applied twice.
+            let is_new = |entry: &Value| !entry.is_string() || !known.contains(entry);
+            known.extend(added.into_iter().filter(is_new).collect::<Vec<_>>());
+        }
     }
     for text in images {
         let image = image(text)?;
@@ -97,6 +109,11 @@ fn field<'a>(fields: &'a mut Map<String, Value>, name: &str, empty: Value) -> &'
         *value = empty;
     }
     value
+}
+
+/// The contract's names for the fields of a patch are kustomize's.
+fn patch(patch: &Patch) -> Value {
+    json!(patch)
 }
 
 fn image(text: &str) -> Result<Map<String, Value>> {

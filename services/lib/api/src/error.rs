@@ -111,6 +111,7 @@ impl Reason {
             | Self::OwnedElsewhere
             | Self::ConsentRequired
             | Self::Protected
+            | Self::Unverified
             | Self::StalePlan
             | Self::Locked
             | Self::Unhealthy => Code::FailedPrecondition,

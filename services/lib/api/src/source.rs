@@ -1,9 +1,9 @@
 //! Has a source built for a cluster.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Instant};
 
 use crate::{
-    Call, Channel, MAX_REQUEST_BYTES, Result,
+    Call, Channel, Error, MAX_REQUEST_BYTES, Result,
     build::v1::{BuildRequest, Format, Manifest, Source, Target, build_service_client::BuildServiceClient},
     plan::v1::Options,
     reply::Reader,
@@ -22,6 +22,12 @@ pub struct Built {
     pub bound: HashMap<String, String>,
     /// The source itself in place of manifests, if [`pin`] has met a chart in it.
     pub deferred: Option<Source>,
+    /// Who signed the source, if it asks for a signature.
+    pub signer: String,
+    /// What the build has read, for the next [`refresh`]. Empty if that cannot be told.
+    pub inputs: Vec<u8>,
+    /// The inputs that [`refresh`] was given still hold, so there is nothing here but the revision and the signer.
+    pub unchanged: bool,
 }
 
 impl Built {
@@ -35,6 +41,21 @@ impl Built {
         self.manifests == other.manifests
             && self.deferred == other.deferred
             && (self.deferred.is_none() || self.revision == other.revision)
+    }
+}
+
+/// Why [`refresh`] has failed.
+#[derive(Debug)]
+pub struct Unbuilt {
+    /// What was fetched, and cannot be built or trusted. Empty if the fetch itself has failed.
+    pub revision: String,
+    /// The faults.
+    pub error: Error,
+}
+
+impl From<Unbuilt> for Error {
+    fn from(unbuilt: Unbuilt) -> Self {
+        unbuilt.error
     }
 }
 
@@ -57,28 +78,62 @@ pub fn default_namespace(target: &Target, call: &Call, context: &str) -> String 
 
 /// Has the build service behind `channel` build `source`.
 pub async fn build(channel: Channel, call: &Call, source: Source, target: Target) -> Result<Built> {
-    ask(channel, call, BuildRequest { source: Some(source), target: Some(target), ..BuildRequest::default() }).await
+    Ok(ask(channel, call, BuildRequest { source: Some(source), target: Some(target), ..BuildRequest::default() })
+        .await?)
 }
 
 /// Builds `source` for any cluster. One with charts is left as it is, since they are rendered for each.
 pub async fn pin(channel: Channel, call: &Call, source: Source) -> Result<Built> {
-    ask(channel, call, BuildRequest { source: Some(source), defer_charts: true, ..BuildRequest::default() }).await
+    Ok(ask(channel, call, BuildRequest { source: Some(source), defer_charts: true, ..BuildRequest::default() }).await?)
 }
 
-async fn ask(channel: Channel, call: &Call, request: BuildRequest) -> Result<Built> {
+/// Like [`pin`], for a caller that follows a source. What a remote host has been asked since `since` is not asked
+/// again, and nothing is built while the `inputs` of an earlier result hold.
+pub async fn refresh(
+    channel: Channel,
+    call: &Call,
+    source: Source,
+    since: Instant,
+    inputs: &[u8],
+) -> std::result::Result<Built, Unbuilt> {
+    let request = BuildRequest {
+        source: Some(source),
+        defer_charts: true,
+        max_age: Some(since.elapsed().into()),
+        record_inputs: true,
+        known_inputs: inputs.into(),
+        ..BuildRequest::default()
+    };
+    ask(channel, call, request).await
+}
+
+async fn ask(channel: Channel, call: &Call, request: BuildRequest) -> std::result::Result<Built, Unbuilt> {
+    let mut built = Built::default();
+    match read(channel, call, request, &mut built).await {
+        Ok(()) => Ok(built),
+        Err(error) => Err(Unbuilt { revision: built.revision, error }),
+    }
+}
+
+async fn read(channel: Channel, call: &Call, request: BuildRequest, built: &mut Built) -> Result<()> {
     let mut deferrable = request.source.as_ref().filter(|_| request.defer_charts).cloned();
     let request = BuildRequest { format: Format::Json.into(), ..request };
     let mut client = BuildServiceClient::new(channel).max_decoding_message_size(MAX_REQUEST_BYTES);
     let mut reply = Reader::new(client.build(call.request(request)).await)?;
-    let mut built = Built::default();
     while let Some(part) = reply.next().await? {
         built.manifests.extend(part.manifests);
         built.revision += &part.revision;
         built.warnings.extend(part.warnings);
         built.bound.extend(part.releases.into_iter().flat_map(|releases| releases.bound));
-        built.deferred = built.deferred.or(deferrable.take_if(|_| part.has_charts));
+        built.deferred = built.deferred.take().or(deferrable.take_if(|_| part.has_charts));
+        built.signer += &part.signer;
+        built.inputs.extend(part.inputs);
+        built.unchanged |= part.unchanged;
     }
-    Ok(built)
+    if let Some(source) = built.deferred.as_mut().filter(|source| !source.url.is_empty()) {
+        source.pinned_revision.clone_from(&built.revision);
+    }
+    Ok(())
 }
 
 impl From<Vec<Manifest>> for Source {

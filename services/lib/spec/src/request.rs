@@ -169,6 +169,7 @@ impl spec::Source {
                     images,
                     labels,
                     annotations,
+                    ..Overrides::default()
                 },
             ),
             variables: self.variables.clone(),

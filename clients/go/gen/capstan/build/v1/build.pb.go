@@ -12,6 +12,7 @@ import (
 	v1 "capstan.dev/client/gen/capstan/common/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -212,6 +213,14 @@ type Source struct {
 	Credentials *Credentials `protobuf:"bytes,9,opt,name=credentials,proto3" json:"credentials,omitempty"`
 	// Reach an OCI registry by plain HTTP. One on loopback needs no such consent.
 	PlainHttp bool `protobuf:"varint,10,opt,name=plain_http,json=plainHttp,proto3" json:"plain_http,omitempty"`
+	// A range of semantic versions, such as "1.x" or ">=1.2.0 <2". The newest tag in it is taken, of the git repository
+	// or the OCI repository at `url`, which then names no ref or tag itself.
+	TagRange string `protobuf:"bytes,50,opt,name=tag_range,json=tagRange,proto3" json:"tag_range,omitempty"`
+	// Who must have signed the git commit, OCI artifact or OCI chart at `url`. Nothing is rendered before that is known.
+	Verification *Verification `protobuf:"bytes,51,opt,name=verification,proto3" json:"verification,omitempty"`
+	// The `revision` that an earlier build of this source returned. Just that is built, wherever the branch, tag or
+	// range has moved since, and with no request to the host of `url` while it is in the cache.
+	PinnedRevision string `protobuf:"bytes,52,opt,name=pinned_revision,json=pinnedRevision,proto3" json:"pinned_revision,omitempty"`
 	// Also read the subdirectories of a directory that has no kustomization.
 	Recursive bool `protobuf:"varint,11,opt,name=recursive,proto3" json:"recursive,omitempty"`
 	// Which files a kustomization may read.
@@ -352,6 +361,27 @@ func (x *Source) GetPlainHttp() bool {
 	return false
 }
 
+func (x *Source) GetTagRange() string {
+	if x != nil {
+		return x.TagRange
+	}
+	return ""
+}
+
+func (x *Source) GetVerification() *Verification {
+	if x != nil {
+		return x.Verification
+	}
+	return nil
+}
+
+func (x *Source) GetPinnedRevision() string {
+	if x != nil {
+		return x.PinnedRevision
+	}
+	return ""
+}
+
 func (x *Source) GetRecursive() bool {
 	if x != nil {
 		return x.Recursive
@@ -450,7 +480,8 @@ func (x *Source) GetDecryption() *Decryption {
 	return nil
 }
 
-// What `kustomize edit` would change in the top kustomization. A source that has none is given one.
+// What `kustomize edit` would change in the top kustomization. A source that has none is given one, and so is what a
+// chart renders.
 type Overrides struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Moves every namespaced object to this namespace.
@@ -464,7 +495,11 @@ type Overrides struct {
 	// Labels for every object and pod template. Selectors stay as they are.
 	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Annotations for every object and pod template.
-	Annotations   map[string]string `protobuf:"bytes,6,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Annotations map[string]string `protobuf:"bytes,6,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Patches, which come after the kustomization's own.
+	Patches []*Patch `protobuf:"bytes,7,rep,name=patches,proto3" json:"patches,omitempty"`
+	// Directories of kustomize components, relative to the source's `path`. They come after the kustomization's own.
+	Components    []string `protobuf:"bytes,8,rep,name=components,proto3" json:"components,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -541,6 +576,239 @@ func (x *Overrides) GetAnnotations() map[string]string {
 	return nil
 }
 
+func (x *Overrides) GetPatches() []*Patch {
+	if x != nil {
+		return x.Patches
+	}
+	return nil
+}
+
+func (x *Overrides) GetComponents() []string {
+	if x != nil {
+		return x.Components
+	}
+	return nil
+}
+
+// An entry of a kustomization's `patches`.
+type Patch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A strategic merge patch or a JSON patch, in YAML or JSON.
+	Patch string `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
+	// The objects to patch. A strategic merge patch without one names its object itself.
+	Target        *PatchTarget `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Patch) Reset() {
+	*x = Patch{}
+	mi := &file_capstan_build_v1_build_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Patch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Patch) ProtoMessage() {}
+
+func (x *Patch) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_build_v1_build_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Patch.ProtoReflect.Descriptor instead.
+func (*Patch) Descriptor() ([]byte, []int) {
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Patch) GetPatch() string {
+	if x != nil {
+		return x.Patch
+	}
+	return ""
+}
+
+func (x *Patch) GetTarget() *PatchTarget {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+// Selects objects, as in a kustomization. An empty field matches any.
+type PatchTarget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A pattern for the API group.
+	Group string `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
+	// A pattern for the API version.
+	Version string `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// A pattern for the kind.
+	Kind string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	// A pattern for the name.
+	Name string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// A pattern for the namespace.
+	Namespace string `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// A selector of labels.
+	LabelSelector string `protobuf:"bytes,6,opt,name=label_selector,json=labelSelector,proto3" json:"label_selector,omitempty"`
+	// A selector of annotations.
+	AnnotationSelector string `protobuf:"bytes,7,opt,name=annotation_selector,json=annotationSelector,proto3" json:"annotation_selector,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *PatchTarget) Reset() {
+	*x = PatchTarget{}
+	mi := &file_capstan_build_v1_build_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PatchTarget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PatchTarget) ProtoMessage() {}
+
+func (x *PatchTarget) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_build_v1_build_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PatchTarget.ProtoReflect.Descriptor instead.
+func (*PatchTarget) Descriptor() ([]byte, []int) {
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *PatchTarget) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *PatchTarget) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *PatchTarget) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *PatchTarget) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PatchTarget) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *PatchTarget) GetLabelSelector() string {
+	if x != nil {
+		return x.LabelSelector
+	}
+	return ""
+}
+
+func (x *PatchTarget) GetAnnotationSelector() string {
+	if x != nil {
+		return x.AnnotationSelector
+	}
+	return ""
+}
+
+// The keys of which one must have signed a source. With no key that suits the source, the build fails.
+type Verification struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Public keys in PEM, as in cosign.pub, for an OCI artifact or chart.
+	CosignKeys []string `protobuf:"bytes,1,rep,name=cosign_keys,json=cosignKeys,proto3" json:"cosign_keys,omitempty"`
+	// For a git commit: lines as in git's `gpg.ssh.allowedSignersFile`, or SSH public keys as in id_ed25519.pub.
+	AllowedSigners string `protobuf:"bytes,2,opt,name=allowed_signers,json=allowedSigners,proto3" json:"allowed_signers,omitempty"`
+	// Secrets that hold more of either, in the key named, or else in "allowed_signers" and every key that ends in ".pub".
+	Secrets       []*SecretRef `protobuf:"bytes,3,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verification) Reset() {
+	*x = Verification{}
+	mi := &file_capstan_build_v1_build_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verification) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verification) ProtoMessage() {}
+
+func (x *Verification) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_build_v1_build_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verification.ProtoReflect.Descriptor instead.
+func (*Verification) Descriptor() ([]byte, []int) {
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Verification) GetCosignKeys() []string {
+	if x != nil {
+		return x.CosignKeys
+	}
+	return nil
+}
+
+func (x *Verification) GetAllowedSigners() string {
+	if x != nil {
+		return x.AllowedSigners
+	}
+	return ""
+}
+
+func (x *Verification) GetSecrets() []*SecretRef {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
 // A ConfigMap or Secret whose keys are variables.
 type VariableSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -558,7 +826,7 @@ type VariableSource struct {
 
 func (x *VariableSource) Reset() {
 	*x = VariableSource{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[2]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +838,7 @@ func (x *VariableSource) String() string {
 func (*VariableSource) ProtoMessage() {}
 
 func (x *VariableSource) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[2]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +851,7 @@ func (x *VariableSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VariableSource.ProtoReflect.Descriptor instead.
 func (*VariableSource) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{2}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *VariableSource) GetKind() string {
@@ -629,7 +897,7 @@ type SecretRef struct {
 
 func (x *SecretRef) Reset() {
 	*x = SecretRef{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[3]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +909,7 @@ func (x *SecretRef) String() string {
 func (*SecretRef) ProtoMessage() {}
 
 func (x *SecretRef) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[3]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +922,7 @@ func (x *SecretRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretRef.ProtoReflect.Descriptor instead.
 func (*SecretRef) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{3}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SecretRef) GetNamespace() string {
@@ -711,7 +979,7 @@ type Credentials struct {
 
 func (x *Credentials) Reset() {
 	*x = Credentials{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[4]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +991,7 @@ func (x *Credentials) String() string {
 func (*Credentials) ProtoMessage() {}
 
 func (x *Credentials) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[4]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +1004,7 @@ func (x *Credentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credentials.ProtoReflect.Descriptor instead.
 func (*Credentials) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{4}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Credentials) GetUsername() string {
@@ -822,14 +1090,17 @@ type Decryption struct {
 	// age identities, each as in a key file.
 	AgeKeys []string `protobuf:"bytes,1,rep,name=age_keys,json=ageKeys,proto3" json:"age_keys,omitempty"`
 	// Secrets that hold age identities, in the key named or else in every key that ends in ".agekey".
-	Secrets       []*SecretRef `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	Secrets []*SecretRef `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// Where `sops keyservice` listens, as "unix://PATH" or "tcp://HOST:PORT" on loopback. Only the command line's own
+	// process takes this; a server has its flag.
+	KeyServices   []string `protobuf:"bytes,3,rep,name=key_services,json=keyServices,proto3" json:"key_services,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decryption) Reset() {
 	*x = Decryption{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[5]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +1112,7 @@ func (x *Decryption) String() string {
 func (*Decryption) ProtoMessage() {}
 
 func (x *Decryption) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[5]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +1125,7 @@ func (x *Decryption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decryption.ProtoReflect.Descriptor instead.
 func (*Decryption) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{5}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Decryption) GetAgeKeys() []string {
@@ -867,6 +1138,13 @@ func (x *Decryption) GetAgeKeys() []string {
 func (x *Decryption) GetSecrets() []*SecretRef {
 	if x != nil {
 		return x.Secrets
+	}
+	return nil
+}
+
+func (x *Decryption) GetKeyServices() []string {
+	if x != nil {
+		return x.KeyServices
 	}
 	return nil
 }
@@ -896,7 +1174,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[6]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1186,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[6]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1199,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{6}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Manifest) GetObject() *v1.ObjectRef {
@@ -998,14 +1276,22 @@ type BuildRequest struct {
 	// If the source is one chart and nothing changes its objects, reply with `text` in place of `manifests`.
 	Verbatim bool `protobuf:"varint,7,opt,name=verbatim,proto3" json:"verbatim,omitempty"`
 	// If the source has charts, render nothing and reply with `has_charts`. They must be rendered for each cluster.
-	DeferCharts   bool `protobuf:"varint,8,opt,name=defer_charts,json=deferCharts,proto3" json:"defer_charts,omitempty"`
+	DeferCharts bool `protobuf:"varint,8,opt,name=defer_charts,json=deferCharts,proto3" json:"defer_charts,omitempty"`
+	// How old an answer of a remote host may be, such as which commit a branch is at. Calls with the same credentials
+	// share answers, failures included. By default only one that was asked for after this call arrived will do.
+	MaxAge *durationpb.Duration `protobuf:"bytes,20,opt,name=max_age,json=maxAge,proto3" json:"max_age,omitempty"`
+	// Reply with `inputs`, if the source is one repository, artifact or archive and the build fetches nothing else.
+	RecordInputs bool `protobuf:"varint,21,opt,name=record_inputs,json=recordInputs,proto3" json:"record_inputs,omitempty"`
+	// The `inputs` of an earlier reply. If the request is the same but for its archive, revision and `max_age`, and so is
+	// all that was read then, nothing is rendered and the reply is `unchanged`. A signature is checked all the same.
+	KnownInputs   []byte `protobuf:"bytes,22,opt,name=known_inputs,json=knownInputs,proto3" json:"known_inputs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BuildRequest) Reset() {
 	*x = BuildRequest{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[7]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1017,7 +1303,7 @@ func (x *BuildRequest) String() string {
 func (*BuildRequest) ProtoMessage() {}
 
 func (x *BuildRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[7]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1030,7 +1316,7 @@ func (x *BuildRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildRequest.ProtoReflect.Descriptor instead.
 func (*BuildRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{7}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *BuildRequest) GetSource() *Source {
@@ -1089,6 +1375,27 @@ func (x *BuildRequest) GetDeferCharts() bool {
 	return false
 }
 
+func (x *BuildRequest) GetMaxAge() *durationpb.Duration {
+	if x != nil {
+		return x.MaxAge
+	}
+	return nil
+}
+
+func (x *BuildRequest) GetRecordInputs() bool {
+	if x != nil {
+		return x.RecordInputs
+	}
+	return false
+}
+
+func (x *BuildRequest) GetKnownInputs() []byte {
+	if x != nil {
+		return x.KnownInputs
+	}
+	return nil
+}
+
 // A part of the result.
 type BuildResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1099,7 +1406,7 @@ type BuildResponse struct {
 	// What made the call fail.
 	Faults []*v1.Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
 	// What was fetched, in the first message, as Flux writes it: "main@sha1:HEX", "v1@sha256:HEX" or "sha256:HEX".
-	// The revisions of several sources are joined by commas.
+	// The revisions of several sources are joined by commas. A build that fails after its fetch sends it too.
 	Revision string `protobuf:"bytes,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The next part of what `helm template --include-crds` prints, for `verbatim`.
 	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
@@ -1108,14 +1415,20 @@ type BuildResponse struct {
 	// The source has charts, which `defer_charts` has left alone.
 	HasCharts bool `protobuf:"varint,7,opt,name=has_charts,json=hasCharts,proto3" json:"has_charts,omitempty"`
 	// With `has_charts`, the next part of a chart of the command line's own machine, packed with its dependencies.
-	ChartArchive  []byte `protobuf:"bytes,8,opt,name=chart_archive,json=chartArchive,proto3" json:"chart_archive,omitempty"`
+	ChartArchive []byte `protobuf:"bytes,8,opt,name=chart_archive,json=chartArchive,proto3" json:"chart_archive,omitempty"`
+	// For `record_inputs`, in the first message: which files and variables were read, and a digest of them. It is opaque.
+	Inputs []byte `protobuf:"bytes,20,opt,name=inputs,proto3" json:"inputs,omitempty"`
+	// `known_inputs` still hold at `revision`, so the earlier reply does too, and nothing follows.
+	Unchanged bool `protobuf:"varint,21,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
+	// For a source with a `verification`, in the first message: the principal or the fingerprint of the key that signed.
+	Signer        string `protobuf:"bytes,22,opt,name=signer,proto3" json:"signer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BuildResponse) Reset() {
 	*x = BuildResponse{}
-	mi := &file_capstan_build_v1_build_proto_msgTypes[8]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1127,7 +1440,7 @@ func (x *BuildResponse) String() string {
 func (*BuildResponse) ProtoMessage() {}
 
 func (x *BuildResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_build_v1_build_proto_msgTypes[8]
+	mi := &file_capstan_build_v1_build_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1140,7 +1453,7 @@ func (x *BuildResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildResponse.ProtoReflect.Descriptor instead.
 func (*BuildResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{8}
+	return file_capstan_build_v1_build_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BuildResponse) GetManifests() []*Manifest {
@@ -1199,11 +1512,33 @@ func (x *BuildResponse) GetChartArchive() []byte {
 	return nil
 }
 
+func (x *BuildResponse) GetInputs() []byte {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *BuildResponse) GetUnchanged() bool {
+	if x != nil {
+		return x.Unchanged
+	}
+	return false
+}
+
+func (x *BuildResponse) GetSigner() string {
+	if x != nil {
+		return x.Signer
+	}
+	return ""
+}
+
 var File_capstan_build_v1_build_proto protoreflect.FileDescriptor
 
 const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\n" +
-	"\x1ccapstan/build/v1/build.proto\x12\x10capstan.build.v1\x1a\x1ccapstan/build/v1/chart.proto\x1a\x1ecapstan/common/v1/common.proto\"\xc4\t\n" +
+	"\x1ccapstan/build/v1/build.proto\x12\x10capstan.build.v1\x1a\x1ccapstan/build/v1/chart.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\"\xce\n" +
+	"\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
@@ -1217,7 +1552,10 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\vcredentials\x18\t \x01(\v2\x1d.capstan.build.v1.CredentialsR\vcredentials\x12\x1d\n" +
 	"\n" +
 	"plain_http\x18\n" +
-	" \x01(\bR\tplainHttp\x12\x1c\n" +
+	" \x01(\bR\tplainHttp\x12\x1b\n" +
+	"\ttag_range\x182 \x01(\tR\btagRange\x12B\n" +
+	"\fverification\x183 \x01(\v2\x1e.capstan.build.v1.VerificationR\fverification\x12'\n" +
+	"\x0fpinned_revision\x184 \x01(\tR\x0epinnedRevision\x12\x1c\n" +
 	"\trecursive\x18\v \x01(\bR\trecursive\x12I\n" +
 	"\x0fload_restrictor\x18\f \x01(\x0e2 .capstan.build.v1.LoadRestrictorR\x0eloadRestrictor\x123\n" +
 	"\areorder\x18\r \x01(\x0e2\x19.capstan.build.v1.ReorderR\areorder\x12\x1f\n" +
@@ -1241,7 +1579,7 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
 	"\x0eVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8f\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe2\x03\n" +
 	"\tOverrides\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1f\n" +
 	"\vname_prefix\x18\x02 \x01(\tR\n" +
@@ -1250,13 +1588,33 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"nameSuffix\x12\x16\n" +
 	"\x06images\x18\x04 \x03(\tR\x06images\x12?\n" +
 	"\x06labels\x18\x05 \x03(\v2'.capstan.build.v1.Overrides.LabelsEntryR\x06labels\x12N\n" +
-	"\vannotations\x18\x06 \x03(\v2,.capstan.build.v1.Overrides.AnnotationsEntryR\vannotations\x1a9\n" +
+	"\vannotations\x18\x06 \x03(\v2,.capstan.build.v1.Overrides.AnnotationsEntryR\vannotations\x121\n" +
+	"\apatches\x18\a \x03(\v2\x17.capstan.build.v1.PatchR\apatches\x12\x1e\n" +
+	"\n" +
+	"components\x18\b \x03(\tR\n" +
+	"components\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10AnnotationsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"r\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"T\n" +
+	"\x05Patch\x12\x14\n" +
+	"\x05patch\x18\x01 \x01(\tR\x05patch\x125\n" +
+	"\x06target\x18\x02 \x01(\v2\x1d.capstan.build.v1.PatchTargetR\x06target\"\xdb\x01\n" +
+	"\vPatchTarget\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\tR\x05group\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x12\n" +
+	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x1c\n" +
+	"\tnamespace\x18\x05 \x01(\tR\tnamespace\x12%\n" +
+	"\x0elabel_selector\x18\x06 \x01(\tR\rlabelSelector\x12/\n" +
+	"\x13annotation_selector\x18\a \x01(\tR\x12annotationSelector\"\x8f\x01\n" +
+	"\fVerification\x12\x1f\n" +
+	"\vcosign_keys\x18\x01 \x03(\tR\n" +
+	"cosignKeys\x12'\n" +
+	"\x0fallowed_signers\x18\x02 \x01(\tR\x0eallowedSigners\x125\n" +
+	"\asecrets\x18\x03 \x03(\v2\x1b.capstan.build.v1.SecretRefR\asecrets\"r\n" +
 	"\x0eVariableSource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n" +
@@ -1280,11 +1638,12 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\n" +
 	"client_key\x18\v \x01(\tR\tclientKey\x123\n" +
 	"\x06secret\x18\b \x01(\v2\x1b.capstan.build.v1.SecretRefR\x06secret\x12\x16\n" +
-	"\x06server\x18\t \x01(\bR\x06server\"^\n" +
+	"\x06server\x18\t \x01(\bR\x06server\"\x81\x01\n" +
 	"\n" +
 	"Decryption\x12\x19\n" +
 	"\bage_keys\x18\x01 \x03(\tR\aageKeys\x125\n" +
-	"\asecrets\x18\x02 \x03(\v2\x1b.capstan.build.v1.SecretRefR\asecrets\"\xc7\x02\n" +
+	"\asecrets\x18\x02 \x03(\v2\x1b.capstan.build.v1.SecretRefR\asecrets\x12!\n" +
+	"\fkey_services\x18\x03 \x03(\tR\vkeyServices\"\xc7\x02\n" +
 	"\bManifest\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x123\n" +
@@ -1293,7 +1652,7 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\x10sensitive_fields\x18\x05 \x03(\tR\x0fsensitiveFields\x12!\n" +
 	"\ffresh_fields\x18\x06 \x03(\tR\vfreshFields\x12%\n" +
 	"\x0efree_namespace\x18\a \x01(\bR\rfreeNamespace\x12 \n" +
-	"\vprovisional\x18\b \x01(\bR\vprovisional\"\xbd\x02\n" +
+	"\vprovisional\x18\b \x01(\bR\vprovisional\"\xb9\x03\n" +
 	"\fBuildRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.capstan.build.v1.FormatR\x06format\x12\x1c\n" +
@@ -1304,7 +1663,10 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"deployable\x120\n" +
 	"\x06target\x18\x06 \x01(\v2\x18.capstan.build.v1.TargetR\x06target\x12\x1a\n" +
 	"\bverbatim\x18\a \x01(\bR\bverbatim\x12!\n" +
-	"\fdefer_charts\x18\b \x01(\bR\vdeferCharts\"\xc3\x02\n" +
+	"\fdefer_charts\x18\b \x01(\bR\vdeferCharts\x122\n" +
+	"\amax_age\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\x06maxAge\x12#\n" +
+	"\rrecord_inputs\x18\x15 \x01(\bR\frecordInputs\x12!\n" +
+	"\fknown_inputs\x18\x16 \x01(\fR\vknownInputs\"\x91\x03\n" +
 	"\rBuildResponse\x128\n" +
 	"\tmanifests\x18\x01 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\tR\bwarnings\x120\n" +
@@ -1314,7 +1676,10 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\breleases\x18\x06 \x01(\v2\x1a.capstan.build.v1.ReleasesR\breleases\x12\x1d\n" +
 	"\n" +
 	"has_charts\x18\a \x01(\bR\thasCharts\x12#\n" +
-	"\rchart_archive\x18\b \x01(\fR\fchartArchive*j\n" +
+	"\rchart_archive\x18\b \x01(\fR\fchartArchive\x12\x16\n" +
+	"\x06inputs\x18\x14 \x01(\fR\x06inputs\x12\x1c\n" +
+	"\tunchanged\x18\x15 \x01(\bR\tunchanged\x12\x16\n" +
+	"\x06signer\x18\x16 \x01(\tR\x06signer*j\n" +
 	"\x0eLoadRestrictor\x12\x1f\n" +
 	"\x1bLOAD_RESTRICTOR_UNSPECIFIED\x10\x00\x12\x1d\n" +
 	"\x19LOAD_RESTRICTOR_ROOT_ONLY\x10\x01\x12\x18\n" +
@@ -1343,62 +1708,71 @@ func file_capstan_build_v1_build_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_build_v1_build_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_capstan_build_v1_build_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_capstan_build_v1_build_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_capstan_build_v1_build_proto_goTypes = []any{
-	(LoadRestrictor)(0),    // 0: capstan.build.v1.LoadRestrictor
-	(Reorder)(0),           // 1: capstan.build.v1.Reorder
-	(Format)(0),            // 2: capstan.build.v1.Format
-	(*Source)(nil),         // 3: capstan.build.v1.Source
-	(*Overrides)(nil),      // 4: capstan.build.v1.Overrides
-	(*VariableSource)(nil), // 5: capstan.build.v1.VariableSource
-	(*SecretRef)(nil),      // 6: capstan.build.v1.SecretRef
-	(*Credentials)(nil),    // 7: capstan.build.v1.Credentials
-	(*Decryption)(nil),     // 8: capstan.build.v1.Decryption
-	(*Manifest)(nil),       // 9: capstan.build.v1.Manifest
-	(*BuildRequest)(nil),   // 10: capstan.build.v1.BuildRequest
-	(*BuildResponse)(nil),  // 11: capstan.build.v1.BuildResponse
-	nil,                    // 12: capstan.build.v1.Source.FilesEntry
-	nil,                    // 13: capstan.build.v1.Source.VariablesEntry
-	nil,                    // 14: capstan.build.v1.Overrides.LabelsEntry
-	nil,                    // 15: capstan.build.v1.Overrides.AnnotationsEntry
-	(*Chart)(nil),          // 16: capstan.build.v1.Chart
-	(*v1.ObjectRef)(nil),   // 17: capstan.common.v1.ObjectRef
-	(*v1.Location)(nil),    // 18: capstan.common.v1.Location
-	(*Target)(nil),         // 19: capstan.build.v1.Target
-	(*v1.Fault)(nil),       // 20: capstan.common.v1.Fault
-	(*Releases)(nil),       // 21: capstan.build.v1.Releases
+	(LoadRestrictor)(0),         // 0: capstan.build.v1.LoadRestrictor
+	(Reorder)(0),                // 1: capstan.build.v1.Reorder
+	(Format)(0),                 // 2: capstan.build.v1.Format
+	(*Source)(nil),              // 3: capstan.build.v1.Source
+	(*Overrides)(nil),           // 4: capstan.build.v1.Overrides
+	(*Patch)(nil),               // 5: capstan.build.v1.Patch
+	(*PatchTarget)(nil),         // 6: capstan.build.v1.PatchTarget
+	(*Verification)(nil),        // 7: capstan.build.v1.Verification
+	(*VariableSource)(nil),      // 8: capstan.build.v1.VariableSource
+	(*SecretRef)(nil),           // 9: capstan.build.v1.SecretRef
+	(*Credentials)(nil),         // 10: capstan.build.v1.Credentials
+	(*Decryption)(nil),          // 11: capstan.build.v1.Decryption
+	(*Manifest)(nil),            // 12: capstan.build.v1.Manifest
+	(*BuildRequest)(nil),        // 13: capstan.build.v1.BuildRequest
+	(*BuildResponse)(nil),       // 14: capstan.build.v1.BuildResponse
+	nil,                         // 15: capstan.build.v1.Source.FilesEntry
+	nil,                         // 16: capstan.build.v1.Source.VariablesEntry
+	nil,                         // 17: capstan.build.v1.Overrides.LabelsEntry
+	nil,                         // 18: capstan.build.v1.Overrides.AnnotationsEntry
+	(*Chart)(nil),               // 19: capstan.build.v1.Chart
+	(*v1.ObjectRef)(nil),        // 20: capstan.common.v1.ObjectRef
+	(*v1.Location)(nil),         // 21: capstan.common.v1.Location
+	(*Target)(nil),              // 22: capstan.build.v1.Target
+	(*durationpb.Duration)(nil), // 23: google.protobuf.Duration
+	(*v1.Fault)(nil),            // 24: capstan.common.v1.Fault
+	(*Releases)(nil),            // 25: capstan.build.v1.Releases
 }
 var file_capstan_build_v1_build_proto_depIdxs = []int32{
-	12, // 0: capstan.build.v1.Source.files:type_name -> capstan.build.v1.Source.FilesEntry
-	9,  // 1: capstan.build.v1.Source.manifests:type_name -> capstan.build.v1.Manifest
+	15, // 0: capstan.build.v1.Source.files:type_name -> capstan.build.v1.Source.FilesEntry
+	12, // 1: capstan.build.v1.Source.manifests:type_name -> capstan.build.v1.Manifest
 	3,  // 2: capstan.build.v1.Source.sources:type_name -> capstan.build.v1.Source
-	7,  // 3: capstan.build.v1.Source.credentials:type_name -> capstan.build.v1.Credentials
-	0,  // 4: capstan.build.v1.Source.load_restrictor:type_name -> capstan.build.v1.LoadRestrictor
-	1,  // 5: capstan.build.v1.Source.reorder:type_name -> capstan.build.v1.Reorder
-	16, // 6: capstan.build.v1.Source.chart:type_name -> capstan.build.v1.Chart
-	4,  // 7: capstan.build.v1.Source.overrides:type_name -> capstan.build.v1.Overrides
-	13, // 8: capstan.build.v1.Source.variables:type_name -> capstan.build.v1.Source.VariablesEntry
-	5,  // 9: capstan.build.v1.Source.variables_from:type_name -> capstan.build.v1.VariableSource
-	8,  // 10: capstan.build.v1.Source.decryption:type_name -> capstan.build.v1.Decryption
-	14, // 11: capstan.build.v1.Overrides.labels:type_name -> capstan.build.v1.Overrides.LabelsEntry
-	15, // 12: capstan.build.v1.Overrides.annotations:type_name -> capstan.build.v1.Overrides.AnnotationsEntry
-	6,  // 13: capstan.build.v1.Credentials.secret:type_name -> capstan.build.v1.SecretRef
-	6,  // 14: capstan.build.v1.Decryption.secrets:type_name -> capstan.build.v1.SecretRef
-	17, // 15: capstan.build.v1.Manifest.object:type_name -> capstan.common.v1.ObjectRef
-	18, // 16: capstan.build.v1.Manifest.origin:type_name -> capstan.common.v1.Location
-	3,  // 17: capstan.build.v1.BuildRequest.source:type_name -> capstan.build.v1.Source
-	2,  // 18: capstan.build.v1.BuildRequest.format:type_name -> capstan.build.v1.Format
-	19, // 19: capstan.build.v1.BuildRequest.target:type_name -> capstan.build.v1.Target
-	9,  // 20: capstan.build.v1.BuildResponse.manifests:type_name -> capstan.build.v1.Manifest
-	20, // 21: capstan.build.v1.BuildResponse.faults:type_name -> capstan.common.v1.Fault
-	21, // 22: capstan.build.v1.BuildResponse.releases:type_name -> capstan.build.v1.Releases
-	10, // 23: capstan.build.v1.BuildService.Build:input_type -> capstan.build.v1.BuildRequest
-	11, // 24: capstan.build.v1.BuildService.Build:output_type -> capstan.build.v1.BuildResponse
-	24, // [24:25] is the sub-list for method output_type
-	23, // [23:24] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	10, // 3: capstan.build.v1.Source.credentials:type_name -> capstan.build.v1.Credentials
+	7,  // 4: capstan.build.v1.Source.verification:type_name -> capstan.build.v1.Verification
+	0,  // 5: capstan.build.v1.Source.load_restrictor:type_name -> capstan.build.v1.LoadRestrictor
+	1,  // 6: capstan.build.v1.Source.reorder:type_name -> capstan.build.v1.Reorder
+	19, // 7: capstan.build.v1.Source.chart:type_name -> capstan.build.v1.Chart
+	4,  // 8: capstan.build.v1.Source.overrides:type_name -> capstan.build.v1.Overrides
+	16, // 9: capstan.build.v1.Source.variables:type_name -> capstan.build.v1.Source.VariablesEntry
+	8,  // 10: capstan.build.v1.Source.variables_from:type_name -> capstan.build.v1.VariableSource
+	11, // 11: capstan.build.v1.Source.decryption:type_name -> capstan.build.v1.Decryption
+	17, // 12: capstan.build.v1.Overrides.labels:type_name -> capstan.build.v1.Overrides.LabelsEntry
+	18, // 13: capstan.build.v1.Overrides.annotations:type_name -> capstan.build.v1.Overrides.AnnotationsEntry
+	5,  // 14: capstan.build.v1.Overrides.patches:type_name -> capstan.build.v1.Patch
+	6,  // 15: capstan.build.v1.Patch.target:type_name -> capstan.build.v1.PatchTarget
+	9,  // 16: capstan.build.v1.Verification.secrets:type_name -> capstan.build.v1.SecretRef
+	9,  // 17: capstan.build.v1.Credentials.secret:type_name -> capstan.build.v1.SecretRef
+	9,  // 18: capstan.build.v1.Decryption.secrets:type_name -> capstan.build.v1.SecretRef
+	20, // 19: capstan.build.v1.Manifest.object:type_name -> capstan.common.v1.ObjectRef
+	21, // 20: capstan.build.v1.Manifest.origin:type_name -> capstan.common.v1.Location
+	3,  // 21: capstan.build.v1.BuildRequest.source:type_name -> capstan.build.v1.Source
+	2,  // 22: capstan.build.v1.BuildRequest.format:type_name -> capstan.build.v1.Format
+	22, // 23: capstan.build.v1.BuildRequest.target:type_name -> capstan.build.v1.Target
+	23, // 24: capstan.build.v1.BuildRequest.max_age:type_name -> google.protobuf.Duration
+	12, // 25: capstan.build.v1.BuildResponse.manifests:type_name -> capstan.build.v1.Manifest
+	24, // 26: capstan.build.v1.BuildResponse.faults:type_name -> capstan.common.v1.Fault
+	25, // 27: capstan.build.v1.BuildResponse.releases:type_name -> capstan.build.v1.Releases
+	13, // 28: capstan.build.v1.BuildService.Build:input_type -> capstan.build.v1.BuildRequest
+	14, // 29: capstan.build.v1.BuildService.Build:output_type -> capstan.build.v1.BuildResponse
+	29, // [29:30] is the sub-list for method output_type
+	28, // [28:29] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_capstan_build_v1_build_proto_init() }
@@ -1413,7 +1787,7 @@ func file_capstan_build_v1_build_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_build_v1_build_proto_rawDesc), len(file_capstan_build_v1_build_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -73,6 +73,8 @@ const (
 	Reason_REASON_UNSUPPORTED Reason = 21
 	// The change would destroy something that must stay, whatever the consent. FAILED_PRECONDITION.
 	Reason_REASON_PROTECTED Reason = 22
+	// The source lacks the signature that was asked for. FAILED_PRECONDITION.
+	Reason_REASON_UNVERIFIED Reason = 23
 )
 
 // Enum value maps for Reason.
@@ -101,6 +103,7 @@ var (
 		20: "REASON_UNHEALTHY",
 		21: "REASON_UNSUPPORTED",
 		22: "REASON_PROTECTED",
+		23: "REASON_UNVERIFIED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":       0,
@@ -126,6 +129,7 @@ var (
 		"REASON_UNHEALTHY":         20,
 		"REASON_UNSUPPORTED":       21,
 		"REASON_PROTECTED":         22,
+		"REASON_UNVERIFIED":        23,
 	}
 )
 
@@ -418,7 +422,7 @@ const file_capstan_common_v1_common_proto_rawDesc = "" +
 	"\x05field\x18\x05 \x01(\tR\x05field\x12\x12\n" +
 	"\x04hint\x18\x06 \x01(\tR\x04hint\x12\x18\n" +
 	"\aexcerpt\x18\a \x01(\tR\aexcerpt\x121\n" +
-	"\x05chain\x18\b \x03(\v2\x1b.capstan.common.v1.LocationR\x05chain*\xbb\x04\n" +
+	"\x05chain\x18\b \x03(\v2\x1b.capstan.common.v1.LocationR\x05chain*\xd2\x04\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fREASON_INTERNAL\x10\x01\x12\x1a\n" +
@@ -443,7 +447,8 @@ const file_capstan_common_v1_common_proto_rawDesc = "" +
 	"\rREASON_LOCKED\x10\x13\x12\x14\n" +
 	"\x10REASON_UNHEALTHY\x10\x14\x12\x16\n" +
 	"\x12REASON_UNSUPPORTED\x10\x15\x12\x14\n" +
-	"\x10REASON_PROTECTED\x10\x16B3Z1capstan.dev/client/gen/capstan/common/v1;commonv1b\x06proto3"
+	"\x10REASON_PROTECTED\x10\x16\x12\x15\n" +
+	"\x11REASON_UNVERIFIED\x10\x17B3Z1capstan.dev/client/gen/capstan/common/v1;commonv1b\x06proto3"
 
 var (
 	file_capstan_common_v1_common_proto_rawDescOnce sync.Once

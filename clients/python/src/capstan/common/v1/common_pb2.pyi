@@ -32,6 +32,7 @@ class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REASON_UNHEALTHY: _ClassVar[Reason]
     REASON_UNSUPPORTED: _ClassVar[Reason]
     REASON_PROTECTED: _ClassVar[Reason]
+    REASON_UNVERIFIED: _ClassVar[Reason]
 REASON_UNSPECIFIED: Reason
 REASON_INTERNAL: Reason
 REASON_INVALID_REQUEST: Reason
@@ -55,6 +56,7 @@ REASON_LOCKED: Reason
 REASON_UNHEALTHY: Reason
 REASON_UNSUPPORTED: Reason
 REASON_PROTECTED: Reason
+REASON_UNVERIFIED: Reason
 
 class ObjectRef(_message.Message):
     __slots__ = ("api_version", "kind", "namespace", "name")

@@ -10,13 +10,15 @@ import type { Chart, Releases, Target } from "./chart_pb.js";
 import { file_capstan_build_v1_chart } from "./chart_pb.js";
 import type { Fault, Location, ObjectRef } from "../../common/v1/common_pb.js";
 import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
+import type { Duration } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file capstan/build/v1/build.proto.
  */
 export const file_capstan_build_v1_build: GenFile = /*@__PURE__*/
-  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2J1aWxkLnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIp4HCgZTb3VyY2USDAoEcGF0aBgBIAEoCRILCgN1cmwYAiABKAkSDAoEdGV4dBgDIAEoCRIyCgVmaWxlcxgEIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuU291cmNlLkZpbGVzRW50cnkSDwoHYXJjaGl2ZRgFIAEoDBItCgltYW5pZmVzdHMYBiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EikKB3NvdXJjZXMYByADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIQCghib3VuZGFyeRgpIAEoCRIOCgZkaWdlc3QYCCABKAkSMgoLY3JlZGVudGlhbHMYCSABKAsyHS5jYXBzdGFuLmJ1aWxkLnYxLkNyZWRlbnRpYWxzEhIKCnBsYWluX2h0dHAYCiABKAgSEQoJcmVjdXJzaXZlGAsgASgIEjkKD2xvYWRfcmVzdHJpY3RvchgMIAEoDjIgLmNhcHN0YW4uYnVpbGQudjEuTG9hZFJlc3RyaWN0b3ISKgoHcmVvcmRlchgNIAEoDjIZLmNhcHN0YW4uYnVpbGQudjEuUmVvcmRlchITCgtlbmFibGVfaGVsbRgOIAEoCBIUCgxoZWxtX2NvbW1hbmQYDyABKAkSGQoRaGVsbV9rdWJlX3ZlcnNpb24YFSABKAkSGQoRaGVsbV9hcGlfdmVyc2lvbnMYFiADKAkSJgoFY2hhcnQYFyABKAsyFy5jYXBzdGFuLmJ1aWxkLnYxLkNoYXJ0EgwKBGZsdXgYECABKAgSLgoJb3ZlcnJpZGVzGBEgASgLMhsuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMSOgoJdmFyaWFibGVzGBIgAygLMicuY2Fwc3Rhbi5idWlsZC52MS5Tb3VyY2UuVmFyaWFibGVzRW50cnkSOAoOdmFyaWFibGVzX2Zyb20YEyADKAsyIC5jYXBzdGFuLmJ1aWxkLnYxLlZhcmlhYmxlU291cmNlEhkKEWxlbmllbnRfdmFyaWFibGVzGCggASgIEjAKCmRlY3J5cHRpb24YFCABKAsyHC5jYXBzdGFuLmJ1aWxkLnYxLkRlY3J5cHRpb24aLAoKRmlsZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjAKDlZhcmlhYmxlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEitwIKCU92ZXJyaWRlcxIRCgluYW1lc3BhY2UYASABKAkSEwoLbmFtZV9wcmVmaXgYAiABKAkSEwoLbmFtZV9zdWZmaXgYAyABKAkSDgoGaW1hZ2VzGAQgAygJEjcKBmxhYmVscxgFIAMoCzInLmNhcHN0YW4uYnVpbGQudjEuT3ZlcnJpZGVzLkxhYmVsc0VudHJ5EkEKC2Fubm90YXRpb25zGAYgAygLMiwuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMuQW5ub3RhdGlvbnNFbnRyeRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGjIKEEFubm90YXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJRCg5WYXJpYWJsZVNvdXJjZRIMCgRraW5kGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgRuYW1lGAMgASgJEhAKCG9wdGlvbmFsGAQgASgIIjkKCVNlY3JldFJlZhIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRILCgNrZXkYAyABKAkiigIKC0NyZWRlbnRpYWxzEhAKCHVzZXJuYW1lGAEgASgJEhAKCHBhc3N3b3JkGAIgASgJEhQKDGJlYXJlcl90b2tlbhgDIAEoCRIVCg1kb2NrZXJfY29uZmlnGAQgASgJEg8KB3NzaF9rZXkYBSABKAkSEwoLa25vd25faG9zdHMYBiABKAkSFwoPY2FfY2VydGlmaWNhdGVzGAcgASgJEhoKEmNsaWVudF9jZXJ0aWZpY2F0ZRgKIAEoCRISCgpjbGllbnRfa2V5GAsgASgJEisKBnNlY3JldBgIIAEoCzIbLmNhcHN0YW4uYnVpbGQudjEuU2VjcmV0UmVmEg4KBnNlcnZlchgJIAEoCCJMCgpEZWNyeXB0aW9uEhAKCGFnZV9rZXlzGAEgAygJEiwKB3NlY3JldHMYAiADKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLlNlY3JldFJlZiLoAQoITWFuaWZlc3QSLAoGb2JqZWN0GAEgASgLMhwuY2Fwc3Rhbi5jb21tb24udjEuT2JqZWN0UmVmEgwKBHRleHQYAiABKAkSKwoGb3JpZ2luGAMgASgLMhsuY2Fwc3Rhbi5jb21tb24udjEuTG9jYXRpb24SFgoOZ2VuZXJhdGVkX25hbWUYBCABKAkSGAoQc2Vuc2l0aXZlX2ZpZWxkcxgFIAMoCRIUCgxmcmVzaF9maWVsZHMYBiADKAkSFgoOZnJlZV9uYW1lc3BhY2UYByABKAgSEwoLcHJvdmlzaW9uYWwYCCABKAgi7QEKDEJ1aWxkUmVxdWVzdBIoCgZzb3VyY2UYASABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIoCgZmb3JtYXQYAiABKA4yGC5jYXBzdGFuLmJ1aWxkLnYxLkZvcm1hdBIRCgluYW1lc3BhY2UYAyABKAkSEAoIc2VsZWN0b3IYBCABKAkSEgoKZGVwbG95YWJsZRgFIAEoCBIoCgZ0YXJnZXQYBiABKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlRhcmdldBIQCgh2ZXJiYXRpbRgHIAEoCBIUCgxkZWZlcl9jaGFydHMYCCABKAgi8wEKDUJ1aWxkUmVzcG9uc2USLQoJbWFuaWZlc3RzGAEgAygLMhouY2Fwc3Rhbi5idWlsZC52MS5NYW5pZmVzdBIQCgh3YXJuaW5ncxgCIAMoCRIoCgZmYXVsdHMYAyADKAsyGC5jYXBzdGFuLmNvbW1vbi52MS5GYXVsdBIQCghyZXZpc2lvbhgEIAEoCRIMCgR0ZXh0GAUgASgJEiwKCHJlbGVhc2VzGAYgASgLMhouY2Fwc3Rhbi5idWlsZC52MS5SZWxlYXNlcxISCgpoYXNfY2hhcnRzGAcgASgIEhUKDWNoYXJ0X2FyY2hpdmUYCCABKAwqagoOTG9hZFJlc3RyaWN0b3ISHwobTE9BRF9SRVNUUklDVE9SX1VOU1BFQ0lGSUVEEAASHQoZTE9BRF9SRVNUUklDVE9SX1JPT1RfT05MWRABEhgKFExPQURfUkVTVFJJQ1RPUl9OT05FEAIqSAoHUmVvcmRlchIXChNSRU9SREVSX1VOU1BFQ0lGSUVEEAASEgoOUkVPUkRFUl9MRUdBQ1kQARIQCgxSRU9SREVSX05PTkUQAipCCgZGb3JtYXQSFgoSRk9STUFUX1VOU1BFQ0lGSUVEEAASDwoLRk9STUFUX1lBTUwQARIPCgtGT1JNQVRfSlNPThACMloKDEJ1aWxkU2VydmljZRJKCgVCdWlsZBIeLmNhcHN0YW4uYnVpbGQudjEuQnVpbGRSZXF1ZXN0Gh8uY2Fwc3Rhbi5idWlsZC52MS5CdWlsZFJlc3BvbnNlMAFCMVovY2Fwc3Rhbi5kZXYvY2xpZW50L2dlbi9jYXBzdGFuL2J1aWxkL3YxO2J1aWxkdjFiBnByb3RvMw", [file_capstan_build_v1_chart, file_capstan_common_v1_common]);
+  fileDesc("ChxjYXBzdGFuL2J1aWxkL3YxL2J1aWxkLnByb3RvEhBjYXBzdGFuLmJ1aWxkLnYxIoAICgZTb3VyY2USDAoEcGF0aBgBIAEoCRILCgN1cmwYAiABKAkSDAoEdGV4dBgDIAEoCRIyCgVmaWxlcxgEIAMoCzIjLmNhcHN0YW4uYnVpbGQudjEuU291cmNlLkZpbGVzRW50cnkSDwoHYXJjaGl2ZRgFIAEoDBItCgltYW5pZmVzdHMYBiADKAsyGi5jYXBzdGFuLmJ1aWxkLnYxLk1hbmlmZXN0EikKB3NvdXJjZXMYByADKAsyGC5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZRIQCghib3VuZGFyeRgpIAEoCRIOCgZkaWdlc3QYCCABKAkSMgoLY3JlZGVudGlhbHMYCSABKAsyHS5jYXBzdGFuLmJ1aWxkLnYxLkNyZWRlbnRpYWxzEhIKCnBsYWluX2h0dHAYCiABKAgSEQoJdGFnX3JhbmdlGDIgASgJEjQKDHZlcmlmaWNhdGlvbhgzIAEoCzIeLmNhcHN0YW4uYnVpbGQudjEuVmVyaWZpY2F0aW9uEhcKD3Bpbm5lZF9yZXZpc2lvbhg0IAEoCRIRCglyZWN1cnNpdmUYCyABKAgSOQoPbG9hZF9yZXN0cmljdG9yGAwgASgOMiAuY2Fwc3Rhbi5idWlsZC52MS5Mb2FkUmVzdHJpY3RvchIqCgdyZW9yZGVyGA0gASgOMhkuY2Fwc3Rhbi5idWlsZC52MS5SZW9yZGVyEhMKC2VuYWJsZV9oZWxtGA4gASgIEhQKDGhlbG1fY29tbWFuZBgPIAEoCRIZChFoZWxtX2t1YmVfdmVyc2lvbhgVIAEoCRIZChFoZWxtX2FwaV92ZXJzaW9ucxgWIAMoCRImCgVjaGFydBgXIAEoCzIXLmNhcHN0YW4uYnVpbGQudjEuQ2hhcnQSDAoEZmx1eBgQIAEoCBIuCglvdmVycmlkZXMYESABKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcxI6Cgl2YXJpYWJsZXMYEiADKAsyJy5jYXBzdGFuLmJ1aWxkLnYxLlNvdXJjZS5WYXJpYWJsZXNFbnRyeRI4Cg52YXJpYWJsZXNfZnJvbRgTIAMoCzIgLmNhcHN0YW4uYnVpbGQudjEuVmFyaWFibGVTb3VyY2USGQoRbGVuaWVudF92YXJpYWJsZXMYKCABKAgSMAoKZGVjcnlwdGlvbhgUIAEoCzIcLmNhcHN0YW4uYnVpbGQudjEuRGVjcnlwdGlvbhosCgpGaWxlc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaMAoOVmFyaWFibGVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASL1AgoJT3ZlcnJpZGVzEhEKCW5hbWVzcGFjZRgBIAEoCRITCgtuYW1lX3ByZWZpeBgCIAEoCRITCgtuYW1lX3N1ZmZpeBgDIAEoCRIOCgZpbWFnZXMYBCADKAkSNwoGbGFiZWxzGAUgAygLMicuY2Fwc3Rhbi5idWlsZC52MS5PdmVycmlkZXMuTGFiZWxzRW50cnkSQQoLYW5ub3RhdGlvbnMYBiADKAsyLC5jYXBzdGFuLmJ1aWxkLnYxLk92ZXJyaWRlcy5Bbm5vdGF0aW9uc0VudHJ5EigKB3BhdGNoZXMYByADKAsyFy5jYXBzdGFuLmJ1aWxkLnYxLlBhdGNoEhIKCmNvbXBvbmVudHMYCCADKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARoyChBBbm5vdGF0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiRQoFUGF0Y2gSDQoFcGF0Y2gYASABKAkSLQoGdGFyZ2V0GAIgASgLMh0uY2Fwc3Rhbi5idWlsZC52MS5QYXRjaFRhcmdldCKRAQoLUGF0Y2hUYXJnZXQSDQoFZ3JvdXAYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIMCgRraW5kGAMgASgJEgwKBG5hbWUYBCABKAkSEQoJbmFtZXNwYWNlGAUgASgJEhYKDmxhYmVsX3NlbGVjdG9yGAYgASgJEhsKE2Fubm90YXRpb25fc2VsZWN0b3IYByABKAkiagoMVmVyaWZpY2F0aW9uEhMKC2Nvc2lnbl9rZXlzGAEgAygJEhcKD2FsbG93ZWRfc2lnbmVycxgCIAEoCRIsCgdzZWNyZXRzGAMgAygLMhsuY2Fwc3Rhbi5idWlsZC52MS5TZWNyZXRSZWYiUQoOVmFyaWFibGVTb3VyY2USDAoEa2luZBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEbmFtZRgDIAEoCRIQCghvcHRpb25hbBgEIAEoCCI5CglTZWNyZXRSZWYSEQoJbmFtZXNwYWNlGAEgASgJEgwKBG5hbWUYAiABKAkSCwoDa2V5GAMgASgJIooCCgtDcmVkZW50aWFscxIQCgh1c2VybmFtZRgBIAEoCRIQCghwYXNzd29yZBgCIAEoCRIUCgxiZWFyZXJfdG9rZW4YAyABKAkSFQoNZG9ja2VyX2NvbmZpZxgEIAEoCRIPCgdzc2hfa2V5GAUgASgJEhMKC2tub3duX2hvc3RzGAYgASgJEhcKD2NhX2NlcnRpZmljYXRlcxgHIAEoCRIaChJjbGllbnRfY2VydGlmaWNhdGUYCiABKAkSEgoKY2xpZW50X2tleRgLIAEoCRIrCgZzZWNyZXQYCCABKAsyGy5jYXBzdGFuLmJ1aWxkLnYxLlNlY3JldFJlZhIOCgZzZXJ2ZXIYCSABKAgiYgoKRGVjcnlwdGlvbhIQCghhZ2Vfa2V5cxgBIAMoCRIsCgdzZWNyZXRzGAIgAygLMhsuY2Fwc3Rhbi5idWlsZC52MS5TZWNyZXRSZWYSFAoMa2V5X3NlcnZpY2VzGAMgAygJIugBCghNYW5pZmVzdBIsCgZvYmplY3QYASABKAsyHC5jYXBzdGFuLmNvbW1vbi52MS5PYmplY3RSZWYSDAoEdGV4dBgCIAEoCRIrCgZvcmlnaW4YAyABKAsyGy5jYXBzdGFuLmNvbW1vbi52MS5Mb2NhdGlvbhIWCg5nZW5lcmF0ZWRfbmFtZRgEIAEoCRIYChBzZW5zaXRpdmVfZmllbGRzGAUgAygJEhQKDGZyZXNoX2ZpZWxkcxgGIAMoCRIWCg5mcmVlX25hbWVzcGFjZRgHIAEoCBITCgtwcm92aXNpb25hbBgIIAEoCCLGAgoMQnVpbGRSZXF1ZXN0EigKBnNvdXJjZRgBIAEoCzIYLmNhcHN0YW4uYnVpbGQudjEuU291cmNlEigKBmZvcm1hdBgCIAEoDjIYLmNhcHN0YW4uYnVpbGQudjEuRm9ybWF0EhEKCW5hbWVzcGFjZRgDIAEoCRIQCghzZWxlY3RvchgEIAEoCRISCgpkZXBsb3lhYmxlGAUgASgIEigKBnRhcmdldBgGIAEoCzIYLmNhcHN0YW4uYnVpbGQudjEuVGFyZ2V0EhAKCHZlcmJhdGltGAcgASgIEhQKDGRlZmVyX2NoYXJ0cxgIIAEoCBIqCgdtYXhfYWdlGBQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhUKDXJlY29yZF9pbnB1dHMYFSABKAgSFAoMa25vd25faW5wdXRzGBYgASgMIqYCCg1CdWlsZFJlc3BvbnNlEi0KCW1hbmlmZXN0cxgBIAMoCzIaLmNhcHN0YW4uYnVpbGQudjEuTWFuaWZlc3QSEAoId2FybmluZ3MYAiADKAkSKAoGZmF1bHRzGAMgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQSEAoIcmV2aXNpb24YBCABKAkSDAoEdGV4dBgFIAEoCRIsCghyZWxlYXNlcxgGIAEoCzIaLmNhcHN0YW4uYnVpbGQudjEuUmVsZWFzZXMSEgoKaGFzX2NoYXJ0cxgHIAEoCBIVCg1jaGFydF9hcmNoaXZlGAggASgMEg4KBmlucHV0cxgUIAEoDBIRCgl1bmNoYW5nZWQYFSABKAgSDgoGc2lnbmVyGBYgASgJKmoKDkxvYWRSZXN0cmljdG9yEh8KG0xPQURfUkVTVFJJQ1RPUl9VTlNQRUNJRklFRBAAEh0KGUxPQURfUkVTVFJJQ1RPUl9ST09UX09OTFkQARIYChRMT0FEX1JFU1RSSUNUT1JfTk9ORRACKkgKB1Jlb3JkZXISFwoTUkVPUkRFUl9VTlNQRUNJRklFRBAAEhIKDlJFT1JERVJfTEVHQUNZEAESEAoMUkVPUkRFUl9OT05FEAIqQgoGRm9ybWF0EhYKEkZPUk1BVF9VTlNQRUNJRklFRBAAEg8KC0ZPUk1BVF9ZQU1MEAESDwoLRk9STUFUX0pTT04QAjJaCgxCdWlsZFNlcnZpY2USSgoFQnVpbGQSHi5jYXBzdGFuLmJ1aWxkLnYxLkJ1aWxkUmVxdWVzdBofLmNhcHN0YW4uYnVpbGQudjEuQnVpbGRSZXNwb25zZTABQjFaL2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9idWlsZC92MTtidWlsZHYxYgZwcm90bzM", [file_capstan_build_v1_chart, file_capstan_common_v1_common, file_google_protobuf_duration]);
 
 /**
  * Where manifests come from, and how to render them.
@@ -104,6 +106,29 @@ export type Source = Message<"capstan.build.v1.Source"> & {
    * @generated from field: bool plain_http = 10;
    */
   plainHttp: boolean;
+
+  /**
+   * A range of semantic versions, such as "1.x" or ">=1.2.0 <2". The newest tag in it is taken, of the git repository
+   * or the OCI repository at `url`, which then names no ref or tag itself.
+   *
+   * @generated from field: string tag_range = 50;
+   */
+  tagRange: string;
+
+  /**
+   * Who must have signed the git commit, OCI artifact or OCI chart at `url`. Nothing is rendered before that is known.
+   *
+   * @generated from field: capstan.build.v1.Verification verification = 51;
+   */
+  verification?: Verification | undefined;
+
+  /**
+   * The `revision` that an earlier build of this source returned. Just that is built, wherever the branch, tag or
+   * range has moved since, and with no request to the host of `url` while it is in the cache.
+   *
+   * @generated from field: string pinned_revision = 52;
+   */
+  pinnedRevision: string;
 
   /**
    * Also read the subdirectories of a directory that has no kustomization.
@@ -213,7 +238,8 @@ export const SourceSchema: GenMessage<Source> = /*@__PURE__*/
   messageDesc(file_capstan_build_v1_build, 0);
 
 /**
- * What `kustomize edit` would change in the top kustomization. A source that has none is given one.
+ * What `kustomize edit` would change in the top kustomization. A source that has none is given one, and so is what a
+ * chart renders.
  *
  * @generated from message capstan.build.v1.Overrides
  */
@@ -259,6 +285,20 @@ export type Overrides = Message<"capstan.build.v1.Overrides"> & {
    * @generated from field: map<string, string> annotations = 6;
    */
   annotations: { [key: string]: string };
+
+  /**
+   * Patches, which come after the kustomization's own.
+   *
+   * @generated from field: repeated capstan.build.v1.Patch patches = 7;
+   */
+  patches: Patch[];
+
+  /**
+   * Directories of kustomize components, relative to the source's `path`. They come after the kustomization's own.
+   *
+   * @generated from field: repeated string components = 8;
+   */
+  components: string[];
 };
 
 /**
@@ -267,6 +307,132 @@ export type Overrides = Message<"capstan.build.v1.Overrides"> & {
  */
 export const OverridesSchema: GenMessage<Overrides> = /*@__PURE__*/
   messageDesc(file_capstan_build_v1_build, 1);
+
+/**
+ * An entry of a kustomization's `patches`.
+ *
+ * @generated from message capstan.build.v1.Patch
+ */
+export type Patch = Message<"capstan.build.v1.Patch"> & {
+  /**
+   * A strategic merge patch or a JSON patch, in YAML or JSON.
+   *
+   * @generated from field: string patch = 1;
+   */
+  patch: string;
+
+  /**
+   * The objects to patch. A strategic merge patch without one names its object itself.
+   *
+   * @generated from field: capstan.build.v1.PatchTarget target = 2;
+   */
+  target?: PatchTarget | undefined;
+};
+
+/**
+ * Describes the message capstan.build.v1.Patch.
+ * Use `create(PatchSchema)` to create a new message.
+ */
+export const PatchSchema: GenMessage<Patch> = /*@__PURE__*/
+  messageDesc(file_capstan_build_v1_build, 2);
+
+/**
+ * Selects objects, as in a kustomization. An empty field matches any.
+ *
+ * @generated from message capstan.build.v1.PatchTarget
+ */
+export type PatchTarget = Message<"capstan.build.v1.PatchTarget"> & {
+  /**
+   * A pattern for the API group.
+   *
+   * @generated from field: string group = 1;
+   */
+  group: string;
+
+  /**
+   * A pattern for the API version.
+   *
+   * @generated from field: string version = 2;
+   */
+  version: string;
+
+  /**
+   * A pattern for the kind.
+   *
+   * @generated from field: string kind = 3;
+   */
+  kind: string;
+
+  /**
+   * A pattern for the name.
+   *
+   * @generated from field: string name = 4;
+   */
+  name: string;
+
+  /**
+   * A pattern for the namespace.
+   *
+   * @generated from field: string namespace = 5;
+   */
+  namespace: string;
+
+  /**
+   * A selector of labels.
+   *
+   * @generated from field: string label_selector = 6;
+   */
+  labelSelector: string;
+
+  /**
+   * A selector of annotations.
+   *
+   * @generated from field: string annotation_selector = 7;
+   */
+  annotationSelector: string;
+};
+
+/**
+ * Describes the message capstan.build.v1.PatchTarget.
+ * Use `create(PatchTargetSchema)` to create a new message.
+ */
+export const PatchTargetSchema: GenMessage<PatchTarget> = /*@__PURE__*/
+  messageDesc(file_capstan_build_v1_build, 3);
+
+/**
+ * The keys of which one must have signed a source. With no key that suits the source, the build fails.
+ *
+ * @generated from message capstan.build.v1.Verification
+ */
+export type Verification = Message<"capstan.build.v1.Verification"> & {
+  /**
+   * Public keys in PEM, as in cosign.pub, for an OCI artifact or chart.
+   *
+   * @generated from field: repeated string cosign_keys = 1;
+   */
+  cosignKeys: string[];
+
+  /**
+   * For a git commit: lines as in git's `gpg.ssh.allowedSignersFile`, or SSH public keys as in id_ed25519.pub.
+   *
+   * @generated from field: string allowed_signers = 2;
+   */
+  allowedSigners: string;
+
+  /**
+   * Secrets that hold more of either, in the key named, or else in "allowed_signers" and every key that ends in ".pub".
+   *
+   * @generated from field: repeated capstan.build.v1.SecretRef secrets = 3;
+   */
+  secrets: SecretRef[];
+};
+
+/**
+ * Describes the message capstan.build.v1.Verification.
+ * Use `create(VerificationSchema)` to create a new message.
+ */
+export const VerificationSchema: GenMessage<Verification> = /*@__PURE__*/
+  messageDesc(file_capstan_build_v1_build, 4);
 
 /**
  * A ConfigMap or Secret whose keys are variables.
@@ -308,7 +474,7 @@ export type VariableSource = Message<"capstan.build.v1.VariableSource"> & {
  * Use `create(VariableSourceSchema)` to create a new message.
  */
 export const VariableSourceSchema: GenMessage<VariableSource> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 2);
+  messageDesc(file_capstan_build_v1_build, 5);
 
 /**
  * A Secret, or one key of it, which is read as the caller.
@@ -343,7 +509,7 @@ export type SecretRef = Message<"capstan.build.v1.SecretRef"> & {
  * Use `create(SecretRefSchema)` to create a new message.
  */
 export const SecretRefSchema: GenMessage<SecretRef> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 3);
+  messageDesc(file_capstan_build_v1_build, 6);
 
 /**
  * What proves the caller's right to a URL.
@@ -436,7 +602,7 @@ export type Credentials = Message<"capstan.build.v1.Credentials"> & {
  * Use `create(CredentialsSchema)` to create a new message.
  */
 export const CredentialsSchema: GenMessage<Credentials> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 4);
+  messageDesc(file_capstan_build_v1_build, 7);
 
 /**
  * The keys for SOPS files. If none is given the server's own are used; on TCP, RBAC must grant that.
@@ -457,6 +623,14 @@ export type Decryption = Message<"capstan.build.v1.Decryption"> & {
    * @generated from field: repeated capstan.build.v1.SecretRef secrets = 2;
    */
   secrets: SecretRef[];
+
+  /**
+   * Where `sops keyservice` listens, as "unix://PATH" or "tcp://HOST:PORT" on loopback. Only the command line's own
+   * process takes this; a server has its flag.
+   *
+   * @generated from field: repeated string key_services = 3;
+   */
+  keyServices: string[];
 };
 
 /**
@@ -464,7 +638,7 @@ export type Decryption = Message<"capstan.build.v1.Decryption"> & {
  * Use `create(DecryptionSchema)` to create a new message.
  */
 export const DecryptionSchema: GenMessage<Decryption> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 5);
+  messageDesc(file_capstan_build_v1_build, 8);
 
 /**
  * One rendered object.
@@ -534,7 +708,7 @@ export type Manifest = Message<"capstan.build.v1.Manifest"> & {
  * Use `create(ManifestSchema)` to create a new message.
  */
 export const ManifestSchema: GenMessage<Manifest> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 6);
+  messageDesc(file_capstan_build_v1_build, 9);
 
 /**
  * What to build.
@@ -597,6 +771,29 @@ export type BuildRequest = Message<"capstan.build.v1.BuildRequest"> & {
    * @generated from field: bool defer_charts = 8;
    */
   deferCharts: boolean;
+
+  /**
+   * How old an answer of a remote host may be, such as which commit a branch is at. Calls with the same credentials
+   * share answers, failures included. By default only one that was asked for after this call arrived will do.
+   *
+   * @generated from field: google.protobuf.Duration max_age = 20;
+   */
+  maxAge?: Duration | undefined;
+
+  /**
+   * Reply with `inputs`, if the source is one repository, artifact or archive and the build fetches nothing else.
+   *
+   * @generated from field: bool record_inputs = 21;
+   */
+  recordInputs: boolean;
+
+  /**
+   * The `inputs` of an earlier reply. If the request is the same but for its archive, revision and `max_age`, and so is
+   * all that was read then, nothing is rendered and the reply is `unchanged`. A signature is checked all the same.
+   *
+   * @generated from field: bytes known_inputs = 22;
+   */
+  knownInputs: Uint8Array;
 };
 
 /**
@@ -604,7 +801,7 @@ export type BuildRequest = Message<"capstan.build.v1.BuildRequest"> & {
  * Use `create(BuildRequestSchema)` to create a new message.
  */
 export const BuildRequestSchema: GenMessage<BuildRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 7);
+  messageDesc(file_capstan_build_v1_build, 10);
 
 /**
  * A part of the result.
@@ -635,7 +832,7 @@ export type BuildResponse = Message<"capstan.build.v1.BuildResponse"> & {
 
   /**
    * What was fetched, in the first message, as Flux writes it: "main@sha1:HEX", "v1@sha256:HEX" or "sha256:HEX".
-   * The revisions of several sources are joined by commas.
+   * The revisions of several sources are joined by commas. A build that fails after its fetch sends it too.
    *
    * @generated from field: string revision = 4;
    */
@@ -668,6 +865,27 @@ export type BuildResponse = Message<"capstan.build.v1.BuildResponse"> & {
    * @generated from field: bytes chart_archive = 8;
    */
   chartArchive: Uint8Array;
+
+  /**
+   * For `record_inputs`, in the first message: which files and variables were read, and a digest of them. It is opaque.
+   *
+   * @generated from field: bytes inputs = 20;
+   */
+  inputs: Uint8Array;
+
+  /**
+   * `known_inputs` still hold at `revision`, so the earlier reply does too, and nothing follows.
+   *
+   * @generated from field: bool unchanged = 21;
+   */
+  unchanged: boolean;
+
+  /**
+   * For a source with a `verification`, in the first message: the principal or the fingerprint of the key that signed.
+   *
+   * @generated from field: string signer = 22;
+   */
+  signer: string;
 };
 
 /**
@@ -675,7 +893,7 @@ export type BuildResponse = Message<"capstan.build.v1.BuildResponse"> & {
  * Use `create(BuildResponseSchema)` to create a new message.
  */
 export const BuildResponseSchema: GenMessage<BuildResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_build_v1_build, 8);
+  messageDesc(file_capstan_build_v1_build, 11);
 
 /**
  * Which files a kustomization may read. Nothing outside the server's root, or outside a fetched tree, is ever read.
