@@ -1,7 +1,7 @@
 //! Checks a request once, into the types that the rules take.
 
 use capstan_api::{
-    Call, Error, Result,
+    Call, Error, Fault, Reason, Result,
     plan::v1::{self, Options},
     source,
 };
@@ -42,6 +42,17 @@ pub fn scope(set: &str, options: Options, run: Run, call: &Call, context_namespa
         rules: options.ignore.into_iter().map(rule).collect::<Result<_>>()?,
         ..Scope::default()
     })
+}
+
+/// Adds what a request says of rollbacks to its scope.
+pub fn rollback(scope: &mut Scope, restoration: Option<&v1::Restoration>, on_failure: bool) -> Result<()> {
+    if scope.set.is_none() && (on_failure || restoration.is_some()) {
+        let fault = Fault::new(Reason::InvalidRequest, "a rollback needs a set, which keeps the history");
+        return Err(fault.with_hint("name one with --set").into());
+    }
+    scope.left_alone = restoration.map(|restoration| restoration.left_alone.iter().map(Id::from).collect());
+    scope.rollback_on_failure = on_failure && scope.run == Run::Apply;
+    Ok(())
 }
 
 fn rule(v1::IgnoreRule { kind, namespace, name, paths, managers }: v1::IgnoreRule) -> Result<IgnoreRule> {

@@ -75,6 +75,7 @@ pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> 
         }
         objects.select(Resolved { ordinal, ..Resolved::new(position, desired, resource.clone(), served.is_some()) });
     }
+    scope.left_alone.iter().flatten().for_each(|id| objects.note(id.clone()));
     objects.faulty = !faults.is_empty();
     (objects, faults)
 }

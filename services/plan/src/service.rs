@@ -64,6 +64,8 @@ impl Plan {
         let built = async {
             let built = if request.destroy {
                 Built::default()
+            } else if request.restoration.is_some() {
+                Built { manifests: request.source.unwrap_or_default().manifests, ..Built::default() }
             } else {
                 build(self.build, call.clone(), request.source, aim).await?
             };
@@ -72,6 +74,7 @@ impl Plan {
         };
         let mut scope =
             request::scope(&request.set, options, run(request.destroy), &call, cluster.default_namespace())?;
+        request::rollback(&mut scope, request.restoration.as_ref(), request.rollback_on_failure)?;
         if request.read_only {
             scope.method = Method::ReadOnly;
         }
@@ -113,6 +116,7 @@ impl Plan {
         let options = asked.options.unwrap_or_default();
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let mut scope = request::scope(&asked.set, options, run(asked.destroy), &call, cluster.default_namespace())?;
+        request::rollback(&mut scope, asked.restoration.as_ref(), asked.rollback_on_failure)?;
         let rechecks: Vec<_> = asked.rechecks.into_iter().map(request::recheck).collect::<Result<_>>()?;
         scope.after_rollouts = asked.waits && approved.is_none() && rechecks.is_empty();
         if !rechecks.is_empty() {

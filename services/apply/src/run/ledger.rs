@@ -128,7 +128,7 @@ impl Ledger {
     /// Deletes the stored inventory.
     pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
         let _writing = self.writing.lock().await;
-        let stored = self.stored.lock().clone();
+        let mut stored = self.stored.lock().clone();
         stored.delete(cluster, set).await
     }
 }

@@ -21,7 +21,7 @@ pub async fn forget(cluster: &Cluster, set: &SetName) -> Result<SetInfo> {
     tokio::try_join!(lock::check(cluster), Inventory::existing(cluster, set))?;
     let lease = take_lease(cluster, set, &Report::new().0).await?;
     let forgetting = async {
-        let ((), inventory) = tokio::try_join!(lock::check(cluster), Inventory::existing(cluster, set))?;
+        let ((), mut inventory) = tokio::try_join!(lock::check(cluster), Inventory::existing(cluster, set))?;
         release_all(cluster, set, &inventory).await?;
         inventory.delete(cluster, set).await.map(|()| describe(set, &inventory))
     };

@@ -28,6 +28,7 @@ pub use credentials::kubeconfig::KubeOptions;
 pub use error::{ApiError, Cause};
 pub use read::discovery::Discovery;
 pub use read::list::{List, Query};
+pub use read::log::{Log, LogPart};
 pub use read::watch::Event;
 pub use refusal::Refusal;
 pub use request::{Request, Response};

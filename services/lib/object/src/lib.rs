@@ -4,10 +4,11 @@
 //! - [`Desired`] is a manifest made ready to send, with the [`Directives`] that its marks give.
 //! - [`managed`] reads who owns which field, and [`receipt`] turns that into proof that nothing has changed.
 //! - [`diff`] compares two states of an object, [`merge`] and [`patch`] work out the next one by its [`schema`] and
-//!   its kind's [`defaults`], and [`redact`] keeps secret values out of all that is shown.
+//!   its kind's [`defaults`], and [`redact`] keeps secret values out of all that is shown, such as by [`compare`].
 //! - [`references()`] finds what an object names, [`graph`] orders objects, and [`health`] says when one is ready.
 //! - A [`Write`] is a desired object with the [`Instruction`] for it, and [`loss`] says what a delete or an update loses.
 
+pub mod compare;
 mod contract;
 pub mod defaults;
 mod desired;

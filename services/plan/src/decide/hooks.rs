@@ -63,7 +63,9 @@ pub fn steps(snapshot: &Snapshot, digest: &str, members_change: bool) -> Vec<Hoo
     let has_run = |object: &Resolved, phase: Phase| {
         let record = record(snapshot, object);
         let settled = record.and_then(|record| record.settled.as_ref()).filter(|_| !phase.is_of_destroy());
+        let is_restored = scope.left_alone.is_some() || is_applied && inventory.runs.rolled_back;
         match record.and_then(|record| record.succeeded.get(&phase.into())).or(settled) {
+            _ if is_restored && !phase.is_of_destroy() => true,
             Some(source) => source == digest,
             None if phase.is_of_destroy() => false,
             None if scope.set.is_none() => !members_change,
@@ -94,6 +96,8 @@ pub fn steps(snapshot: &Snapshot, digest: &str, members_change: bool) -> Vec<Hoo
         if steps.len() == before {
             let why = if own.is_empty() {
                 "is a hook for another occasion"
+            } else if scope.left_alone.is_some() {
+                "is a hook, and a rollback runs none"
             } else {
                 "is a hook, and the source has not changed"
             };

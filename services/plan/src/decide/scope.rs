@@ -24,6 +24,10 @@ pub struct Scope {
     pub consents: Consents,
     /// Whether the deletes come only once the rollouts of Cluster API are over.
     pub after_rollouts: bool,
+    /// Set for a rollback, in which no hook runs: the members that have no manifest, and stay as they are.
+    pub left_alone: Option<Vec<Id>>,
+    /// Whether a failure of the apply would be rolled back.
+    pub rollback_on_failure: bool,
 }
 
 /// The kind of run that is planned.

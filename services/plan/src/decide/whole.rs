@@ -50,7 +50,7 @@ pub fn mass_prune(snapshot: &Snapshot, departures: &[Decision]) -> Option<Proble
     // The generations of a generated object count as one.
     let successors = replaced.iter().filter_map(|old| objects.successor(&old.id)).unique_by(|new| new.position);
     let desired = objects.selected.iter().filter(|object| snapshot.inventory.members.contains_key(object.id()));
-    let members = desired.count() + left.len() + successors.count();
+    let members = desired.count() + left.len() + successors.count() + scope.left_alone.iter().flatten().count();
     let deletes = left.iter().filter(|decision| decision.deletes()).count();
     let is_mass = deletes > 0 && (left.len() == members || (deletes > FEW && deletes * 2 > members));
     is_mass.then_some(Problem::MassPrune { deletes, members })

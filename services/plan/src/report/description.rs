@@ -1,10 +1,11 @@
 //! What is kept of an object's states once its decision is made.
 
 use capstan_api::plan::v1::MachineEffect;
+use capstan_object::compare::{Comparison, Detail, compare};
 use capstan_object::{Id, meta, redact::Secrecy};
 use serde_json::Value;
 
-use super::compare::{Comparison, Detail, compare, restarts_pods};
+use super::restarts::restarts_pods;
 use crate::decide::{
     decision::{Decision, Transition},
     guard::{Removal, Route},

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use capstan_object::meta;
+use capstan_object::{
+    compare::{Comparison, Detail, compare},
+    meta,
+};
 use serde_json::Value;
 
-use super::{
-    compare::{Comparison, Detail, compare},
-    description::Planned,
-};
+use super::description::Planned;
 use crate::decide::{decision::Action, live::Live, snapshot::Snapshot};
 
 pub fn pair(snapshot: &Snapshot, planned: &mut [Planned], detail: Detail) {

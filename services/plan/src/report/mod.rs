@@ -1,6 +1,5 @@
 //! What people, files and the apply service are told about a plan. Nothing that leaves here holds a secret value.
 
-mod compare;
 mod description;
 mod faults;
 mod generations;
@@ -8,12 +7,15 @@ mod hashes;
 mod machines;
 pub mod markdown;
 mod outcome;
+mod restarts;
 pub mod roles;
+mod rollback;
 pub mod saved;
 mod step;
 
+pub use capstan_object::compare::Detail;
+
 pub use self::{
-    compare::Detail,
     description::{Description, Planned},
     faults::{faults_at, faults_of, objection},
     machines::machine_effect,

@@ -6,16 +6,13 @@ use capstan_api::{
     Fault,
     plan::v1::{self, Basis, Change, Step, Summary},
 };
-use capstan_object::SetName;
+use capstan_object::{
+    SetName,
+    compare::{Detail, Replaced},
+};
 use itertools::Itertools;
 
-use super::{
-    compare::{Detail, Replaced},
-    description::Planned,
-    faults::faults_at,
-    generations,
-    step::step,
-};
+use super::{description::Planned, faults::faults_at, generations, rollback, step::step};
 use crate::decide::{decision::Action, scope::Run, snapshot::Snapshot};
 
 /// How many of the kinds that cannot be listed a note names.
@@ -83,9 +80,14 @@ impl Outcome {
                 "What the deletes take with them is not shown for kinds that cannot be listed: {kinds}{more}."
             ));
         }
-        if snapshot.objects.selected.is_empty() && snapshot.scope.run == Run::Apply && faults.is_empty() {
+        if snapshot.objects.selected.is_empty()
+            && snapshot.scope.run == Run::Apply
+            && snapshot.scope.left_alone.is_none()
+            && faults.is_empty()
+        {
             notes.push("The source has no objects, or the selector lets none through.".into());
         }
+        notes.extend(rollback::note(&snapshot, steps.iter().map(Reported::change)).filter(|_| has_changes));
         let summary = Summary { has_changes, notes, ..totals(&snapshot, &steps) };
         let basis = Basis { inventory_version: snapshot.inventory.version().into(), source_digest, ..Basis::default() };
         Self { snapshot, steps, faults, summary, basis }

@@ -1,12 +1,21 @@
-//! Asks what the caller may do.
+//! Asks who the caller is, and what they may do.
 
 use serde_json::{Value, json};
 
 use crate::{ApiError, Cluster, Request, Resource};
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+const IDENTITIES: &str = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
 
 impl Cluster {
+    /// The name by which the API server knows the caller.
+    pub async fn user(&self) -> Result<String, ApiError> {
+        let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let request = Request::post(IDENTITIES, review.to_string().into_bytes()).query("dryRun", "All");
+        let answer: Value = self.send(request).await?.json()?;
+        Ok(answer["status"]["userInfo"]["username"].as_str().unwrap_or_default().into())
+    }
+
     /// Whether the caller may do `verb` to an object. An empty namespace or name stands for all.
     pub async fn allows(&self, verb: &str, resource: &Resource, namespace: &str, name: &str) -> Result<bool, ApiError> {
         let Resource { group, plural, .. } = resource;

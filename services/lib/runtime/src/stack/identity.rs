@@ -7,13 +7,9 @@ use capstan_wire::{
     headers,
 };
 use futures::future::OptionFuture;
-use serde_json::Value;
 use tonic::Status;
 use tower::ServiceExt;
 use tracing::Span;
-
-const REVIEWS: &str = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
-const REVIEW: &str = r#"{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview"}"#;
 
 /// What a connection proves about the one who made it.
 #[derive(Clone, Debug)]
@@ -70,12 +66,8 @@ fn admit(claimed: Call, peer: Peer) -> Result<Call> {
 
 /// The name under which the API server knows the caller.
 async fn review(connector: &Connector, call: &Call) -> Result<String> {
-    let request = capstan_kube::Request::post(REVIEWS, REVIEW.into());
-    let answer: Value = connector.connect(call).await?.send(request).await?.json()?;
-    match answer["status"]["userInfo"]["username"].as_str() {
-        None | Some("" | "system:anonymous") => {
-            Err(Error::new(Reason::Unauthenticated, "the API server does not know the caller"))
-        }
-        Some(user) => Ok(user.into()),
+    match &*connector.connect(call).await?.user().await? {
+        "" | "system:anonymous" => Err(Error::new(Reason::Unauthenticated, "the API server does not know the caller")),
+        user => Ok(user.into()),
     }
 }

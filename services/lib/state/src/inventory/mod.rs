@@ -8,6 +8,7 @@
 //! | `key` | 32 random bytes, with which saved plans bind secret values |
 //! | `members.json.gz` | the members by kind and namespace with their receipts, the source's digest, the destroy hooks, and the [`runs`] |
 //! | `charts.json.gz` | if the source has charts, their revisions and generated values, in a format with its own version |
+//! | `history.json.gz` | the list of its revisions, a [`History`] with its own version too |
 
 mod contents;
 mod packed;
@@ -18,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Fault, Reason, Result, blocking};
 use capstan_object::{Id, SetName, meta};
+use jiff::Timestamp;
 use ring::{hmac, rand};
 use serde_json::{Value, json};
 
@@ -28,6 +30,10 @@ use capstan_kube::{
 
 pub use self::contents::{DestroyHook, Member, Role};
 use self::{packed::Packed, runs::Runs};
+use crate::{
+    gzip,
+    history::{History, Shelf, Unreadable},
+};
 
 /// The label that holds the ApplySet id on the parent.
 pub const ID_LABEL: &str = "applyset.kubernetes.io/id";
@@ -41,6 +47,7 @@ pub const NAMESPACES: &str = "applyset.kubernetes.io/additional-namespaces";
 const FORMAT: &str = "1";
 const MEMBERS: &str = "members.json.gz";
 const CHARTS: &str = "charts.json.gz";
+const HISTORY: &str = "history.json.gz";
 /// A Secret holds 1 MiB, and the other keys need a little of it.
 const MAX_PACKED_BYTES: usize = (1 << 20) - 1024;
 
@@ -57,6 +64,10 @@ pub struct Inventory {
     pub runs: Runs,
     /// What the build service has asked to be remembered of the source's charts. It has secret values.
     pub charts: Vec<u8>,
+    /// Its revisions.
+    pub history: History,
+    /// When it was first stored.
+    pub created: Option<Timestamp>,
     key: Vec<u8>,
     uid: String,
     version: String,
@@ -99,16 +110,24 @@ impl Inventory {
         }
         let data = |key: &str| BASE64_STANDARD.decode(parent["data"][key].as_str()?).ok();
         let damaged = || unusable("the inventory is damaged").with_hint("delete this Secret and apply again");
+        let later = || unusable("the inventory was written by a later Capstan").with_hint("upgrade Capstan");
         if data("format").ok_or_else(damaged)? != FORMAT.as_bytes() {
-            return Err(unusable("the inventory was written by a later Capstan").with_hint("upgrade Capstan"));
+            return Err(later());
         }
+        let unzipped = |key| data(key).map_or(Some(Vec::new()), |bytes| gzip::unzip(&bytes));
         let packed = data(MEMBERS).and_then(|bytes| Packed::read(&bytes)).ok_or_else(damaged)?;
         Ok(Self {
             members: packed.members(),
             destroy_hooks: packed.destroy_hooks(),
             source_digest: packed.source_digest,
             runs: packed.runs,
-            charts: data(CHARTS).map_or(Some(Vec::new()), |bytes| packed::unzip(&bytes)).ok_or_else(damaged)?,
+            charts: unzipped(CHARTS).ok_or_else(damaged)?,
+            history: match History::read(&unzipped(HISTORY).ok_or_else(damaged)?) {
+                Err(Unreadable::Damaged) => return Err(damaged()),
+                Err(Unreadable::Later) => return Err(later()),
+                Ok(history) => history,
+            },
+            created: meta::text(parent, "creationTimestamp").parse().ok(),
             key: data("key").ok_or_else(damaged)?,
             uid: meta::text(parent, "uid").into(),
             version: meta::text(parent, "resourceVersion").into(),
@@ -125,13 +144,29 @@ impl Inventory {
         (!self.key.is_empty()).then(|| hmac::Key::new(hmac::HMAC_SHA256, &self.key))
     }
 
-    /// Stores the inventory, unless the stored one has changed since it was read.
-    pub async fn write(&mut self, cluster: &Cluster, set: &SetName) -> Result<()> {
+    /// The uid of its Secret. Empty if it is not stored yet.
+    pub fn uid(&self) -> &str {
+        &self.uid
+    }
+
+    /// Where the contents of its revisions are. Nothing can be put there before the inventory is stored.
+    pub fn shelf(&self, cluster: &Cluster, set: &SetName) -> Shelf {
+        Shelf::new(cluster, set, &self.uid, &self.key)
+    }
+
+    /// Makes the key, if there is none yet.
+    pub fn make_key(&mut self) -> Result<()> {
         if self.key.is_empty() {
             let key = rand::generate::<[u8; 32]>(&rand::SystemRandom::new());
             self.key =
                 key.map_err(|_| Error::new(Reason::Internal, "the system gave no random bytes"))?.expose().into();
         }
+        Ok(())
+    }
+
+    /// Stores the inventory, unless the stored one has changed since it was read.
+    pub async fn write(&mut self, cluster: &Cluster, set: &SetName) -> Result<()> {
+        self.make_key()?;
         let (copy, name) = (self.clone(), set.clone());
         let parent = blocking(move || copy.to_parent(&name)).await??;
         let stored =
@@ -155,8 +190,13 @@ impl Inventory {
         (self.key, self.uid, self.version) = (written.key.clone(), written.uid.clone(), written.version.clone());
     }
 
-    /// Deletes the stored inventory, unless it has changed since it was read.
-    pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
+    /// Deletes the stored history and inventory, unless they have changed since they were read.
+    pub async fn delete(&mut self, cluster: &Cluster, set: &SetName) -> Result<()> {
+        // First the list, so that a kill leaves no revision whose parts are gone.
+        if self.history.clear() {
+            self.write(cluster, set).await?;
+        }
+        self.shelf(cluster, set).remove(&self.history.spare).await?;
         let options = json!({"preconditions": {"uid": self.uid, "resourceVersion": self.version}});
         let path = Resource::secrets().path(set.namespace(), &set.parent());
         match cluster.send(Request::delete(path, options.to_string().into())).await {
@@ -166,8 +206,9 @@ impl Inventory {
     }
 
     fn to_parent(&self, set: &SetName) -> Result<Value> {
-        let charts = (!self.charts.is_empty()).then(|| packed::zip(&self.charts));
-        let room = MAX_PACKED_BYTES.saturating_sub(charts.as_ref().map_or(0, Vec::len));
+        let optional = [(CHARTS, &self.charts), (HISTORY, &self.history.to_bytes())]
+            .map(|(key, bytes)| (!bytes.is_empty()).then(|| (key, gzip::zip(bytes))));
+        let room = MAX_PACKED_BYTES.saturating_sub(optional.iter().flatten().map(|(_, bytes)| bytes.len()).sum());
         // Receipts only save time, so they give way when there is no room for them.
         let fitting = [true, false].into_iter().map(|receipts| self.pack(receipts)).find(|p| p.len() <= room);
         let packed = fitting.ok_or_else(|| {
@@ -197,8 +238,8 @@ impl Inventory {
                         MEMBERS: BASE64_STANDARD.encode(packed),
                     },
                 });
-        if let Some(charts) = charts {
-            parent["data"][CHARTS] = BASE64_STANDARD.encode(charts).into();
+        for (key, bytes) in optional.into_iter().flatten() {
+            parent["data"][key] = BASE64_STANDARD.encode(bytes).into();
         }
         if !self.uid.is_empty() {
             parent["metadata"]["uid"] = self.uid.as_str().into();
@@ -263,7 +304,9 @@ mod tests {
             (read.destroy_hooks[0].id.name.as_str(), read.source_digest.len(), read.key.len()),
             ("farewell", 20, 32)
         );
-        assert!(Inventory::from_parent(&read.to_parent(&set()).unwrap()).unwrap() == read);
+        assert!(
+            Inventory::from_parent(&read.to_parent(&set()).unwrap()).unwrap() == Inventory { created: None, ..read }
+        );
     }
 
     #[test]

@@ -1,20 +1,15 @@
 //! `members.json.gz` in format 1. These types are the format: none of them is used for anything else.
 
-use std::{
-    collections::BTreeMap,
-    io::{Read, Write},
-};
+use std::collections::BTreeMap;
 
 use capstan_object::{Id, group_of};
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
 use super::{
     contents::{DestroyHook, Member, Role},
     runs::Runs,
 };
-
-const MAX_UNPACKED_BYTES: u64 = 64 << 20;
+use crate::gzip::{unzip, zip};
 
 type By<T> = BTreeMap<String, T>;
 
@@ -55,16 +50,6 @@ struct Object {
     kind: String,
     namespace: String,
     name: String,
-}
-
-pub fn unzip(bytes: &[u8]) -> Option<Vec<u8>> {
-    let mut plain = Vec::new();
-    GzDecoder::new(bytes).take(MAX_UNPACKED_BYTES).read_to_end(&mut plain).ok().map(|_| plain)
-}
-
-pub fn zip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("memory takes any bytes")
 }
 
 impl Packed {

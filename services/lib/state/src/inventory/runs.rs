@@ -21,6 +21,9 @@ pub struct Runs {
     /// Set from a run that has failed until one succeeds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<FailedRun>,
+    /// The set has been rolled back to its `source_digest`, so whatever `hooks` says, none is due for that source.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rolled_back: bool,
 }
 
 /// What one hook has done. Each text is the digest of a whole source.

@@ -75,8 +75,11 @@ impl<'a> Doom<'a> {
                 open.extend(self.followers(index));
             }
         }
-        let is_own_inventory =
-            |object: &Metadata| object.parent.as_ref().is_some_and(|parent| self.snapshot.scope.is_own(&parent.id));
+        // The inventory owns the Secrets of the set's history.
+        let is_own_inventory = |object: &Metadata| {
+            object.parent.as_ref().is_some_and(|parent| self.snapshot.scope.is_own(&parent.id))
+                || object.id.is_secret() && object.owners.iter().any(|owner| owner.uid == self.snapshot.inventory.uid())
+        };
         let others = reached.into_iter().map(|index| self.census.objects[index]);
         let others =
             others.filter(|object| object.id != removal.object.id && !object.terminating && !is_own_inventory(object));

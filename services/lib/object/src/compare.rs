@@ -3,17 +3,16 @@
 use std::time::Duration;
 
 use capstan_api::plan::v1::FieldChange;
-use capstan_object::{
-    Lookup, Path,
-    diff::{self, Difference},
-    managed::{self, Shape},
-    meta, pod_template,
-    redact::{MASK, Secrecy},
-};
 use serde_json::Value;
 use similar::TextDiff;
 
-use crate::decide::decision::Action;
+use crate::{
+    Lookup, Path,
+    diff::{self, Difference},
+    managed::{self, Shape},
+    meta,
+    redact::{MASK, Secrecy},
+};
 
 const MAX_FIELDS: usize = 200;
 const MAX_VALUE_BYTES: usize = 4 << 10;
@@ -23,6 +22,7 @@ const DIFF_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A live value that a change replaces.
 pub struct Replaced {
+    /// The field.
     pub path: String,
     /// As it is shown.
     pub masked: Option<Value>,
@@ -33,7 +33,9 @@ pub struct Replaced {
 /// Whether changes get unified diffs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
+    /// They do.
     Diffs,
+    /// They get only their fields, and a create or a delete nothing.
     Brief,
 }
 
@@ -44,10 +46,13 @@ pub struct Comparison {
     pub fields: Vec<FieldChange>,
     /// How many change in all.
     pub count: usize,
+    /// The earlier value of each.
     pub replaced: Vec<Replaced>,
+    /// A unified diff of the states as YAML, from "live" to "planned".
     pub diff: String,
 }
 
+/// Compares two states, of which one may be absent.
 pub fn compare(before: Option<&Value>, after: Option<&Value>, with_status: bool, detail: Detail) -> Comparison {
     let mut comparison = Comparison::default();
     if detail == Detail::Brief && (before.is_none() || after.is_none()) {
@@ -111,22 +116,4 @@ fn unified(old: Option<&Value>, new: Option<&Value>) -> String {
         MAX_DIFF_BYTES,
         "\n\\ The rest of the diff is cut.\n",
     )
-}
-
-/// Whether going from one state to the other replaces running Pods.
-pub fn restarts_pods(action: &Action, before: &Value, after: &Value) -> bool {
-    let (Some(old), Some(new), spec) = (pod_template(before), pod_template(after), &after["spec"]) else {
-        return false;
-    };
-    let images =
-        |pod: &Value| meta::items(&pod["spec"]["containers"]).iter().map(|c| c["image"].clone()).collect::<Vec<_>>();
-    let running = before["spec"]["replicas"] != 0 && spec["replicas"] != 0;
-    match (action, after["kind"].as_str().unwrap_or_default()) {
-        (Action::Recreate(_), kind) => running && kind != "PodTemplate",
-        (Action::Update(_), "Pod") => images(old) != images(new),
-        (Action::Update(_), "Deployment" | "StatefulSet" | "DaemonSet" | "Rollout") => {
-            running && old != new && spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete"
-        }
-        _ => false,
-    }
 }
