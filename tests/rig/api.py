@@ -6,6 +6,7 @@ A kind is named alone ("Deployment"), or with its version ("cluster.x-k8s.io/v1b
 import http.client
 import json
 import ssl
+import time
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -21,6 +22,7 @@ PATCH_TYPES = {
     "json": "application/json-patch+json",
 }
 DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+RETRIES = 10
 
 
 class ApiError(Exception):
@@ -48,7 +50,12 @@ class Api:
         if path in ("/api", "/apis"):
             headers["Accept"] = DISCOVERY
         target = f"{path}?{urlencode(query)}" if query else path
-        response, data = self._exchange(method, target, None if body is None else json.dumps(body), headers)
+        for _ in range(RETRIES):
+            response, data = self._exchange(method, target, None if body is None else json.dumps(body), headers)
+            # A kind's cache is being filled, as after a change of its CRD.
+            if response.status != 429 or not (pause := response.getheader("Retry-After")):
+                break
+            time.sleep(int(pause))
         if response.status >= 300:
             raise ApiError(response.status, data)
         return json.loads(data) if "json" in response.getheader("Content-Type", "") else data

@@ -1,6 +1,6 @@
 //! The live objects that a source names, or that are the members of a set.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, convert::identity};
 
 use capstan_api::{
     Error, Result, blocking,
@@ -8,9 +8,9 @@ use capstan_api::{
     reply::Sender,
 };
 use capstan_kube::{Cluster, Discovery, Event, Query, Resource};
-use capstan_object::{Desired, Directives, Id, meta, redact::Secrecy};
+use capstan_object::{Desired, Id, meta, redact::Secrecy};
 use capstan_state::inventory::Inventory;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -22,6 +22,9 @@ use crate::{
     observe,
 };
 
+const BATCH: usize = 256;
+const BATCHES_AT_ONCE: usize = 4;
+
 /// A set's members, each with no more than its name.
 pub fn members(inventory: &Inventory, discovery: &Discovery) -> Objects {
     let mut objects = Objects::default();
@@ -29,8 +32,7 @@ pub fn members(inventory: &Inventory, discovery: &Discovery) -> Objects {
         let served = discovery.readable(&member.api_version, &id.kind);
         let api_version = served.map_or_else(|| member.api_version.clone(), Resource::api_version);
         let body = json!({"apiVersion": api_version, "kind": id.kind, "metadata": {"name": id.name}});
-        let (directives, generated_name, fresh) = (Directives::default(), String::new(), Vec::new());
-        let desired = Desired { id: id.clone(), body, status: None, origin: None, generated_name, directives, fresh };
+        let desired = Desired { id: id.clone(), ..Desired::of(body) };
         objects.select(Resolved::new(position, desired, served.cloned().unwrap_or_default(), served.is_some()));
     }
     objects
@@ -40,23 +42,29 @@ fn named(objects: &Objects) -> impl Iterator<Item = &Resolved> {
     objects.selected.iter().filter(|resolved| !resolved.desired.has_generate_name())
 }
 
-/// Masks and sends the live states of objects.
-async fn send(out: &Sender<GetResponse>, states: Vec<(&Resolved, Option<Value>)>) -> Result<()> {
-    let secrecy = |resolved: &Resolved, live: Value| (Secrecy::of([&live, resolved.body()]), live);
-    let states: Vec<_> = states
-        .into_iter()
-        .map(|(resolved, live)| (resolved.desired.reference(), live.map(|live| secrecy(resolved, live))))
-        .collect();
-    let show = |(object, live): (_, Option<(Secrecy, Value)>)| {
-        let text = live.map(|(secrecy, mut live)| {
+/// Masks and sends the live states of objects. Each is made a tree by `parse`, and only while it is masked.
+async fn send<S: Send + 'static>(
+    out: &Sender<GetResponse>,
+    states: Vec<(&Resolved, Option<S>)>,
+    parse: fn(S) -> Value,
+) -> Result<()> {
+    let show = move |(object, secrecy, live): (_, Secrecy, Option<S>)| {
+        let text = live.map(parse).map(|mut live| {
             live["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
-            secrecy.mask(&mut live);
+            secrecy.and([&live]).mask(&mut live);
             live.to_string()
         });
         LiveObject { object: Some(object), exists: text.is_some(), text: text.unwrap_or_default() }
     };
-    let objects: Vec<_> = blocking(move || states.into_iter().map(show).collect()).await?;
-    out.send_all(objects, |objects| GetResponse { objects, ..GetResponse::default() }).await
+    let states =
+        states.into_iter().map(|(resolved, live)| (resolved.desired.reference(), Secrecy::of([resolved.body()]), live));
+    let batches: Vec<Vec<_>> = states.chunks(BATCH).into_iter().map(Vec::from_iter).collect();
+    let shown = stream::iter(batches).map(|batch| blocking(move || batch.into_iter().map(show).collect()));
+    let mut shown = shown.buffered(BATCHES_AT_ONCE);
+    while let Some(objects) = shown.try_next().await? {
+        out.send_all(objects, |objects| GetResponse { objects, ..GetResponse::default() }).await?;
+    }
+    Ok(())
 }
 
 /// Sends each object once.
@@ -73,18 +81,18 @@ pub async fn once(
     observe::live::look_up(cluster, &mut live, readers.collect()).await;
     let (found, faults): (Vec<_>, Vec<_>) = named(objects)
         .map(|resolved| match live.get(resolved.id()) {
-            Ok(live) => itertools::Either::Left((resolved, live.map(|live| live.parse()))),
+            Ok(live) => itertools::Either::Left((resolved, live)),
             Err(error) => itertools::Either::Right(resolved.desired.blame(error.into())),
         })
         .partition_map(|either| either);
-    send(out, found).await?;
+    send(out, found, |live| live.parse()).await?;
     Error::check(faults)
 }
 
 /// Sends each object, and again whenever it changes, until the caller leaves.
 pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetResponse>) -> Result<()> {
     let (served, unserved): (Vec<_>, Vec<_>) = named(objects).partition(|resolved| resolved.served);
-    send(out, unserved.into_iter().map(|resolved| (resolved, None)).collect()).await?;
+    send(out, unserved.into_iter().map(|resolved| (resolved, None)).collect(), identity).await?;
 
     let groups = served.into_iter().into_group_map_by(|resolved| (&resolved.resource, &resolved.id().namespace));
     let groups: Vec<Vec<&Resolved>> = groups.into_values().collect();
@@ -113,7 +121,7 @@ pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetRespons
                 changed.push((resolved, live));
             }
         }
-        send(out, changed).await?;
+        send(out, changed, identity).await?;
     }
     Ok(())
 }

@@ -26,6 +26,12 @@ pub struct Desired {
 }
 
 impl Desired {
+    /// An object that comes from no source, as it is.
+    pub fn of(body: Value) -> Self {
+        let (id, directives) = (Id::of(&body), Directives::of(&body));
+        Self { id, body, status: None, origin: None, generated_name: String::new(), directives, fresh: Vec::new() }
+    }
+
     /// Reads a JSON manifest and puts it into `namespace`, which is empty for a cluster-scoped kind.
     pub fn new(manifest: &Manifest, namespace: &str, set: Option<&SetName>) -> Result<Self> {
         let place = |fault: Fault| Fault { object: manifest.object.clone(), ..fault.at(manifest.origin.clone()) };

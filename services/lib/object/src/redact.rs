@@ -77,21 +77,26 @@ pub struct Secrecy {
 impl Secrecy {
     /// Reads the kind and the annotations of each state.
     pub fn of<'a>(states: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut secrecy = Self::default();
+        Self::default().and(states)
+    }
+
+    /// Adds what more states of the object say.
+    #[must_use]
+    pub fn and<'a>(mut self, states: impl IntoIterator<Item = &'a Value>) -> Self {
         for state in states {
-            secrecy.is_secret |= Id::of(state).is_secret();
+            self.is_secret |= Id::of(state).is_secret();
             let listed = meta::annotation(state, SENSITIVE).into_iter().flat_map(|list| {
                 // A pointer's key may hold a comma, so whole lines count too.
                 split_paths(list).into_iter().chain(list.lines())
             });
-            secrecy.patterns.extend(listed.filter_map(|path| path.parse().ok()));
+            self.patterns.extend(listed.filter_map(|path| path.parse().ok()));
         }
-        if secrecy.is_secret {
-            secrecy.patterns.extend(["data", "stringData"].map(|key| Path::fields([key]).join(Segment::Any)));
+        if self.is_secret {
+            self.patterns.extend(["data", "stringData"].map(|key| Path::fields([key]).join(Segment::Any)));
         }
-        secrecy.patterns.sort();
-        secrecy.patterns.dedup();
-        secrecy
+        self.patterns.sort();
+        self.patterns.dedup();
+        self
     }
 
     /// Whether the object has no secret fields.

@@ -182,11 +182,9 @@ impl World {
         for (position, manifest) in self.source.iter().enumerate() {
             let mut body = manifest.clone().labelled(&set("ours"));
             meta::drop_server_fields(&mut body);
-            let (id, directives) = (Id::of(&body), Directives::of(&body));
-            let generated_name = crate::decide::objects::strip_hash(&id.name).unwrap_or_default().into();
-            let resource = resource(&id.kind);
-            let desired =
-                Desired { fresh: Vec::new(), id, body, status: None, origin: None, generated_name, directives };
+            let mut desired = Desired::of(body);
+            desired.generated_name = crate::decide::objects::strip_hash(&desired.id.name).unwrap_or_default().into();
+            let resource = resource(&desired.id.kind);
             objects.select(Resolved::new(position, desired, resource, true));
         }
         let (cluster, mut inventory) = (self.cluster(), Inventory::default());
