@@ -6,6 +6,8 @@ objects back. CAPSTAN_TRUTH_EDITS sets the number of edits, and CAPSTAN_TRUTH_SE
 import os
 
 import pytest
+from truth.kinds import definitions
+from truth.rare import RARE
 from truth.trial import Trial
 
 from rig import ControlPlane
@@ -31,20 +33,40 @@ FLAGS = [f"--disable-admission-plugins={','.join(PLUGINS)}", "--enable-garbage-c
 FLAGS += ["--feature-gates=ContainerStopSignals=true,ImageVolume=true"]
 
 
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("plane"), audit=False, flags=FLAGS) as plane:
+        for definition in definitions(plane.api):
+            plane.api.create(definition)
+        yield plane
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_edits_that_few_seeds_draw(offline, plane, tmp_path, thorough):
+    trial = Trial(offline, plane, tmp_path, SEED, copies=0)
+    for maker, *manifests in RARE:
+        trial.follow(maker, *manifests)
+    trial.make("rare")
+    for _ in range(2):
+        trial.round(thorough, recreate=False)
+    trial.settle()
+    trial.remove()
+    assert not trial.untruths
+    assert not trial.counts["refused"]
+
+
 @pytest.mark.timeout(300 + EDITS)
-def test_a_plan_shows_what_the_apply_changes_and_the_result_is_that_of_a_create(offline, tmp_path):
-    (tmp_path / "plane").mkdir()
-    with ControlPlane(tmp_path / "plane", audit=False, flags=FLAGS) as plane:
-        trial, life = Trial(offline, plane, tmp_path, SEED, COPIES), 0
-        while trial.counts["edits"] < EDITS:
-            trial.make(life)
-            for number in range(3):
-                trial.round(thorough=(life + number) % 2 == 1, recreate=(life + number) % 3 == 2)
-            trial.settle()
-            trial.remove()
-            trial.grow()
-            life += 1
-            print(dict(trial.counts), f"{len(trial.untruths)} untruths", flush=True)
+def test_a_plan_shows_what_the_apply_changes_and_the_result_is_that_of_a_create(offline, plane, tmp_path):
+    trial, life = Trial(offline, plane, tmp_path, SEED, COPIES), 0
+    while trial.counts["edits"] < EDITS:
+        trial.make(life)
+        for number in range(3):
+            trial.round(thorough=(life + number) % 2 == 1, recreate=(life + number) % 3 == 2)
+        trial.settle()
+        trial.remove()
+        trial.grow()
+        life += 1
+        print(dict(trial.counts), f"{len(trial.untruths)} untruths", flush=True)
     assert not trial.untruths, {title: len(stories) for title, stories in trial.untruths.items()}
     assert all(
         trial.counts[word] for word in ("add", "change", "empty", "drop", "kubectl", "helm 3", "ACTION_RECREATE")

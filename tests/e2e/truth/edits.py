@@ -176,7 +176,11 @@ class Editor:
             value = ABSENT
         elif place.type == "string" and (named := re.findall(r"""["']([\w./:-]+)["']""", advice)):
             value = self._rng.choice(named)
-        elif place.type == "integer" and (bounds := re.search(r"(\d+)(?:-| and )(\d+)", advice)):
+        elif (
+            place.type == "integer"
+            and place.label not in self._scarce
+            and (bounds := re.search(r"(\d+)(?:-| and )(\d+)", advice))
+        ):
             value = self._rng.randint(*sorted(map(int, bounds.groups())))
         else:
             value = self._value(place, refused=True)

@@ -65,6 +65,8 @@ def anonymous(stored, manifest):
         for key in ("controller-uid", "job-name"):
             put(result, ("metadata", "labels", key), ABSENT)
             put(result, ("metadata", "labels", f"batch.kubernetes.io/{key}"), ABSENT)
+    if stored.get("aggregationRule") is not None:  # its rules are its controller's
+        put(result, ("rules",), ABSENT)
     if stored["kind"] == "Service":
         ports = [("spec", "ports", index, "nodePort") for index in range(len(result["spec"].get("ports", [])))]
         for path in [
@@ -101,4 +103,6 @@ def replacement(live, edit):
     result["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"]
     if "ipFamilyPolicy" in result.get("spec", {}) and not edit.manifest["spec"].get("ipFamilyPolicy"):
         del result["spec"]["ipFamilyPolicy"]  # allocated with the addresses
+    if families := get(edit.manifest, ("spec", "ipFamilies")) if live["kind"] == "Service" else None:
+        put(result, ("spec", "ipFamilies"), families)  # a second one is allocated too
     return result

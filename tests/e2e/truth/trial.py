@@ -3,7 +3,7 @@
 import json
 import random
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rig import ApiError
 from rig.plans import Plan
@@ -12,7 +12,7 @@ from rig.sets import Set
 from . import judge
 from .edits import PART_OF, Edit, Editor
 from .fields import copy
-from .kinds import LEAST, definitions
+from .kinds import LEAST
 from .schemas import Place
 
 CONSENT = ("--adopt", "--allow-data-loss")
@@ -25,6 +25,8 @@ class Subject:
     schema: Place
     start: Edit
     edit: Edit
+    first_maker: str = ""
+    script: list = None
     maker: str = ""
     manifest: dict = None
     live: dict = None
@@ -60,8 +62,6 @@ class Trial:
         self.api, self.rng = plane.api, random.Random(seed)
         self.editor, self.counts, self.untruths = Editor(self.api, self.rng), Counter(), defaultdict(list)
         self.shop = Set(capstan.using(plane.kubeconfig), plane, plane.namespace(), folder)
-        for definition in definitions(self.api):
-            self.api.create(definition)
         self.subjects, self.retired = [], []
         for least in LEAST:
             schema, manifest = Place.of(self.api, least["apiVersion"], least["kind"]), copy(least)
@@ -77,6 +77,21 @@ class Trial:
         self.subjects, self.retired = self.subjects + self.retired, []
         for one in self.subjects:
             one.edit = self.editor.edit(one.schema, one.edit.manifest, one.edit.fresh, "add")
+
+    def follow(self, maker, first, *later):
+        """Adds an object that goes through these manifests, and not through random edits."""
+        first, *later = (self.scripted(manifest) for manifest in (first, *later))
+        self.subjects.append(Subject(None, first, first, maker, later))
+
+    def scripted(self, manifest):
+        manifest = manifest | {"metadata": manifest["metadata"] | {"namespace": self.shop.namespace}}
+        return Edit("change", (), manifest, self.editor.fresh(manifest))
+
+    def next_edit(self, one):
+        if one.script is None:
+            return self.editor.edit(one.schema, one.manifest, one.edit.fresh)
+        edit = one.script.pop(0) if one.script else one.edit
+        return replace(edit, manifest=edit.manifest | {"metadata": one.manifest["metadata"]})
 
     def run(self, command, manifests, *flags):
         source = self.shop.folder / "all.yaml"
@@ -111,7 +126,7 @@ class Trial:
         for number, one in enumerate(self.subjects):
             one.manifest, one.excused = copy(one.edit.manifest), set()
             one.manifest["metadata"]["name"] = f"o-{life}-{number}"
-            one.maker = self.rng.choice(["capstan", "kubectl", "kubectl", "helm 3", "helm 4"])
+            one.maker = one.first_maker or self.rng.choice(["capstan", "kubectl", "kubectl", "helm 3", "helm 4"])
             if one.maker != "capstan":
                 one.live = deliver(self.api, one.manifest, one.maker)
         ours = [one for one in self.subjects if one.maker == "capstan"]
@@ -155,7 +170,7 @@ class Trial:
         way, flags = "thorough" if thorough else "receipts", ["--thorough"] * thorough + ["--recreate"] * recreate
         saved, last = self.shop.folder / "plan.json", {}
         for one in self.subjects:
-            last[one.name], one.edit = one.edit, self.editor.edit(one.schema, one.manifest, one.edit.fresh)
+            last[one.name], one.edit = one.edit, self.next_edit(one)
         changes, faults = self.plan([one.edit.manifest for one in self.subjects], *flags)
         for one in list(self.subjects):
             if fault := faults.get(one.name):

@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Fault, Location, ObjectRef, Reason, Result, build::v1::Manifest};
 use serde_json::{Map, Value};
 
-use crate::{Directives, Id, Path, SetName, defaults, is_built_in, meta, redact, references::kind_of};
+use crate::{Directives, Id, Path, SetName, defaults, meta, redact, references::kind_of};
 
 /// An object as the source wants it. It has no `Debug`, since it can hold Secret values.
 #[derive(Clone)]
@@ -142,12 +142,11 @@ fn clean(body: &mut Value, namespace: &str) {
     {
         Path::fields(["parameters"]).remove(body);
     }
-    let built_in = is_built_in(kind_of(body).0);
     if let Some(spec) = body.get_mut("spec") {
         drop_null_timestamps(spec);
-        if built_in {
-            drop_blank_protocols(spec);
-        }
+    }
+    if defaults::are_known(body) {
+        defaults::drop_unsaid(body);
     }
     let field = Path::fields(["metadata", "namespace"]);
     if namespace.is_empty() { drop(field.remove(body)) } else { field.set(body, namespace.into()) }
@@ -161,20 +160,6 @@ fn drop_null_timestamps(value: &mut Value) {
     }
     for key in ["template", "jobTemplate", "spec"] {
         map.get_mut(key).map(drop_null_timestamps);
-    }
-}
-
-/// A port's protocol is a part of its key. A blank one is stored as TCP, and the next apply would add the port again.
-fn drop_blank_protocols(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_blank_protocols),
-        Value::Object(map) => map.retain(|key, inner| {
-            if ["containers", "initContainers", "jobTemplate", "ports", "spec", "template"].contains(&key.as_str()) {
-                drop_blank_protocols(inner);
-            }
-            key != "protocol" || !defaults::is_blank(inner)
-        }),
-        _ => {}
     }
 }
 

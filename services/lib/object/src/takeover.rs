@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Id, Path, Segment,
+    Id, Path, Segment, is_built_in,
     managed::{Entry, Shape, segment, union, unite},
     meta::{self, MANAGER},
 };
@@ -67,6 +67,9 @@ pub(crate) fn ours_and_others(live: &Value, managers: &[String], claimed: &[Path
     {
         unite(&mut fields, &json!({"f:data": keys}));
     }
+    if is_built_in(&Id::of(live).group) {
+        name_ports_as_stored(&mut fields);
+    }
     let others = union(others);
     for path in claimed.iter().filter(|path| !path.get(live).is_some_and(is_hollow)) {
         if let Some((node, value)) = entry_for(path, live, &mut fields, &others) {
@@ -74,6 +77,19 @@ pub(crate) fn ours_and_others(live: &Value, managers: &[String], claimed: &[Path
         }
     }
     (fields, others)
+}
+
+/// Whoever applied a port with a blank protocol owns it under that key, though it is stored as TCP.
+fn name_ports_as_stored(fields: &mut Value) {
+    const BLANKS: [&str; 2] = [r#""protocol":""}"#, r#""protocol":null}"#];
+    let Some(map) = fields.as_object_mut() else { return };
+    let renamed =
+        |key: &String| Some((key.clone(), BLANKS.iter().find_map(|blank| key.strip_suffix(blank))?.to_owned()));
+    for (key, start) in map.keys().filter_map(renamed).collect::<Vec<_>>() {
+        let item = map.remove(&key).unwrap_or_default();
+        unite(map.entry(format!(r#"{start}"protocol":"TCP"}}"#)).or_insert_with(|| item.clone()), &item);
+    }
+    map.values_mut().for_each(name_ports_as_stored);
 }
 
 /// The part of our field set that is about the value at `path`, which is made if need be, and that value.

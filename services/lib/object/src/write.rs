@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::{
-    Desired, Mode, Path, defaults, is_built_in,
+    Desired, Mode, Path, Segment, defaults, is_built_in,
     managed::{self, Entry, Shape},
     merge::{self, Apply},
     meta, patch,
@@ -114,10 +114,19 @@ impl<'a> Write<'a> {
         Apply { body, take_over: &self.instruction.take_over, claimed: &self.instruction.claimed }
     }
 
-    /// What the patch before the apply makes of `live`. No value changes but those that are emptied.
+    /// What the patch before the apply makes of `live`. No value changes but those that are emptied, and the `type`
+    /// of a union that has one of them: the server fills in an emptied struct's defaults by that type.
     pub fn taken_over(&self, live: &Value) -> Value {
         let Instruction { take_over, claimed, emptied, .. } = self.instruction;
-        taken_over(live, take_over, claimed, emptied)
+        let (mut result, body) = (taken_over(live, take_over, claimed, emptied), self.body(Some(live)));
+        // A `spec` with a type, as a Service has, is no union.
+        for path in emptied.iter().filter(|path| path.0.len() > 2 && defaults::are_known(live)) {
+            let tag = Path(path.0[..path.0.len() - 1].to_vec()).join(Segment::Field("type".into()));
+            if let Some(stored) = tag.get_mut(&mut result) {
+                *stored = tag.get(&body).cloned().unwrap_or_default();
+            }
+        }
+        result
     }
 
     /// What an update of `live` would most likely give, without the server.

@@ -92,9 +92,22 @@ pub(super) fn cluster_ips(spec: &Value, _: &Value) -> Option<Value> {
     has_address(spec).then(|| json!([spec["clusterIP"]]))
 }
 
+fn is_unrouted(spec: &Value) -> bool {
+    spec["clusterIP"] == "None" && spec["selector"].as_object().is_none_or(Map::is_empty)
+}
+
+/// A Service that the cluster does not route may have both families, whichever the cluster has.
+pub(super) fn families(spec: &Value, _: &Value) -> Option<Value> {
+    match meta::items(&spec["ipFamilies"]) {
+        [first] if is_unrouted(spec) && spec["ipFamilyPolicy"] != "SingleStack" => {
+            Some(json!([first, if first == "IPv4" { "IPv6" } else { "IPv4" }]))
+        }
+        _ => spec.get("ipFamilies").cloned(),
+    }
+}
+
 pub(super) fn family_policy(spec: &Value, _: &Value) -> Option<Value> {
-    let is_unrouted = spec["clusterIP"] == "None" && spec["selector"].as_object().is_none_or(Map::is_empty);
-    has_address(spec).then(|| if is_unrouted { "RequireDualStack" } else { "SingleStack" }.into())
+    has_address(spec).then(|| if is_unrouted(spec) { "RequireDualStack" } else { "SingleStack" }.into())
 }
 
 pub(super) fn health_check_port(spec: &Value, _: &Value) -> Option<Value> {

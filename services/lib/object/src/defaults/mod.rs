@@ -7,6 +7,7 @@ mod derived;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unsaid;
 
 use std::collections::HashSet;
 
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 pub use self::derived::UNKNOWN;
 use self::table::{Rows, Rule};
+pub(crate) use self::unsaid::drop_unsaid;
 use crate::{Lookup, Path, Segment, meta, references::kind_of};
 
 /// A field that the table has a rule for, in the map that holds it or would.
@@ -28,6 +30,12 @@ struct Field<'a> {
 impl Field<'_> {
     fn path(&self) -> Path {
         self.path.join(Segment::Field(self.key.into()))
+    }
+
+    /// The items of the list that the holder is in, as `object` has them.
+    fn siblings<'o>(&self, object: &'o Value) -> &'o [Value] {
+        let list = self.path.0.split_last().and_then(|(_, list)| Path(list.to_vec()).get(object));
+        list.map(meta::items).unwrap_or_default()
     }
 
     fn set(&mut self, value: Option<Value>) {
@@ -103,8 +111,10 @@ pub(crate) fn filled(object: &Value, live: Option<&Value>) -> Value {
                 let (fresh, path) = (derive(field.holder, object), field.path());
                 let stored = old.get(&path);
                 let was_needed = || live.and_then(|live| derive(old.get(field.path)?, live)).is_some();
+                // What another item of the list has too, as two ports can, stays with that one.
+                let is_free = |stored: &&Value| !field.siblings(object).iter().any(|item| item[field.key] == **stored);
                 match fresh {
-                    Some(fresh) if is_unset => Some(stored.cloned().unwrap_or(fresh)),
+                    Some(fresh) if is_unset => Some(stored.filter(is_free).cloned().unwrap_or(fresh)),
                     None if stored == Some(given) && was_needed() => None,
                     _ => return,
                 }
@@ -193,12 +203,14 @@ pub(crate) fn outdated(
     }
 
     let mut unset = defaults(live);
+    // A field that was set to a blank is owned, and yet its value is a default that others have followed from.
+    let bare = anew(live, &unset);
     unset.retain(|path| !was_set(path));
     let before = anew(live, &unset);
-    let [old, before, new, updated] = [live, &before, &fresh, &updated].map(Lookup::new);
+    let [old, bare, before, new, updated] = [live, &bare, &before, &fresh, &updated].map(Lookup::new);
     // Admission may have put another value there, which an update might not bring back.
     let is_spare = |path: &Path| before.get(path).is_some_and(is_unknown) && new.get(path).is_none();
-    staying.retain(|path| old.get(path) == before.get(path) || is_spare(path));
+    staying.retain(|path| [&before, &bare].iter().any(|it| it.get(path) == old.get(path)) || is_spare(path));
     let holder = |path: &Path| Path(path.0[..path.0.len() - 1].to_vec());
     let holders: HashSet<_> = staying.iter().map(holder).collect();
     // A struct that the server would still make stays, with the defaults in it that are still right.

@@ -82,7 +82,8 @@ pub(super) const COUNTER: ((&str, &str), &str) = (("apps", "DaemonSet"), "deprec
 const NAME: &[&str] = &["name"];
 const PROTOCOL: Rows = &[("protocol", Is("TCP"))];
 
-const TEMPLATE: Rows = &[("spec", Has(POD))];
+const OWNERS: Rows = &[("ownerReferences", Each(&["uid"], &[("uid", Is(""))]))];
+const TEMPLATE: Rows = &[("metadata", Has(OWNERS)), ("spec", Has(POD))];
 const POD: Rows = &[
     ("hostIPC hostNetwork hostPID hostname nodeName priorityClassName subdomain", Omitted),
     ("serviceAccount serviceAccountName", Omitted),
@@ -93,6 +94,7 @@ const POD: Rows = &[
     ("schedulerName", Is("default-scheduler")),
     ("securityContext", Is("{}")),
     ("terminationGracePeriodSeconds", Is("30")),
+    ("imagePullSecrets", Each(NAME, &[("name", Omitted)])),
     ("tolerations", Has(&[("effect key operator value", Omitted)])),
     ("containers initContainers", Each(NAME, CONTAINER)),
     ("volumes", Each(NAME, VOLUME)),
@@ -177,8 +179,11 @@ const DAEMON_SET: Rows = &[
     ("updateStrategy", Has(&[("rollingUpdate", Has(DAEMON_ROLLING))])),
 ];
 const DAEMON_ROLLING: Rows = &[
-    ("maxSurge", Derived(|_, object| (object["spec"]["updateStrategy"]["type"] != "OnDelete").then(|| 0.into()))),
-    ("maxUnavailable", Derived(|_, object| (object["spec"]["updateStrategy"]["type"] != "OnDelete").then(|| 1.into()))),
+    ("maxSurge", Is("0")),
+    (
+        "maxUnavailable",
+        Derived(|_, object| Some(u8::from(object["spec"]["updateStrategy"]["type"] != "OnDelete").into())),
+    ),
 ];
 const STATEFUL_SET: Rows = &[
     ("persistentVolumeClaimRetentionPolicy updateStrategy", Is("{}")),
@@ -208,7 +213,7 @@ const CRON_JOB: Rows = &[
     ("failedJobsHistoryLimit", Is("1")),
     ("successfulJobsHistoryLimit", Is("3")),
     ("suspend", Is("false")),
-    ("jobTemplate", Has(&[("spec", Has(JOB))])),
+    ("jobTemplate", Has(&[("metadata", Has(OWNERS)), ("spec", Has(JOB))])),
 ];
 const JOB: Rows = &[
     ("podFailurePolicy", Has(&[("rules", Has(&[("onPodConditions", Has(&[("status", Is("True"))]))]))])),
@@ -249,6 +254,7 @@ const SERVICE: Rows = &[
     ("clusterIPs", Kept(of::cluster_ips)),
     ("ipFamilies", Kept(|spec, _| of::has_address(spec).then(of::unknown))),
     ("ipFamilyPolicy", Kept(of::family_policy)),
+    ("ipFamilies", Forced(of::families)),
     ("healthCheckNodePort", Kept(of::health_check_port)),
     ("ports", Each(&["port", "protocol"], SERVICE_PORT)),
 ];

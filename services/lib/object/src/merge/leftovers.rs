@@ -44,7 +44,7 @@ impl Apply<'_> {
         let [old, new, sent] = [live, after, self.body].map(Lookup::new);
         if !lasting.is_empty() {
             paths.extend(self.outdated(live, || after.clone()).lasting);
-            given.extend(lasting.into_iter().filter(|path| sent.get(path).is_some_and(|it| Some(it) != old.get(path))));
+            given.extend(lasting.into_iter().filter(|path| sent.get(path).is_some()));
         }
         let stays = |path: &Path| !path.names_an_item() && new.get(path).is_some_and(|it| Some(it) == old.get(path));
         paths.retain(stays);

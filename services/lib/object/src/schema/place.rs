@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::{Additional, Model, Schema};
-use crate::{Segment, managed::ListKind, path::key_text};
+use crate::{Segment, managed::ListKind, path::key_text, takeover::is_hollow};
 
 /// A place in a model. Below what the model describes, maps merge by key and lists are replaced whole.
 #[derive(Clone, Copy)]
@@ -140,6 +140,18 @@ impl<'a> Place<'a> {
             }
             _ => crate::meta::items(value).iter().filter_map(item).collect(),
         })
+    }
+
+    /// See [`Model::suffices_for`].
+    pub fn suffices_for(self, value: &Value) -> bool {
+        let is_named = |item: &Value| {
+            self.schema.keys.iter().all(|key| item.get(key).or_else(|| self.item().field(key).default()).is_some())
+        };
+        match value {
+            Value::Object(_) if is_hollow(value) => false,
+            Value::Object(map) => map.iter().all(|(key, value)| self.field(key).suffices_for(value)),
+            _ => crate::meta::items(value).iter().all(|item| is_named(item) && self.item().suffices_for(item)),
+        }
     }
 
     /// The name of an item of this list, as a field set has it. A key that the item lacks counts with its default.

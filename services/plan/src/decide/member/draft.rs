@@ -184,10 +184,11 @@ impl<'a> Draft<'a> {
     }
 
     /// The fields that `find` names by the kind's schema. Unless it is to be `sure`, the schema is asked for only if the
-    /// object's own field sets point to some.
+    /// object's own field sets point to some, or cannot tell.
     fn by_model(&self, live: &Value, sure: bool, find: impl Fn(&Model) -> Vec<Path>) -> Known<Vec<Path>> {
         let is_at_hand = sure || self.snapshot.scope.method == Method::ReadOnly;
-        if !is_at_hand && find(&Model::inferred(live)).is_empty() {
+        let finds_none = |model: Model| model.suffices_for(self.object.body()) && find(&model).is_empty();
+        if !is_at_hand && finds_none(Model::inferred(live)) {
             return Ok(Vec::new());
         }
         Ok(find(&self.model(live)?))

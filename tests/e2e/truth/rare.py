@@ -1,0 +1,56 @@
+"""Edits that take thousands of draws to meet. Each row has who makes the object, and its manifests in turn."""
+
+from rig.objects import deployment, manifest, service
+
+from .fields import copy, put
+from .kinds import NETWORKING
+
+
+def at(item, path, *values):
+    """The object with each of these values at a path."""
+    states = [copy(item) for _ in values]
+    for state, value in zip(states, values, strict=True):
+        put(state, tuple(path.split(".")), value)
+    return states
+
+
+HEADLESS = {"ports": [{"port": 443}], "clusterIP": "None", "ipFamilies": ["IPv4"]}
+POLICY = manifest(NETWORKING, "NetworkPolicy", "web", {"spec": {"ingress": []}})
+GADGET = manifest("truth.test/v1", "Gadget", "web", {"spec": {}})
+STATEFUL, DAEMON = deployment("web", kind="StatefulSet"), deployment("web", kind="DaemonSet")
+NAMES = [{"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP", "nodePort": 0}]
+DNS = service("web", ports=NAMES, type="NodePort")
+BLANK = [{"name": "old", "port": 30, "protocol": ""}]
+OWNER = {"apiVersion": "v1", "kind": "Pod", "name": "none", "uid": None}
+(OWNED,) = at(DAEMON, "spec.template.metadata.ownerReferences", [OWNER])
+(NAMELESS,) = at(DAEMON, "spec.template.spec.imagePullSecrets", [{"name": None}])
+STRATEGIES = [{"type": name, "rollingUpdate": {}} for name in ("RollingUpdate", "OnDelete")]
+
+RARE = [
+    (maker, *manifests)
+    for maker in ("capstan", "kubectl", "helm 3", "helm 4")
+    for manifests in (
+        at(POLICY, "spec.egress", [{"to": [], "ports": None}], []),
+        at(STATEFUL, "spec.updateStrategy", {"type": ""}, {"type": "RollingUpdate"}),
+        at(DAEMON, "spec.updateStrategy", *STRATEGIES),
+        at(DAEMON, "spec.updateStrategy", STRATEGIES[0], *STRATEGIES),
+        at(DAEMON, "spec.updateStrategy", STRATEGIES[1], STRATEGIES[1], STRATEGIES[0]),
+        at(DAEMON, "spec.updateStrategy", STRATEGIES[1], {"rollingUpdate": {}}, STRATEGIES[1]),
+        at(OWNED, "spec.minReadySeconds", 1, 2, 3),
+        at(NAMELESS, "spec.minReadySeconds", 1, 2, 3),
+        at(DNS, "spec.publishNotReadyAddresses", False, True, False),
+        at(service("web"), "spec.ports", BLANK, [{"name": "new", "port": 1}]),
+        at(
+            service("web"),
+            "spec",
+            HEADLESS | {"selector": {"a": "b"}},
+            HEADLESS,
+            HEADLESS | {"ipFamilyPolicy": "PreferDualStack"},
+        ),
+        at(
+            GADGET,
+            "spec.parts",
+            *([{"plain": "a", "free": {"on": True, "map": it}}] for it in ({"a": 1}, {"a": 2}, {})),
+        ),
+    )
+]
