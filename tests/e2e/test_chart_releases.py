@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from rig import write_tree
+from rig import ROOT, write_tree
 from rig.charts import below, chart, helm
 from rig.hosting import tar_gz
-from rig.objects import crd
+from rig.objects import crd, manifest
 from rig.sets import Set
 
 SECRET = """
@@ -64,6 +64,12 @@ TEMPLATES = {
     "secret.yaml": '{{ include "secret" . }}',
     "deployment.yaml": DEPLOYMENT,
     "settings.yaml": SETTINGS,
+}
+KUSTOMIZED = below("charts/web", chart(TEMPLATES, VALUES)) | {
+    "kustomization.yaml": {
+        "helmCharts": [{"name": "web", "releaseName": "shop"}],
+        "commonAnnotations": {"patched": "yes"},
+    }
 }
 
 
@@ -159,9 +165,21 @@ def test_what_a_killed_first_apply_has_written_stays(release):
     assert release.passwords == passwords
 
 
+def test_a_set_of_the_first_release_keeps_its_passwords(capstan, plane, tmp_path):
+    """The fixture is what commit 6235b9c made of KUSTOMIZED, with helm."""
+    plane.api.create(manifest("v1", "Namespace", "stored-chart"))
+    for stored in json.loads((ROOT / "tests/fixtures/chart-set-1.json").read_text()):
+        metadata = {key: stored["metadata"][key] for key in ("name", "namespace", "labels", "annotations")}
+        plane.api.apply(stored | {"metadata": metadata}, "capstan")
+    release = Release(Set(capstan, plane, "stored-chart", write_tree(tmp_path / "source", KUSTOMIZED)))
+    passwords, pod = release.passwords, release.pod
+    release.apply("--enable-helm")
+    assert (release.passwords, release.pod["spec"]) == (passwords, pod["spec"])
+    release.plan("--enable-helm")
+
+
 def test_a_set_that_was_rendered_blind_keeps_its_passwords_under_helm_charts(shop):
-    kustomization = {"helmCharts": [{"name": "web", "releaseName": "shop"}], "commonAnnotations": {"patched": "yes"}}
-    write_tree(shop.folder, below("charts/web", chart(TEMPLATES, VALUES)) | {"kustomization.yaml": kustomization})
+    write_tree(shop.folder, KUSTOMIZED)
     shop.capstan("apply", "-", *shop.flags, stdin=shop.capstan("build", shop.folder, "--enable-helm").stdout)
     release = Release(shop)
     passwords = release.passwords
