@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench.parts.measure import Bench, Command, table
 from rig import ROOT, ControlPlane, run, tool
+from rig.go_tools import go_tool
 from rig.process import Argument
 
 CHART = Path(os.environ.get("BENCH_CHART", ROOT / "deploy/demo/chart"))
@@ -25,7 +26,7 @@ def main(bench: Bench) -> None:
     # Cluster-wide objects have the same names in every install, so each has a new cluster.
     for turn in range(bench.runs):
         for name, arguments in {"capstan": ours, "helm": theirs}.items():
-            with ControlPlane(bench.folder / f"{name}-{turn}") as plane:
+            with ControlPlane(bench.folder / f"{name}-{turn}", etcd=go_tool("recent-etcd")) as plane:
                 env = bench.capstan.using(plane.kubeconfig).environment()
                 run(tool("kubectl"), "get", "--raw=/openapi/v3", env=env)
                 for work in ("first install", "unchanged upgrade"):

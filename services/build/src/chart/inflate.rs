@@ -53,6 +53,7 @@ pub(crate) fn template(reader: &Reader<'_>, template: &HelmTemplate) -> Result<V
         api_versions: template.api_versions.iter().map(String::as_str).collect(),
         with_definitions: template.include_crds,
         skip_schema: reader.source.chart.as_ref().is_some_and(|chart| chart.skip_schema),
+        is_only_printed: false,
     };
     let mut output = release::render(reader, &template.chart, &order)?;
     output.rendered.hooks.retain(|hook| !(template.skip_hooks || (template.skip_tests && hook.is_test)));

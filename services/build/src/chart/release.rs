@@ -28,6 +28,7 @@ pub(super) struct Order<'a> {
     pub api_versions: Vec<&'a str>,
     pub with_definitions: bool,
     pub skip_schema: bool,
+    pub is_only_printed: bool,
 }
 
 pub(super) struct Output {
@@ -75,6 +76,7 @@ pub(super) fn render(reader: &Reader<'_>, directory: &Path, order: &Order<'_>) -
     // The values are the same in each render of a source.
     instance.checks_schemas =
         !order.skip_schema && (place.is_none() || !charts.seen.lock().checked.contains(&identity));
+    instance.keeps_trees = !order.is_only_printed;
     let rendered = instance.render(&release, &capabilities(place, order, &definitions)?, &mut host);
     let mut rendered = rendered.map_err(|error| match host.failure.take() {
         Some(cause) => cause.map(|fault| fault.at(faults::place(&error.place.file, error.place.line))),

@@ -72,6 +72,7 @@ pub(crate) fn render(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
         api_versions: source.helm_api_versions.iter().map(String::as_str).collect(),
         with_definitions: !chart.skip_crds,
         skip_schema: chart.skip_schema,
+        is_only_printed: charts.verbatim,
         ..Order::default()
     };
     let output = release::render(reader, directory, &order)?;

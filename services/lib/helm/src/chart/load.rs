@@ -14,8 +14,12 @@ use super::{
     file::{Allowance, File},
     metadata::{Dependency, Metadata},
 };
-use crate::{Error, Result, values::tree};
+use crate::{
+    Error, Result,
+    values::{schema, tree},
+};
 
+const SCHEMA: &str = "values.schema.json";
 /// Levels of subcharts.
 const DEPTH: usize = 32;
 
@@ -42,6 +46,9 @@ pub struct Chart {
 impl Chart {
     /// Loads a chart from all its files, in the order of a walk through sorted directories.
     pub fn load(files: Vec<File>) -> Result<Self> {
+        if files.iter().any(|file| file.name.ends_with(SCHEMA)) {
+            schema::prepare();
+        }
         let mut allowance = Allowance::default();
         files.iter().try_for_each(|file| allowance.take(&file.name, file.content.len() as u64))?;
         let chart = Self::read(files, &mut allowance, 0)?;
@@ -140,7 +147,7 @@ impl Chart {
         match file.name.as_str() {
             "Chart.yaml" => {}
             "values.yaml" => self.values = tree::parse(&file.content).map_err(in_file)?,
-            "values.schema.json" => self.schema = Some(file.content),
+            SCHEMA => self.schema = Some(file.content),
             name @ ("Chart.lock" | "requirements.lock" | "requirements.yaml") => {
                 match Dependency::parse_all(&file.content).map_err(in_file)? {
                     Some(locked) if name.ends_with(".lock") => self.locked = locked,

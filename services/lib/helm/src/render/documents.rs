@@ -1,10 +1,11 @@
 //! Cuts what templates have printed into documents, and puts those in Helm's order.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use bstr::ByteSlice;
 use capstan_template::Str;
 use capstan_yaml::{Dialect, Limits, Node, decode, parse};
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 use crate::{
     Error, Result,
@@ -21,6 +22,12 @@ const ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRa
 
 /// A hook for any other event is left out.
 const EVENTS: &str = "pre-install post-install pre-delete post-delete pre-upgrade post-upgrade pre-rollback post-rollback test test-success";
+
+/// Less than this is parsed sooner than threads start.
+const WORTH_THREADS_BYTES: usize = 256 << 10;
+/// Trees are parsed recursively.
+static THREADS: LazyLock<Option<ThreadPool>> =
+    LazyLock::new(|| ThreadPoolBuilder::new().stack_size(16 << 20).build().ok());
 
 /// What a chart's templates have made.
 #[derive(Default)]
@@ -66,16 +73,28 @@ impl Document {
     }
 
     /// The document, and the events for which it is a hook if it is one.
-    fn parse(source: &str, text: &[u8]) -> Result<(Self, Option<String>)> {
+    fn parse(source: &str, text: &[u8], keeps_tree: bool) -> Result<(Self, Option<String>)> {
         let tree = fields::parse(text)?;
         let top = Fields::of(&tree, "a manifest")?;
         let metadata = top.inner("metadata")?;
         top.text("apiVersion").and(metadata.text("name"))?;
         let hook = metadata.pairs("annotations")?.into_iter().flatten().find(|(key, _)| key == "helm.sh/hook");
         let kind = top.text("kind")?;
-        let trees = Arc::new(Vec::from_iter(Some(tree).filter(|tree| !tree.is_null())).into());
+        let trees = Vec::from_iter(Some(tree).filter(|tree| !tree.is_null()));
+        let trees = Arc::new(if keeps_tree { trees.into() } else { OnceLock::new() });
         let document = Self { kind, ..Self::new(source.into(), text.into(), trees) };
         Ok((document, hook.map(|(_, events)| events.to_lowercase())))
+    }
+
+    /// Helm passes over a hook with an event that it does not know.
+    fn into_hook(self, events: &str) -> Option<Self> {
+        let events = || events.split(',').map(str::trim);
+        events().all(|event| EVENTS.split(' ').any(|known| known == event)).then(|| Self {
+            is_test: events().any(|event| event.starts_with("test")),
+            is_only_test: events().all(|event| event.starts_with("test")),
+            is_for_delete: events().any(|event| event.ends_with("delete")),
+            ..self
+        })
     }
 }
 
@@ -98,30 +117,26 @@ impl Rendered {
     }
 
     /// Takes the output of each file.
-    pub(super) fn sort(mut outputs: Vec<(String, Str)>, notes: &str) -> Result<Self> {
+    pub(super) fn sort(mut outputs: Vec<(String, Str)>, notes: &str, keeps_trees: bool) -> Result<Self> {
         outputs.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let mut rendered = Self::default();
-        for (source, output) in &outputs {
-            if source == notes {
-                rendered.notes = output.lossy().into();
-            }
-            for text in split(output).filter(|_| !source.ends_with("NOTES.txt")) {
-                match Document::parse(source, text).map_err(|error| in_output(error, source, output, text))? {
-                    (document, None) => rendered.manifests.push(document),
-                    (document, Some(events)) => {
-                        let mut events = events.split(',').map(str::trim);
-                        if events.clone().all(|event| EVENTS.split(' ').any(|known| known == event)) {
-                            let is_test = events.clone().any(|event| event.starts_with("test"));
-                            let is_only_test = events.clone().all(|event| event.starts_with("test"));
-                            rendered.hooks.push(Document {
-                                is_test,
-                                is_only_test,
-                                is_for_delete: events.any(|event| event.ends_with("delete")),
-                                ..document
-                            });
-                        }
-                    }
-                }
+        let notes = outputs.iter().find(|(source, _)| source == notes);
+        let mut rendered =
+            Self { notes: notes.map(|(_, text)| text.lossy().into()).unwrap_or_default(), ..Self::default() };
+        let manifests = outputs.iter().filter(|(source, _)| !source.ends_with("NOTES.txt"));
+        let texts: Vec<_> =
+            manifests.flat_map(|(source, output)| split(output).map(move |text| (source, output, text))).collect();
+        let parse = |&(source, output, text): &(&String, &Str, &[u8])| {
+            Document::parse(source, text, keeps_trees).map_err(|error| in_output(error, source, output, text))
+        };
+        let is_large = texts.iter().map(|(.., text)| text.len()).sum::<usize>() > WORTH_THREADS_BYTES;
+        let parsed: Vec<_> = match is_large.then(|| THREADS.as_ref()).flatten() {
+            Some(threads) => threads.install(|| texts.par_iter().with_max_len(1).map(parse).collect()),
+            None => texts.iter().map(parse).collect(),
+        };
+        for parsed in parsed {
+            match parsed? {
+                (document, None) => rendered.manifests.push(document),
+                (document, Some(events)) => rendered.hooks.extend(document.into_hook(&events)),
             }
         }
         for documents in [&mut rendered.manifests, &mut rendered.hooks] {

@@ -1,6 +1,6 @@
 //! A chart with a user's values, and its rendering.
 
-use std::{cmp::Reverse, sync::Arc, thread};
+use std::{cmp::Reverse, sync::Arc};
 
 use capstan_template::{Host, Machine, Map, Str, Template, Templates, Value, semver::Range};
 use foldhash::HashMap;
@@ -14,17 +14,20 @@ use super::{
 use crate::{
     Chart, Error, File, Result, Values,
     functions::{LIBRARY, without_missing},
-    values::{coalesce::Nulls, schema::Check},
+    values::{
+        coalesce::Nulls,
+        schema::{self, Check},
+    },
 };
 
-/// A schema is walked recursively.
-const CHECK_STACK_BYTES: usize = 16 << 20;
 const WITHHELD: &str = "(the text is left out, since it may hold a secret)";
 
 /// A chart with the subcharts that a user's values turn on. It can be rendered any number of times.
 pub struct Instance<'a> {
     /// Whether a render checks the values against the schemas. It does at first.
     pub checks_schemas: bool,
+    /// Whether a render keeps the tree of each document, as it does at first. One that is only printed needs none.
+    pub keeps_trees: bool,
     root: Part<'a>,
     given: &'a Values,
 }
@@ -46,7 +49,7 @@ impl<'a> Instance<'a> {
         let mut root = Part::new(chart, &chart.metadata.name, &mut cost)?;
         root.choose(&given.0, "", &mut cost)?;
         root.import(&mut cost)?;
-        Ok(Self { checks_schemas: true, root, given })
+        Ok(Self { checks_schemas: true, keeps_trees: true, root, given })
     }
 
     /// The values that the templates see, as JSON.
@@ -76,12 +79,11 @@ impl<'a> Instance<'a> {
         let check = |scope: &Scope<'_>| Some(Check::new(&scope.path, scope.part.chart.schema.as_ref()?, &scope.values));
         let checks: Vec<_> = scopes.iter().filter(|_| self.checks_schemas).filter_map(check).collect();
         if checks.is_empty() {
-            return render(&scopes, host);
+            return render(&scopes, self.keeps_trees, host);
         }
         // Compiling a schema takes about as long as all the rest.
-        let checking =
-            thread::Builder::new().stack_size(CHECK_STACK_BYTES).spawn(|| checks.into_iter().try_for_each(Check::run));
-        let rendered = render(&scopes, host);
+        let checking = schema::thread().spawn(|| checks.into_iter().try_for_each(Check::run));
+        let rendered = render(&scopes, self.keeps_trees, host);
         let checked = checking.ok().and_then(|thread| thread.join().ok());
         checked.unwrap_or_else(|| Err(Error::new("the schemas could not be checked"))).and(rendered)
     }
@@ -95,7 +97,7 @@ fn definitions(part: &Part<'_>, path: &str, all: &mut Vec<Document>) {
     part.children.iter().for_each(|child| definitions(child, &format!("{path}/charts/{}", child.name), all));
 }
 
-fn render(scopes: &[Scope<'_>], host: &mut dyn Host) -> Result<Rendered> {
+fn render(scopes: &[Scope<'_>], keeps_trees: bool, host: &mut dyn Host) -> Result<Rendered> {
     let (templates, pages) = parse(scopes)?;
     let mut machine = Machine::new(&templates, &LIBRARY, host);
     let mut outputs = Vec::with_capacity(pages.len());
@@ -113,7 +115,7 @@ fn render(scopes: &[Scope<'_>], host: &mut dyn Host) -> Result<Rendered> {
             }
         }
     }
-    Rendered::sort(outputs, &format!("{}/templates/NOTES.txt", scopes[0].path))
+    Rendered::sort(outputs, &format!("{}/templates/NOTES.txt", scopes[0].path), keeps_trees)
 }
 
 /// Parses the deepest files first, so that a parent's definitions replace theirs. They are rendered in that order too.

@@ -1,5 +1,7 @@
 //! `values.schema.json`. A schema is not followed out of its own file, and no message shows a value.
 
+use std::{sync::Once, thread};
+
 use boon::{CompileError, Compiler, ErrorKind, Schemas, UrlLoader, ValidationError};
 use capstan_template::{Map, Str, Value};
 use foldhash::HashMap;
@@ -12,6 +14,17 @@ const MOST_FAULTS: usize = 20;
 /// Bounds on a schema with each reference replaced by what it names.
 const EXPANDED_NODES: u64 = 20_000_000;
 const EXPANDED_DEPTH: usize = 1000;
+
+/// A thread for checks. A schema is walked recursively.
+pub(crate) fn thread() -> thread::Builder {
+    thread::Builder::new().stack_size(16 << 20)
+}
+
+/// Has the schemas of schemas compiled in the background, since that takes longer than a small chart's render.
+pub(crate) fn prepare() {
+    static BEGUN: Once = Once::new();
+    BEGUN.call_once(|| drop(thread().spawn(|| Check::new("", &"true".into(), &Map::default()).run())));
+}
 
 /// Values and the schema that they must meet, ready for another thread.
 pub(crate) struct Check {
