@@ -29,7 +29,9 @@ use crate::{
 const CLIENT_THREADS: usize = 8;
 
 fn main() -> ExitCode {
-    match parse().and_then(|(name, cli)| run(&name, cli)) {
+    let outcome = parse().and_then(|(name, cli)| run(&name, cli));
+    memory::abandon();
+    match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Pending) => ExitCode::from(1),
         Err(error) => {
@@ -43,8 +45,9 @@ fn main() -> ExitCode {
 fn parse() -> Result<(String, Cli)> {
     let words: Vec<_> = std::env::args_os().collect();
     Error::check(habits::value_as_set(&words).into_iter().collect())?;
-    let command = if words.iter().any(|word| word == "-h") { Cli::with_short_help() } else { Cli::command() };
-    let mut matches = command.try_get_matches_from(words).map_err(|error| {
+    let explained = || if words.iter().any(|word| word == "-h") { Cli::with_short_help() } else { Cli::whole() };
+    let matches = Cli::command().try_get_matches_from(&words).or_else(|_| explained().try_get_matches_from(&words));
+    let mut matches = matches.map_err(|error| {
         Error::from(habits::advice(&error).unwrap_or_else(|| habits::without_dangerous_guess(error).exit()))
     })?;
     let name = matches.subcommand_name().unwrap_or_default().to_owned();

@@ -13,6 +13,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const RETURN_INTERVAL: Duration = Duration::from_secs(5);
 const HOLD: Duration = Duration::from_millis(1);
 
+/// Keeps the allocator from returning its memory piece by piece, now that the process ends.
+pub fn abandon() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, -1);
+}
+
 /// Makes a process that lives long shrink again after a burst of work.
 ///
 /// By itself, the allocator returns a thread's freed memory only in the course of that thread's later allocations.

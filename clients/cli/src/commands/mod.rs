@@ -45,6 +45,19 @@ pub struct Cli {
 }
 
 impl Cli {
+    /// The command line with the arguments of every command, as help needs it. A run builds only those of its own.
+    pub fn whole() -> clap::Command {
+        let (outline, mut whole) = (Self::command(), Self::command());
+        whole.build();
+        // The comment on a command's arguments has taken the place of its description.
+        whole.mut_subcommands(|command| {
+            match outline.find_subcommand(command.get_name()).and_then(|it| it.get_about()) {
+                Some(about) => command.about(about.clone()).long_about(None),
+                None => command,
+            }
+        })
+    }
+
     /// The command line with a `-h` that fits on a screen: rare flags, and most groups, are left to `--help`.
     pub fn with_short_help() -> clap::Command {
         let shorten = |command: clap::Command| {
@@ -57,12 +70,13 @@ impl Cli {
                 flag.hide_short_help(is_rare)
             })
         };
-        shorten(Self::command()).mut_subcommands(shorten)
+        shorten(Self::whole()).mut_subcommands(shorten)
     }
 }
 
 /// What to do.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the objects of kustomizations and manifests, as kustomize does
     Build(Box<build::Args>),
@@ -118,7 +132,7 @@ impl Command {
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Controller(args) => controller::run(*args, backend).await,
             Self::Argocd(args) => argocd::run(args, backend).await,
-            Self::Completions(args) => completions::run(&args, Cli::command()),
+            Self::Completions(args) => completions::run(&args, Cli::whole()),
         }
     }
 
