@@ -1,9 +1,11 @@
 """A saved plan is an approval: apply goes on only while it still says what apply would do."""
 
 import json
+import shutil
 
 import pytest
 
+from rig import ROOT
 from rig.objects import config_map, deployment, job, manifest, service
 
 NEW = [deployment("web", "example.com/web:2"), config_map("a")]
@@ -36,6 +38,28 @@ def test_status_and_foreign_fields_do_not_make_it_stale(shop, saved, api):
     assert image(shop) == "example.com/web:2"
     assert shop.names("ConfigMap") == {"a"}
     assert json.loads(saved.read_text())["format"] == 1
+
+
+def test_a_plan_that_was_carried_out_is_done_while_the_cluster_matches(shop, saved):
+    assert "is done" not in shop.apply(NEW, "--plan", saved).output
+    audit = shop.plane.audit()
+    assert "The approved plan is done" in shop.apply(NEW, "--plan", saved).output
+    assert audit.writes == []
+
+    shop.patch("ConfigMap", "a", {"data": {"key": "2"}}, manager="kubectl-edit")
+    refusal(shop, saved)
+    for later in ([*NEW, config_map("b")], [deployment("web", "example.com/web:3"), config_map("a")]):
+        shop.apply(later)
+        refusal(shop, saved, later)
+
+
+def test_a_first_plan_of_a_chart_with_a_generated_value_is_done_too(shop, tmp_path):
+    chart, saved = shop.capstan.home / "chart", tmp_path / "plan.json"
+    shutil.copytree(ROOT / "deploy/demo/chart", chart)
+    given = [chart, "--set", f"{shop.namespace}/store", "-n", shop.namespace]
+    shop.capstan("plan", *given, "--save", saved, code=1)
+    shop.capstan("apply", *given, "--plan", saved)
+    assert "The approved plan is done" in shop.capstan("apply", *given, "--plan", saved).output
 
 
 def test_an_edit_of_a_planned_field_is_refused_by_name(shop, saved, kubectl):

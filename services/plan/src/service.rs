@@ -138,7 +138,7 @@ impl Plan {
         let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, approved.is_some()))?;
         Error::check(std::mem::take(&mut outcome.faults))?;
         if let Some((approved, target)) = approved.zip(target) {
-            outcome = blocking(move || approved.check(&outcome, target).map(|()| outcome)).await??;
+            outcome = blocking(move || approved.check(&mut outcome, target).map(|()| outcome)).await??;
         }
         let Outcome { snapshot, steps, summary, basis, .. } = outcome;
         let steps = steps.into_iter().map(|one| one.step).collect();

@@ -1,40 +1,70 @@
 //! Whether a saved plan still says what apply would do.
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use capstan_api::{Error, Fault, ObjectRef, Reason, Result};
-use capstan_object::Id;
+use capstan_object::{Id, defaults::UNKNOWN};
 use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 
 use super::{
-    bind::{Target, save},
+    bind::{Target, manifests, save},
     format::{Action, Entry, Object, Phase, SavedPlan},
 };
-use crate::report::outcome::Outcome;
+use crate::report::{hashes::Hashes, outcome::Outcome};
+
+const DONE: &str = "The approved plan is done: its changes have been made, and the cluster still matches it.";
 
 impl SavedPlan {
-    /// Fails with every way in which a new plan differs from this one.
-    pub(crate) fn check(&self, outcome: &Outcome, target: Target) -> Result<()> {
-        self.approves(&save(outcome, target, !self.key.is_empty()))
+    /// Fails with every way in which a new plan differs from this one, unless that is because this one is done.
+    pub(crate) fn check(&self, outcome: &mut Outcome, target: Target) -> Result<()> {
+        let now = save(outcome, target, !self.key.is_empty());
+        if self.foreignness(&now).is_some() || !self.is_done(&now, outcome) {
+            return self.approves(&now);
+        }
+        outcome.summary.notes.push(DONE.into());
+        Ok(())
+    }
+
+    /// Whether nothing is left to do, with the manifests that were approved, and all that was to go is gone.
+    fn is_done(&self, now: &Self, outcome: &Outcome) -> bool {
+        if self.changes.is_empty() || !now.changes.is_empty() {
+            return false;
+        }
+        let (held, hashes) = (manifests(&outcome.snapshot, !self.key.is_empty()), Hashes::of(&outcome.snapshot));
+        let steps = outcome.steps.iter().filter(|one| !one.step.gone).filter_map(|one| one.change().object.clone());
+        let there: HashSet<_> =
+            steps.map(|object| Id::from(&ObjectRef { name: hashes.mask(&object.name), ..object })).collect();
+        // The generations of a Secret have one masked name.
+        let made: HashSet<_> =
+            self.changes.iter().filter(|it| it.action == Action::Create).map(|it| it.place().0).collect();
+        self.changes.iter().all(|entry| match (entry.action, there.contains(&entry.place().0)) {
+            (Action::Delete, is_there) => !is_there || made.contains(&entry.place().0),
+            // What a chart was still to generate has a value by now, so such a manifest is bound differently.
+            (_, is_there) => held.contains(&entry.manifest) || (is_there && entry.diff.contains(UNKNOWN)),
+        })
     }
 
     /// Fails with every way in which `now`, bound with the same key, differs from this plan.
     pub fn approves(&self, now: &Self) -> Result<()> {
+        if let Some(why) = self.foreignness(now) {
+            return Err(stale(why).into());
+        }
+        let pairs = sorted(&self.changes).merge_join_by(sorted(&now.changes), |old, new| old.place().cmp(&new.place()));
+        Error::check(pairs.flat_map(|pair| self.differences(pair)).collect())
+    }
+
+    /// Why `now` is not about the same set of the same cluster, if it is not.
+    fn foreignness(&self, now: &Self) -> Option<String> {
         let by_uid = !self.cluster.is_empty() && !now.cluster.is_empty();
         let set = |plan: &Self| if plan.set.is_empty() { "no set".into() } else { format!("the set {}", plan.set) };
-        let faults = if (by_uid && self.cluster != now.cluster) || (!by_uid && self.server != now.server) {
-            vec![stale(format!("it was made for another cluster, at {}", self.server))]
+        if (by_uid && self.cluster != now.cluster) || (!by_uid && self.server != now.server) {
+            Some(format!("it was made for another cluster, at {}", self.server))
         } else if self.set != now.set {
-            vec![stale(format!("it was made for {}, and this apply is for {}", set(self), set(now)))]
-        } else if self.key != now.key {
-            vec![stale("the set has been removed or made anew since".into())]
+            Some(format!("it was made for {}, and this apply is for {}", set(self), set(now)))
         } else {
-            let pairs =
-                sorted(&self.changes).merge_join_by(sorted(&now.changes), |old, new| old.place().cmp(&new.place()));
-            pairs.flat_map(|pair| self.differences(pair)).collect()
-        };
-        Error::check(faults)
+            (self.key != now.key).then(|| "the set has been removed or made anew since".into())
+        }
     }
 
     fn differences(&self, pair: EitherOrBoth<&Entry, &Entry>) -> Vec<Fault> {

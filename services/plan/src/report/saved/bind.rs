@@ -3,6 +3,8 @@
 //! The file holds no secret value, and no digest from which one could be guessed. With the key of the set's inventory,
 //! manifests and live values are bound by an HMAC. Without it, by a digest of what the plan shows of them.
 
+use std::collections::HashSet;
+
 use capstan_api::plan::v1;
 use capstan_object::{receipt::Digest, redact::Secrecy};
 use ring::hmac;
@@ -32,7 +34,7 @@ pub struct Target {
 /// The saved form of a plan, bound with the inventory's key if `keyed` and there is one.
 pub fn save(outcome: &Outcome, target: Target, keyed: bool) -> SavedPlan {
     let snapshot = &*outcome.snapshot;
-    let binder = Binder { snapshot, key: snapshot.inventory.key().filter(|_| keyed), hashes: Hashes::of(snapshot) };
+    let binder = Binder::new(snapshot, keyed);
     let changes = || outcome.steps.iter().filter_map(|one| Some((one, action(one.change())?)));
     let has_secrets = |one: &Reported| binder.manifest(one).is_some_and(|body| !Secrecy::of([body]).is_empty());
     let unbound = binder.key.is_none() && changes().any(|(one, _)| has_secrets(one));
@@ -49,6 +51,12 @@ pub fn save(outcome: &Outcome, target: Target, keyed: bool) -> SavedPlan {
         bound: Default::default(),
         changes: changes().map(|(one, action)| binder.entry(one, action)).collect(),
     }
+}
+
+/// What binds each manifest of the source, changed or not.
+pub(super) fn manifests(snapshot: &Snapshot, keyed: bool) -> HashSet<String> {
+    let binder = Binder::new(snapshot, keyed);
+    (0..snapshot.objects.selected.len()).map(|index| binder.bind_manifest(index)).collect()
 }
 
 fn action(change: &v1::Change) -> Option<Action> {
@@ -79,7 +87,11 @@ struct Binder<'a> {
     hashes: Hashes,
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn new(snapshot: &'a Snapshot, keyed: bool) -> Self {
+        Self { snapshot, key: snapshot.inventory.key().filter(|_| keyed), hashes: Hashes::of(snapshot) }
+    }
+
     fn bind(&self, real: &impl Serialize, masked: &impl Serialize) -> String {
         match &self.key {
             Some(key) => Digest::of(hmac::sign(key, Digest::of(real).as_bytes()).as_ref()),
@@ -91,19 +103,19 @@ impl Binder<'_> {
         Some(self.snapshot.objects.selected[reported.index?].body())
     }
 
+    fn bind_manifest(&self, index: usize) -> String {
+        let object = &self.snapshot.objects.selected[index];
+        // The apply generates its own values where a chart has made new ones.
+        let mut real = object.body().clone();
+        object.desired.hide_fresh(&mut real);
+        let mut masked = real.clone();
+        Secrecy::of([&real]).mask(&mut masked);
+        self.bind(&real, &masked)
+    }
+
     fn entry(&self, reported: &Reported, action: Action) -> Entry {
         let (change, mask) = (reported.change(), |text: &str| self.hashes.mask(text));
-        let manifest = self.manifest(reported).map(|real| {
-            // The apply generates its own values where a chart has made new ones.
-            let mut real = real.clone();
-            reported
-                .index
-                .iter()
-                .for_each(|index| self.snapshot.objects.selected[*index].desired.hide_fresh(&mut real));
-            let mut masked = real.clone();
-            Secrecy::of([&real]).mask(&mut masked);
-            self.bind(&real, &masked)
-        });
+        let manifest = reported.index.map(|index| self.bind_manifest(index));
         let replaces = reported
             .replaced
             .iter()
