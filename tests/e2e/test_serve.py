@@ -102,6 +102,26 @@ def test_a_full_server_refuses_at_once_and_stays_healthy(offline, proxy):
     held.release.set()
 
 
+def test_one_user_cannot_take_every_place_however_many_tokens_it_has(offline, plane, proxy, namespace):
+    release, held = threading.Event(), []
+    proxy.intercept = lambda request: "/secrets" in request.path and not held.append(1) and release.wait(120) and None
+    server = offline.using(proxy.kubeconfig).serve("build", "--max-calls=4")
+    plane.kubectl("create", "serviceaccount", "greedy", "-n", namespace)
+    callers = [server.grpcurl.with_token(plane.service_account("greedy", namespace).token) for _ in range(4)]
+    slow = {"source": INLINE["source"] | {"variablesFrom": [{"kind": "Secret", "name": "slow"}]}}
+    with ThreadPoolExecutor() as pool:
+        try:
+            for caller in callers[:3]:
+                pool.submit(caller, BUILD, slow, None)
+            eventually(lambda: len(held) == 3, "three calls to run")
+            for caller in (callers[0], callers[3]):
+                assert "its share" in caller(BUILD, INLINE, "RESOURCE_EXHAUSTED").stderr
+            server.grpcurl.with_token(plane.admin.token)(BUILD, INLINE)
+        finally:
+            release.set()
+    callers[3](BUILD, INLINE)
+
+
 def test_on_sigterm_health_turns_first(offline):
     admin = f"127.0.0.1:{free_port()}"
     server = offline.serve("build", "--drain-delay=10m", "--metrics-listen", admin)

@@ -24,7 +24,7 @@ pub struct Options {
     /// Serve /metrics, /healthz and /readyz here, over plain HTTP
     #[arg(long, value_name = "IP:PORT")]
     pub metrics_listen: Option<SocketAddr>,
-    /// Refuse a call while this many are running
+    /// Refuse a call while this many are running. One caller may run three quarters of them
     #[arg(long, value_name = "COUNT", default_value_t = 256, value_parser = clap::value_parser!(u16).range(1..))]
     pub max_calls: u16,
     /// After SIGTERM, report NOT_SERVING but take calls for this long, so that balancers can turn away

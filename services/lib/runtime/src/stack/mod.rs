@@ -6,13 +6,10 @@ mod limits;
 mod observe;
 mod panics;
 
-use std::sync::Arc;
-
 use capstan_api::Channel;
 use capstan_kube::Connector;
 use capstan_wire::frames::{Request, Response};
 pub(crate) use identity::Peer;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tower::{Layer, ServiceBuilder, layer::layer_fn, service_fn};
@@ -26,9 +23,10 @@ pub(crate) fn around(services: Channel, connector: Connector, max_calls: usize, 
         .layer(step(abort, cutoff::cut_off))
         .layer(step((), panics::contain))
         // Before identity, which costs the API server a request.
-        .layer(step(Arc::new(Semaphore::new(max_calls)), limits::limit_calls))
+        .layer(step(limits::Places::by_credential(max_calls), limits::limit_calls))
         .layer(step((), limits::name_oversize))
         .layer(step(connector, identity::identify))
+        .layer(step(limits::Places::by_user(max_calls), limits::limit_calls))
         .service(services)
 }
 
