@@ -1,7 +1,9 @@
-"""Plans a directory, applies that very plan, and lists the Cluster API clusters: example.py ROOT PATH SET."""
+"""Plans a directory, applies that very plan, and lists any Cluster API clusters: example.py ROOT PATH SET."""
 
 import os
 import sys
+
+import grpc
 
 import capstan
 from capstan.apply.v1.apply_pb2 import ApplyRequest
@@ -27,11 +29,18 @@ with capstan.connect(
         if planned.HasField("summary"):
             print(f"plan: {planned.summary.create} to create, {planned.summary.update} to update")
 
+    # An apply runs only while its reply is read, and fails at the end of it.
     for applied in ApplyServiceStub(channel).Apply(ApplyRequest(source=source, set=set_name, plan=plan)):
         for event in applied.events:
             if event.HasField("totals"):
                 print(f"apply: {event.totals.changed} changed")
 
-    for listed in InspectServiceStub(channel).ListClusters(ListClustersRequest(all_namespaces=True)):
-        for cluster in listed.clusters:
-            print(f"cluster {cluster.cluster}: {Verdict.Name(cluster.verdict)}")
+    try:
+        for listed in InspectServiceStub(channel).ListClusters(ListClustersRequest(all_namespaces=True)):
+            for cluster in listed.clusters:
+                print(f"cluster {cluster.cluster}: {Verdict.Name(cluster.verdict)}")
+    except grpc.RpcError as error:
+        # The cluster has no Cluster API, or the endpoint has no inspect service.
+        if error.code() not in (grpc.StatusCode.FAILED_PRECONDITION, grpc.StatusCode.UNIMPLEMENTED):
+            raise
+        print("no clusters to list")

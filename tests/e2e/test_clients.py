@@ -36,6 +36,13 @@ def server(plane, tmp_path_factory):
         }
 
 
+@pytest.fixture(scope="module")
+def bare_server(controlled_plane, tmp_path_factory):
+    """A server whose cluster has no Cluster API."""
+    with Capstan(tmp_path_factory.mktemp("bare"), controlled_plane.kubeconfig) as capstan:
+        yield {"endpoint": capstan.serve().endpoint}
+
+
 @pytest.fixture(scope="module", params=INSTALLERS)
 def example(request, tmp_path_factory):
     return INSTALLERS[request.param](tmp_path_factory.mktemp(request.param))
@@ -66,9 +73,9 @@ def source(tree, namespace):
 def deploy(example, source, namespace):
     """Runs the example with CAPSTAN_* settings, and gives all that it printed."""
 
-    def deploy(settings, root=source, path="prod", fails=False, **more):
+    def deploy(settings, root=source, path="prod", fails=False, home=namespace, **more):
         env = {f"CAPSTAN_{name.upper()}": str(value) for name, value in (settings | more).items()}
-        result = run(*example, root, path, f"{namespace}/shop", env=env, code=int(fails))
+        result = run(*example, root, path, f"{home}/shop", env=env, code=int(fails))
         return result.output
 
     return deploy
@@ -81,6 +88,13 @@ def test_a_client_plans_applies_and_inspects(deploy, server, way, api, namespace
     tree({"base/link.yaml": config_map("settings", "2")})
     assert deploy(server[way]).splitlines()[:2] == ["plan: 0 to create, 1 to update", "apply: 1 changed"]
     assert list(api.get("ConfigMap", "settings", namespace)["data"].values()) == ["2"]
+
+
+def test_a_client_needs_no_cluster_api(deploy, bare_server, controlled_plane, tree):
+    namespace = controlled_plane.namespace()
+    source = tree({"bare/a.yaml": config_map("a", namespace=namespace)})
+    printed = deploy(bare_server, source, "bare", home=namespace).splitlines()
+    assert printed == ["plan: 1 to create, 0 to update", "apply: 1 changed", "no clusters to list"]
 
 
 def test_a_token_file_wins_and_is_never_taken_for_no_token(deploy, server, plane, tmp_path):

@@ -1,4 +1,4 @@
-// Plans a directory, applies that very plan, and lists the Cluster API clusters: example ROOT PATH SET.
+// Plans a directory, applies that very plan, and lists any Cluster API clusters: example ROOT PATH SET.
 package main
 
 import (
@@ -14,6 +14,8 @@ import (
 	inspectv1 "capstan.dev/client/gen/capstan/inspect/v1"
 	planv1 "capstan.dev/client/gen/capstan/plan/v1"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 func main() {
@@ -31,7 +33,7 @@ func main() {
 
 	var plan string
 	toPlan := &planv1.PlanRequest{Source: source, Set: set, Save: true}
-	for _, reply := range all(planv1.NewPlanServiceClient(connection).Plan(ctx, toPlan)) {
+	for _, reply := range must(all(planv1.NewPlanServiceClient(connection).Plan(ctx, toPlan))) {
 		plan += reply.SavedPlan
 		if summary := reply.Summary; summary != nil {
 			fmt.Printf("plan: %d to create, %d to update\n", summary.Create, summary.Update)
@@ -39,7 +41,7 @@ func main() {
 	}
 
 	toApply := &applyv1.ApplyRequest{Source: source, Set: set, Plan: &plan}
-	for _, reply := range all(applyv1.NewApplyServiceClient(connection).Apply(ctx, toApply)) {
+	for _, reply := range must(all(applyv1.NewApplyServiceClient(connection).Apply(ctx, toApply))) {
 		for _, event := range reply.Events {
 			if totals := event.GetTotals(); totals != nil {
 				fmt.Printf("apply: %d changed\n", totals.Changed)
@@ -48,23 +50,32 @@ func main() {
 	}
 
 	toList := &inspectv1.ListClustersRequest{AllNamespaces: true}
-	for _, reply := range all(inspectv1.NewInspectServiceClient(connection).ListClusters(ctx, toList)) {
+	listed, err := all(inspectv1.NewInspectServiceClient(connection).ListClusters(ctx, toList))
+	// The cluster has no Cluster API, or the endpoint has no inspect service.
+	if code := status.Code(err); code == codes.FailedPrecondition || code == codes.Unimplemented {
+		fmt.Println("no clusters to list")
+		return
+	}
+	for _, reply := range must(listed, err) {
 		for _, cluster := range reply.Clusters {
 			fmt.Printf("cluster %s: %s\n", cluster.Cluster, cluster.Verdict)
 		}
 	}
 }
 
-// all reads a stream to its end, since that is where a call fails.
-func all[T any](stream grpc.ServerStreamingClient[T], err error) (replies []*T) {
-	stream = must(stream, err)
-	for {
-		reply, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return replies
+// all reads a stream to its end. A call runs only while its reply is read, and fails at the end of it.
+func all[T any](stream grpc.ServerStreamingClient[T], err error) ([]*T, error) {
+	var replies []*T
+	for err == nil {
+		var reply *T
+		if reply, err = stream.Recv(); err == nil {
+			replies = append(replies, reply)
 		}
-		replies = append(replies, must(reply, err))
 	}
+	if errors.Is(err, io.EOF) {
+		return replies, nil
+	}
+	return nil, err
 }
 
 func must[T any](value T, err error) T {

@@ -1,4 +1,4 @@
-//! Plans a directory, applies that very plan, and lists the Cluster API clusters: `deploy ROOT PATH SET`.
+//! Plans a directory, applies that very plan, and lists any Cluster API clusters: `deploy ROOT PATH SET`.
 
 use std::{
     env,
@@ -10,6 +10,7 @@ use std::{
 use capstan_client::{
     Credentials,
     apply::v1::{ApplyRequest, apply_service_client::ApplyServiceClient, event::Kind},
+    common::v1::Reason,
     connect, directory,
     inspect::v1::{ListClustersRequest, inspect_service_client::InspectServiceClient},
     plan::v1::{PlanRequest, plan_service_client::PlanServiceClient},
@@ -44,6 +45,7 @@ async fn deploy() -> Result<(), Box<dyn Error>> {
         }
     }
 
+    // An apply runs only while its reply is read, and fails at the end of it.
     let request = ApplyRequest { source, set: set.clone(), plan: Some(plan), ..Default::default() };
     let mut replies = Reader::new(ApplyServiceClient::new(channel.clone()).apply(request).await)?;
     while let Some(reply) = replies.next().await? {
@@ -55,10 +57,23 @@ async fn deploy() -> Result<(), Box<dyn Error>> {
     }
 
     let request = ListClustersRequest { all_namespaces: true, ..Default::default() };
-    let mut replies = Reader::new(InspectServiceClient::new(channel).list_clusters(request).await)?;
-    while let Some(reply) = replies.next().await? {
-        for cluster in reply.clusters {
-            writeln!(out, "cluster {}: {}", cluster.cluster, cluster.verdict().as_str_name())?;
+    let listing = async {
+        let mut replies = Reader::new(InspectServiceClient::new(channel).list_clusters(request).await)?;
+        let mut clusters = Vec::new();
+        while let Some(reply) = replies.next().await? {
+            clusters.extend(reply.clusters);
+        }
+        capstan_client::Result::Ok(clusters)
+    };
+    match listing.await {
+        // The cluster has no Cluster API, or the endpoint has no inspect service.
+        Err(error) if matches!(error.reason(), Reason::UnknownKind | Reason::Unsupported) => {
+            writeln!(out, "no clusters to list")?
+        }
+        clusters => {
+            for cluster in clusters? {
+                writeln!(out, "cluster {}: {}", cluster.cluster, cluster.verdict().as_str_name())?;
+            }
         }
     }
     Ok(())

@@ -1,11 +1,11 @@
-// Plans a directory, applies that very plan, and lists the Cluster API clusters: node main.ts ROOT PATH SET.
+// Plans a directory, applies that very plan, and lists any Cluster API clusters: node main.ts ROOT PATH SET.
 
 import { connect, directory } from "@capstan/client";
 import { ApplyService } from "@capstan/client/apply/v1/apply_pb";
 import { InspectService } from "@capstan/client/inspect/v1/inspect_pb";
 import { VerdictSchema } from "@capstan/client/inspect/v1/status_pb";
 import { PlanService } from "@capstan/client/plan/v1/plan_pb";
-import { createClient } from "@connectrpc/connect";
+import { Code, ConnectError, createClient } from "@connectrpc/connect";
 
 const [root, path, set] = process.argv.slice(2);
 const transport = connect(process.env.CAPSTAN_ENDPOINT ?? "", {
@@ -23,6 +23,7 @@ for await (const { savedPlan, summary } of createClient(PlanService, transport).
   }
 }
 
+// An apply runs only while its reply is read, and fails at the end of it.
 for await (const { events } of createClient(ApplyService, transport).apply({ source, set, plan })) {
   for (const { kind } of events) {
     if (kind.case === "totals") {
@@ -31,8 +32,16 @@ for await (const { events } of createClient(ApplyService, transport).apply({ sou
   }
 }
 
-for await (const { clusters } of createClient(InspectService, transport).listClusters({ allNamespaces: true })) {
-  for (const { cluster, verdict } of clusters) {
-    console.log(`cluster ${cluster}: ${VerdictSchema.value[verdict].name}`);
+try {
+  for await (const { clusters } of createClient(InspectService, transport).listClusters({ allNamespaces: true })) {
+    for (const { cluster, verdict } of clusters) {
+      console.log(`cluster ${cluster}: ${VerdictSchema.value[verdict].name}`);
+    }
   }
+} catch (error) {
+  // The cluster has no Cluster API, or the endpoint has no inspect service.
+  if (![Code.FailedPrecondition, Code.Unimplemented].includes(ConnectError.from(error).code)) {
+    throw error;
+  }
+  console.log("no clusters to list");
 }
