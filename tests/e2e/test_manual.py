@@ -14,6 +14,7 @@ from rig.controller import install, workload_kubeconfig
 from rig.kubelet import Kubelet
 from rig.manual import Reader, blocks
 from rig.objects import config_map, deployment, manifest
+from rig.signing import Committer
 
 ELSEWHERE = {"docs/grpcurl.md", "docs/performance.md"}
 
@@ -137,6 +138,13 @@ def test_sources(reader, shop, host):
     host.publish(f"acme/{shop}", "v1.2.0", {"prod/f.yaml": text("f")})
     assert re.findall(r"create ConfigMap \S+/(\w)", reader.run()) == list("adef")
     reader.run()
+
+
+def test_signatures(reader, shop, host):
+    ada = Committer(reader.folder / "ada")
+    ada.commit(host, f"acme/{shop}.git", {"prod/a.yaml": text("a")})
+    write_tree(reader.folder, {"allowed_signers": f"ada@acme.test {ada.public.read_text()}"})
+    assert "1 to create" in reader.run()
 
 
 def test_flux(reader, cluster, shop, host):

@@ -174,3 +174,20 @@ def test_an_allowed_registry_may_name_its_token_service_and_its_blob_store(offli
             serve(f"https://{realm}", store)
             refused(grpcurl, source("oci://registry.rig.test/team/app:v1"), "PERMISSION_DENIED")
         assert not other_host.paths
+
+
+def test_a_registry_leads_to_a_private_host_only_if_that_is_allowed_too(offline, tmp_path):
+    authority = Authority(tmp_path / "authority")
+    pair = authority.issue("all")
+    with Host(tmp_path / "registry", pair) as host, Host(tmp_path / "inner", pair) as inner:
+        blob = host.publish("app", "v1", {"a.yaml": text("a")})
+        inner.routes["/stored"] = host.routes[blob]
+        source = {"url": f"oci://{host.address}/app:v1", "credentials": {"ca_certificates": authority.cert.read_text()}}
+        grpcurl = offline.serve("build", "--allow-host", host.address).grpcurl
+        for name in ("localhost", "2130706433", "[::ffff:127.0.0.1]", "127.0.0.1"):
+            host.redirect(blob, f"https://{name}:{inner.port}/stored")
+            assert "not a public host" in refused(grpcurl, source, "PERMISSION_DENIED")
+        assert not inner.paths
+        assert list(
+            built(offline.serve("build", "--allow-host", f"{host.address},{inner.address}").grpcurl, source)
+        ) == ["a"]

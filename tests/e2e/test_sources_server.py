@@ -129,7 +129,7 @@ def test_a_stalled_build_blocks_no_other_and_ends_with_its_caller(offline, host)
 
     host.routes |= {"/slow.yaml": stall, "/org/slow.git/info/refs": stall}
     server = offline.serve("build", "--allow-host", host.address)
-    urls = [f"{host.url}/slow.yaml", f"{host.url}/org/slow.git?timeout=1h"] * 4
+    urls = [f"{host.url}/slow.yaml"] * 4 + [f"{host.url}/org/slow.git?timeout=1h&ref={ref}" for ref in "abcd"]
     callers = [offline.start("build", "--endpoint", server.endpoint, url) for url in urls]
     eventually(lambda: len(host.paths) == len(urls), "eight builds at once")
     assert list(built(server.grpcurl, {"text": text("quick")})) == ["quick"]

@@ -77,9 +77,13 @@ class Host(LoopbackServer):
         return run("git", *arguments, env=GIT_ENVIRONMENT, cwd=self.folder / repository).stdout.strip()
 
     def commit(
-        self, repository: str, files: Mapping[str, Content], submodules: Mapping[str, tuple[str, str]] | None = None
+        self,
+        repository: str,
+        files: Mapping[str, Content],
+        submodules: Mapping[str, tuple[str, str]] | None = None,
+        settings: Mapping[str, str] | None = None,
     ) -> str:
-        """Add a commit to the branch main. A submodule is a URL and a commit, by path."""
+        """Add a commit to the branch main. A submodule is a URL and a commit, by path. `settings` are git's."""
         write_tree(self.folder / repository, files)
         self.git(repository, "init", "--quiet", "--initial-branch=main")
         self.git(repository, "add", "--all")
@@ -87,7 +91,8 @@ class Host(LoopbackServer):
             for key, value in {"path": path, "url": url}.items():
                 self.git(repository, "config", "--file=.gitmodules", f"submodule.{path}.{key}", value)
             self.git(repository, "update-index", "--add", ".gitmodules", "--cacheinfo", f"160000,{commit},{path}")
-        self.git(repository, "commit", "--quiet", "--message=Change")
+        options = [word for key, value in (settings or {}).items() for word in ("-c", f"{key}={value}")]
+        self.git(repository, *options, "commit", "--quiet", "--message=Change")
         return self.git(repository, "rev-parse", "HEAD")
 
     def _answer(self, exchange: Exchange) -> None:

@@ -11,7 +11,8 @@ use crate::{
     chart::keep,
     decrypt::{Vault, refuse_ciphertext},
     faults::{from_io, gather, hinted, in_file},
-    fetch::{Fetched, Fetcher, archive, tree::Tree},
+    fetch::{Fetched, Fetcher, archive, cache, tree::Tree, verify::unsignable},
+    inputs::Replay,
     mask::{keys::refuse_stray_keys, secrets::Secrets, urls::redact_urls},
     object::Object,
     read::{
@@ -31,7 +32,6 @@ const MESSAGE_BYTES: usize = 4096;
 pub(crate) struct Built {
     pub manifests: Vec<Manifest>,
     pub warnings: Vec<String>,
-    pub revision: String,
     /// What is said about charts, and a chart as helm prints it.
     pub charts: Vec<BuildResponse>,
     pub text: String,
@@ -57,17 +57,17 @@ pub(crate) fn run(session: &Session, request: &BuildRequest, objects: &mut Vec<O
 fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects: &mut Vec<Object>) -> Result<Built> {
     let narrowing = Narrowing::new(&request.namespace, &request.selector)?;
     let json = request.format() == Format::Json;
-    let (mut warnings, mut revisions, mut images) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut warnings, mut images) = (Vec::new(), Vec::new());
     let parts = parts(request.source.as_ref())?;
     for loaded in gather(parts.iter().map(|source| part(session, source, secrets)))? {
         objects.extend(loaded.objects);
         images.extend(loaded.matched_images);
         warnings.extend(loaded.warnings.iter().map(|warning| redact_urls(warning).into_owned()));
-        revisions.extend(Some(loaded.revision).filter(|revision| !revision.is_empty()));
     }
-    let revision = revisions.join(",");
-    if let Some(charts) = keep::deferred(session) {
-        return Ok(Built { revision, charts, ..Built::default() });
+    if session.head.lock().unchanged {
+        return Ok(Built::default());
+    } else if let Some(charts) = keep::deferred(session) {
+        return Ok(Built { charts, ..Built::default() });
     }
     warnings.extend(check_images(parts, &images)?);
     let (releases, remarks) = keep::conclude(session, secrets, parts, objects)?;
@@ -82,7 +82,6 @@ fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects:
     Ok(Built {
         manifests: emit::manifests(session, objects, json)?,
         warnings,
-        revision,
         charts: charts.into_iter().collect(),
         text,
     })
@@ -130,8 +129,15 @@ fn check(session: &Session, source: &Source) -> Result<()> {
         _ if !source.digest.is_empty() && url.is_empty() && archive.is_empty() => {
             Err(Error::bad_request("a digest needs a URL or an archive"))
         }
-        _ if source.verification.is_some() || !source.tag_range.is_empty() => {
-            Err(Error::new(Reason::Unsupported, "this server checks no signatures, and knows no ranges of tags"))
+        _ if source.verification.is_some() && url.is_empty() => Err(unsignable()),
+        _ if (!source.tag_range.is_empty() || !source.pinned_revision.is_empty()) && url.is_empty() => {
+            Err(Error::bad_request("a range of tags or a pinned revision needs a URL"))
+        }
+        _ if source.decryption.as_ref().is_some_and(|keys| !keys.key_services.is_empty())
+            && !session.settings.local =>
+        {
+            let hint = "start it with --sops-keyservice";
+            Err(hinted(Reason::Forbidden, "a server calls no key service that a request names", hint))
         }
         _ if !source.helm_command.is_empty() && !session.settings.local => Err(hinted(
             Reason::Forbidden,
@@ -167,6 +173,18 @@ fn load<'a>(
         let reader = reader(home);
         keep::settle(&reader, &|| finish(reader.load(|reader| render(reader, path))?))
     };
+    let fetched = |fetched: Tree, path: &Path| {
+        let Some(asked) = &session.request else { return tree(Home::Tree(fetched), path) };
+        let replay = Replay { session, fetcher, top: &fetched.top, request: &asked.digest };
+        if replay.holds(&asked.known_inputs) {
+            session.head.lock().unchanged = true;
+            return Ok(Loaded::default());
+        }
+        let loaded = tree(Home::Tree(fetched.clone()), path)?;
+        let inputs = replay.record().unwrap_or_default();
+        session.head.lock().inputs = inputs;
+        Ok(loaded)
+    };
     let stream =
         |name: &str, bytes: &[u8]| finish(reader(Home::Nowhere).load(|reader| reader.stream(name, bytes.into()))?);
     let path = Path::new(&source.path);
@@ -178,11 +196,7 @@ fn load<'a>(
                 Err(in_file(&url)(Error::bad_request("this is one file, so it has no path in it")))
             }
             Fetched::Stream(bytes) => stream(&url, &bytes),
-            Fetched::Tree(fetched, directory) => {
-                let revision = fetched.revision.clone();
-                let path = Path::new(&directory).join(path);
-                Ok(Loaded { revision, ..tree(Home::Tree(fetched), &path)? })
-            }
+            Fetched::Tree(files, directory) => fetched(files, &Path::new(&directory).join(path)),
         };
     }
     if !source.text.is_empty() {
@@ -196,10 +210,13 @@ fn load<'a>(
     if !source.manifests.is_empty() {
         return finish(emit::objects(session, &source.manifests)?.into());
     }
-    let home = if !source.archive.is_empty() {
-        archive::verify(&source.archive, &source.digest)?;
-        Home::Tree(archive::unpack(session, &source.archive)?)
-    } else if !source.files.is_empty() {
+    if !source.archive.is_empty() {
+        // Whoever has sent these very bytes may see what is in them, so all callers are of one scope.
+        let digest = archive::digest_of(&source.archive);
+        archive::verify(&source.archive, if source.digest == digest { "" } else { &source.digest })?;
+        return fetched(cache::unpacked(session, "", &digest, || Ok(&source.archive))?, path);
+    }
+    let home = if !source.files.is_empty() {
         Home::Tree(archive::write(&source.files)?)
     } else if !source.boundary.is_empty() {
         let top = Path::new(&source.boundary).canonicalize().map_err(from_io).map_err(in_file(&source.boundary))?;

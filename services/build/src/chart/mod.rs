@@ -11,4 +11,5 @@ pub(crate) mod keep;
 mod load;
 mod release;
 pub(crate) mod source;
+mod survey;
 mod values;

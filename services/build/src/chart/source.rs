@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use capstan_api::{Reason, Result};
+use capstan_api::Result;
 use capstan_helm::Document;
 use capstan_kustomize::KUSTOMIZATION_FILES;
 use capstan_yaml::Node;
@@ -15,10 +15,11 @@ use super::{
     faults::from_chart,
     load,
     release::{self, Order, Output},
+    survey::survey,
     values,
 };
 use crate::{
-    faults::{gather, hinted, place},
+    faults::{gather, place},
     object::Object,
     read::{Loaded, Reader, plain},
     session::limits,
@@ -49,12 +50,14 @@ pub(crate) fn find(reader: &Reader<'_>, directory: &Path) -> Result<Option<PathB
         .then_some(chart))
 }
 
-pub(crate) fn render(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
+/// The chart's objects, as `finish` leaves them.
+pub(crate) fn render(
+    reader: &Reader<'_>,
+    directory: &Path,
+    finish: impl FnOnce(Vec<Object>) -> Result<Loaded>,
+) -> Result<Loaded> {
     let (source, charts) = (reader.source, &reader.session.charts);
-    if source.overrides.is_some() {
-        let hint = "set its values, or patch it as one of a kustomization's helmCharts";
-        return Err(hinted(Reason::InvalidRequest, "a chart takes no overrides", hint));
-    }
+    survey(reader, directory);
     charts.seen.lock().any_source = true;
     if charts.defers && !reader.disk.is_confined() && !reader.disk.is_fetched(directory) {
         let archive = load::pack(&load::chart(reader, directory)?.0)?;
@@ -83,12 +86,12 @@ pub(crate) fn render(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
         charts.seen.lock().text = Some(text);
         return Ok(Loaded::default());
     }
-    let mut objects = objects(reader, &output)?;
-    for object in &mut objects {
+    let mut loaded = finish(objects(reader, &output)?)?;
+    for object in &mut loaded.objects {
         object.free_namespace = true;
         reader.vault.secrets.mark(object, secret_files.iter().map(String::as_str));
     }
-    Ok(objects.into())
+    Ok(loaded)
 }
 
 fn objects(reader: &Reader<'_>, Output { definitions, rendered }: &Output) -> Result<Vec<Object>> {

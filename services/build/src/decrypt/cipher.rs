@@ -12,7 +12,7 @@ use capstan_api::{Error, Reason, Result};
 use regex::Regex;
 use ring::digest::{self, SHA256, SHA512};
 
-use super::keys::{Keys, Wrapped};
+use super::{keys::Keys, wrapped::Groups};
 use crate::faults::{hinted, invalid};
 
 pub(super) const MARK: &str = "ENC[AES256_GCM,";
@@ -62,11 +62,7 @@ pub(super) struct Cipher {
 
 impl Cipher {
     /// `setting` looks into the file's `sops` section, and `copies` are its wrapped keys.
-    pub fn new<'a>(
-        keys: &Keys<'_>,
-        setting: impl Fn(&str) -> Option<&'a str>,
-        copies: impl IntoIterator<Item = Wrapped<'a>>,
-    ) -> Result<Self> {
+    pub fn new<'a>(keys: &Keys<'_>, setting: impl Fn(&str) -> Option<&'a str>, copies: &Groups) -> Result<Self> {
         let gcm = AesGcm::new_from_slice(&keys.unwrap_key(copies)?).map_err(|_| tampered())?;
         let partial = setting("mac_only_encrypted") == Some("true");
         let mut sum = digest::Context::new(&SHA512);

@@ -7,7 +7,8 @@ use regex::Regex;
 
 use super::{
     cipher::{Cipher, MARK, Plaintext},
-    keys::{Keys, Wrapped},
+    keys::Keys,
+    wrapped::Groups,
 };
 
 /// A line of an INI file, or the several that a value in triple quotes takes.
@@ -21,11 +22,7 @@ fn unquote(value: &str) -> &str {
 fn cipher<'a>(keys: &Keys<'_>, settings: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Cipher> {
     let settings: Vec<_> = settings.map(|(name, value)| (name, value.replace("\\n", "\n"))).collect();
     let setting = |key: &str| settings.iter().find(|(name, _)| *name == key).map(|(_, value)| value.as_str());
-    let copies = settings.iter().filter_map(|(name, key)| {
-        let item = name.strip_suffix("__map_enc").filter(|item| item.starts_with("age__"))?;
-        Some(Wrapped { recipient: setting(&format!("{item}__map_recipient")).unwrap_or_default(), key })
-    });
-    Cipher::new(keys, setting, copies)
+    Cipher::new(keys, setting, &Groups::in_flat(&settings))
 }
 
 pub(super) fn dotenv(text: &str, keys: &Keys<'_>) -> Result<Plaintext> {

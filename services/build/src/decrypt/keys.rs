@@ -1,4 +1,4 @@
-//! Where the age keys of a source come from.
+//! Where the keys of a source come from.
 
 use std::{collections::HashMap, env, fs, path::PathBuf, time::Duration};
 
@@ -6,31 +6,29 @@ use capstan_api::{Error, Reason, Result, build::v1::Decryption};
 use parking_lot::Mutex;
 use tokio::process::Command;
 
-use super::identities::Identities;
+use super::{
+    identities::Identities,
+    keyservice::KeyService,
+    wrapped::{Groups, Wrapped},
+};
 use crate::{
-    faults::hinted,
+    faults::{hinted, is_final},
     program,
     session::{
         Session,
-        settings::{user_directory, variable},
+        settings::{KeyServiceAddress, user_directory, variable},
     },
 };
 
-const HINT: &str = "give the key with --age-key-file or --age-key-secret, or in SOPS_AGE_KEY_FILE";
+const HINT: &str = "give an age key with --age-key-file or --age-key-secret, or in SOPS_AGE_KEY_FILE; \
+    for cloud keys, Vault and PGP, give --sops-keyservice";
 
 /// The variables that hold a command which prints a key.
 const COMMANDS: [&str; 2] = ["SOPS_AGE_SSH_PRIVATE_KEY_CMD", "SOPS_AGE_KEY_CMD"];
 /// A password manager may wait for its user.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
-/// A file chooses its recipients, and each costs a run of the commands.
+/// A file chooses its recipients, and each costs a run of the commands, or a call to the key services.
 const MOST_RECIPIENTS: usize = 100;
-
-/// A file's own key, encrypted for one recipient.
-#[derive(Clone, Copy)]
-pub(super) struct Wrapped<'a> {
-    pub recipient: &'a str,
-    pub key: &'a str,
-}
 
 /// Identities, and what was wrong with the places that gave none. As for sops, that matters only if no key fits.
 #[derive(Default)]
@@ -53,13 +51,20 @@ pub(super) struct Keys<'a> {
     commands: Vec<(&'static str, String)>,
     /// What the commands gave for each recipient.
     asked: Mutex<HashMap<String, Ring>>,
+    services: Vec<KeyService>,
+    /// What they made of each copy. A source may be rendered many times, and a cloud charges for each call.
+    served: Mutex<HashMap<Wrapped, Result<Vec<u8>>>>,
 }
 
 impl<'a> Keys<'a> {
     /// The keys that the request gives or names, or else this account's own.
     pub fn load(session: &'a Session, decryption: Option<&Decryption>) -> Result<Self> {
-        let mut keys = Self { session, stored: Ring::default(), commands: Vec::new(), asked: Mutex::default() };
-        let Decryption { age_keys: mut texts, secrets, .. } = decryption.cloned().unwrap_or_default();
+        let Decryption { age_keys: mut texts, secrets, key_services } = decryption.cloned().unwrap_or_default();
+        let named = key_services.iter().map(|text| KeyServiceAddress::parse(text));
+        let addresses = named.chain(session.settings.key_services.iter().cloned().map(Ok));
+        let services = addresses.map(|address| address.map(KeyService::new)).collect::<Result<_>>()?;
+        let (stored, commands, asked, served) = Default::default();
+        let mut keys = Self { session, stored, commands, asked, services, served };
         if texts.is_empty() && secrets.is_empty() {
             keys.add_own()?;
         }
@@ -72,7 +77,7 @@ impl<'a> Keys<'a> {
         for text in texts {
             keys.stored.identities.add(&text).map_err(|trouble| Error::bad_request(format!("an age key {trouble}")))?;
         }
-        if keys.stored.identities.is_empty() && keys.commands.is_empty() {
+        if keys.stored.identities.is_empty() && keys.commands.is_empty() && keys.services.is_empty() {
             return Err(keys.failure("this is encrypted with SOPS, and there is no key for it"));
         }
         Ok(keys)
@@ -105,26 +110,73 @@ impl<'a> Keys<'a> {
     }
 
     /// The file's own key, from the copies of it that were made for each recipient.
-    pub fn unwrap_key<'f>(&self, copies: impl IntoIterator<Item = Wrapped<'f>>) -> Result<Vec<u8>> {
-        let copies: Vec<_> = copies.into_iter().collect();
-        if copies.is_empty() {
-            let message = "this SOPS file has no age recipient, or needs several key groups";
-            return Err(Error::new(Reason::Unsupported, message));
+    pub fn unwrap_key(&self, groups: &Groups) -> Result<Vec<u8>> {
+        if groups.all.is_empty() || groups.needed > groups.all.len() {
+            return Err(Error::new(Reason::Unsupported, "this SOPS file names too few keys to be opened"));
         }
-        let stored = copies.iter().find_map(|copy| self.stored.identities.open(copy.key));
-        let key = stored.or_else(|| copies.iter().find_map(|copy| self.open_by_command(*copy)));
-        self.session.proceed()?;
-        key.ok_or_else(|| self.failure("none of the age keys opens this SOPS file"))
+        let (mut shares, mut failure) = (Vec::new(), None);
+        for group in &groups.all {
+            match self.open_any(group) {
+                Ok(share) => shares.push(share),
+                Err(error) if is_final(&error) => return Err(error),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+            if shares.len() == groups.needed {
+                return Ok(groups.combine(shares));
+            }
+        }
+        let counted = format!("; it takes {} of its key groups, and {} can be opened", groups.needed, shares.len());
+        Err(failure.expect("a group has failed").map(|mut fault| {
+            fault.message += if groups.all.len() > 1 { &counted } else { "" };
+            fault
+        }))
     }
 
-    fn open_by_command(&self, copy: Wrapped<'_>) -> Option<Vec<u8>> {
-        let mut asked = self.asked.lock();
-        if !asked.contains_key(copy.recipient) && asked.len() < MOST_RECIPIENTS {
-            let mut ring = Ring::default();
-            self.commands.iter().for_each(|(name, line)| ring.add(name, self.run(line, copy.recipient)));
-            asked.insert(copy.recipient.into(), ring);
+    /// What the copies of one group hold.
+    fn open_any(&self, copies: &[Wrapped]) -> Result<Vec<u8>> {
+        let for_age = || copies.iter().filter(|copy| copy.kind == "age");
+        let stored = for_age().find_map(|copy| self.stored.identities.open(copy.field("enc")));
+        let key = stored.or_else(|| for_age().find_map(|copy| self.open_by_command(copy)));
+        self.session.proceed()?;
+        match key {
+            Some(key) => Ok(key),
+            None if !self.services.is_empty() => self.open_by_service(copies),
+            None if for_age().next().is_none() => {
+                Err(hinted(Reason::Unsupported, "this SOPS file has no age recipient", HINT))
+            }
+            None => Err(self.failure("none of the age keys opens this SOPS file")),
         }
-        asked.get(copy.recipient)?.identities.open(copy.key)
+    }
+
+    fn open_by_service(&self, copies: &[Wrapped]) -> Result<Vec<u8>> {
+        self.session.rights.may_use("age")?;
+        let mut troubles: Vec<Error> = Vec::new();
+        for copy in copies.iter().take(MOST_RECIPIENTS) {
+            let known = self.served.lock().get(copy).cloned();
+            let opened = known.unwrap_or_else(|| {
+                let mut tries = self.services.iter().map(|service| service.open(self.session, copy));
+                let first = tries.next().expect("there is a service");
+                first.or_else(|error| tries.find(Result::is_ok).unwrap_or(Err(error)))
+            });
+            self.served.lock().insert(copy.clone(), opened.clone());
+            match opened {
+                Err(error) if !is_final(&error) => troubles.extend((!troubles.contains(&error)).then_some(error)),
+                opened => return opened,
+            }
+        }
+        // One that another try may mend comes first, and so decides the status.
+        troubles.sort_by_key(|error| error.reason() != Reason::Unavailable);
+        Error::check(troubles.into_iter().flat_map(Error::into_faults).collect()).map(|()| Vec::new())
+    }
+
+    fn open_by_command(&self, copy: &Wrapped) -> Option<Vec<u8>> {
+        let (mut asked, recipient) = (self.asked.lock(), copy.field("recipient"));
+        if !asked.contains_key(recipient) && asked.len() < MOST_RECIPIENTS {
+            let mut ring = Ring::default();
+            self.commands.iter().for_each(|(name, line)| ring.add(name, self.run(line, recipient)));
+            asked.insert(recipient.into(), ring);
+        }
+        asked.get(recipient)?.identities.open(copy.field("enc"))
     }
 
     /// What a command prints. It is split into words as a shell would, but no shell runs it.

@@ -1,4 +1,4 @@
-//! Files that SOPS encrypted for age keys.
+//! Files that SOPS encrypted: for age keys, or for any key that a key service has.
 //!
 //! A file is decrypted when it is read, before a kustomization changes anything. So its MAC can be checked, and it
 //! may be a resource, a patch, a generator's input or a chart's values alike.
@@ -7,8 +7,10 @@ mod cipher;
 mod flat;
 mod identities;
 mod keys;
+mod keyservice;
 pub(crate) mod sealed;
 mod tree;
+mod wrapped;
 
 use std::sync::{
     LazyLock, OnceLock,

@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use super::{
     cipher::{CIPHERTEXT, Cipher, Clear, Plaintext},
-    keys::{Keys, Wrapped},
+    keys::Keys,
     sealed::{Sealed, stays_sealed},
+    wrapped::Groups,
 };
 use crate::faults::{from_yaml, invalid};
 
@@ -40,12 +41,7 @@ impl Opened {
         for group in documents.chunk_by(|a, b| mac(a) == mac(b)) {
             let unsealed = sealed.by_ref().take(group.len()).filter(|sealed| !**sealed).count();
             let Some(section) = group[0].get("sops").filter(|_| unsealed > 0) else { continue };
-            let recipients = section.get("age").and_then(Node::as_seq).unwrap_or_default();
-            let copies = recipients.iter().filter_map(|copy| {
-                let text = |key| copy.get(key).and_then(Node::as_text);
-                Some(Wrapped { recipient: text("recipient").unwrap_or_default(), key: text("enc")? })
-            });
-            let mut cipher = Cipher::new(keys()?, |name| section.get(name)?.as_text(), copies)?;
+            let mut cipher = Cipher::new(keys()?, |name| section.get(name)?.as_text(), &Groups::in_tree(section))?;
             for entry in group.iter().filter_map(Node::as_map).flatten().filter(|entry| entry.key != "sops") {
                 opened.visit(&entry.value, &mut vec![&entry.key], &mut cipher)?;
             }

@@ -1,6 +1,6 @@
 //! The credentials of a source, and which hosts see them.
 
-use std::{collections::BTreeMap, env};
+use std::{collections::BTreeMap, env, fmt};
 
 use capstan_api::{
     Error, Reason, Result,
@@ -19,6 +19,7 @@ use crate::{faults::hinted, session::Session};
 const TENANT_VARIABLES: [&str; 2] = ["ARGOCD_APP_SOURCE_REPO_URL", "ARGOCD_APP_PROJECT_NAME"];
 
 /// What a source may show to the hosts that it fetches from.
+#[derive(Clone)]
 pub(super) struct Access {
     /// The source's own URL, whose host alone sees the credentials.
     url: String,
@@ -59,12 +60,14 @@ impl Access {
     /// Differs between any two sets of credentials.
     pub fn fingerprint(&self) -> String {
         let credentials = serde_json::to_string(&self.credentials).unwrap_or_default();
-        let holder = if self.credentials == Credentials::default() {
-            ""
-        } else {
-            self.url.split('?').next().unwrap_or_default()
-        };
-        format!("{} {holder} {credentials} {:?}", self.ambient, TENANT_VARIABLES.map(env::var_os))
+        let holder = self.origin().filter(|_| self.credentials != Credentials::default());
+        let (holder, tenant) = (holder.map(|origin| origin.ascii_serialization()), TENANT_VARIABLES.map(env::var_os));
+        format!("{} {} {holder:?} {credentials} {tenant:?}", self.ambient, self.local_repositories)
+    }
+
+    /// What comes from `place` is shared only by builds that show the same credentials and may reach the same hosts.
+    pub fn scope(&self, session: &Session, place: impl fmt::Debug) -> String {
+        format!("{place:?}\n{}\n{:?}", self.fingerprint(), session.settings.hosts)
     }
 
     /// The scheme, host and port of the source's own URL. A registry counts as reached by HTTPS.
@@ -89,6 +92,11 @@ impl Access {
     /// A client that trusts the source's authorities, and shows its certificate to the source's own host.
     pub fn client<'a>(&self, session: &'a Session) -> Result<Http<'a>> {
         Http::new(session, &self.credentials, self.origin())
+    }
+
+    pub fn download(&self, session: &Session, url: &Url) -> Result<Vec<u8>> {
+        http::permit(session, url)?;
+        self.client(session)?.get(url, self.authorization(url).as_deref(), "*/*")?.body()
     }
 
     pub fn lend(&self, remote: &mut Remote) {

@@ -58,8 +58,14 @@ pub(crate) fn write(files: &HashMap<String, String>) -> Result<Tree> {
 }
 
 /// The tree in a tar.gz.
-#[tracing::instrument(name = "unpack", skip_all)]
 pub(crate) fn unpack(session: &Session, bytes: &[u8]) -> Result<Tree> {
+    let tree = Tree::temporary().map_err(from_scratch)?;
+    unpack_into(session, bytes, &tree.top).map(|()| Tree { is_artifact: true, ..tree })
+}
+
+/// Writes the tree in a tar.gz into the empty directory `top`.
+#[tracing::instrument(name = "unpack", skip_all)]
+pub(super) fn unpack_into(session: &Session, bytes: &[u8], top: &Path) -> Result<()> {
     // Nothing is written until the whole archive is known to be within bounds.
     let (mut files, mut size) = (0, 0u64);
     each_entry(session, bytes, |name, entry| {
@@ -69,10 +75,9 @@ pub(crate) fn unpack(session: &Session, bytes: &[u8]) -> Result<Tree> {
         relative(name).map(drop)
     })?;
 
-    let tree = Tree::temporary().map_err(from_scratch)?;
     let mut links = Vec::new();
     each_entry(session, bytes, |name, entry| {
-        let path = tree.top.join(relative(name)?);
+        let path = top.join(relative(name)?);
         let target = entry.link_name().map_err(damaged)?.unwrap_or_default().into_owned();
         let written = match entry.header().entry_type() {
             EntryType::Regular | EntryType::Continuous => create(&path, entry),
@@ -80,7 +85,7 @@ pub(crate) fn unpack(session: &Session, bytes: &[u8]) -> Result<Tree> {
             kind @ (EntryType::Symlink | EntryType::Link) => {
                 let made = make_parents(&path);
                 let hard = kind.is_hard_link();
-                links.push((name.to_owned(), if hard { tree.top.join(relative(&target)?) } else { target }, hard));
+                links.push((name.to_owned(), if hard { top.join(relative(&target)?) } else { target }, hard));
                 made
             }
             _ => Ok(()),
@@ -90,11 +95,11 @@ pub(crate) fn unpack(session: &Session, bytes: &[u8]) -> Result<Tree> {
     // Links come last, and symbolic ones after hard ones, so that nothing is ever written or linked through one.
     links.sort_by_key(|(.., hard)| !hard);
     for (name, target, hard) in links {
-        let path = tree.top.join(relative(&name)?);
+        let path = top.join(relative(&name)?);
         let linked = if hard { fs::hard_link(target, path) } else { symlink(target, path) };
         linked.map_err(unwritable(&name))?;
     }
-    Ok(Tree { is_artifact: true, ..tree })
+    Ok(())
 }
 
 type Inflated<'a> = io::Take<MultiGzDecoder<&'a [u8]>>;

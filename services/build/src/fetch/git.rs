@@ -1,12 +1,12 @@
-//! Checkouts through the `git` program.
+//! Asking a remote and checking out, through the `git` program.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     fs,
     io::Write,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -14,7 +14,7 @@ use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::GitUrl;
 use tokio::process::Command;
 
-use super::{access::Access, cache::Cache, http, remote::Remote, ssh, tree::Tree};
+use super::{access::Access, http, remote::Remote, ssh, tree::Tree};
 use crate::{
     faults::{from_scratch, hinted, invalid},
     program,
@@ -31,52 +31,26 @@ const LONGEST_RUN: Duration = Duration::from_secs(3600);
 const REPOSITORY_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
 
-/// The files of `repository`, from the cache if its commit is there.
-#[tracing::instrument(name = "git", skip_all, fields(cached))]
-pub(super) fn checkout(session: &Session, repository: &GitUrl, access: &Access) -> Result<Tree> {
-    session.fetches.spend(1)?;
-    let reference = repository.reference.as_deref().unwrap_or("HEAD");
-    if reference.starts_with(['-', '+']) || reference.contains(|c: char| c <= ' ' || ":*?[\\^~".contains(c)) {
-        return Err(invalid(format!("{reference:?} is not the name of a branch, tag or commit")));
-    }
-    let mut remote = Remote::new(session, &repository.repository)?;
-    if matches!(remote, Remote::File(_)) && !access.local_repositories {
-        return Err(Error::new(Reason::Forbidden, "a file:// repository is outside the source's own files"));
-    }
-    access.lend(&mut remote);
-    let git = Git::new(session, access, repository)?;
-    // A checkout is shared only by builds that show the same credentials and may reach the same hosts.
-    let scope = format!(
-        "{}\n{}\n{}\n{:?}",
-        repository.repository,
-        repository.submodules,
-        access.fingerprint(),
-        session.settings.hosts
-    );
-    let cache = Cache::open(session.settings.cache(), scope);
+/// A commit, as `git cat-file --batch` prints it.
+pub(super) struct Commit(pub Arc<[u8]>);
 
-    let pinned = matches!(reference.len(), 40 | 64) && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let commit = if pinned { reference.to_lowercase() } else { git.resolve(&mut remote, reference)? };
-    let cached = cache.get(&commit);
-    tracing::Span::current().record("cached", cached.is_some());
-    let (tree, commit) = match cached {
-        Some(tree) => (tree, commit),
-        None => {
-            let tree = cache.prepare().map_err(from_scratch)?;
-            let commit = git.fill(&tree.top, &mut remote, reference, hash_name(&commit), 0)?;
-            (cache.keep(&commit, tree), commit)
-        }
-    };
-    let name = if pinned { String::new() } else { format!("{reference}@") };
-    Ok(Tree { revision: format!("{name}{}:{commit}", hash_name(&commit)), ..tree })
+impl Commit {
+    pub fn id(&self) -> &str {
+        self.0.split(|byte| *byte == b' ').next().and_then(|id| str::from_utf8(id).ok()).unwrap_or_default()
+    }
+
+    /// What hashes to its id.
+    pub fn object(&self) -> &[u8] {
+        self.0.splitn(2, |byte| *byte == b'\n').nth(1).and_then(|rest| rest.strip_suffix(b"\n")).unwrap_or_default()
+    }
 }
 
 /// The hash by which a repository that has this commit names its objects.
-fn hash_name(commit: &str) -> &'static str {
+pub(super) fn hash_name(commit: &str) -> &'static str {
     if commit.len() == 64 { "sha256" } else { "sha1" }
 }
 
-struct Git<'a> {
+pub(super) struct Git<'a> {
     session: &'a Session,
     access: &'a Access,
     repository: &'a GitUrl,
@@ -89,7 +63,7 @@ struct Git<'a> {
 }
 
 impl<'a> Git<'a> {
-    fn new(session: &'a Session, access: &'a Access, repository: &'a GitUrl) -> Result<Self> {
+    pub fn new(session: &'a Session, access: &'a Access, repository: &'a GitUrl) -> Result<Self> {
         let scratch = Tree::temporary().map_err(from_scratch)?;
         let given = &access.credentials;
         for (name, text) in [
@@ -130,17 +104,13 @@ impl<'a> Git<'a> {
         command
     }
 
+    async fn exchange(&self, command: Command, input: &[u8]) -> Result<Vec<u8>> {
+        let timeout = self.repository.timeout.min(LONGEST_RUN);
+        program::run_as(self.session, "git", command, input, timeout, Reason::Unavailable).await.map_err(classify)
+    }
+
     async fn output(&self, command: Command) -> Result<String> {
-        let output = program::run_as(
-            self.session,
-            "git",
-            command,
-            &[],
-            self.repository.timeout.min(LONGEST_RUN),
-            Reason::Unavailable,
-        )
-        .await;
-        Ok(String::from_utf8_lossy(&output.map_err(classify)?).into_owned())
+        Ok(String::from_utf8_lossy(&self.exchange(command, &[]).await?).into_owned())
     }
 
     fn run(&self, store: &Path, arguments: &[&str]) -> Result<String> {
@@ -212,7 +182,7 @@ impl<'a> Git<'a> {
     }
 
     /// The commit that `git fetch` would take `reference` to mean.
-    fn resolve(&self, remote: &mut Remote, reference: &str) -> Result<String> {
+    pub fn resolve(&self, remote: &mut Remote, reference: &str) -> Result<String> {
         let peeled = format!("{reference}^{{}}");
         let listing = self.contact(&self.scratch.top.join("none"), &["ls-remote"], remote, &[reference, &peeled])?;
         let commits: HashMap<_, _> =
@@ -231,14 +201,34 @@ impl<'a> Git<'a> {
         commit.map(|commit| commit.to_string()).ok_or_else(missing)
     }
 
-    /// Writes the files of `reference` and of its submodules into `directory`, and returns the commit.
-    fn fill(&self, directory: &Path, remote: &mut Remote, reference: &str, hash: &str, depth: u64) -> Result<String> {
+    /// The tags by their names, each with its commit.
+    pub fn tags(&self, remote: &mut Remote) -> Result<Vec<(String, String)>> {
+        let listing = self.contact(&self.scratch.top.join("none"), &["ls-remote", "--tags"], remote, &[])?;
+        // The line with the commit of an annotated tag comes after that of the tag.
+        let lines = listing.lines().filter_map(|line| line.split_once("\trefs/tags/"));
+        let tags: BTreeMap<_, _> = lines.map(|(id, name)| (name.trim_end_matches("^{}").into(), id.into())).collect();
+        Ok(tags.into_iter().collect())
+    }
+
+    fn fetch(&self, store: &Path, remote: &mut Remote, reference: &str) -> Result<Commit> {
+        self.contact(store, &["fetch", "--quiet", "--depth=1", "--no-tags"], remote, &[reference])?;
+        let printed = self.exchange(self.command(store, &["cat-file", "--batch"]), b"FETCH_HEAD^{commit}\n");
+        let commit = Commit(self.session.wait(printed)?.into());
+        if commit.object().is_empty() { Err(invalid(format!("{reference:?} is not a commit"))) } else { Ok(commit) }
+    }
+
+    /// Writes the files of `id` and of its submodules into `directory`. `reference` was at `id` a moment ago, or is it.
+    pub fn fill(&self, directory: &Path, remote: &mut Remote, reference: &str, id: &str, depth: u64) -> Result<Commit> {
         limits::SUBMODULE_DEPTH.check(depth)?;
         let store = tempfile::tempdir_in(&self.scratch.top).map_err(from_scratch)?;
         let store = store.path();
-        self.run(store, &["init", "--quiet", "--bare", "--template=", "--object-format", hash])?;
-        self.contact(store, &["fetch", "--quiet", "--depth=1", "--no-tags"], remote, &[reference])?;
-        let commit = self.run(store, &["rev-parse", "FETCH_HEAD^{commit}"])?.trim().to_owned();
+        self.run(store, &["init", "--quiet", "--bare", "--template=", "--object-format", hash_name(id)])?;
+        // Every server gives a ref, and not every one a commit.
+        let mut fetched = self.fetch(store, remote, reference)?;
+        if reference != id && fetched.id() != id {
+            fetched = self.fetch(store, remote, id)?;
+        }
+        let commit = fetched.id().to_owned();
 
         let listing = self.run(store, &["ls-tree", "-r", "-l", "-z", &commit])?;
         let mut submodules = Vec::new();
@@ -255,7 +245,7 @@ impl<'a> Git<'a> {
         self.session.wait(self.output(command))?;
 
         if !self.repository.submodules || submodules.is_empty() {
-            return Ok(commit);
+            return Ok(fetched);
         }
         let config =
             self.run(store, &["config", "--no-includes", "-z", "--list", "--blob", &format!("{commit}:.gitmodules")])?;
@@ -270,7 +260,7 @@ impl<'a> Git<'a> {
             let address = setting("url").filter(|_| inner.canonicalize().is_ok_and(|real| real == inner));
             let filled = address.ok_or_else(|| invalid(".gitmodules does not give its URL")).and_then(|address| {
                 self.session.fetches.spend(1)?;
-                self.fill(&inner, &mut remote.submodule(self.session, address)?, id, hash_name(id), depth + 1)
+                self.fill(&inner, &mut remote.submodule(self.session, address)?, id, id, depth + 1)
             });
             filled.map_err(|error| {
                 error.map(|fault| capstan_api::Fault {
@@ -279,7 +269,7 @@ impl<'a> Git<'a> {
                 })
             })?;
         }
-        Ok(commit)
+        Ok(fetched)
     }
 }
 

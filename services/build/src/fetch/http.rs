@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Certificate, Client, Identity, StatusCode, header, redirect::Policy};
 use url::{Origin, Url};
 
+use super::public::Guard;
 use crate::{
     faults::invalid,
     session::{Session, limits},
@@ -106,6 +107,7 @@ pub(crate) struct Http<'a> {
     identified: Option<(Origin, Client)>,
     /// Set while it speaks to an allowed registry: the domain that the registry is in.
     registry_domain: Option<String>,
+    guard: Guard,
 }
 
 impl<'a> Http<'a> {
@@ -116,8 +118,10 @@ impl<'a> Http<'a> {
         let Credentials { ca_certificates, client_certificate, client_key, .. } = credentials;
         let authorities = Certificate::from_pem_bundle(ca_certificates.as_bytes())
             .map_err(|_| Error::bad_request("the CA certificates are not PEM"))?;
+        let guard = Guard::default();
         let builder = || {
             Client::builder()
+                .dns_resolver(guard.clone())
                 .tls_certs_merge(authorities.clone())
                 .user_agent(concat!("capstan/", env!("CARGO_PKG_VERSION")))
                 .redirect(Policy::none())
@@ -134,11 +138,12 @@ impl<'a> Http<'a> {
                 client.map_err(|_| Error::bad_request("the client certificate and its key are not a pair in PEM"))?,
             ))
         });
-        Ok(Self { session, client, identified: identified.transpose()?, registry_domain: None })
+        Ok(Self { session, client, identified: identified.transpose()?, registry_domain: None, guard })
     }
 
     /// The client for a registry that is allowed. Registries keep their blobs on hosts that change without notice, and
-    /// their token service beside them. So by HTTPS, it follows any redirect, and reaches the registry's own domain.
+    /// their token service beside them. So by HTTPS, it follows a redirect to any public host, and reaches the
+    /// public hosts of the registry's own domain.
     pub fn for_registry(self, registry: &Url) -> Self {
         let host = registry.domain().unwrap_or_default();
         let parent = host.split_once('.').map(|(_, parent)| parent).filter(|parent| parent.contains('.'));
@@ -153,7 +158,7 @@ impl<'a> Http<'a> {
         };
         let handed_on = url.scheme() == "https"
             && self.registry_domain.as_ref().is_some_and(|domain| redirected || is_within(domain));
-        if handed_on { Ok(()) } else { permit(self.session, url) }
+        permit(self.session, url).or_else(|refusal| if handed_on { self.guard.admit(url) } else { Err(refusal) })
     }
 
     /// Gets `url`.
@@ -233,13 +238,19 @@ impl<'a> Http<'a> {
     }
 }
 
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source())
+}
+
 fn unreachable(error: reqwest::Error) -> Error {
+    if let Some(refusal) = causes(&error).find_map(|cause| cause.downcast_ref::<Error>()) {
+        return refusal.clone();
+    }
     Error::new(if error.is_timeout() { Reason::TimedOut } else { Reason::Unavailable }, describe(error))
 }
 
 /// The innermost cause, which holds no URL.
 fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    format!("cannot fetch: {}", causes.last().map(ToString::to_string).unwrap_or_default())
+    format!("cannot fetch: {}", causes(&error).last().map(ToString::to_string).unwrap_or_default())
 }

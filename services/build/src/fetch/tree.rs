@@ -4,12 +4,13 @@ use std::{
     env, fs, io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use tempfile::TempDir;
 
 /// A directory that nothing leads out of.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Tree {
     /// Its real path.
     pub top: PathBuf,
@@ -19,8 +20,8 @@ pub(crate) struct Tree {
     pub revision: String,
     /// Whether it was packed, so that what its maker meant to leave out is gone already.
     pub is_artifact: bool,
-    /// Removes the directory when the build is over.
-    pub _scratch: Option<TempDir>,
+    /// Removes the directory when the last build that uses it is over.
+    pub _scratch: Option<Arc<TempDir>>,
 }
 
 impl Tree {
@@ -39,6 +40,6 @@ impl Tree {
         let scratch = tempfile::Builder::new().prefix("capstan-").permissions(private).tempdir_in(parent)?;
         let top = scratch.path().canonicalize()?.join("tree");
         fs::create_dir(&top)?;
-        Ok(Self { _scratch: Some(scratch), ..Self::lasting(top) })
+        Ok(Self { _scratch: Some(scratch.into()), ..Self::lasting(top) })
     }
 }

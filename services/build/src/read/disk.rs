@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use crate::{
     faults::{from_io, invalid},
     fetch::tree::Tree,
-    session::{Session, limits},
+    session::{Session, limits, reads::Look},
 };
 
 /// As many as Linux follows in one path.
@@ -152,6 +152,7 @@ impl<'a> Disk<'a> {
             return Ok(Some(FileKind::Directory));
         }
         self.permit(path)?;
+        self.session.reads.look(Look::Type, path);
         let kind = match fs::symlink_metadata(path).map_err(from_io) {
             Err(error) if error.reason() == Reason::NotFound => return Ok(None),
             metadata => metadata?.file_type(),
@@ -187,6 +188,7 @@ impl<'a> Disk<'a> {
     /// Reads a real file.
     pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
         self.permit(path)?;
+        self.session.reads.look(Look::Content, path);
         let file = fs::File::open(path).map_err(from_io)?;
         let size = file.metadata().map_err(from_io)?.len();
         self.session.admit(size)?;
@@ -204,6 +206,7 @@ impl<'a> Disk<'a> {
     pub fn list_typed(&self, directory: &Path) -> Result<Vec<(Found, bool)>> {
         self.session.proceed()?;
         self.permit(directory)?;
+        self.session.reads.look(Look::Entries, directory);
         let mut entries = Vec::new();
         for entry in fs::read_dir(directory).map_err(from_io)? {
             let entry = entry.map_err(from_io)?;

@@ -27,7 +27,6 @@ use crate::{
 pub(crate) struct Loaded {
     pub objects: Vec<Object>,
     pub warnings: Vec<String>,
-    pub revision: String,
     /// The names in the top kustomization's `images` that matched an image.
     pub matched_images: Vec<String>,
 }

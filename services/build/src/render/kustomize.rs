@@ -26,16 +26,40 @@ use crate::{
     session::limits,
 };
 
+/// The name of the file, in the kustomization's directory, that holds a given object.
+const GIVEN: (&str, &str) = (".capstan-given-", ".yaml");
+
+pub(super) fn given_file(index: usize) -> String {
+    format!("{}{index}{}", GIVEN.0, GIVEN.1)
+}
+
+/// The one of `given` that `path` stands for.
+fn given_at<'a>(given: &'a [Object], path: &Path) -> Option<&'a Object> {
+    given.get(path.file_name()?.to_str()?.strip_prefix(GIVEN.0)?.strip_suffix(GIVEN.1)?.parse::<usize>().ok()?)
+}
+
 /// Builds the kustomization in `directory`, or `replacement` in its place.
-#[tracing::instrument(name = "kustomize", skip_all)]
 pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&str>) -> Result<Loaded> {
+    build_with(reader, directory, replacement, &[])
+}
+
+/// Likewise, where each of the `given` objects seems to be in a [`given_file`].
+#[tracing::instrument(name = "kustomize", skip_all)]
+pub(super) fn build_with(
+    reader: &Reader<'_>,
+    directory: &Path,
+    replacement: Option<&str>,
+    given: &[Object],
+) -> Result<Loaded> {
     // The lines of a replacement are not those of any file.
     let locate = |at: &engine::Location| {
         let replaced = replacement.is_some() && at.file.parent() == Some(directory) && is_kustomization(&at.file);
-        place(&name(reader, &at.file), if replaced { 0 } else { at.line })
+        let own = || place(&name(reader, &at.file), if replaced { 0 } else { at.line });
+        given_at(given, &at.file).map_or_else(own, |object| object.origin.clone())
     };
     let target = engine::Target { kustomization: replacement, ..engine::Target::directory(directory) };
-    let host = Hosting { reader, span: Span::current(), checkouts: Mutex::default(), settings: Mutex::default() };
+    let host =
+        Hosting { reader, given, span: Span::current(), checkouts: Mutex::default(), settings: Mutex::default() };
     let output = match engine::build(&host, target, &options(reader)) {
         Ok(output) => output,
         Err(errors) => {
@@ -52,6 +76,9 @@ pub(super) fn build(reader: &Reader<'_>, directory: &Path, replacement: Option<&
     let objects = output.objects.into_iter().map(|built| {
         let generated_name = built.unhashed_name.unwrap_or_default();
         let mut object = Object { generated_name, ..Object::new(built.node, locate(&built.location)) };
+        if let Some(before) = given_at(given, &built.location.file) {
+            (object.sensitive, object.free_namespace) = (before.sensitive.clone(), before.free_namespace);
+        }
         if decrypted {
             let files: Vec<_> =
                 built.inputs.iter().chain([&built.location.file]).map(|file| name(reader, file)).collect();
@@ -134,6 +161,7 @@ fn fault(reader: &Reader<'_>, error: engine::Error, locate: impl Fn(&engine::Loc
 /// Answers the engine, which calls from threads of its own.
 struct Hosting<'a, 'b> {
     reader: &'a Reader<'b>,
+    given: &'a [Object],
     span: Span,
     /// A ref is resolved once, so that one build sees one commit.
     checkouts: Mutex<HashMap<GitUrl, Checkout>>,
@@ -161,10 +189,16 @@ impl Hosting<'_, '_> {
 
 impl Host for Hosting<'_, '_> {
     fn probe(&self, path: &Path) -> Result<Option<FileKind>, HostError> {
+        if given_at(self.given, path).is_some() {
+            return Ok(Some(FileKind::File));
+        }
         self.traced(|reader| reader.disk.probe(path))
     }
 
     fn read(&self, path: &Path) -> Result<Vec<u8>, HostError> {
+        if let Some(object) = given_at(self.given, path) {
+            return Ok(object.node.to_yaml().into());
+        }
         self.traced(|reader| self.open(reader.disk.name(path), reader.disk.read(path)?))
     }
 

@@ -6,6 +6,7 @@ mod helm;
 mod kustomize;
 pub(crate) mod narrow;
 pub(crate) mod overrides;
+pub(crate) mod post;
 pub(crate) mod variables;
 
 use std::path::{Path, PathBuf};
@@ -40,7 +41,10 @@ pub(crate) fn render(reader: &Reader<'_>, path: &Path) -> Result<Loaded> {
 
 fn directory(reader: &Reader<'_>, directory: &Path) -> Result<Loaded> {
     if let Some(chart) = chart::source::find(reader, directory)? {
-        return chart::source::render(reader, &chart);
+        return chart::source::render(reader, &chart, |objects| match &reader.source.overrides {
+            Some(changes) => post::apply(reader, &chart, objects, changes),
+            None => Ok(objects.into()),
+        });
     }
     for name in KUSTOMIZATION_FILES {
         if reader.disk.probe(&directory.join(name))?.is_some() {

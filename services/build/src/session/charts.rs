@@ -78,7 +78,10 @@ pub(crate) struct Seen {
 impl Charts {
     pub fn new(request: &BuildRequest) -> Self {
         let is_whole = |source: &capstan_api::build::v1::Source| {
-            source.sources.is_empty() && source.variables.is_empty() && source.variables_from.is_empty()
+            source.sources.is_empty()
+                && source.overrides.is_none()
+                && source.variables.is_empty()
+                && source.variables_from.is_empty()
         };
         let is_plain = request.format() != Format::Json && !request.deployable && request.target.is_none();
         Self {

@@ -20,6 +20,7 @@ pub(crate) const FILE_BYTES: Limit = Limit { most: MAX_FILE_BYTES, unit: "bytes 
 pub(crate) const READ_BYTES: Limit = Limit { most: 128 * MIB, unit: "bytes read by one build" };
 pub(crate) const READ_FILES: Limit = Limit { most: 200_000, unit: "files read by one build" };
 pub(crate) const ARCHIVE_BYTES: Limit = Limit { most: 256 * MIB, unit: "bytes in an unpacked archive" };
+pub(crate) const MANIFEST_BYTES: Limit = Limit { most: 4 * MIB, unit: "bytes in the manifest of an OCI artifact" };
 pub(crate) const REPOSITORY_BYTES: Limit = Limit { most: 1024 * MIB, unit: "bytes in a git checkout" };
 pub(crate) const GIT_MEMORY: Limit = Limit { most: 1024 * MIB, unit: "bytes of memory for one run of git" };
 pub(crate) const TREE_FILES: Limit = Limit { most: 100_000, unit: "files in an archive, checkout or directory" };

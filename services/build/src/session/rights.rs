@@ -11,10 +11,12 @@ use capstan_object::redact;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::waiter::Waiter;
+use super::{reads::Read, waiter::Waiter};
 use crate::faults::hinted;
 
 const GROUP: &str = "capstan.dev";
+
+type Data = BTreeMap<String, String>;
 
 /// The cluster as the caller sees it, which most builds never need, and the answers that it gave in this call.
 pub(crate) struct Rights {
@@ -25,11 +27,21 @@ pub(crate) struct Rights {
     waiter: Waiter,
     cluster: OnceLock<Result<Cluster>>,
     reviewed: Mutex<HashMap<(&'static str, String), bool>>,
+    /// By kind, namespace and name.
+    data: Mutex<HashMap<[String; 3], Result<Data>>>,
 }
 
 impl Rights {
     pub fn new(connector: Connector, call: Call, local: bool, waiter: Waiter) -> Self {
-        Self { connector, call, local, waiter, cluster: OnceLock::new(), reviewed: Mutex::default() }
+        Self {
+            connector,
+            call,
+            local,
+            waiter,
+            cluster: OnceLock::new(),
+            reviewed: Mutex::default(),
+            data: Mutex::default(),
+        }
     }
 
     pub fn call(&self) -> &Call {
@@ -85,8 +97,26 @@ impl Rights {
         self.waiter.wait(self.connector.connect_to(&self.call, name))
     }
 
-    /// The `data` of a ConfigMap or Secret, as text.
-    pub fn data(&self, kind: &str, namespace: &str, name: &str) -> Result<BTreeMap<String, String>> {
+    /// What has been read, and which of the server's keys have been used.
+    pub fn reads(&self) -> Vec<Read> {
+        let (data, reviewed) = (self.data.lock(), self.reviewed.lock());
+        let objects = data.keys().cloned().map(|[kind, namespace, name]| Read::Data(kind, namespace, name));
+        let keys =
+            reviewed.keys().filter(|(resource, _)| *resource == "keys").map(|(_, name)| Read::Right(name.clone()));
+        objects.chain(keys).collect()
+    }
+
+    /// The `data` of a ConfigMap or Secret, as text. One build sees one state of it.
+    pub fn data(&self, kind: &str, namespace: &str, name: &str) -> Result<Data> {
+        let key = [kind, namespace, name].map(String::from);
+        let known = self.data.lock().get(&key).cloned();
+        known.unwrap_or_else(|| {
+            let data = self.read_data(kind, namespace, name);
+            self.data.lock().entry(key).or_insert(data).clone()
+        })
+    }
+
+    fn read_data(&self, kind: &str, namespace: &str, name: &str) -> Result<Data> {
         let resource = match kind {
             _ if name.is_empty() => {
                 return Err(Error::bad_request("a reference to a ConfigMap or Secret needs a name"));
@@ -108,7 +138,7 @@ impl Rights {
     }
 
     /// The keys of a Secret that `reference` means.
-    pub fn secret(&self, reference: &SecretRef) -> Result<BTreeMap<String, String>> {
+    pub fn secret(&self, reference: &SecretRef) -> Result<Data> {
         let SecretRef { namespace, name, key } = reference;
         let mut data = self.data("Secret", namespace, name)?;
         data.retain(|known, _| key.is_empty() || known == key);

@@ -1,9 +1,11 @@
 //! What a build service may reach.
 
-use std::{env, path::PathBuf};
+use std::{env, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use capstan_api::{Error, Reason, Result};
-use capstan_wire::Hosts;
+use capstan_wire::{Hosts, socket_path};
+
+use super::answers::Answers;
 
 /// What a build service may read, fetch and run.
 #[derive(Clone, Debug)]
@@ -13,19 +15,50 @@ pub struct Settings {
     pub(crate) root: Option<PathBuf>,
     pub(crate) hosts: Hosts,
     pub(crate) age_key_file: Option<PathBuf>,
+    pub(crate) key_services: Vec<KeyServiceAddress>,
     cache: Option<PathBuf>,
+    /// Shared by all the services that are made from these settings.
+    pub(crate) answers: Arc<Answers>,
 }
 
 impl Settings {
     /// For the command line's own process: any path, any host, and the user's own keys and credentials.
     pub fn local() -> Self {
-        Self { local: true, root: None, hosts: Hosts::any(), age_key_file: None, cache: None }
+        let (key_services, answers) = Default::default();
+        Self { local: true, root: None, hosts: Hosts::any(), age_key_file: None, key_services, cache: None, answers }
     }
 
     /// Where checkouts and downloads are kept, if this account has such a place.
     pub(crate) fn cache(&self) -> Option<PathBuf> {
         let usual = || Some(user_directory("XDG_CACHE_HOME", ".cache")?.join("capstan"));
         self.cache.clone().or_else(|| variable("CAPSTAN_CACHE_DIR")).or_else(usual)
+    }
+}
+
+/// Where `sops keyservice` listens.
+#[derive(Clone, Debug)]
+pub(crate) struct KeyServiceAddress {
+    /// As sops writes it.
+    pub text: String,
+    pub uri: String,
+}
+
+impl KeyServiceAddress {
+    /// The service knows no TLS, and its replies are keys. So it must be on this machine, or in this Pod.
+    pub fn parse(text: &str) -> Result<Self> {
+        let is_loopback = |address: &&str| {
+            address.strip_prefix("localhost:").is_some_and(|port| port.parse::<u16>().is_ok())
+                || address.parse().is_ok_and(|socket: SocketAddr| socket.ip().is_loopback())
+        };
+        let tcp = text.strip_prefix("tcp://").filter(is_loopback).map(|address| format!("http://{address}"));
+        let unix = socket_path(text)
+            .filter(|path| path.file_name().is_some())
+            .map(|path| format!("unix://{}", path.display()));
+        let uri = tcp.or(unix).ok_or_else(|| {
+            let message = format!("the key service {text:?} is neither unix://PATH nor tcp://HOST:PORT on loopback");
+            Error::new(Reason::Misconfigured, message)
+        })?;
+        Ok(Self { text: text.into(), uri })
     }
 }
 
@@ -52,6 +85,9 @@ pub struct ServerArgs {
     /// The server's own age keys, for SOPS files [default: as sops finds them]
     #[arg(long, value_name = "FILE")]
     pub age_key_file: Option<PathBuf>,
+    /// Also decrypt through `sops keyservice`, for cloud keys, Vault and PGP: unix://PATH or tcp://HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    pub sops_keyservice: Vec<String>,
     /// Where checkouts and downloads are kept [default: ~/.cache/capstan]
     #[arg(long, value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
@@ -71,7 +107,13 @@ impl ServerArgs {
             root: root.transpose()?,
             hosts: Hosts::parse(&self.allowed_hosts, "fetch from", "--allow-host")?,
             age_key_file: self.age_key_file.clone(),
+            key_services: self
+                .sops_keyservice
+                .iter()
+                .map(|text| KeyServiceAddress::parse(text))
+                .collect::<Result<_>>()?,
             cache: self.cache_dir.clone(),
+            answers: Arc::default(),
         })
     }
 }
