@@ -4,6 +4,7 @@ import pytest
 
 from rig.objects import config_map, deployment, marked
 from rig.proxy import Refuse
+from rig.webhook import allow
 
 
 def test_plans_and_summaries_name_the_context_and_the_server(shop, plane):
@@ -39,6 +40,63 @@ def test_one_cause_gives_one_error(capstan, tree):
     result = capstan("plan", source, "-o", "json", code=2)
     assert result.stderr.count("error: ") == 1 and "51 more objects, 52 in all" in result.stderr
     assert len(result.json["faults"]) == 52
+    error = capstan("apply", source, "--set=nowhere/web", code=2).stderr
+    assert error.count("error: ") == 1 and "--create-namespace" in error
+    source = tree({"all.yaml": [config_map(name, namespace="nowhere") for name in "ab"]})
+    error = capstan("plan", source, code=2).stderr
+    assert error.count("error: ") == 1 and "and ConfigMap nowhere/b at" in error and "2 in all" in error
+
+
+def test_a_namespace_is_made_on_request_and_never_deleted(capstan, plane, namespace, tree):
+    home, other = f"home-{namespace}", f"other-{namespace}"
+    source = tree({"all.yaml": [config_map("a", namespace=name) for name in (namespace, other)]})
+    flags, audit = ["--set", f"{home}/web", "--create-namespace"], plane.audit()
+    plan = capstan("plan", source, *flags, "--save=plan.json", code=1).stdout
+    assert f"+ create Namespace {home}" in plan and "4 to create" in plan and audit.writes == []
+    assert "4 changed" in capstan("apply", source, *flags, "--plan=plan.json").stdout
+    capstan("plan", source, *flags)
+    capstan("apply", tree({"all.yaml": [config_map("a", namespace=namespace)]}), *flags, "--allow-data-loss")
+    capstan("destroy", *flags[:2], "--yes", "--allow-data-loss")
+    for name in (home, other):
+        metadata = plane.api.get("Namespace", name)["metadata"]
+        assert "deletionTimestamp" not in metadata and list(metadata["labels"]) == ["kubernetes.io/metadata.name"]
+
+
+def test_a_namespace_is_made_only_by_who_may_and_not_under_another_approval(capstan, plane, namespace, tree):
+    source, user = tree({"all.yaml": [config_map("a", namespace=f"new-{namespace}")]}), plane.user()
+    plane.grant(user, [{"apiGroups": [""], "resources": ["namespaces", "configmaps"], "verbs": ["get"]}])
+    error = capstan.using(user.kubeconfig)("plan", source, "--create-namespace", code=2).stderr
+    assert f"Namespace new-{namespace}" in error and "cannot create" in error
+    capstan("plan", tree({"all.yaml": [config_map("a", namespace=namespace)]}), "--save=plan.json", code=1)
+    source = tree({"all.yaml": [config_map("a", namespace=name) for name in (namespace, f"new-{namespace}")]})
+    capstan("apply", source, "--create-namespace", "--plan=plan.json", code=2)
+    assert plane.api.get("Namespace", f"new-{namespace}") is None
+
+
+@pytest.mark.parametrize(("command", "in_dry_run"), [("plan", True), ("apply", True), ("apply", False)])
+def test_the_retrying_of_a_webhook_is_told_once_in_a_pipe(shop, webhook, command, in_dry_run):
+    webhook.install(shop.namespace)
+    webhook.review = lambda request: None if request["dryRun"] == in_dry_run else allow()
+    running = shop.start(command, shop.source([config_map("a")]))
+    running.until_printed("retrying: ConfigMap")
+    told = len(webhook.requests)
+    running.until(lambda: len(webhook.requests) > told + 1, "further tries")
+    webhook.review = lambda _: allow()
+    running.wait(1 if command == "plan" else 0)
+    lines = running.stderr.splitlines()
+    assert "review.rig.test" in lines[0] and len(lines) == len(set(lines)) < 4
+
+
+def test_a_wait_says_what_for_and_prints_only_changes_in_a_pipe(shop):
+    running = shop.start_apply([deployment("web", replicas=2)], "--wait")
+    running.until_printed("waiting: Deployment")
+    for ready in (1, 2):
+        counts = {"replicas": 2, "updatedReplicas": 2, "readyReplicas": ready, "availableReplicas": ready}
+        status = counts | {"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"}]}
+        shop.plane.api.set_status("Deployment", "web", shop.namespace, status)
+        running.until(lambda: len(running.stderr.splitlines()) == 2, "the news")
+    running.wait()
+    assert len(set(running.stderr.splitlines())) == 2 and "\x1b" not in running.stderr
 
 
 def test_destroy_ends_with_what_stayed_and_why(shop):

@@ -50,6 +50,16 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
     capstan_yaml::decode(bytes).map(String::from).map_err(wrong)
 }
 
+/// Whether a file is named as a tar.gz is.
+pub fn is_archive(name: &str) -> bool {
+    name.ends_with(".tar.gz") || name.ends_with(".tgz")
+}
+
+/// Whether a file is a project's, as a manifest of the same name is not.
+pub fn is_project(name: &str) -> bool {
+    fs::read(name).is_ok_and(|bytes| capstan_spec::project::is_project(&bytes))
+}
+
 /// A file as a whole.
 pub fn whole(file: &str) -> Location {
     Location { file: file.into(), line: 0 }

@@ -22,6 +22,7 @@ struct Tally {
     totals: Totals,
     faults: Vec<Fault>,
     warnings: HashSet<String>,
+    early: Vec<ObjectResult>,
 }
 
 impl Report {
@@ -32,6 +33,13 @@ impl Report {
 
     pub fn plan(&self, summary: Summary) {
         self.send(Kind::Plan(summary));
+        let early = std::mem::take(&mut self.tally.lock().early);
+        early.into_iter().for_each(|result| self.result(result));
+    }
+
+    /// A result from before the plan is final. It is sent after the plan, as all are.
+    pub fn early_result(&self, result: ObjectResult) {
+        self.tally.lock().early.push(result);
     }
 
     pub fn notes(&self, notes: &str) {

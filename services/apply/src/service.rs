@@ -83,7 +83,7 @@ impl Apply {
         let Order { call, request, source, wait, deadline, checks } = order;
         let checks = Arc::new(blocking(move || Checks::compile(&checks)).await??);
         let (call, options) = (Call { deadline: Some(deadline), ..call }, request.options.clone().unwrap_or_default());
-        let cluster = self.connector.connect_to(&call, &options.cluster).await?;
+        let cluster = self.connector.connect_to(&call.clone().unshared(), &options.cluster).await?;
         let set =
             (!request.set.is_empty()).then(|| sets::name(&cluster, &request.set, &options.namespace)).transpose()?;
         let kind = match request.destroy {

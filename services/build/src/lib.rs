@@ -25,7 +25,7 @@ mod render;
 mod session;
 
 use std::{
-    sync::Arc,
+    sync::{Arc, OnceLock},
     thread,
     time::{Duration, Instant},
 };
@@ -64,8 +64,11 @@ impl Build {
 
     fn session(&self, call: Call, request: &BuildRequest, arrived: Instant) -> Result<Session> {
         let deployable = request.deployable || request.format() == Format::Json;
+        // The sets of a project and the clusters of a fleet all see a remote source as it was for the first of them.
+        let arrived = *call.shared.slot::<OnceLock<Instant>>("first build").get_or_init(|| arrived);
         let mut session = Session::new(self.settings.clone(), self.connector.clone(), call, deployable);
         session.charts = Charts::new(request);
+        session.rights.expected = request.target.iter().flat_map(|target| target.expected.clone()).collect();
         let age = request.max_age.unwrap_or_default();
         let age = u64::try_from(age.seconds).ok().zip(u64::try_from(age.nanos).ok());
         let (seconds, nanos) = age.ok_or_else(|| Error::bad_request("max_age is negative"))?;

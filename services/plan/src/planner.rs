@@ -29,7 +29,7 @@ use crate::{
         whole,
     },
     graph,
-    observe::{Observer, survey},
+    observe::{Observer, Retries, namespaces, survey},
     report::{self, Detail, Outcome, Planned},
     resolve::resolve,
 };
@@ -45,6 +45,8 @@ pub struct Planner {
     /// Of objects that cannot be planned.
     faults: Vec<Fault>,
     notes: Vec<String>,
+    /// About the Namespaces that are made on request.
+    namespaces: Vec<Decision>,
 }
 
 /// The verdicts on the deletes that a recreate or a hook may come to, by the object's identity.
@@ -66,6 +68,7 @@ impl Planner {
         cluster: Cluster,
         scope: Scope,
         detail: Detail,
+        retries: Retries,
         built: impl Future<Output = Result<Built>>,
     ) -> Result<Self> {
         let crashed = |_| Error::new(Reason::Internal, "the plan crashed");
@@ -93,13 +96,18 @@ impl Planner {
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
         let mut snapshot = Snapshot { scope, discovery, inventory, objects, live, now, ..Snapshot::default() };
         survey::complete(&cluster, &mut snapshot).await;
-        Ok(Self { observer: Observer::new(cluster.clone(), snapshot), cluster, detail, faults, notes })
+        let missing = namespaces::missing(&cluster, &snapshot).await;
+        snapshot.new_namespaces.extend(missing.iter().map(|(name, _)| name.clone()));
+        let namespaces = missing.into_iter().map(|(name, answer)| whole::unowned_namespace(&name, answer)).collect();
+        let observer = Observer::new(cluster.clone(), snapshot, retries);
+        Ok(Self { observer, cluster, detail, faults, notes, namespaces })
     }
 
     /// Decides about every object that is asked about.
     pub async fn plan(self) -> Result<Outcome> {
-        let (planned, whole, digest) = self.decide().instrument(info_span!("plan.decide")).await?;
-        let Self { cluster, observer, detail, mut faults, mut notes } = self;
+        let (mut planned, whole, digest) = self.decide().instrument(info_span!("plan.decide")).await?;
+        let Self { cluster, observer, detail, mut faults, mut notes, namespaces } = self;
+        planned.splice(..0, namespaces.into_iter().map(|decision| Planned::new(decision, &[], detail)));
         let scope = &observer.snapshot.scope;
         if scope.consents.adopt || !scope.rules.is_empty() {
             notes.extend(observer.one(advice::warnings).await?);

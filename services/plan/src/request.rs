@@ -2,6 +2,7 @@
 
 use capstan_api::{
     Call, Error, Fault, Reason, Result,
+    build::v1::Provision,
     plan::v1::{self, Options},
     source,
 };
@@ -9,6 +10,7 @@ use capstan_kustomize::LabelSelector;
 use capstan_object::{Id, SetName};
 
 use crate::decide::{
+    expected::{Definition, Expected},
     guard::{Foreseen, Route},
     recheck::Planned,
     scope::{Consents, IgnoreRule, Method, Run, Scope},
@@ -30,6 +32,7 @@ pub fn scope(set: &str, options: Options, run: Run, call: &Call, context_namespa
         method: if options.thorough { Method::Thorough } else { Method::Receipts },
         namespace: of_objects,
         confined,
+        creates_namespaces: options.create_namespace,
         selector: selector.transpose().map_err(|error| Error::bad_request(error.to_string()))?,
         mode: options.mode().into(),
         consents: Consents {
@@ -53,6 +56,22 @@ pub fn rollback(scope: &mut Scope, restoration: Option<&v1::Restoration>, on_fai
     scope.left_alone = restoration.map(|restoration| restoration.left_alone.iter().map(Id::from).collect());
     scope.rollback_on_failure = on_failure && scope.run == Run::Apply;
     Ok(())
+}
+
+/// What `provisions` say of `cluster`. A CRD's text is taken from them: a build needs only its APIs.
+pub fn expected(provisions: &mut [Provision], cluster: &str) -> Expected {
+    let mut expected = Expected::default();
+    for provision in provisions {
+        let id = provision.object.as_ref().map(Id::from).unwrap_or_default();
+        let definition =
+            id.is_crd().then(|| Definition::new(provision.apis.clone(), std::mem::take(&mut provision.text)));
+        if provision.cluster == cluster {
+            expected.definitions.extend(definition.map(|definition| (id.clone(), definition)));
+            expected.new_namespaces.extend((provision.is_new && id.is_namespace()).then(|| id.name.clone()));
+            expected.ids.insert(id);
+        }
+    }
+    expected
 }
 
 fn rule(v1::IgnoreRule { kind, namespace, name, paths, managers }: v1::IgnoreRule) -> Result<IgnoreRule> {

@@ -1,6 +1,6 @@
 //! Turns built manifests into objects that the cluster can place.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use capstan_api::{Fault, Reason, build::v1::Manifest};
 use capstan_kube::{Discovery, Resource};
@@ -8,6 +8,7 @@ use capstan_object::{Desired, Id, group_of, meta};
 use serde_json::Value;
 
 use crate::decide::{
+    expected::Expected,
     objects::{Objects, Resolved},
     scope::Scope,
 };
@@ -16,7 +17,7 @@ use crate::decide::{
 #[tracing::instrument(name = "plan.resolve", skip_all, fields(manifests = manifests.len()))]
 pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> (Objects, Vec<Fault>) {
     let (mut objects, mut faults) = (Objects::default(), Vec::new());
-    let defined = defined_resources(manifests, discovery);
+    let defined = defined_resources(manifests, &scope.expected, discovery);
     let (mut namesakes, mut prefixes) = (HashMap::<Id, Vec<usize>>::new(), HashMap::<Id, usize>::new());
     for (position, manifest) in manifests.iter().enumerate() {
         let named = manifest.object.clone().unwrap_or_default();
@@ -89,15 +90,17 @@ fn collide(one: &Desired, other: &Desired) -> bool {
     }
 }
 
-/// The resources that the source's CRDs bring. They are read only if the cluster lacks a kind of the source.
-fn defined_resources(manifests: &[Manifest], discovery: &Discovery) -> Discovery {
+/// The resources that the CRDs of the source and of its dependencies bring, if the cluster lacks a kind of the source.
+fn defined_resources(manifests: &[Manifest], expected: &Expected, discovery: &Discovery) -> Discovery {
     let named = || manifests.iter().filter_map(|manifest| Some((manifest, manifest.object.as_ref()?)));
-    if named().all(|(_, object)| discovery.find(&object.api_version, &object.kind).is_some()) {
+    let lacking = named().filter(|(_, object)| discovery.find(&object.api_version, &object.kind).is_none());
+    let lacking: HashSet<_> = lacking.map(|(_, object)| format!("{}/{}", object.api_version, object.kind)).collect();
+    if lacking.is_empty() {
         return Discovery::default();
     }
     let definitions = named().filter(|(_, object)| Id::from(*object).is_crd());
     let definitions = definitions.filter_map(|(manifest, _)| serde_json::from_str::<Value>(&manifest.text).ok());
-    let resources = |definition: Value| -> Vec<Resource> {
+    let resources = |definition: &Value| -> Vec<Resource> {
         let (spec, text) = (&definition["spec"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
         let resource = |version: &Value| Resource {
             group: text(&spec["group"]),
@@ -110,7 +113,7 @@ fn defined_resources(manifests: &[Manifest], discovery: &Discovery) -> Discovery
         };
         meta::items(&spec["versions"]).iter().filter(|version| version["served"] == true).map(resource).collect()
     };
-    definitions.flat_map(resources).collect()
+    definitions.flat_map(|own| resources(&own)).chain(expected.serving(&lacking).flat_map(resources)).collect()
 }
 
 fn misplaced(id: &Id, scope: &Scope, is_free: bool) -> Option<Fault> {

@@ -1,13 +1,13 @@
 //! The gRPC edge.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use capstan_api::{
     Call, Channel, Error, Result, blocking,
     build::{self, v1::Source},
     plan::v1::{
         GetRequest, GetResponse, GraphRequest, GraphResponse, Options, PlanRequest, PlanResponse, PrepareRequest,
-        PrepareResponse, Summary, plan_service_server::PlanService,
+        PrepareResponse, Retry, Summary, plan_service_server::PlanService,
     },
     reply::{self, Sender},
     source::{self, Built},
@@ -16,6 +16,7 @@ use capstan_kube::{Cluster, Connector, Discovery};
 use capstan_object::{Id, SetName};
 use capstan_state::inventory::Inventory;
 use futures::future::OptionFuture;
+use tokio::sync::mpsc::unbounded_channel;
 use tonic::{Request, Response, Status, Streaming};
 
 use crate::{
@@ -24,10 +25,10 @@ use crate::{
         scope::{Extent, Method, Run},
     },
     get, graph,
-    observe::survey::cluster_uid,
+    observe::{Retries, survey::cluster_uid},
     planner::Planner,
     report::{
-        self, Detail, Outcome, markdown, roles,
+        self, Detail, Outcome, markdown, provisions, roles,
         saved::{self, SavedPlan, Target},
     },
     request,
@@ -59,9 +60,18 @@ impl Plan {
         if request.destroy && request.source.is_some() {
             return Err(Error::bad_request("the plan of a destroy takes no source"));
         }
-        let cluster = self.connector.connect_to(&call, &options.cluster).await?;
-        let (aim, mut bound) = (source::target(&request.set, &options), Default::default());
-        let built = async {
+        let approved = request.approved_plan.as_deref().map(SavedPlan::parse).transpose()?;
+        let (place, cluster) = (options.cluster.clone(), self.connector.connect_to(&call, &options.cluster).await?);
+        let (mut aim, mut charts) = (source::target(&request.set, &options), Built::default());
+        let mut scope =
+            request::scope(&request.set, options, run(request.destroy), &call, cluster.default_namespace())?;
+        request::rollback(&mut scope, request.restoration.as_ref(), request.rollback_on_failure)?;
+        if request.read_only {
+            scope.method = Method::ReadOnly;
+        }
+        (aim.bound, aim.expected) = (approved.as_ref().map(SavedPlan::bound).unwrap_or_default(), request.expected);
+        scope.expected = request::expected(&mut aim.expected, &place);
+        let built = Box::pin(async {
             let built = if request.destroy {
                 Built::default()
             } else if request.restoration.is_some() {
@@ -69,34 +79,40 @@ impl Plan {
             } else {
                 build(self.build, call.clone(), request.source, aim).await?
             };
-            bound = built.bound.clone();
+            (charts.bound, charts.has_unsettled_charts) = (built.bound.clone(), built.has_unsettled_charts);
             Ok(built)
-        };
-        let mut scope =
-            request::scope(&request.set, options, run(request.destroy), &call, cluster.default_namespace())?;
-        request::rollback(&mut scope, request.restoration.as_ref(), request.rollback_on_failure)?;
-        if request.read_only {
-            scope.method = Method::ReadOnly;
-        }
-        let planning = async { Planner::start(cluster.clone(), scope, Detail::Diffs, built).await?.plan().await };
-        let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, request.save))?;
+        });
+        let planning = telling(
+            &out,
+            |retries| PlanResponse { retries, ..Default::default() },
+            |retries| async {
+                Planner::start(cluster.clone(), scope, detail(request.brief), retries, built).await?.plan().await
+            },
+        );
+        let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, request.save || approved.is_some()))?;
         let render = move || {
+            if let Some((approved, target)) = approved.zip(target.clone()).filter(|_| outcome.faults.is_empty()) {
+                outcome.faults = approved.check(&mut outcome, target).err().map(Error::into_faults).unwrap_or_default();
+            }
             let saved = target
-                .filter(|_| outcome.faults.is_empty())
-                .map(|target| saved::save(&outcome, target, true).binding(bound));
+                .filter(|_| request.save && outcome.faults.is_empty())
+                .map(|target| saved::save(&outcome, target, true).binding(charts.bound));
             outcome.summary.notes.extend(saved.iter().flat_map(SavedPlan::notes).cloned());
             let last = PlanResponse {
                 markdown: if request.markdown { markdown::render(&outcome) } else { String::new() },
                 roles: if request.roles { roles::render(&outcome.snapshot) } else { String::new() },
                 summary: Some(outcome.summary.clone()),
+                settled: request.provisions && !charts.has_unsettled_charts && outcome.is_settled(),
                 ..PlanResponse::default()
             };
-            (outcome, saved.as_ref().map(SavedPlan::to_text).unwrap_or_default(), last)
+            let provisions = if request.provisions { provisions::of(&outcome, &place) } else { Vec::new() };
+            (outcome, provisions, saved.as_ref().map(SavedPlan::to_text).unwrap_or_default(), last)
         };
-        let (Outcome { snapshot, steps, faults, .. }, saved, last) = blocking(render).await?;
+        let (Outcome { snapshot, steps, faults, .. }, provisions, saved, last) = blocking(render).await?;
 
         let changes = steps.into_iter().filter(|one| !one.step.gone).filter_map(|one| one.step.change).collect();
         out.send_all(changes, |changes| PlanResponse { changes, ..PlanResponse::default() }).await?;
+        out.send_all(provisions, |provisions| PlanResponse { provisions, ..PlanResponse::default() }).await?;
         out.send_text(&saved, |saved_plan| PlanResponse { saved_plan, ..PlanResponse::default() }).await?;
         out.send(last).await?;
         discard(snapshot);
@@ -125,23 +141,26 @@ impl Plan {
             scope.extent = Extent::Only(asked.only.iter().map(Id::from).collect());
         }
         let built = async { if asked.destroy { Ok(Built::default()) } else { receive(first, input).await } };
-        let planner =
-            Planner::start(cluster.clone(), scope, if asked.brief { Detail::Brief } else { Detail::Diffs }, built);
+        let start = |retries| Planner::start(cluster.clone(), scope, detail(asked.brief), retries, built);
         if !rechecks.is_empty() {
-            let refused = planner.await?.recheck(rechecks).await?;
+            let refused = start(unbounded_channel().0).await?.recheck(rechecks).await?;
             let objections = refused.iter().map(|(removal, objection)| report::objection(removal, objection)).collect();
             out.send_all(objections, |objections| PrepareResponse { objections, ..PrepareResponse::default() }).await?;
             return out.send(PrepareResponse { summary: Some(Summary::default()), ..PrepareResponse::default() }).await;
         }
 
-        let planning = async { planner.await?.plan().await };
+        let planning = telling(
+            &out,
+            |retries| PrepareResponse { retries, ..Default::default() },
+            |retries| async { start(retries).await?.plan().await },
+        );
         let (mut outcome, target) = tokio::try_join!(planning, target(&cluster, approved.is_some()))?;
         Error::check(std::mem::take(&mut outcome.faults))?;
         if let Some((approved, target)) = approved.zip(target) {
             outcome = blocking(move || approved.check(&mut outcome, target).map(|()| outcome)).await??;
         }
         let Outcome { snapshot, steps, summary, basis, .. } = outcome;
-        let steps = steps.into_iter().map(|one| one.step).collect();
+        let steps = steps.into_iter().filter(|one| !one.is_unowned_namespace()).map(|one| one.step).collect();
         out.send_all(steps, |steps| PrepareResponse { steps, ..PrepareResponse::default() }).await?;
         discard(snapshot);
         out.send(PrepareResponse { summary: Some(summary), basis: Some(basis), ..PrepareResponse::default() }).await
@@ -183,6 +202,28 @@ async fn build(channel: Channel, call: Call, source: Option<Source>, aim: build:
 
 fn run(destroy: bool) -> Run {
     if destroy { Run::Destroy } else { Run::Apply }
+}
+
+fn detail(brief: bool) -> Detail {
+    if brief { Detail::Brief } else { Detail::Diffs }
+}
+
+/// Runs `plan`, and meanwhile tells the caller each cause for which its dry runs are made again.
+async fn telling<T, F: Future<Output = Result<Outcome>>>(
+    out: &Sender<T>,
+    wrap: fn(Vec<Retry>) -> T,
+    plan: impl FnOnce(Retries) -> F,
+) -> Result<Outcome> {
+    let ((retries, mut news), mut told) = (unbounded_channel(), HashSet::new());
+    let mut planning = Box::pin(plan(retries));
+    loop {
+        tokio::select! {
+            outcome = &mut planning => return outcome,
+            Some(retry) = news.recv() => if told.insert(retry.message.clone()) {
+                out.send(wrap(vec![retry])).await?;
+            },
+        }
+    }
 }
 
 /// The cluster as a saved plan names it, if that is `needed`.

@@ -8,7 +8,12 @@ use std::{
     time::Duration,
 };
 
-use capstan_api::{Error, Fault, Reason, Result, apply::v1::Fleet, fleet::Operation, plan::v1::PlanRequest};
+use capstan_api::{
+    Error, Fault, Reason, Result,
+    apply::v1::{Fleet, ProjectPlan, RunProjectRequest, run_project_request::Work},
+    fleet::Operation,
+    plan::v1::PlanRequest,
+};
 
 use crate::{
     backend::Backend,
@@ -56,8 +61,37 @@ impl ApprovalArgs {
         piped: bool,
         backend: &Backend,
     ) -> Result<Option<String>> {
-        let saved = self.plan.as_deref().map(|path| files::text("the saved plan", path)).transpose()?;
         let destroy = request.destroy;
+        self.settle(destroy, piped, preview(PlanRequest { save: true, ..request }, fleet, backend)).await
+    }
+
+    /// Likewise for all the sets of a project.
+    pub async fn approve_project(
+        &self,
+        project: &RunProjectRequest,
+        piped: bool,
+        backend: &Backend,
+    ) -> Result<Option<String>> {
+        let preview = async {
+            let plan = Work::Plan(ProjectPlan { save: true, ..ProjectPlan::default() });
+            let end = calls::project::run(project.clone(), plan, View::Preview, backend).await?;
+            Ok(Preview {
+                has_changes: end.summary.with_changes > 0,
+                saved: end.saved_plan,
+                place: in_words(end.clusters),
+            })
+        };
+        self.settle(false, piped, preview).await
+    }
+
+    /// `preview` shows the plan, and is awaited only if there is someone to ask.
+    async fn settle(
+        &self,
+        destroy: bool,
+        piped: bool,
+        preview: impl Future<Output = Result<Preview>>,
+    ) -> Result<Option<String>> {
+        let saved = self.plan.as_deref().map(|path| files::text("the saved plan", path)).transpose()?;
         if self.yes || saved.is_some() && !destroy {
             return Ok(saved);
         }
@@ -65,8 +99,7 @@ impl ApprovalArgs {
             let unanswered = Fault::new(Reason::ConsentRequired, "destroy needs an answer, and there is no terminal");
             return if destroy { Err(unanswered.with_hint("Pass --yes.").into()) } else { Ok(None) };
         };
-        let Preview { has_changes, saved: shown, place } =
-            preview(PlanRequest { save: true, ..request }, fleet, backend).await?;
+        let Preview { has_changes, saved: shown, place } = preview.await?;
         if destroy || has_changes {
             let deed = if destroy { "Destroy the set in" } else { "Apply this plan to" };
             ask(terminal, &format!("{deed} {}", plain(place))).await?;
@@ -89,13 +122,25 @@ async fn preview(request: PlanRequest, fleet: Option<&Fleet>, backend: &Backend)
         return Ok(Preview {
             has_changes: end.summary.has_changes,
             saved: end.saved_plan,
-            place: "these clusters".into(),
+            place: in_words(end.clusters),
         });
     }
     let (plan, end) = calls::plan::fetch(request, backend).await?;
     output::note(&plan::render(&plan, Detail::Fitting));
     let summary = plan.summary.unwrap_or_default();
     end.map(|()| Preview { has_changes: summary.has_changes, saved: plan.saved_plan, place: summary.cluster() })
+}
+
+/// The first few of the clusters, each once.
+fn in_words(mut clusters: Vec<String>) -> String {
+    const NAMED: usize = 5;
+    clusters.sort();
+    clusters.dedup();
+    match clusters.len() {
+        0 => "these clusters".into(),
+        ..=NAMED => clusters.join(", "),
+        count => format!("{} and {} more", clusters[..NAMED].join(", "), count - NAMED),
+    }
 }
 
 /// Where a person can answer: standard input, or in place of one that was `piped`, the terminal of the process.

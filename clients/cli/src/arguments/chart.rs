@@ -81,6 +81,11 @@ impl ChartArgs {
         Ok(Some(chart).filter(|chart| *chart != Chart::default()))
     }
 
+    /// Whether `--repo` is given.
+    pub fn has_repository(&self) -> bool {
+        self.repo.is_some()
+    }
+
     /// Whether standard input carries values.
     pub fn reads_standard_input(&self) -> bool {
         self.values.iter().any(|file| file == Path::new("-") || files::is_standard_input(file))

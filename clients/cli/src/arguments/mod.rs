@@ -6,6 +6,7 @@ pub mod habits;
 mod health_checks;
 mod kustomize;
 mod options;
+mod project;
 mod source;
 mod target;
 mod verification;
@@ -15,6 +16,7 @@ pub use self::{
     health_checks::HealthCheckArgs,
     kustomize::KustomizeArgs,
     options::{CONSENT, OptionArgs},
+    project::ProjectArgs,
     source::SourceArgs,
     target::TargetArgs,
 };

@@ -16,6 +16,9 @@ pub struct OptionArgs {
     /// Only objects with these labels; pruning is narrowed with the source
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
+    /// Make the Namespaces that are missing; they are no members, so they are never deleted
+    #[arg(long)]
+    create_namespace: bool,
     /// Dry-run every object, even where its receipt says that nothing has changed
     #[arg(long)]
     thorough: bool,
@@ -81,6 +84,7 @@ impl OptionArgs {
         Options {
             namespace: backend.namespace(),
             selector: self.selector.clone().unwrap_or_default(),
+            create_namespace: self.create_namespace,
             force_conflicts: self.force_conflicts,
             adopt: self.adopt,
             recreate: self.recreate,

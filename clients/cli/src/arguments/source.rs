@@ -10,6 +10,8 @@ use capstan_api::{
     build::v1::{Credentials, Decryption, Format, Overrides, SecretRef, Source, VariableSource},
 };
 
+use capstan_spec::project::FILE as PROJECT;
+
 use super::kustomize::{KUSTOMIZE, KustomizeArgs};
 use crate::{
     backend::Backend,
@@ -99,9 +101,19 @@ impl SourceArgs {
     /// A server cannot read this machine's files, so with `--endpoint` they are rendered here, in `format`.
     pub async fn source_in(&self, format: Format, backend: &Backend) -> Result<Source> {
         if self.sources.is_empty() {
-            return Err(Error::bad_request(
-                "give a SOURCE: a kustomization, directory, file or URL, or - for standard input",
-            ));
+            let missing = "give a SOURCE: a kustomization, directory, file or URL, or - for standard input";
+            let hint = match Path::new(PROJECT).exists() {
+                true => "plan and apply take the sets of capstan.yaml: all, or those that --only names.",
+                false => "plan and apply can also take the sets of a capstan.yaml, here or at --project.",
+            };
+            return Err(Fault::new(Reason::InvalidRequest, missing).with_hint(hint).into());
+        } else if let Some(file) =
+            self.sources.iter().find(|source| Path::new(source).ends_with(PROJECT) && files::is_project(source))
+        {
+            let fault = Fault::new(Reason::InvalidRequest, "this is a project, and no source").at(whole(file));
+            return Err(fault
+                .with_hint("plan and apply take it with --project, or with no SOURCE in its directory.")
+                .into());
         } else if self.sources.iter().filter(|source| *source == "-").count() > 1 {
             return Err(Error::bad_request("standard input can be read only once"));
         }
@@ -115,6 +127,14 @@ impl SourceArgs {
             });
         }
         portable(sources, format, backend).await
+    }
+
+    /// What the flags add to each source of a project.
+    pub fn for_project(&self, backend: &Backend) -> Result<Source> {
+        if self.path.is_some() || self.chart.has_repository() {
+            return Err(Error::bad_request("--path and --repo need a SOURCE"));
+        }
+        self.options(&backend.namespace())
     }
 
     /// Whether standard input carries a source, and so cannot carry an answer.
@@ -151,7 +171,7 @@ impl SourceArgs {
         if metadata.is_none() && capstan_build::is_url(argument) {
             return Ok(Source { url: argument.into(), path: inner, ..options });
         }
-        let is_archive = argument.ends_with(".tar.gz") || argument.ends_with(".tgz");
+        let is_archive = files::is_archive(argument);
         let is_stream = metadata.is_some_and(|metadata| !metadata.is_dir() && (is_archive || !metadata.is_file()));
         let (name, bytes) = match argument {
             "" => return Err(Error::bad_request("a SOURCE is empty")),

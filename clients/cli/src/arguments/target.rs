@@ -18,9 +18,9 @@ pub struct TargetArgs {
     /// The namespace of those Clusters, or * for all [default: the context's]
     #[arg(long, value_name = "NAME", requires = "cluster_selector", help_heading = FLEET)]
     cluster_namespace: Option<String>,
-    /// How many of them to take at once [default: 3]
+    /// How many of them to take at once [default: 3], or how many of a project's sets [default: 64]
     #[arg(long, value_name = "COUNT", value_parser = value_parser!(u32).range(1..))]
-    #[arg(requires = "cluster_selector", help_heading = FLEET)]
+    #[arg(conflicts_with = "cluster", help_heading = FLEET)]
     parallel: Option<u32>,
     /// Do not skip those that are progressing or degraded
     #[arg(long, requires = "cluster_selector", help_heading = FLEET)]
@@ -33,6 +33,16 @@ impl TargetArgs {
         self.cluster.clone().unwrap_or_default()
     }
 
+    /// The value of `--parallel`, or 0, as requests take it.
+    pub fn parallel(&self) -> u32 {
+        self.parallel.unwrap_or_default()
+    }
+
+    /// Whether any cluster is named.
+    pub fn is_given(&self) -> bool {
+        self.cluster.is_some() || self.cluster_selector.is_some()
+    }
+
     /// The clusters of a rollout, if one is asked for.
     pub fn fleet(&self) -> Option<Fleet> {
         let namespace = self.cluster_namespace.clone().unwrap_or_default();
@@ -40,7 +50,7 @@ impl TargetArgs {
             selector: self.cluster_selector.clone()?,
             all_namespaces: namespace == "*",
             namespace: if namespace == "*" { String::new() } else { namespace },
-            parallel: self.parallel.unwrap_or_default(),
+            parallel: self.parallel(),
             include_unwell: self.include_unwell,
             first: Vec::new(),
         })

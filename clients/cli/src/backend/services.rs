@@ -1,10 +1,16 @@
 //! The four services, wired together for a command in this process and for `serve` alike.
 
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
 use capstan_api::{
-    Channel, apply::v1::apply_service_server::ApplyServiceServer, build::v1::build_service_server::BuildServiceServer,
+    Channel, Channels, Fault, Reason, apply::v1::apply_service_server::ApplyServiceServer,
+    apply::v1::project_service_server::ProjectServiceServer, build::v1::build_service_server::BuildServiceServer,
     inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
 };
-use capstan_apply::Apply;
+use capstan_apply::{Apply, Contexts, Projects, Site};
 use capstan_build::{Build, Settings};
 use capstan_inspect::Inspect;
 use capstan_kube::{Connector, KubeOptions};
@@ -24,6 +30,8 @@ pub enum Service {
     Apply,
     /// Reports on Cluster API clusters.
     Inspect,
+    /// Takes the sets of a project together.
+    Project,
 }
 
 impl Service {
@@ -34,11 +42,13 @@ impl Service {
             Self::Plan => capstan_api::plan::v1::plan_service_server::SERVICE_NAME,
             Self::Apply => capstan_api::apply::v1::apply_service_server::SERVICE_NAME,
             Self::Inspect => capstan_api::inspect::v1::inspect_service_server::SERVICE_NAME,
+            Self::Project => capstan_api::apply::v1::project_service_server::SERVICE_NAME,
         }
     }
 }
 
 /// What the services are made from.
+#[derive(Clone)]
 pub struct Services {
     /// The cluster that they share.
     pub connector: Connector,
@@ -48,6 +58,8 @@ pub struct Services {
     pub settings: Settings,
     /// The applies that are under way.
     pub runs: TaskTracker,
+    /// The kubeconfig's contexts that a project may name. `None` for all.
+    pub contexts: Option<Vec<String>>,
 }
 
 /// The channel to `$service`, behind its generated `$server`.
@@ -71,6 +83,7 @@ impl Services {
             remote: Vec::new(),
             settings: Settings::local(),
             runs: TaskTracker::new(),
+            contexts: None,
         }
     }
 
@@ -106,6 +119,33 @@ impl Services {
             }
 
             Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),
+
+            Service::Project => serve!(ProjectServiceServer<_>, Projects::new(self.sites())),
         }
+    }
+
+    /// The services of each context, which are made when it is first named.
+    fn sites(&self) -> Contexts {
+        let (own, sites) = (self.clone(), Mutex::new(HashMap::<String, Site>::new()));
+        Arc::new(move |context| {
+            if !context.is_empty()
+                && own.contexts.as_ref().is_some_and(|allowed| allowed.iter().all(|it| it != context))
+            {
+                let fault =
+                    Fault::new(Reason::Forbidden, format!("this server does not act in the context {context:?}"));
+                return Err(fault
+                    .with_hint("Drop --endpoint or the set's context, or give the server --allow-context.")
+                    .into());
+            }
+            let site = || {
+                let connector =
+                    if context.is_empty() { own.connector.clone() } else { own.connector.for_context(context) };
+                let services = Self { connector: connector.clone(), ..own.clone() };
+                let [build, plan, apply, inspect] =
+                    [Service::Build, Service::Plan, Service::Apply, Service::Inspect].map(|it| services.channel(it));
+                Site { connector, channels: Channels { build, plan, apply, inspect } }
+            };
+            Ok(sites.lock().unwrap_or_else(PoisonError::into_inner).entry(context.into()).or_insert_with(site).clone())
+        })
     }
 }

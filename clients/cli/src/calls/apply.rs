@@ -16,7 +16,8 @@ use crate::{
     render::{output::Format, progress::Screen},
 };
 
-const TICK: Duration = Duration::from_millis(100);
+/// How often a screen looks for remarks that are due.
+pub const TICK: Duration = Duration::from_millis(100);
 
 /// Prints the `events` of each message of `call`. Ctrl-C and SIGTERM cancel the call.
 pub async fn follow<T: Reply>(

@@ -6,7 +6,9 @@ use capstan_api::{
     fleet::Operation,
 };
 
-use super::apply::unless_interrupted;
+use tokio::time::interval;
+
+use super::apply::{TICK, unless_interrupted};
 use crate::{
     backend::{Backend, Service},
     render::fleet::{Screen, View},
@@ -18,6 +20,8 @@ pub struct End {
     pub summary: RolloutSummary,
     /// The saved plan of all clusters, if one was asked for.
     pub saved_plan: String,
+    /// The clusters whose plans have changes, in words.
+    pub clusters: Vec<String>,
 }
 
 /// Has `operation` made of each cluster of `fleet`, and shows each as it ends.
@@ -25,12 +29,18 @@ pub async fn roll_out(fleet: Fleet, operation: Operation, view: View, backend: &
     let (mut screen, mut summary, mut saved_plan) = (Screen::new(view), None, String::new());
     let reading = async {
         let mut reply = operation.roll_out(backend.channel(Service::Apply)?, &backend.call(), fleet).await?;
-        while let Some(mut part) = reply.next().await? {
-            saved_plan += &std::mem::take(&mut part.saved_plan);
-            summary = part.summary.clone().or(summary.take());
-            screen.show(part)?;
+        let mut ticks = interval(TICK);
+        loop {
+            tokio::select! {
+                part = reply.next() => {
+                    let Some(mut part) = part? else { return Ok(()) };
+                    saved_plan += &std::mem::take(&mut part.saved_plan);
+                    summary = part.summary.clone().or(summary.take());
+                    screen.show(part)?;
+                }
+                _ = ticks.tick() => screen.tick(),
+            }
         }
-        Ok(())
     };
     // A signal handler stays for good, and would keep Ctrl-C from ending the question that follows a preview.
     let end = match view {
@@ -46,5 +56,5 @@ pub async fn roll_out(fleet: Fleet, operation: Operation, view: View, backend: &
         return end.and(Err(nothing.with_hint("--cluster-namespace says where to look").into()));
     };
     screen.sum_up(&summary)?;
-    end.map(|()| End { summary, saved_plan })
+    end.map(|()| End { summary, saved_plan, clusters: screen.changing })
 }

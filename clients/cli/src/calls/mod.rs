@@ -4,3 +4,4 @@ pub mod apply;
 pub mod build;
 pub mod fleet;
 pub mod plan;
+pub mod project;

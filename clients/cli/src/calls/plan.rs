@@ -6,7 +6,14 @@ use capstan_api::{
     reply::Reader,
 };
 
-use crate::backend::{Backend, Service};
+use crate::{
+    backend::{Backend, Service},
+    render::{
+        output,
+        progress::retrying,
+        terminal::{DIM, styled},
+    },
+};
 
 /// The whole reply as one message, and how the call ended. An invalid plan still has its changes.
 pub async fn fetch(request: PlanRequest, backend: &Backend) -> Result<(PlanResponse, Result<()>)> {
@@ -15,7 +22,10 @@ pub async fn fetch(request: PlanRequest, backend: &Backend) -> Result<(PlanRespo
     let mut plan = PlanResponse::default();
     loop {
         match replies.next().await {
-            Ok(Some(part)) => plan.append(part),
+            Ok(Some(part)) => {
+                part.retries.iter().for_each(|retry| output::note(&format!("{}\n", styled(DIM, retrying(retry)))));
+                plan.append(part);
+            }
             Ok(None) => return Ok((plan, Ok(()))),
             Err(error) => return Ok((PlanResponse { faults: error.faults().to_vec(), ..plan }, Err(error))),
         }

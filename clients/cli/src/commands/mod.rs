@@ -14,6 +14,7 @@ mod lock;
 mod outcome;
 mod plan;
 mod scale;
+mod schema;
 mod serve;
 mod status;
 
@@ -64,7 +65,7 @@ impl Cli {
             command.mut_args(|flag| {
                 let is_rare = match flag.get_long() {
                     Some("context" | "namespace") => false,
-                    Some("ignore-manager" | "mode" | "print-roles" | "thorough") => true,
+                    Some("health-checks" | "ignore" | "ignore-manager" | "mode" | "print-roles" | "thorough") => true,
                     _ => flag.get_help_heading().is_some_and(|heading| heading != CONSENT),
                 };
                 flag.hide_short_help(is_rare)
@@ -111,6 +112,8 @@ pub enum Command {
     Argocd(argocd::Args),
     /// Print the script that completes commands in a shell
     Completions(completions::Args),
+    /// Print the JSON Schema of capstan.yaml, for editors
+    Schema,
 }
 
 impl Command {
@@ -133,6 +136,7 @@ impl Command {
             Self::Controller(args) => controller::run(*args, backend).await,
             Self::Argocd(args) => argocd::run(args, backend).await,
             Self::Completions(args) => completions::run(&args, Cli::whole()),
+            Self::Schema => schema::run(),
         }
     }
 
@@ -152,7 +156,7 @@ impl Command {
 
     /// Whether worker threads are worth their start-up time.
     pub fn needs_threads(&self) -> bool {
-        !matches!(self, Self::Argocd(_) | Self::Build(_) | Self::Completions(_))
+        !matches!(self, Self::Argocd(_) | Self::Build(_) | Self::Completions(_) | Self::Schema)
     }
 }
 

@@ -1,13 +1,21 @@
 //! `capstan plan`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use capstan_api::{Error, Fault, Reason, Result, fleet::Operation, plan::v1::PlanRequest};
+use capstan_api::{
+    Error, Fault, Reason, Result,
+    apply::v1::{ApplyRequest, ProjectPlan, run_project_request::Work},
+    fleet::Operation,
+    plan::v1::PlanRequest,
+};
 use clap::{ValueEnum, builder::NonEmptyStringValueParser};
 
 use super::Outcome;
 use crate::{
-    arguments::{OptionArgs, SourceArgs},
+    arguments::{OptionArgs, ProjectArgs, SourceArgs},
     backend::Backend,
     calls, files,
     render::{
@@ -23,6 +31,8 @@ pub struct Args {
     /// The set that remembers the objects, so that those which have left the source are pruned
     #[arg(long, value_name = "[NAMESPACE/]NAME", value_parser = NonEmptyStringValueParser::new())]
     set: Option<String>,
+    #[command(flatten)]
+    project: ProjectArgs,
     /// Save the plan, for `capstan apply --plan`
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -74,7 +84,50 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), plan(args, backend)).await.map_err(late)?
 }
 
+impl Args {
+    fn detail(&self) -> Detail {
+        match (self.brief, self.diff) {
+            (true, _) => Detail::Brief,
+            (_, true) => Detail::Diff,
+            _ if self.full => Detail::Fields,
+            _ => Detail::Fitting,
+        }
+    }
+
+    /// How the plans of several sets or clusters are shown.
+    fn view(&self) -> View {
+        let format = match self.output {
+            Format::Text | Format::Markdown => output::Format::Text,
+            Format::Json => output::Format::Json,
+            Format::Yaml => output::Format::Yaml,
+        };
+        View::Result(format, self.detail())
+    }
+}
+
+async fn project(file: &Path, args: &Args, backend: &Backend) -> Result<Outcome> {
+    if args.print_roles {
+        return Err(Error::bad_request("--print-roles is for one set: give its SOURCE"));
+    }
+    let (source, options) = (Some(args.source.for_project(backend)?), Some(args.options.options(backend)));
+    let flags = ApplyRequest { source, options, timeout: args.timeout.map(Into::into), ..ApplyRequest::default() };
+    let request = args.project.request(file, flags, &args.options.target, backend).await?;
+    let (read_only, save, markdown) = (args.read_only, args.save.is_some(), args.output == Format::Markdown);
+    let end = calls::project::run(request, Work::Plan(ProjectPlan { read_only, save, markdown }), args.view(), backend)
+        .await?;
+    if let Some(path) = &args.save {
+        files::write(path, &end.saved_plan)?;
+    }
+    Ok(if end.summary.with_changes > 0 { Outcome::Pending } else { Outcome::after_project(&end.summary) })
+}
+
 async fn plan(args: Args, backend: &Backend) -> Result<Outcome> {
+    if let Some(file) =
+        args.project.file(!args.source.sources.is_empty() || args.set.is_some() || args.options.target.is_given())?
+    {
+        return project(&file, &args, backend).await;
+    }
+    let (detail, view) = (args.detail(), args.view());
     let request = PlanRequest {
         source: if args.destroy { None } else { Some(args.source.source(backend).await?) },
         set: args.set.unwrap_or_default(),
@@ -86,23 +139,11 @@ async fn plan(args: Args, backend: &Backend) -> Result<Outcome> {
         roles: args.print_roles,
         ..Default::default()
     };
-    let detail = match (args.brief, args.diff) {
-        (true, _) => Detail::Brief,
-        (_, true) => Detail::Diff,
-        _ if args.full => Detail::Fields,
-        _ => Detail::Fitting,
-    };
     if let Some(fleet) = args.options.target.fleet() {
-        let format = match args.output {
-            Format::Text if !args.print_roles => output::Format::Text,
-            Format::Json => output::Format::Json,
-            Format::Yaml => output::Format::Yaml,
-            _ => {
-                return Err(Error::bad_request("Markdown and Roles are for one cluster: use --cluster"));
-            }
-        };
-        let end =
-            calls::fleet::roll_out(fleet, Operation::Plan(request), View::Result(format, detail), backend).await?;
+        if args.print_roles || args.output == Format::Markdown {
+            return Err(Error::bad_request("Markdown and Roles are for one cluster: use --cluster"));
+        }
+        let end = calls::fleet::roll_out(fleet, Operation::Plan(request), view, backend).await?;
         if let Some(path) = &args.save {
             files::write(path, &end.saved_plan)?;
         }

@@ -18,6 +18,9 @@ pub struct Args {
     /// The plan service for apply to call, in place of one in this process
     #[arg(long, value_name = "ADDRESS")]
     plan_endpoint: Option<String>,
+    /// Another context of the kubeconfig that a project's sets may name; its cluster is shown the callers' tokens
+    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with_all = ["build_endpoint", "plan_endpoint"])]
+    allow_context: Vec<String>,
     #[command(flatten)]
     options: capstan_runtime::Options,
     #[command(flatten)]
@@ -44,9 +47,11 @@ impl Args {
             Role::Build => ("capstan-build", &[Service::Build]),
             Role::Plan => ("capstan-plan", &[Service::Plan]),
             // The command line shows a plan before it applies, and has one endpoint for both.
-            Role::Apply => ("capstan-apply", &[Service::Apply, Service::Plan]),
+            Role::Apply => ("capstan-apply", &[Service::Apply, Service::Plan, Service::Project]),
             Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
-            Role::All => ("capstan-all", &[Service::Build, Service::Plan, Service::Apply, Service::Inspect]),
+            Role::All => {
+                ("capstan-all", &[Service::Build, Service::Plan, Service::Apply, Service::Inspect, Service::Project])
+            }
         }
     }
 }
@@ -59,6 +64,7 @@ pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
         return Err(Error::bad_request(message));
     }
     let mut services = Services { settings: args.sources.settings()?, ..Services::local(flags) };
+    services.contexts = Some(args.allow_context.clone());
     for (service, endpoint) in [(Service::Build, &args.build_endpoint), (Service::Plan, &args.plan_endpoint)] {
         if let Some(endpoint) = endpoint {
             services.remote.push((service, capstan_client::connect(endpoint, &flags.credentials())?));

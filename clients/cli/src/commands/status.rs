@@ -3,7 +3,8 @@
 use capstan_api::{
     Channel, Error, Result,
     apply::v1::{
-        ListSetsRequest, ListSetsResponse, StatusRequest, StatusResponse, apply_service_client::ApplyServiceClient,
+        ApplyRequest, ListSetsRequest, ListSetsResponse, ProjectStatus, StatusRequest, StatusResponse,
+        apply_service_client::ApplyServiceClient, run_project_request::Work,
     },
     fleet::Operation,
     reply::Reader,
@@ -11,9 +12,9 @@ use capstan_api::{
 
 use super::Outcome;
 use crate::{
-    arguments::{HealthCheckArgs, TargetArgs},
+    arguments::{HealthCheckArgs, ProjectArgs, TargetArgs},
     backend::{Backend, Service},
-    calls::fleet::roll_out,
+    calls::{self, fleet::roll_out},
     render::{
         output::{self, Format},
         status,
@@ -25,11 +26,13 @@ type Client = ApplyServiceClient<Channel>;
 /// The arguments of `capstan status`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The set whose members to show; without it, the sets of the cluster or of -n are listed
+    /// The set whose members to show; without it, the sets of capstan.yaml, or else of the cluster or of -n
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     set: Option<String>,
-    /// List the sets of all namespaces, also if -n is given
-    #[arg(short = 'A', long, conflicts_with = "set")]
+    #[command(flatten)]
+    project: ProjectArgs,
+    /// List the sets of all namespaces, also if -n is given or there is a capstan.yaml
+    #[arg(short = 'A', long, conflicts_with_all = ["set", "project", "only"])]
     all_namespaces: bool,
     /// Go on to show each change
     #[arg(short, long, requires = "set")]
@@ -45,6 +48,13 @@ pub struct Args {
 
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
+    let lists = args.all_namespaces || backend.flags.namespace.is_some() && !args.project.is_given();
+    if let Some(file) = args.project.file(lists || args.set.is_some() || args.target.is_given())? {
+        let flags = ApplyRequest { health_checks: args.checks.read()?, ..ApplyRequest::default() };
+        let request = args.project.request(&file, flags, &args.target, backend).await?;
+        calls::project::run(request, Work::Status(ProjectStatus {}), args.output.into(), backend).await?;
+        return Ok(Outcome::Done);
+    }
     let client = ApplyServiceClient::new(backend.channel(Service::Apply)?);
     let request = StatusRequest {
         set: args.set.clone().unwrap_or_default(),

@@ -6,23 +6,22 @@ use capstan_api::Fault;
 
 use super::terminal::{BOLD, CYAN, DIM, RED, plain, styled};
 
-/// From this many objects with one fault on, it is written once.
-const MANY: usize = 4;
+/// How many of the other objects that have a fault are named.
+const NAMED: usize = 3;
 
 /// Each fault with its object, place, excerpt, chain and hint. One cause of many is one error, with its count.
 pub fn render(faults: &[Fault]) -> String {
-    let cause =
-        |fault: &Fault| (fault.message.clone(), fault.field.clone(), fault.hint.clone(), fault.object.is_some());
-    let mut counts = HashMap::<_, usize>::new();
-    faults.iter().for_each(|fault| *counts.entry(cause(fault)).or_default() += 1);
-    let others = |fault| match counts.get(&cause(fault)) {
-        Some(&count) if count < MANY || fault.object.is_none() => Some((fault, 0)),
-        _ => counts.remove(&cause(fault)).map(|count| (fault, count - 1)),
-    };
-    let faults: Vec<(&Fault, usize)> = faults.iter().filter_map(others).collect();
+    let (mut causes, mut groups) = (HashMap::new(), Vec::<(&Fault, Vec<&Fault>)>::new());
+    for fault in faults {
+        let cause = fault.object.is_some().then_some((&fault.message, &fault.field, &fault.hint));
+        match cause.map(|cause| *causes.entry(cause).or_insert(groups.len())).and_then(|place| groups.get_mut(place)) {
+            Some((_, others)) => others.push(fault),
+            None => groups.push((fault, Vec::new())),
+        }
+    }
     let report = fmt::from_fn(|f| {
-        faults.iter().try_for_each(|(fault, others)| write(f, fault, *others))?;
-        match faults.len() {
+        groups.iter().try_for_each(|(fault, others)| write(f, fault, others))?;
+        match groups.len() {
             0 | 1 => Ok(()),
             count => writeln!(f, "{}", styled(RED.bold(), format_args!("{count} errors"))),
         }
@@ -30,7 +29,7 @@ pub fn render(faults: &[Fault]) -> String {
     report.to_string()
 }
 
-fn write(f: &mut fmt::Formatter<'_>, fault: &Fault, others: usize) -> fmt::Result {
+fn write(f: &mut fmt::Formatter<'_>, fault: &Fault, others: &[&Fault]) -> fmt::Result {
     write!(f, "{} ", styled(RED.bold(), "error:"))?;
     if let Some(object) = &fault.object {
         write!(f, "{}: ", styled(BOLD, object))?;
@@ -51,8 +50,20 @@ fn write(f: &mut fmt::Formatter<'_>, fault: &Fault, others: usize) -> fmt::Resul
     for link in fault.chain.iter().rev() {
         writeln!(f, "{:>6} {}", styled(DIM, "from"), plain(link))?;
     }
-    if others > 0 {
-        writeln!(f, "{:>6} {others} more objects, {} in all", styled(CYAN, "and"), others + 1)?;
+    for other in others.iter().filter(|_| others.len() <= NAMED) {
+        let place = other.location.as_ref().map(|location| format!(" at {location}")).unwrap_or_default();
+        writeln!(
+            f,
+            "{:>6} {}{}",
+            styled(CYAN, "and"),
+            styled(BOLD, other.object.clone().unwrap_or_default()),
+            plain(place)
+        )?;
+    }
+    match others.len() {
+        0 => {}
+        count @ ..=NAMED => writeln!(f, "{:>6} {} in all", "", count + 1)?,
+        count => writeln!(f, "{:>6} {count} more objects, {} in all", styled(CYAN, "and"), count + 1)?,
     }
     if !fault.hint.is_empty() {
         writeln!(f, "{:>6} {}", styled(CYAN, "hint:"), plain(&fault.hint))?;

@@ -4,17 +4,16 @@ use std::collections::HashMap;
 
 use capstan_api::{
     Result,
-    apply::v1::{
-        ClusterResult, Event, Outcome, RolloutResponse, RolloutSummary, StatusResponse, rollout_response::News,
-    },
-    plan::v1::PlanResponse,
+    apply::v1::{ClusterResult, Outcome, RolloutResponse, RolloutSummary, rollout_response::News},
+    plan::v1::{PlanResponse, Summary},
 };
 
 use super::{
     faults,
+    gathered::Gathered,
     output::{self, Format},
     plan::{self, Detail},
-    progress, status,
+    status,
     terminal::{BOLD, GREEN, RED, YELLOW, plain, styled},
 };
 
@@ -33,24 +32,35 @@ impl From<Format> for View {
     }
 }
 
-/// The news of a cluster, kept until its result so that clusters are not mixed up on the screen.
-#[derive(Default)]
-struct Gathered {
-    plan: Option<PlanResponse>,
-    events: Vec<Event>,
-    status: Option<StatusResponse>,
+impl View {
+    /// How much of a plan is shown.
+    pub fn detail(self) -> Detail {
+        if let Self::Result(_, detail) = self { detail } else { Detail::Fitting }
+    }
+
+    /// Prints text for people, unless the format is another.
+    pub fn print(self, text: &str) -> Result<()> {
+        match self {
+            Self::Result(Format::Text, _) => return output::text(text),
+            Self::Result(..) => {}
+            Self::Preview => output::note(text),
+        }
+        Ok(())
+    }
 }
 
 /// Shows each cluster as it ends.
 pub struct Screen {
     view: View,
     clusters: HashMap<String, Gathered>,
+    /// The clusters whose plans have changes, in words.
+    pub changing: Vec<String>,
 }
 
 impl Screen {
     /// One that has shown nothing yet.
     pub fn new(view: View) -> Self {
-        Self { view, clusters: HashMap::new() }
+        Self { view, clusters: HashMap::new(), changing: Vec::new() }
     }
 
     /// Takes the next part of the reply.
@@ -61,67 +71,54 @@ impl Screen {
             }
             _ => part.warnings.iter().for_each(|warning| output::warn(warning)),
         }
-        let Some(news) = part.news else { return Ok(()) };
-        let gathered = self.clusters.entry(part.cluster.clone()).or_default();
-        match news {
-            News::Plan(plan) => gathered.plan.get_or_insert_default().append(plan),
-            News::Progress(progress) => {
-                if gathered.events.is_empty() {
+        match part.news {
+            None => Ok(()),
+            Some(News::Result(result)) => self.finish(part.cluster, result),
+            Some(news) => {
+                if matches!(news, News::Progress(_)) && !self.clusters.contains_key(&part.cluster) {
                     output::note(&format!("working on {}\n", plain(&part.cluster)));
                 }
-                gathered.events.extend(progress.events);
+                self.clusters.entry(part.cluster).or_insert_with_key(|cluster| Gathered::new(cluster)).take(news)
             }
-            News::Status(status) => {
-                let all = gathered.status.get_or_insert_default();
-                all.members.extend(status.members);
-                all.failed_run = status.failed_run;
-            }
-            News::Result(result) => self.finish(part.cluster, result)?,
         }
-        Ok(())
+    }
+
+    /// Prints the remarks that are due.
+    pub fn tick(&mut self) {
+        self.clusters.values_mut().for_each(|gathered| gathered.progress.tick());
     }
 
     /// Prints the last line.
     pub fn sum_up(&self, RolloutSummary { done, failed, skipped, .. }: &RolloutSummary) -> Result<()> {
-        self.print(&format!(
+        self.view.print(&format!(
             "{}\n",
             styled(BOLD, format_args!("Clusters: {done} done, {failed} failed, {skipped} skipped"))
         ))
     }
 
     fn finish(&mut self, cluster: String, result: ClusterResult) -> Result<()> {
-        let Gathered { plan, events, status } = self.clusters.remove(&cluster).unwrap_or_default();
+        let Gathered { plan, mut progress, status } =
+            self.clusters.remove(&cluster).unwrap_or_else(|| Gathered::new(""));
         let (style, word) = match result.outcome() {
             Outcome::Done => (GREEN, "done"),
             Outcome::Skipped => (YELLOW, "skipped: "),
             _ => (RED, "failed"),
         };
         let title = styled(BOLD, format!("Cluster {cluster}"));
-        self.print(&format!("{title}: {}{}\n", styled(style, word), plain(&result.message)))?;
+        self.view.print(&format!("{title}: {}{}\n", styled(style, word), plain(&result.message)))?;
         if let Some(plan) = plan {
             let plan = PlanResponse { faults: result.faults.clone(), ..plan };
-            let detail = if let View::Result(_, detail) = self.view { detail } else { Detail::Fitting };
-            self.print(&plan::render(&plan, detail))?;
+            self.changing.extend(plan.summary.iter().filter(|summary| summary.has_changes).map(Summary::cluster));
+            self.view.print(&plan::render(&plan, self.view.detail()))?;
         }
         if let Some(status) = status {
-            self.print(&status::members(&status))?;
+            self.view.print(&status::members(&status))?;
         }
-        if matches!(self.view, View::Result(Format::Text, _)) {
-            progress::replay(events)?;
-        }
+        self.view.print(&progress.take_lines())?;
         // The first fault of each cluster ends the command.
         if result.faults.len() > 1 {
             output::note(&faults::render(&result.faults));
         }
-        self.print("\n")
-    }
-
-    fn print(&self, text: &str) -> Result<()> {
-        match self.view {
-            View::Result(Format::Text, _) => return output::text(text),
-            View::Result(..) => {}
-            View::Preview => output::note(text),
-        }
-        Ok(())
+        self.view.print("\n")
     }
 }

@@ -22,6 +22,8 @@ pub enum Detail {
     Brief,
     /// As `Fields`, but that the new objects of a large plan take a line each.
     Fitting,
+    /// As `Fitting` is for a large plan.
+    Folded,
     /// The changed fields, or a diff where they are long; a new object whole.
     Fields,
     /// The unified diff, of deleted objects too.
@@ -30,14 +32,70 @@ pub enum Detail {
 
 /// The changes and the totals. Unchanged objects appear only if there is something to say about them.
 pub fn render(plan: &PlanResponse, detail: Detail) -> String {
-    let mut out = String::new();
-    let is_shown = |change: &&Change| {
-        change.action() != Action::Unchanged || !change.warnings.is_empty() || !change.notes.is_empty()
-    };
-    let is_new = |change: &Change| change.action() == Action::Create && change.fields.is_empty();
-    let new_lines = || plan.changes.iter().filter(|change| is_new(change)).flat_map(|change| change.diff.lines());
-    let folds = detail == Detail::Fitting && new_lines().nth(LARGE).is_some();
-    let mut shown: Vec<_> = plan.changes.iter().filter(is_shown).collect();
+    let detail = if detail == Detail::Fitting && is_large([plan]) { Detail::Folded } else { detail };
+    let mut out = changes(plan, detail);
+    if detail == Detail::Folded {
+        out += &folding_note();
+    }
+    plan.summary.iter().try_for_each(|summary| write_summary(&mut out, summary, plan.faults.is_empty())).ok();
+    out
+}
+
+/// Likewise for one of several plans, which are large or not together.
+pub fn render_part(plan: &PlanResponse, detail: Detail, is_valid: bool) -> String {
+    let mut out = changes(plan, detail);
+    plan.summary.iter().try_for_each(|summary| write_summary(&mut out, summary, is_valid)).ok();
+    out
+}
+
+/// Whether the new objects of these plans are to take a line each.
+pub fn is_large<'a>(plans: impl IntoIterator<Item = &'a PlanResponse>) -> bool {
+    let new = plans.into_iter().flat_map(|plan| &plan.changes).filter(|change| is_new(change));
+    new.flat_map(|change| change.diff.lines()).nth(LARGE).is_some()
+}
+
+/// The line that says so.
+pub fn folding_note() -> String {
+    format!("{}\n", styled(DIM, "New objects take a line each here. `capstan plan --full` shows them whole."))
+}
+
+/// Whether there is nothing to show but the totals.
+pub fn is_quiet(plan: &PlanResponse) -> bool {
+    !plan.changes.iter().any(is_shown) && plan.summary.iter().all(|summary| summary.notes.is_empty())
+}
+
+/// The counts of the objects of some plans.
+pub fn counts<'a>(summaries: impl IntoIterator<Item = &'a Summary>) -> String {
+    const WORDS: [&str; 8] = [
+        "to create",
+        "to update",
+        "to recreate",
+        "to delete",
+        "kept",
+        "on hold",
+        "unchanged",
+        "unconfirmed by a dry run",
+    ];
+    let mut sums = [0; WORDS.len()];
+    for Summary { create, update, recreate, delete, keep, hold, unchanged, unconfirmed, .. } in summaries {
+        let counts = [create, update, recreate, delete, keep, hold, unchanged, unconfirmed];
+        sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+    }
+    let counts = sums.iter().zip(WORDS).filter(|(sum, _)| **sum > 0);
+    counts.map(|(sum, what)| format!("{sum} {what}")).collect::<Vec<_>>().join(", ")
+}
+
+fn is_shown(change: &Change) -> bool {
+    change.action() != Action::Unchanged || !change.warnings.is_empty() || !change.notes.is_empty()
+}
+
+fn is_new(change: &Change) -> bool {
+    change.action() == Action::Create && change.fields.is_empty()
+}
+
+fn changes(plan: &PlanResponse, detail: Detail) -> String {
+    let (mut out, folds) = (String::new(), detail == Detail::Folded);
+    let mut shown: Vec<_> = plan.changes.iter().filter(|change| is_shown(change)).collect();
     // What destroys stands last, next to the totals and the question.
     shown.sort_by_key(|change| match change.action() {
         Action::Delete => 3,
@@ -46,18 +104,11 @@ pub fn render(plan: &PlanResponse, detail: Detail) -> String {
     });
     for change in shown {
         let detail = match detail {
-            Detail::Fitting if folds && is_new(change) && change.warnings.is_empty() => Detail::Brief,
-            Detail::Fitting => Detail::Fields,
+            Detail::Folded if is_new(change) && change.warnings.is_empty() => Detail::Brief,
+            Detail::Fitting | Detail::Folded => Detail::Fields,
             other => other,
         };
         write_change(&mut out, change, detail).ok();
-    }
-    if folds {
-        writeln!(out, "{}", styled(DIM, "New objects take a line each here. `capstan plan --full` shows them whole."))
-            .ok();
-    }
-    if let Some(summary) = &plan.summary {
-        write_summary(&mut out, summary, plan.faults.is_empty()).ok();
     }
     out
 }
@@ -179,18 +230,7 @@ fn write_summary(out: &mut String, summary: &Summary, valid: bool) -> Result {
         writeln!(out, "{} {}", styled(YELLOW, "note:"), plain(note))?;
     }
     writeln!(out, "Cluster: {}", plain(summary.cluster()))?;
-    let counts = [
-        (summary.create, "to create"),
-        (summary.update, "to update"),
-        (summary.recreate, "to recreate"),
-        (summary.delete, "to delete"),
-        (summary.keep, "kept"),
-        (summary.hold, "on hold"),
-        (summary.unchanged, "unchanged"),
-        (summary.unconfirmed, "unconfirmed by a dry run"),
-    ];
-    let counts: Vec<_> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    let counts = counts([summary]);
     let verdict = match (valid, summary.has_changes) {
         (false, _) => "Invalid plan",
         (true, true) => "Plan",
@@ -198,5 +238,5 @@ fn write_summary(out: &mut String, summary: &Summary, valid: bool) -> Result {
     };
     let set = if summary.set.is_empty() { String::new() } else { format!(" for {}", summary.set) };
     let colon = if counts.is_empty() { "" } else { ": " };
-    writeln!(out, "{}{colon}{}.", styled(BOLD, format_args!("{verdict}{set}")), counts.join(", "))
+    writeln!(out, "{}{colon}{counts}.", styled(BOLD, format_args!("{verdict}{set}")))
 }

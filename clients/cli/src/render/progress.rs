@@ -10,7 +10,7 @@ use std::{
 use capstan_api::{
     Fault, Result,
     apply::v1::{Activity, ApplyResponse, Event, ObjectResult, Outcome, Progress, Totals, event::Kind},
-    plan::v1::{Action, HookPhase, Summary},
+    plan::v1::{Action, HookPhase, Retry, Summary},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::Instant;
@@ -23,13 +23,6 @@ use super::{
 /// A wait or a retry that is over this soon is not worth a line.
 const QUIET: Duration = Duration::from_millis(700);
 
-/// Prints the events of a run that is over.
-pub fn replay(events: Vec<Event>) -> Result<()> {
-    let mut screen = Screen::new(Format::Text);
-    screen.bar = ProgressBar::hidden();
-    screen.show(events)
-}
-
 /// What has been shown so far.
 pub struct Screen {
     format: Format,
@@ -41,6 +34,9 @@ pub struct Screen {
     /// What is said with the totals: the objects that stayed, and then the cluster.
     stayed: String,
     cluster: String,
+    /// Among other runs: what stands before each remark, and the results, which wait to be taken.
+    label: String,
+    held: Option<String>,
 }
 
 struct Remark {
@@ -54,7 +50,25 @@ impl Screen {
     pub fn new(format: Format) -> Self {
         let bar = if io::stderr().is_terminal() { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
         bar.set_message("planning");
-        Self { format, bar, remarks: HashMap::new(), kept: Vec::new(), stayed: String::new(), cluster: String::new() }
+        let (remarks, kept, stayed, cluster, label, held) = Default::default();
+        Self { format, bar, remarks, kept, stayed, cluster, label, held }
+    }
+
+    /// For one of several runs at once. Its remarks begin with `label`, and its results wait to be taken.
+    pub fn among_others(label: &str) -> Self {
+        let (remarks, kept, stayed, cluster) = Default::default();
+        let (format, bar, label) = (Format::Text, ProgressBar::hidden(), format!("{label}: "));
+        Self { format, bar, remarks, kept, stayed, cluster, label, held: Some(String::new()) }
+    }
+
+    /// The results that have waited.
+    pub fn take_lines(&mut self) -> String {
+        self.held.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Says that a plan's dry run is made again.
+    pub fn retry(&self, retry: &Retry) {
+        self.note(&retrying(retry));
     }
 
     /// Takes the next events.
@@ -75,6 +89,7 @@ impl Screen {
         }
         match self.format {
             Format::Text if lines.is_empty() => {}
+            Format::Text if let Some(held) = &mut self.held => held.push_str(&lines),
             Format::Text => self.bar.suspend(|| output::text(&lines))?,
             _ => self.kept.extend(events),
         }
@@ -91,7 +106,7 @@ impl Screen {
     fn start(&mut self, summary: &Summary) {
         self.remarks.clear();
         self.cluster = format!("Cluster: {}\n", plain(summary.cluster()));
-        self.bar.suspend(|| summary.notes.iter().for_each(|note| output::warn(note)));
+        summary.notes.iter().for_each(|note| self.warn(note));
         self.bar.set_length((summary.create + summary.update + summary.recreate + summary.delete).into());
         if let Ok(style) = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}") {
             self.bar.set_style(style);
@@ -105,7 +120,7 @@ impl Screen {
         let word = match progress.activity() {
             Activity::Retrying => "retrying",
             Activity::Replanning => return self.note(&format!("planning again: {text}")),
-            Activity::Warning => return self.bar.suspend(|| output::warn(&text)),
+            Activity::Warning => return self.warn(&text),
             Activity::Waiting | Activity::Unspecified => "waiting",
         };
         let line = format!("{word}: {text}");
@@ -128,7 +143,11 @@ impl Screen {
     }
 
     fn note(&self, line: &str) {
-        self.bar.suspend(|| output::note(&format!("{}\n", styled(DIM, line))));
+        self.bar.suspend(|| output::note(&format!("{}\n", styled(DIM, format_args!("{}{line}", self.label)))));
+    }
+
+    fn warn(&self, message: &str) {
+        self.bar.suspend(|| output::warn(&format!("{}{message}", self.label)));
     }
 
     fn finish(&mut self, result: &ObjectResult, lines: &mut String) {
@@ -158,6 +177,11 @@ impl Screen {
         }
         lines.push('\n');
     }
+}
+
+/// The line for a dry run that is made again.
+pub fn retrying(Retry { object, message }: &Retry) -> String {
+    format!("retrying: {}: {message}", object.clone().unwrap_or_default())
 }
 
 fn sum_up(Totals { changed, unchanged, failed, skipped }: &Totals) -> String {

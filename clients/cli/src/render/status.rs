@@ -34,7 +34,12 @@ fn failed_run(status: &StatusResponse) -> String {
 }
 
 fn row(member: &MemberStatus) -> [Cell; 3] {
-    let (style, word) = match member.health() {
+    [health(member.health()), cell(member.object.clone().unwrap_or_default()), cell(&member.message)]
+}
+
+/// A health, as a word.
+pub fn health(health: Health) -> Cell {
+    let (style, word) = match health {
         Health::Current => (GREEN, "Current"),
         Health::Unchecked => (DIM, "Unchecked"),
         Health::InProgress => (YELLOW, "InProgress"),
@@ -43,7 +48,7 @@ fn row(member: &MemberStatus) -> [Cell; 3] {
         Health::Missing => (RED, "Missing"),
         Health::Unknown | Health::Unspecified => (RED, "Unknown"),
     };
-    [(style, word.into()), cell(member.object.clone().unwrap_or_default()), cell(&member.message)]
+    (style, word.into())
 }
 
 /// A line for each member that a watch has sent again.

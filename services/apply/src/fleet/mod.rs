@@ -2,7 +2,7 @@
 
 mod batches;
 mod request;
-mod saved;
+pub mod saved;
 mod tally;
 
 use capstan_api::{
@@ -15,10 +15,8 @@ use capstan_api::{
 use futures::{StreamExt, TryStreamExt, stream};
 use tracing::{Instrument, info_span};
 
-use self::{
-    request::Rollout,
-    tally::{Seen, Tally},
-};
+pub use self::tally::Seen;
+use self::{request::Rollout, tally::Tally};
 
 /// Answers a Rollout call.
 #[tracing::instrument(name = "rollout", skip_all)]
@@ -28,7 +26,7 @@ pub async fn roll_out(
     request: RolloutRequest,
     out: Sender<RolloutResponse>,
 ) -> Result<()> {
-    let mut rollout = Rollout::check(request)?;
+    let (call, mut rollout) = (Call { shared: call.shared.or_new(), ..call }, Rollout::check(request)?);
     let fleet = rollout.fleet.clone();
     let (warnings, clusters) =
         tokio::try_join!(rollout.build(channels.build.clone(), &call), list(&channels, &call, &fleet))?;
@@ -67,7 +65,7 @@ pub async fn roll_out(
             finish(&mut tally, cluster, skipped(why.clone()), Seen::default()).await?;
         }
     } else if rollout.saves() {
-        let text = saved::to_text(&tally.plans)?;
+        let text = saved::ROLLOUT.to_text(&tally.plans)?;
         out.send_text(&text, |saved_plan| RolloutResponse { saved_plan, ..Default::default() }).await?;
     }
     out.send(RolloutResponse { summary: Some(tally.summary), ..Default::default() }).await?;

@@ -45,7 +45,7 @@ impl Rollout {
             }
             _ if !approved_plans.is_empty() => return invalid("only apply and destroy take saved plans"),
             Status(StatusRequest { watch: true, .. }) => return invalid("a rollout cannot watch: name one cluster"),
-            Plan(PlanRequest { options, .. }) => (aimed(options), None),
+            Plan(PlanRequest { options, approved_plan, .. }) => (aimed(options), approved_plan.take()),
             Forget(ForgetRequest { cluster, .. }) | Status(StatusRequest { cluster, .. }) => {
                 (!cluster.is_empty(), None)
             }
@@ -59,7 +59,7 @@ impl Rollout {
         }
         let approval = match plan {
             Some(_) if !each.is_empty() => return invalid("give either a saved plan or approved_plans"),
-            Some(text) => Some(saved::parse(&text)?),
+            Some(text) => Some(saved::ROLLOUT.parse(&text)?),
             None => Some(each).filter(|each| !each.is_empty()),
         };
         Ok(Self { fleet, operation, approval })
@@ -67,12 +67,13 @@ impl Rollout {
 
     /// Replaces the source by its objects, so that every cluster gets the same even if a branch moves. Gives the warnings.
     pub async fn build(&mut self, build: Channel, call: &Call) -> Result<Vec<String>> {
+        let expected = if let Plan(request) = &self.operation { request.expected.clone() } else { Vec::new() };
         let (Plan(PlanRequest { source: Some(source), .. }) | Apply(ApplyRequest { source: Some(source), .. })) =
             &mut self.operation
         else {
             return Ok(Vec::new());
         };
-        let built = source::pin(build, call, std::mem::take(source)).await?;
+        let built = source::pin_expecting(build, call, std::mem::take(source), expected).await?;
         *source = built.to_source();
         Ok(built.warnings)
     }
@@ -123,7 +124,7 @@ mod tests {
             Rollout::check(request).ok().map(|rollout| rollout.approval)
         };
         let plans = Plans::from([("fleet/a".into(), "{}".into())]);
-        let (one, none) = (saved::to_text(&plans).unwrap(), saved::to_text(&Plans::new()).unwrap());
+        let (one, none) = (saved::ROLLOUT.to_text(&plans).unwrap(), saved::ROLLOUT.to_text(&Plans::new()).unwrap());
         assert_eq!(check(None, &[]), Some(None));
         assert_eq!(check(Some(&one), &[]), Some(Some(plans.clone())));
         assert_eq!(check(None, &[("fleet/a", "{}")]), Some(Some(plans)));

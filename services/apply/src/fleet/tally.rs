@@ -10,7 +10,7 @@ use super::saved::Plans;
 /// What one cluster's reply has said.
 #[derive(Default)]
 pub struct Seen {
-    has_changes: bool,
+    pub has_changes: bool,
     /// An apply or a destroy got as far as being carried out.
     carried_out: bool,
     saved_plan: String,

@@ -13,6 +13,7 @@ mod context;
 mod executor;
 mod journal;
 mod ledger;
+mod namespaces;
 mod passes;
 mod perform;
 mod planning;

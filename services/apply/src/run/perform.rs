@@ -47,7 +47,7 @@ struct Prepared {
 impl Run {
     /// Builds and plans with `services`, and carries the plan out.
     pub async fn perform(self, services: (Channel, Channel), source: Option<Source>, request: Job) -> Result<()> {
-        let planning = Planner::start(self.call.clone(), services, source, request);
+        let planning = Planner::start(self.call.clone(), &self.report, services, source, request);
         let reading = async { tokio::try_join!(lock::read(&self.cluster), self.read_inventory()) };
         let ((planner, planned), (lock, stored)) = self.bounded(async { tokio::try_join!(planning, reading) }).await?;
         let prepared = self.prepare(&planner, planned, stored).await?;
@@ -58,12 +58,16 @@ impl Run {
             .releases
             .as_ref()
             .is_some_and(|releases| self.set.is_some() && releases.pending != releases.settled);
-        let writes = prepared.passes.act() || settles || self.changes_inventory(&prepared);
+        let writes = prepared.passes.act()
+            || !prepared.basis.new_namespaces.is_empty()
+            || settles
+            || self.changes_inventory(&prepared);
         match lock.map(Fault::from) {
             Some(lock) if writes => return Err(lock.into()),
             Some(lock) => self.report.progress(None, Activity::Warning, lock.message),
             None => {}
         }
+        self.bounded(self.make_namespaces(&prepared.basis.new_namespaces)).await?;
         let Some(set) = self.set.as_ref().filter(|_| writes) else {
             return self.execute(&planner, prepared, None, None).await;
         };

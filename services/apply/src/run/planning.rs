@@ -7,6 +7,7 @@ use std::{
 
 use capstan_api::{
     Call, Channel, Error, Fault, ObjectRef, Reason, Result,
+    apply::v1::Activity,
     build::v1::{BuildRequest, Format, Manifest, Releases, Source, Target, build_service_client::BuildServiceClient},
     plan::v1::{
         Basis, Change, Job, PrepareRequest, PrepareResponse, Removal, Step, Summary,
@@ -22,6 +23,8 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 use tracing::instrument;
 
+use crate::report::Report;
+
 /// Messages that carry a large manifest or a delete's live object pass the 4 MiB that a client takes by default.
 const MAX_REPLY_BYTES: usize = capstan_api::MAX_REQUEST_BYTES;
 
@@ -36,6 +39,7 @@ pub struct Planned {
 /// Plans one build's manifests, as often as needed.
 pub struct Planner {
     call: Call,
+    report: Report,
     plan: Channel,
     request: Job,
     pub manifests: Arc<[Manifest]>,
@@ -52,6 +56,7 @@ impl Planner {
     /// Builds `source`, if there is one, and plans it meanwhile.
     pub async fn start(
         call: Call,
+        report: &Report,
         (build, plan): (Channel, Channel),
         source: Option<Source>,
         request: Job,
@@ -81,11 +86,13 @@ impl Planner {
             input.disconnect();
             Ok(())
         };
-        let ((), mut planned) = tokio::try_join!(biased; feed, prepare(&call, &plan, requests))?;
+        let ((), mut planned) = tokio::try_join!(biased; feed, prepare(&call, report, &plan, requests))?;
         planned.summary.notes.extend_from_slice(&warnings);
         let manifests = manifests.into();
         let planner = Self {
-            call,
+            // Any later plan is made because something has changed.
+            call: call.unshared(),
+            report: report.clone(),
             plan,
             request,
             manifests,
@@ -140,11 +147,11 @@ impl Planner {
     pub async fn recheck(&self, rechecks: Vec<Removal>, deadline: Instant) -> Result<Vec<Fault>> {
         let request = Job { rechecks, approved_plan: String::new(), ..self.request.clone() };
         let call = Call { deadline: Some(deadline), ..self.call.clone() };
-        Ok(exchange(&call, &self.plan, self.messages(request)).await?.objections)
+        Ok(exchange(&call, &self.report, &self.plan, self.messages(request)).await?.objections)
     }
 
     async fn only(&self, only: Vec<ObjectRef>) -> Result<Planned> {
-        prepare(&self.call, &self.plan, self.messages(Job { only, ..self.request.clone() })).await
+        prepare(&self.call, &self.report, &self.plan, self.messages(Job { only, ..self.request.clone() })).await
     }
 
     fn messages(&self, request: Job) -> impl Stream<Item = PrepareRequest> + use<> {
@@ -199,16 +206,18 @@ fn share_out(
 #[instrument(name = "prepare", skip_all)]
 async fn prepare(
     call: &Call,
+    report: &Report,
     plan: &Channel,
     requests: impl Stream<Item = PrepareRequest> + Send + 'static,
 ) -> Result<Planned> {
-    let PrepareResponse { steps, summary, basis, .. } = exchange(call, plan, requests).await?;
+    let PrepareResponse { steps, summary, basis, .. } = exchange(call, report, plan, requests).await?;
     Ok(Planned { steps, summary: summary.unwrap_or_default(), basis: basis.unwrap_or_default() })
 }
 
 /// The whole reply to a Prepare call, as one message.
 async fn exchange(
     call: &Call,
+    report: &Report,
     plan: &Channel,
     requests: impl Stream<Item = PrepareRequest> + Send + 'static,
 ) -> Result<PrepareResponse> {
@@ -216,6 +225,7 @@ async fn exchange(
     let (mut reply, mut whole) =
         (Reader::new(client.prepare(call.request(requests)).await)?, PrepareResponse::default());
     while let Some(part) = reply.next().await? {
+        part.retries.iter().for_each(|it| report.progress(it.object.as_ref(), Activity::Retrying, &it.message));
         whole.steps.extend(part.steps);
         whole.objections.extend(part.objections);
         (whole.summary, whole.basis) = (whole.summary.or(part.summary), whole.basis.or(part.basis));

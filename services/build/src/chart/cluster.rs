@@ -31,7 +31,8 @@ fn read(session: &Session, target: &Target) -> Result<Place> {
     let home = if target.namespace.is_empty() { cluster.default_namespace() } else { &target.namespace };
     let set = (!target.set.is_empty()).then(|| SetName::parse(&target.set, home)).transpose()?;
     let (discovery, version, inventory) = session.wait(async {
-        let version = async { Ok(cluster.send(Request::get("/version")).await?.json::<Value>()?) };
+        let version =
+            cluster.recent("version", async { Ok(cluster.send(Request::get("/version")).await?.json::<Value>()?) });
         let inventory = async { if let Some(set) = &set { Inventory::read(&cluster, set).await } else { Ok(None) } };
         tokio::try_join!(cluster.discover(), version, inventory)
     })?;
@@ -40,7 +41,9 @@ fn read(session: &Session, target: &Target) -> Result<Place> {
     let names = discovery
         .resources()
         .flat_map(|resource| [resource.api_version(), format!("{}/{}", resource.api_version(), resource.kind)]);
-    capabilities.api_versions = names.collect();
+    let expected = target.expected.iter().filter(|it| it.cluster == target.cluster).flat_map(|it| &it.apis);
+    let expected = expected.flat_map(|api| [api.rsplit_once('/').unwrap_or_default().0.to_owned(), api.clone()]);
+    capabilities.api_versions = names.chain(expected).collect();
     let stored = inventory.map(|inventory| inventory.charts).unwrap_or_default();
     Ok(Place {
         memory: Memory::read(&stored).map_err(|error| Error::new(Reason::Misconfigured, error.to_string()))?,

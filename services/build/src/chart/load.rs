@@ -8,6 +8,8 @@ use std::{
 use capstan_api::{Error, Reason, Result};
 use capstan_helm::{Chart, Dependency, File, Ignore};
 use flate2::{Compression, write::GzEncoder};
+use parking_lot::Mutex;
+use ring::digest::{Context, SHA256};
 
 use super::faults::from_chart;
 use crate::{
@@ -21,7 +23,7 @@ use crate::{
 const DEPTH: usize = 40;
 
 /// The chart in a real directory, which one build reads once, and a place for its digest.
-pub(super) fn chart(reader: &Reader<'_>, directory: &Path) -> Result<Arc<(Chart, OnceLock<String>)>> {
+pub(super) fn chart(reader: &Reader<'_>, directory: &Path) -> Result<Arc<(Arc<Chart>, OnceLock<String>)>> {
     let known = reader.session.charts.seen.lock().charts.get(directory).cloned();
     known.map_or_else(
         || {
@@ -33,7 +35,7 @@ pub(super) fn chart(reader: &Reader<'_>, directory: &Path) -> Result<Arc<(Chart,
 }
 
 #[tracing::instrument(name = "load chart", skip_all)]
-fn read(reader: &Reader<'_>, directory: &Path, depth: usize) -> Result<Chart> {
+fn read(reader: &Reader<'_>, directory: &Path, depth: usize) -> Result<Arc<Chart>> {
     let named = |mut error: capstan_helm::Error| {
         error.place.file = reader.disk.name(&directory.join(&error.place.file));
         from_chart(error)
@@ -45,7 +47,7 @@ fn read(reader: &Reader<'_>, directory: &Path, depth: usize) -> Result<Chart> {
     };
     let mut walk = Walk { reader, ignore: Ignore::parse(&rules).map_err(named)?, files: Vec::new(), entries: 0 };
     walk.directory(directory, "", 0)?;
-    let mut chart = Chart::load(walk.files).map_err(named)?;
+    let (chart, mut added) = (parse(reader, &walk.files, &[]).map_err(named)?, Vec::new());
     for wanted in chart.missing().map_err(named)? {
         let blamed = |error: Error| {
             let error = error.map(|mut fault| {
@@ -54,12 +56,36 @@ fn read(reader: &Reader<'_>, directory: &Path, depth: usize) -> Result<Chart> {
             });
             in_file(&reader.disk.name(&directory.join("Chart.yaml")))(error)
         };
-        chart.add(Arc::new(dependency(reader, directory, &wanted, depth).map_err(blamed)?));
+        added.push(dependency(reader, directory, &wanted, depth).map_err(blamed)?);
     }
-    Ok(chart)
+    if added.is_empty() { Ok(chart) } else { parse(reader, &walk.files, &added).map_err(named) }
 }
 
-fn dependency(reader: &Reader<'_>, directory: &Path, wanted: &Dependency, depth: usize) -> Result<Chart> {
+/// The chart of these files, with `added` among its subcharts. The sets of a project and the clusters of a fleet share
+/// it, and so its parsed templates. It is known by its content, so none gets what it could not have read itself.
+fn parse(reader: &Reader<'_>, files: &[File], added: &[Arc<Chart>]) -> capstan_helm::Result<Arc<Chart>> {
+    let load = || {
+        let mut chart = Chart::load(files.to_vec())?;
+        added.iter().for_each(|subchart| chart.add(subchart.clone()));
+        Ok(Arc::new(chart))
+    };
+    let shared = &reader.session.rights.call().shared;
+    if !shared.keeps() {
+        return load();
+    }
+    let mut sum = Context::new(&SHA256);
+    for File { name, content } in files {
+        sum.update(format!("{name:?} {}", content.len()).as_bytes());
+        sum.update(content);
+    }
+    let key = added.iter().fold(hex::encode(sum.finish()), |key, subchart| key + &subchart.digest());
+    let slot = shared.slot::<Mutex<Option<Arc<Chart>>>>(key);
+    let mut known = slot.lock();
+    let chart = known.clone().map_or_else(load, Ok)?;
+    Ok(known.insert(chart).clone())
+}
+
+fn dependency(reader: &Reader<'_>, directory: &Path, wanted: &Dependency, depth: usize) -> Result<Arc<Chart>> {
     let chart = match wanted.repository.strip_prefix("file://") {
         _ if wanted.repository.is_empty() => {
             return Err(Error::new(Reason::NotFound, "it is not in charts/, and has no repository"));
@@ -68,7 +94,7 @@ fn dependency(reader: &Reader<'_>, directory: &Path, wanted: &Dependency, depth:
         Some(path) => read(reader, &reader.disk.find(directory, Path::new(path))?.path, depth + 1)?,
         None => {
             let wanted = ChartRef { repository: &wanted.repository, name: &wanted.name, range: &wanted.version };
-            Chart::load(capstan_helm::unpack(&reader.fetcher.chart(&wanted)?.archive).map_err(from_chart)?)
+            parse(reader, &capstan_helm::unpack(&reader.fetcher.chart(&wanted)?.archive).map_err(from_chart)?, &[])
                 .map_err(from_chart)?
         }
     };

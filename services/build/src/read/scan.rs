@@ -6,6 +6,7 @@ use std::{
 };
 
 use capstan_api::{Reason, Result};
+use capstan_spec::project;
 
 use super::{disk::Disk, ignore::Ignore};
 use crate::{
@@ -38,7 +39,11 @@ pub(crate) fn scan(disk: &Disk<'_>, directory: &Path, how: Scan) -> Result<Vec<P
         seen += 1;
         limits::TREE_FILES.check(seen)?;
         if !entry.is_directory {
-            found.extend((is_manifest(&entry.path, how) && is_kept(&entry.path, false)?).then_some(entry.path));
+            let is_project = || {
+                entry.path.ends_with(project::FILE) && disk.read(&entry.path).is_ok_and(|it| project::is_project(&it))
+            };
+            let is_taken = is_manifest(&entry.path, how) && !is_project() && is_kept(&entry.path, false)?;
+            found.extend(is_taken.then_some(entry.path));
         } else if how != Scan::Flat && !entry.path.ends_with(".git") {
             let name = disk.name(&entry.path);
             let entries = disk.list(&entry.path).map_err(in_file(&name))?;

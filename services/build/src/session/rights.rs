@@ -5,9 +5,12 @@ use std::{
     sync::OnceLock,
 };
 
-use capstan_api::{Call, Caller, Error, Reason, Result, build::v1::SecretRef};
+use capstan_api::{
+    Call, Caller, Error, Reason, Result,
+    build::v1::{Provision, SecretRef},
+};
 use capstan_kube::{Cluster, Connector, Resource};
-use capstan_object::redact;
+use capstan_object::{Id, redact};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -29,6 +32,8 @@ pub(crate) struct Rights {
     reviewed: Mutex<HashMap<(&'static str, String), bool>>,
     /// By kind, namespace and name.
     data: Mutex<HashMap<[String; 3], Result<Data>>>,
+    /// What other sets will have brought. It stands in for what the cluster has now.
+    pub expected: Vec<Provision>,
 }
 
 impl Rights {
@@ -41,6 +46,7 @@ impl Rights {
             cluster: OnceLock::new(),
             reviewed: Mutex::default(),
             data: Mutex::default(),
+            expected: Vec::new(),
         }
     }
 
@@ -127,14 +133,21 @@ impl Rights {
         };
         let cluster = self.cluster()?;
         let namespace = if namespace.is_empty() { cluster.default_namespace() } else { namespace };
-        let object = self.waiter.wait(async { Ok(cluster.get(&resource, namespace, name).await?) })?;
+        let id = Some(Id::new("", kind, namespace, name).reference("v1"));
+        let object =
+            match self.expected.iter().rfind(|it| it.object == id && it.cluster.is_empty() && !it.text.is_empty()) {
+                Some(expected) => serde_json::from_str(&expected.text).ok(),
+                None => self.waiter.wait(async { Ok(cluster.get(&resource, namespace, name).await?) })?,
+            };
         let object =
             object.ok_or_else(|| Error::new(Reason::NotFound, format!("{kind} {namespace}/{name} does not exist")))?;
         let text = |value: &Value| match (kind, value.as_str().unwrap_or_default()) {
             ("Secret", encoded) => String::from_utf8_lossy(&redact::decode(encoded).unwrap_or_default()).into_owned(),
             (_, text) => text.to_owned(),
         };
-        Ok(object["data"].as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value))).collect())
+        let entries = |field: &str| object[field].as_object().into_iter().flatten();
+        let plain = entries("stringData").map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default().into()));
+        Ok(entries("data").map(|(key, value)| (key.clone(), text(value))).chain(plain).collect())
     }
 
     /// The keys of a Secret that `reference` means.

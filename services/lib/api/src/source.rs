@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Instant};
 
 use crate::{
     Call, Channel, Error, MAX_REQUEST_BYTES, Result,
-    build::v1::{BuildRequest, Format, Manifest, Source, Target, build_service_client::BuildServiceClient},
+    build::v1::{BuildRequest, Format, Manifest, Provision, Source, Target, build_service_client::BuildServiceClient},
     plan::v1::Options,
     reply::Reader,
 };
@@ -20,6 +20,8 @@ pub struct Built {
     pub warnings: Vec<String>,
     /// What a saved plan binds of the source's charts.
     pub bound: HashMap<String, String>,
+    /// Whether an apply has something to remember of them.
+    pub has_unsettled_charts: bool,
     /// The source itself in place of manifests, if [`pin`] has met a chart in it.
     pub deferred: Option<Source>,
     /// Who signed the source, if it asks for a signature.
@@ -84,7 +86,14 @@ pub async fn build(channel: Channel, call: &Call, source: Source, target: Target
 
 /// Builds `source` for any cluster. One with charts is left as it is, since they are rendered for each.
 pub async fn pin(channel: Channel, call: &Call, source: Source) -> Result<Built> {
-    Ok(ask(channel, call, BuildRequest { source: Some(source), defer_charts: true, ..BuildRequest::default() }).await?)
+    pin_expecting(channel, call, source, Vec::new()).await
+}
+
+/// Like [`pin`], in the light of what other sets will bring.
+pub async fn pin_expecting(channel: Channel, call: &Call, source: Source, expected: Vec<Provision>) -> Result<Built> {
+    let target = (!expected.is_empty()).then(|| Target { expected, ..Target::default() });
+    let request = BuildRequest { source: Some(source), target, defer_charts: true, ..BuildRequest::default() };
+    Ok(ask(channel, call, request).await?)
 }
 
 /// Like [`pin`], for a caller that follows a source. What a remote host has been asked since `since` is not asked
@@ -124,6 +133,8 @@ async fn read(channel: Channel, call: &Call, request: BuildRequest, built: &mut 
         built.manifests.extend(part.manifests);
         built.revision += &part.revision;
         built.warnings.extend(part.warnings);
+        built.has_unsettled_charts |=
+            part.releases.iter().any(|it| it.previous != it.pending || it.pending != it.settled);
         built.bound.extend(part.releases.into_iter().flat_map(|releases| releases.bound));
         built.deferred = built.deferred.take().or(deferrable.take_if(|_| part.has_charts));
         built.signer += &part.signer;

@@ -11,6 +11,7 @@ use std::{
     },
 };
 
+use capstan_api::Shared;
 use futures::{FutureExt, future::BoxFuture};
 use http::{
     HeaderMap, HeaderValue,
@@ -56,6 +57,8 @@ pub(crate) struct Session {
     /// Whether the server has answered yet.
     pub reached: AtomicBool,
     pub discovery: Mutex<Option<(Instant, Arc<Discovery>)>>,
+    /// With the number of the connector, which tells this cluster from the others that the request is about.
+    pub shared: (Shared, u64),
 }
 
 pub(crate) enum Identity {
@@ -93,6 +96,17 @@ impl Cluster {
     /// The same cluster without spans, audit lines and counts, for a heartbeat that would drown all else.
     pub fn unobserved(&self) -> Self {
         Self { observed: false, ..self.clone() }
+    }
+
+    /// What `read` gives, or has just given another call of the same request about this cluster and `subject`.
+    pub fn recent<T: Clone + Send + Sync + 'static>(
+        &self,
+        subject: &str,
+        read: impl Future<Output = T>,
+    ) -> impl Future<Output = T> {
+        let (shared, number) = &self.session.shared;
+        // Boxed, or each caller's future would hold it several times over.
+        shared.recent(format!("{number} {subject}"), Box::pin(read))
     }
 
     /// Makes a request, repeating it after failures that pass. Any status but 2xx is an error.

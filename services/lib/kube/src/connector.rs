@@ -1,6 +1,12 @@
 //! What the calls of one process share: the kubeconfig, its credentials and the connections.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use capstan_api::{Call, Caller, Error, Impersonation, Result};
 use http::{
@@ -28,6 +34,8 @@ use crate::{
 pub struct Connector(Arc<Shared>);
 
 struct Shared {
+    /// No other connector of this process has it.
+    number: u64,
     options: KubeOptions,
     /// With the name of its context.
     config: OnceCell<(Config, String)>,
@@ -44,9 +52,16 @@ impl Connector {
         Self::with(options, None)
     }
 
+    /// A connector for another context of the same kubeconfig.
+    pub fn for_context(&self, context: &str) -> Self {
+        Self::new(KubeOptions { context: Some(context.into()), ..self.0.options.clone() })
+    }
+
     /// A connector whose kubeconfig may be read already.
     pub(crate) fn with(options: KubeOptions, config: Option<(Config, String)>) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
         Self(Arc::new(Shared {
+            number: COUNT.fetch_add(1, Relaxed),
             options,
             config: OnceCell::new_with(config),
             workloads: Workloads::default(),
@@ -65,7 +80,7 @@ impl Connector {
         }
         // The caller's token and impersonation mean nothing there, and must not be shown to it.
         let user = call.impersonation.as_ref().map(|other| other.user.clone()).or_else(|| call.user.clone());
-        let call = Call { user, deadline: call.deadline, ..Call::default() };
+        let call = Call { user, deadline: call.deadline, shared: call.shared.clone(), ..Call::default() };
         self.0.workloads.connector(&management, cluster).await?.connect(&call).await
     }
 
@@ -111,6 +126,7 @@ impl Connector {
             limit,
             reached: Default::default(),
             discovery: Default::default(),
+            shared: (call.shared.clone(), shared.number),
         };
         Ok(Cluster::new(session, call.deadline))
     }

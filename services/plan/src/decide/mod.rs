@@ -12,6 +12,7 @@
 pub mod advice;
 pub mod decision;
 pub mod departure;
+pub mod expected;
 pub mod expiry;
 pub mod guard;
 pub mod hooks;

@@ -6,6 +6,8 @@ use capstan_kustomize::LabelSelector;
 use capstan_object::{Id, Mode, Path, SetName, meta};
 use serde_json::Value;
 
+use super::expected::Expected;
+
 /// A request, checked.
 #[derive(Default)]
 pub struct Scope {
@@ -28,6 +30,9 @@ pub struct Scope {
     pub left_alone: Option<Vec<Id>>,
     /// Whether a failure of the apply would be rolled back.
     pub rollback_on_failure: bool,
+    /// Whether the Namespaces that are needed and missing are made.
+    pub creates_namespaces: bool,
+    pub expected: Expected,
 }
 
 /// The kind of run that is planned.

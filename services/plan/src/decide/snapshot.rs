@@ -23,7 +23,7 @@ pub struct Snapshot {
     pub objects: Objects,
     /// The members, and the objects of the source that a decision is asked about.
     pub live: LiveObjects,
-    /// The Namespaces that this apply makes. Nothing in them can be dry-run.
+    /// The Namespaces that this apply, or one that it depends on, makes. Nothing in them can be dry-run.
     pub new_namespaces: HashSet<String>,
     /// The Unix time.
     pub now: i64,
@@ -74,10 +74,10 @@ impl Snapshot {
         Ok(*self.answers.may_delete.ask(Collection::new(resource, namespace), Read::MayDelete)?)
     }
 
-    /// Whether a namespace is known to be neither in the cluster nor in the source.
+    /// Whether a namespace is known to be missing, and nothing brings it.
     pub(super) fn lacks_namespace(&self, name: &str) -> Known<bool> {
         let id = Id::new("", "Namespace", "", name);
-        if name.is_empty() || self.objects.get(&id).is_some() {
+        if name.is_empty() || self.new_namespaces.contains(name) || self.objects.get(&id).is_some() {
             return Ok(false);
         }
         Ok(matches!(self.read(&Resource::namespaces(), &id, 0)?, Ok(None)))

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
+use capstan_kube::ApiError;
+use capstan_object::{Id, Instruction, SetName};
 use itertools::Itertools;
 
 use super::{
-    decision::{Action, Decision, Problem},
+    decision::{Action, Check, Decision, Problem},
     question::{Known, all},
     scope::{Extent, Run},
     snapshot::Snapshot,
@@ -23,7 +25,8 @@ pub fn prerequisites(snapshot: &Snapshot) -> Known<Vec<(Option<usize>, Problem)>
     let dependencies = objects.selected.iter().enumerate();
     let dependencies =
         dependencies.flat_map(|(index, object)| object.desired.directives.depends_on.iter().map(move |id| (index, id)));
-    let outside = dependencies.filter(|(_, id)| !objects.contains(id)).unique_by(|(_, id)| *id);
+    let outside = dependencies.filter(|(_, id)| !objects.contains(id) && !scope.expected.ids.contains(id));
+    let outside = outside.unique_by(|(_, id)| *id);
     let absent = outside.map(|(index, id)| {
         let exists = match snapshot.discovery.preferred(&id.group, &id.kind) {
             Some(resource) => !matches!(snapshot.read(resource, id, 0)?, Ok(None)),
@@ -32,10 +35,31 @@ pub fn prerequisites(snapshot: &Snapshot) -> Known<Vec<(Option<usize>, Problem)>
         Ok((!exists).then(|| (Some(index), Problem::NoDependency(id.clone()))))
     });
     let is_new = scope.extent == Extent::Whole && snapshot.inventory.version().is_empty();
-    let homeless = scope.set.iter().filter(|_| is_new).map(|set| {
+    // An object that needs the same Namespace says so itself.
+    let is_alone = |set: &&SetName| {
+        objects
+            .selected
+            .iter()
+            .all(|it| it.is_hook() || it.desired.directives.hold || it.id().namespace != set.namespace())
+    };
+    let homeless = scope.set.iter().filter(|_| is_new).filter(is_alone).map(|set| {
         Ok(snapshot.lacks_namespace(set.namespace())?.then(|| (None, Problem::NoHome(set.namespace().into()))))
     });
     Ok(all(absent.chain(homeless))?.into_iter().flatten().collect())
+}
+
+pub fn namespace_id(name: &str) -> Id {
+    Id::new("", "Namespace", "", name)
+}
+
+/// The decision to make a Namespace that is no member, given what the server has said to that.
+pub fn unowned_namespace(name: &str, answer: Result<Check, ApiError>) -> Decision {
+    let reason = "is missing, and is made as no member of the set";
+    let decision = Decision::new(&namespace_id(name), "v1", Action::Create(Instruction::default()), reason);
+    match answer {
+        Ok(check) => Decision { check: Some(check), ..decision },
+        Err(error) => Decision { problems: vec![Problem::Refused(error)], ..decision },
+    }
 }
 
 /// A wrong or partial source must not empty a set, or the part of it that a selector names.

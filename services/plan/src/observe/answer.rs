@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use capstan_api::blocking;
+use capstan_api::{blocking, plan::v1::Retry};
 use capstan_kube::{Cluster, Query, Request, Resource, write::Writer};
 use capstan_object::{Write, schema::Document};
 use capstan_state::inventory::Inventory;
@@ -16,17 +16,21 @@ use crate::decide::{
     snapshot::Snapshot,
 };
 
+/// Takes the news of each dry run that is made again.
+pub type Retries = tokio::sync::mpsc::UnboundedSender<Retry>;
+
 /// Answers the questions of one plan, and each read once.
 pub struct Answerer {
     cluster: Cluster,
     reads: Memo<Read, ()>,
     /// By API version.
     documents: Memo<String, Option<Arc<Document>>>,
+    retries: Retries,
 }
 
 impl Answerer {
-    pub fn new(cluster: Cluster) -> Self {
-        Self { cluster, reads: Memo::default(), documents: Memo::default() }
+    pub fn new(cluster: Cluster, retries: Retries) -> Self {
+        Self { cluster, reads: Memo::default(), documents: Memo::default(), retries }
     }
 
     /// Adds the answer to the snapshot.
@@ -76,8 +80,12 @@ impl Answerer {
     async fn document(&self, resource: &Resource) -> Option<Arc<Document>> {
         let collection = resource.path("", "");
         let (version, _) = collection.rsplit_once('/')?;
-        let response = self.cluster.send(Request::get(format!("/openapi/v3{version}"))).await.ok()?;
-        Some(Arc::new(blocking(move || response.json::<Document>()).await.ok()?.ok()?))
+        let path = format!("/openapi/v3{version}");
+        let read = async {
+            let response = self.cluster.send(Request::get(&path)).await.ok()?;
+            Some(Arc::new(blocking(move || response.json::<Document>()).await.ok()?.ok()?))
+        };
+        self.cluster.recent(&path, read).await
     }
 
     async fn metadata(&self, Collection { resource, namespace, .. }: &Collection) -> Listed<Metadata> {
@@ -98,7 +106,17 @@ impl Answerer {
 
     async fn dry_run(&self, snapshot: &Snapshot, dry_run: &DryRun, States { live, merged }: States) -> Outcome {
         let DryRun { request, instruction, attempt } = dry_run;
-        let writer = if attempt.patient { Writer::new(&self.cluster) } else { Writer::new(&self.cluster).once() };
+        let object = match request {
+            question::Request::Write(index) | question::Request::Merged(index) | question::Request::Create(index) => {
+                snapshot.objects.selected[*index].desired.reference()
+            }
+            question::Request::Delete(id, api_version) => id.reference(api_version),
+        };
+        let retries = self.retries.clone();
+        let writer = Writer::new(&self.cluster).on_retry(move |error, _| {
+            retries.send(Retry { object: Some(object.clone()), message: error.message.clone() }).ok();
+        });
+        let writer = if attempt.patient { writer } else { writer.once() };
         let write = |index: &usize| Write { desired: &snapshot.objects.selected[*index].desired, instruction };
         match request {
             question::Request::Write(index) => writer.dry_run(&write(index), live.as_deref()).await.map(Some),

@@ -3,7 +3,9 @@
 mod answer;
 pub mod live;
 mod memo;
+pub mod namespaces;
 mod rounds;
 pub mod survey;
 
+pub use answer::Retries;
 pub use rounds::Observer;

@@ -7,7 +7,7 @@ use capstan_kube::Cluster;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
-use super::answer::Answerer;
+use super::answer::{Answerer, Retries};
 use crate::decide::{question::Known, snapshot::Snapshot};
 
 /// How many items share a round. Batches overlap, so that the server is asked while others are being decided.
@@ -23,8 +23,8 @@ pub struct Observer {
 }
 
 impl Observer {
-    pub fn new(cluster: Cluster, snapshot: Snapshot) -> Self {
-        Self { snapshot: Arc::new(snapshot), answerer: Answerer::new(cluster) }
+    pub fn new(cluster: Cluster, snapshot: Snapshot, retries: Retries) -> Self {
+        Self { snapshot: Arc::new(snapshot), answerer: Answerer::new(cluster, retries) }
     }
 
     /// What a rule decides. It runs off the async workers.

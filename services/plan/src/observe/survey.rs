@@ -48,7 +48,7 @@ pub async fn complete(cluster: &Cluster, snapshot: &mut Snapshot) {
     live::look_up(cluster, &mut known, readers().filter(|(id, _)| id.is_namespace()).collect()).await;
     let is_new = |id: &Id| known.get(id).is_ok_and(|live| live.is_none_or(|live| live.metadata.terminating));
     let new = asked().map(Resolved::id).filter(|id| id.is_namespace() && is_new(id));
-    let new: HashSet<_> = new.map(|id| id.name.clone()).collect();
+    let new: HashSet<_> = new.map(|id| &id.name).chain(&scope.expected.new_namespaces).cloned().collect();
 
     let departed = snapshot.departed();
     let departed = departed.filter_map(|(id, member)| Some((id, discovery.readable(&member.api_version, &id.kind)?)));
@@ -59,6 +59,9 @@ pub async fn complete(cluster: &Cluster, snapshot: &mut Snapshot) {
 
 /// The uid that identifies the cluster, or nothing if the caller may not read it.
 pub async fn cluster_uid(cluster: &Cluster) -> String {
-    let namespace = cluster.get(&Resource::namespaces(), "", "kube-system").await;
-    meta::text(&namespace.ok().flatten().unwrap_or_default(), "uid").into()
+    let read = async {
+        let namespace = cluster.get(&Resource::namespaces(), "", "kube-system").await;
+        meta::text(&namespace.ok().flatten().unwrap_or_default(), "uid").to_owned()
+    };
+    cluster.recent("uid", read).await
 }

@@ -9,6 +9,8 @@ use crate::decide::{
     snapshot::Snapshot,
 };
 
+const MAKE_NAMESPACE: &str = "add its Namespace to the source, or make it with --create-namespace";
+
 /// The faults of a problem, about the selected object with this index if there is one.
 pub fn faults_at(snapshot: &Snapshot, index: Option<usize>, problem: Problem) -> Vec<Fault> {
     let desired = index.map(|index| &snapshot.objects.selected[index].desired);
@@ -56,7 +58,8 @@ pub fn faults_of(problem: Problem) -> Vec<Fault> {
         Problem::NoHome(name) => Fault::new(
             Reason::NotFound,
             format!("the set's namespace {name:?} does not exist, and is not in the source"),
-        ),
+        )
+        .with_hint(MAKE_NAMESPACE),
         Problem::MassPrune { deletes, members } => {
             Fault::new(Reason::ConsentRequired, format!("this would prune {deletes} of the set's {members} members"))
                 .with_hint("check that the source and the set are the right ones, then give --allow-mass-prune")
@@ -78,7 +81,7 @@ fn refusal(objection: &Objection, message: String) -> Fault {
 
 fn no_namespace(namespace: &str) -> Fault {
     let message = format!("the namespace {namespace:?} does not exist, and is not in the source");
-    Fault::new(Reason::NotFound, message).with_hint("add its Namespace to the source, or create it first")
+    Fault::new(Reason::NotFound, message).with_hint(MAKE_NAMESPACE)
 }
 
 /// A fault for each thing that the server finds wrong.

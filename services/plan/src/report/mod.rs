@@ -7,6 +7,7 @@ mod hashes;
 mod machines;
 pub mod markdown;
 mod outcome;
+pub mod provisions;
 mod restarts;
 pub mod roles;
 mod rollback;

@@ -33,6 +33,11 @@ impl Reported {
     pub fn change(&self) -> &Change {
         self.step.change.as_ref().expect("every step is made with a change")
     }
+
+    /// Whether it makes a Namespace on request. Nothing else is made that the source lacks.
+    pub fn is_unowned_namespace(&self) -> bool {
+        self.index.is_none() && self.change().action() == v1::Action::Create
+    }
 }
 
 pub struct Outcome {
@@ -89,8 +94,28 @@ impl Outcome {
         }
         notes.extend(rollback::note(&snapshot, steps.iter().map(Reported::change)).filter(|_| has_changes));
         let summary = Summary { has_changes, notes, ..totals(&snapshot, &steps) };
-        let basis = Basis { inventory_version: snapshot.inventory.version().into(), source_digest, ..Basis::default() };
+        let made = steps.iter().filter(|one| one.is_unowned_namespace());
+        let new_namespaces = made.filter_map(|one| Some(one.change().object.as_ref()?.name.clone())).collect();
+        let basis = Basis { inventory_version: snapshot.inventory.version().into(), source_digest, new_namespaces };
         Self { snapshot, steps, faults, summary, basis }
+    }
+
+    /// Whether the last apply was of this source, has succeeded, and has left each receipt as it is. An apply then has
+    /// nothing to write. In doubt this says no.
+    pub fn is_settled(&self) -> bool {
+        let Snapshot { scope, inventory, .. } = &*self.snapshot;
+        let rests = |Reported { step, .. }: &Reported, change: &Change| {
+            let is_idle_hook = !step.hook_key.is_empty() && step.earlier_run.is_none();
+            change.action() == v1::Action::Unchanged && (change.check() == v1::Check::Receipt || is_idle_hook)
+        };
+        self.faults.is_empty()
+            && scope.selector.is_none()
+            && inventory.source_digest == self.basis.source_digest
+            && inventory.runs.failure.is_none()
+            && inventory.runs.hooks.is_empty()
+            && inventory.history.spare.is_empty()
+            && inventory.history.present().is_none_or(|revision| revision.is_good())
+            && self.steps.iter().all(|one| rests(one, one.change()))
     }
 }
 

@@ -103,13 +103,16 @@ impl Cluster {
         if let Some((_, discovery)) = known.as_ref().filter(|(started, _)| Some(*started) > since) {
             return Ok(discovery.clone());
         }
-        let started = Instant::now();
-        let discovery = Arc::new(self.fetch_discovery().await.map_err(|error| match error.code {
-            300..400 | 404 => misconfigured(format!("{} is not a Kubernetes API server: {error}", self.server())),
-            _ => Fault::from(error),
-        })?);
-        *known = Some((started, discovery.clone()));
-        Ok(discovery)
+        let fetch = async {
+            let started = Instant::now();
+            let discovery = self.fetch_discovery().await.map_err(|error| match error.code {
+                300..400 | 404 => misconfigured(format!("{} is not a Kubernetes API server: {error}", self.server())),
+                _ => Fault::from(error),
+            })?;
+            Result::<_>::Ok((started, Arc::new(discovery)))
+        };
+        let fetched = if since.is_none() { self.recent("discovery", fetch).await } else { fetch.await };
+        Ok(known.insert(fetched?).1.clone())
     }
 
     async fn fetch_discovery(&self) -> Result<Discovery, ApiError> {

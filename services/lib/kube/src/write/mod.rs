@@ -4,6 +4,7 @@
 //! already decided about each conflict in exactly that state.
 
 mod delete;
+mod namespace;
 mod request;
 
 use std::{sync::Arc, time::Duration};

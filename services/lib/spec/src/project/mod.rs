@@ -60,6 +60,13 @@ impl Project {
     }
 }
 
+/// Whether the content of a file that is called [`FILE`] is meant as a project, and not as a manifest.
+pub fn is_project(bytes: &[u8]) -> bool {
+    let root = capstan_yaml::decode(bytes)
+        .and_then(|text| capstan_yaml::parse_first(&text, Dialect::Kubectl, &Limits::default()));
+    root.is_ok_and(|root| root.get("sets").is_some() && root.get("kind").is_none())
+}
+
 fn document(file: &str, text: &str) -> Result<Node> {
     let unreadable = |error: capstan_yaml::Error| wrong(file, error.line, error.problem.to_string());
     let (documents, loss) =

@@ -4,14 +4,14 @@ use std::path::{Component, Path, PathBuf};
 
 use capstan_api::{
     Error, Fault, Location, Result,
-    apply::v1::ApplyRequest,
+    apply::v1::{ApplyRequest, ProjectSet},
     build::v1::{Source, Values, values::From},
 };
 use capstan_object::SetName;
 use capstan_yaml::Node;
 
 use super::{schema::Entry, wrong};
-use crate::request::within;
+use crate::{Approval, Place, request::within};
 
 /// A set of a project.
 pub struct Set {
@@ -95,6 +95,28 @@ impl Set {
         let (spec, namespace) = (&self.entry.spec, self.namespace());
         let name = self.entry.set.rsplit('/').next().unwrap_or_default();
         spec.apply(&within(spec.home(namespace), name), namespace, source).map_err(|error| self.placed(error))
+    }
+
+    /// The set as the project service takes it.
+    pub fn to_message(&self, source: Source) -> Result<ProjectSet> {
+        let (spec, mut apply) = (&self.entry.spec, self.apply(source)?);
+        let fleet = match spec.place(self.namespace()) {
+            Place::Fleet(fleet) => Some(fleet),
+            Place::One(cluster) => {
+                apply.options.get_or_insert_default().cluster = cluster;
+                None
+            }
+        };
+        Ok(ProjectSet {
+            name: self.name.clone(),
+            apply: Some(apply),
+            depends_on: self.depends_on().map(Into::into).collect(),
+            context: self.entry.context.clone(),
+            fleet,
+            suspend: spec.suspend,
+            needs_approval: spec.approval == Approval::Manual,
+            origin: Some(self.origin.clone()),
+        })
     }
 
     /// A fault at `field` of the entry, such as `source.path` or `dependsOn.0`, or as near to it as the file goes.

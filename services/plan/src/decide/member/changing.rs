@@ -75,8 +75,17 @@ impl Changing {
     /// The excuse for the refusal of a write, if there is one.
     pub fn excuse(&self, snapshot: &Snapshot, object: &Resolved, error: &ApiError) -> Option<Excuse> {
         let redefined = snapshot.objects.definition(&object.resource).is_some_and(|crd| self.ids.contains(crd.id()));
+        let expected = &snapshot.scope.expected;
         match error.refusal() {
-            Refusal::WebhookDown => return self.repair(snapshot, error),
+            Refusal::WebhookDown => {
+                let by_another = Excuse::new("a dependency may repair a webhook that is down", None);
+                return self.repair(snapshot, error).or(by_another.filter(|_| expected.may_repair_webhooks()));
+            }
+            Refusal::Invalid | Refusal::SchemaMismatch | Refusal::ConversionDown
+                if expected.definition(&object.resource).is_some() =>
+            {
+                return Excuse::new("a dependency changes its CRD", None);
+            }
             Refusal::ConversionDown if redefined => {
                 return Excuse::new("this apply repairs a webhook that is down", None);
             }
@@ -93,13 +102,14 @@ impl Changing {
         }
         // The server names what it misses, and the rules of a Role that the caller may not grant yet.
         let is_missed = |id: &Id| {
-            self.ids.contains(id)
+            (self.ids.contains(id) || expected.ids.contains(id))
                 && (error.misses(&id.name) || (id.kind.ends_with("Role") && error.refusal() == Refusal::Escalation))
         };
         let account =
             object.id().is("", "Pod").then(|| Id::new("", "ServiceAccount", &object.id().namespace, "default"));
         let missed = references(object.body()).into_iter().chain(account).find(is_missed)?;
-        Excuse::new(format!("this apply brings {missed}"), None)
+        let who = if self.ids.contains(&missed) { "this apply" } else { "a dependency" };
+        Excuse::new(format!("{who} brings {missed}"), None)
     }
 }
 

@@ -47,7 +47,10 @@ pub fn why_unasked(snapshot: &Snapshot, object: &Resolved) -> Option<&'static st
     if snapshot.scope.method == Method::ReadOnly {
         Some("the plan is read-only")
     } else if !object.served {
-        Some("this apply brings its kind")
+        let is_own = snapshot.objects.definition(&object.resource).is_some();
+        Some(if is_own { "this apply brings its kind" } else { "a dependency brings its kind" })
+    } else if snapshot.scope.expected.new_namespaces.contains(&object.id().namespace) {
+        Some("a dependency makes its Namespace")
     } else {
         snapshot.new_namespaces.contains(&object.id().namespace).then_some("this apply makes its Namespace")
     }

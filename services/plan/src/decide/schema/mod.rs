@@ -14,11 +14,14 @@ use serde_json::Value;
 pub use self::validate::Violation;
 use super::{objects::Resolved, question::Known, snapshot::Snapshot};
 
-/// The model that an object has to fit: that of the CRD in the source or, if there is none, the server's.
+/// The model that an object has to fit: that of the CRD in the source or in a dependency, or else the server's.
 pub fn model(snapshot: &Snapshot, object: &Resolved) -> Known<Option<Model>> {
     let resource = &object.resource;
-    let Some(definition) = snapshot.objects.definition(resource) else { return snapshot.schema(resource) };
-    let parse = || snapshot.defined.put(resource.clone(), defined(definition.body(), &resource.version));
+    let own = snapshot.objects.definition(resource).map(Resolved::body);
+    let Some(definition) = own.or_else(|| snapshot.scope.expected.definition(resource)) else {
+        return snapshot.schema(resource);
+    };
+    let parse = || snapshot.defined.put(resource.clone(), defined(definition, &resource.version));
     Ok(Option::clone(&snapshot.defined.get(resource).unwrap_or_else(parse)))
 }
 

@@ -72,6 +72,8 @@ impl SavedPlan {
         let (old, new) = match pair {
             EitherOrBoth::Both(old, new) => (old, new),
             EitherOrBoth::Left(old) if self.read_only && old.action == Action::Update => return Vec::new(),
+            // A Namespace that is made on request, which has no manifest. Another set may have asked first.
+            EitherOrBoth::Left(old) if old.action == Action::Create && old.manifest.is_empty() => return Vec::new(),
             EitherOrBoth::Left(old) => {
                 return vec![about(old, format!("its {} is no longer part of the plan", old.action))];
             }

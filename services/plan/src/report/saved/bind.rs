@@ -24,6 +24,7 @@ const UNBOUND: &str = "The saved plan binds the keys of Secrets but not their va
     yet to hold the key for that.";
 
 /// The cluster that a plan is made for.
+#[derive(Clone)]
 pub struct Target {
     /// The URL of its API server.
     pub server: String,

@@ -94,6 +94,11 @@ impl SavedPlan {
         Self { bound: bound.into_iter().collect(), ..self }
     }
 
+    /// What an apply of it must give the source's charts.
+    pub fn bound(&self) -> std::collections::HashMap<String, String> {
+        self.bound.clone().into_iter().collect()
+    }
+
     /// What the user should know about the file.
     pub fn notes(&self) -> &[String] {
         &self.notes
