@@ -28,6 +28,7 @@ VALUES = {
 # Tried where the server refuses a plain word.
 SHAPES = ["/a", "/b", "example.com/a", "a.example.com", "10.1.0.0/16", "10.1.2.3", "metadata.name", "limits.cpu", "v1"]
 KEYS = {"quantity": ["cpu", "memory", "storage"]}
+KEYS_OF_ITEMS = [("containerPort", "port", "protocol"), ("name",), ("uid",)]
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,23 @@ class Edit:
 
     def __str__(self):
         return f"{self.verb} {'.'.join(map(str, self.path))}"
+
+
+def only_seems_valid(sent, stored):
+    """Whether a dry run has passed a port out of range, or two items whose keys are the same once they are stored."""
+    if isinstance(sent, dict) and isinstance(stored, dict):
+        is_out_of_range = "port" in sent and isinstance(sent.get("nodePort"), int) and sent["nodePort"] > 32767
+        return is_out_of_range or any(only_seems_valid(value, stored.get(key)) for key, value in sent.items())
+    if not isinstance(sent, list) or not isinstance(stored, list):
+        return False
+    for keys in KEYS_OF_ITEMS:
+        names = [
+            [repr([item.get(key, ABSENT) for key in keys]) for item in items if isinstance(item, dict)]
+            for items in (sent, stored)
+        ]
+        if len(set(names[1])) < len(set(names[0])):
+            return True
+    return any(map(only_seems_valid, sent, stored))
 
 
 class Editor:
@@ -83,7 +101,11 @@ class Editor:
             if edited["kind"] == "Pod" and get(edited, ("spec", "nodeName")) not in (ABSENT, None, ""):
                 continue
             fresh = self._repair(root, edited, () if verb else path, drawn in ("add", "change"))
-            if fresh and json.dumps(edited, sort_keys=True) != json.dumps(manifest, sort_keys=True):
+            if (
+                fresh
+                and not only_seems_valid(edited, fresh)
+                and json.dumps(edited, sort_keys=True) != json.dumps(manifest, sort_keys=True)
+            ):
                 self._learn(place, get(edited, path))
                 return Edit(drawn, path, edited, fresh)
         return Edit("keep", (), manifest, stored)

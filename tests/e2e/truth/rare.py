@@ -1,8 +1,8 @@
 """Edits that take thousands of draws to meet. Each row has who makes the object, and its manifests in turn."""
 
-from rig.objects import deployment, manifest, service
+from rig.objects import deployment, job, manifest, service
 
-from .fields import copy, put
+from .fields import ABSENT, copy, put
 from .kinds import NETWORKING
 
 
@@ -16,6 +16,10 @@ def at(item, path, *values):
 
 HEADLESS = {"ports": [{"port": 443}], "clusterIP": "None", "ipFamilies": ["IPv4"]}
 POLICY = manifest(NETWORKING, "NetworkPolicy", "web", {"spec": {"ingress": []}})
+CRON = manifest(
+    "batch/v1", "CronJob", "web", {"spec": {"schedule": "@daily", "jobTemplate": {"spec": job("web")["spec"]}}}
+)
+FIXED = manifest("v1", "ConfigMap", "web", {"data": {"a": "b"}, "immutable": True})
 GADGET = manifest("truth.test/v1", "Gadget", "web", {"spec": {}})
 STATEFUL, DAEMON = deployment("web", kind="StatefulSet"), deployment("web", kind="DaemonSet")
 NAMES = [{"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP", "nodePort": 0}]
@@ -36,6 +40,11 @@ RARE = [
         at(DAEMON, "spec.updateStrategy", STRATEGIES[0], *STRATEGIES),
         at(DAEMON, "spec.updateStrategy", STRATEGIES[1], STRATEGIES[1], STRATEGIES[0]),
         at(DAEMON, "spec.updateStrategy", STRATEGIES[1], {"rollingUpdate": {}}, STRATEGIES[1]),
+        at(DAEMON, "spec.updateStrategy", {"rollingUpdate": None}, {"rollingUpdate": None, "type": "OnDelete"}),
+        at(CRON, "spec.jobTemplate.spec.podFailurePolicy", {}, None),
+        at(GADGET, "spec.parts", [{"plain": "a", "tags": []}], [{"plain": "a"}]),
+        at(FIXED, "binaryData", None, {}),
+        at(job("web"), "spec.selector", ABSENT, None, {}),
         at(OWNED, "spec.minReadySeconds", 1, 2, 3),
         at(NAMELESS, "spec.minReadySeconds", 1, 2, 3),
         at(DNS, "spec.publishNotReadyAddresses", False, True, False),

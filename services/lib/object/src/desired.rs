@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Fault, Location, ObjectRef, Reason, Result, build::v1::Manifest};
 use serde_json::{Map, Value};
 
-use crate::{Directives, Id, Path, SetName, defaults, meta, redact, references::kind_of};
+use crate::{Directives, Id, Path, SetName, defaults, meta, redact};
 
 /// An object as the source wants it. It has no `Debug`, since it can hold Secret values.
 #[derive(Clone)]
@@ -57,6 +57,7 @@ impl Desired {
             faults.extend(fold_string_data(&mut body));
         }
         Error::check(faults).map_err(|error| error.map(place))?;
+        defaults::drop_unsaid(&mut body);
 
         if let Some(set) = set {
             meta::put(&mut body, "labels", SetName::PART_OF, set.id());
@@ -137,16 +138,8 @@ fn clean(body: &mut Value, namespace: &str) {
     for key in [meta::KUBECTL_LAST_APPLIED, meta::LAST_APPLIED, meta::PENDING] {
         meta::take(body, "annotations", key);
     }
-    // The server takes an empty map of parameters for a change to the none that it has stored, and refuses that.
-    if kind_of(body) == ("storage.k8s.io", "StorageClass") && body["parameters"].as_object().is_some_and(Map::is_empty)
-    {
-        Path::fields(["parameters"]).remove(body);
-    }
     if let Some(spec) = body.get_mut("spec") {
         drop_null_timestamps(spec);
-    }
-    if defaults::are_known(body) {
-        defaults::drop_unsaid(body);
     }
     let field = Path::fields(["metadata", "namespace"]);
     if namespace.is_empty() { drop(field.remove(body)) } else { field.set(body, namespace.into()) }

@@ -140,7 +140,12 @@ fn count_templates(object: &mut Value, live: Option<&Value>) {
 pub(crate) fn only_fill(path: &Path, body: &Value, live: &Value) -> bool {
     let mut with_it = body.clone();
     path.set(&mut with_it, derived::empty());
-    path.get(&filled(body, None)).is_none_or(Value::is_null) && path.get(&filled(&with_it, None)) == path.get(live)
+    // Go writes some fields as null where they have no value.
+    let content = |object: &Value| {
+        let entries = path.get(object)?.as_object()?.iter().filter(|(_, value)| !value.is_null());
+        Some(entries.map(|(key, value)| (key.clone(), value.clone())).collect::<Vec<_>>())
+    };
+    path.get(&filled(body, None)).is_none_or(Value::is_null) && content(&filled(&with_it, None)) == content(live)
 }
 
 /// The fields of `object` whose rule is `chosen`.

@@ -29,7 +29,9 @@ impl Apply<'_> {
             return [found, apart].concat();
         }
         let all = managed::union(managed::entries(live));
-        let search = Hollows { is_guess: model.is_inferred() };
+        let (_, others) = takeover::ours_and_others(live, self.take_over, self.claimed);
+        let is_free = |path: &Path| Shape(Some(&others)).under(path, live).is_none();
+        let search = Hollows { is_guess: model.is_inferred(), is_free: &is_free };
         search.map(live, Some(self.body), Shape(Some(&all)), Place::root(model), &Path::default(), &mut found);
         found
     }
@@ -89,7 +91,7 @@ impl Apply<'_> {
         let (old, sent) = (Lookup::new(live), Lookup::new(self.body));
         let has = |fields: &Value, path: &Path| Shape(Some(fields)).look_up(path, &old).is_some();
         let was_set = |path: &Path| has(&last, path) || has(&others, path);
-        let is_set = |path: &Path| sent.get(path).is_some() || has(&others, path);
+        let is_set = |path: &Path| sent.get(path).is_some_and(|it| !it.is_null()) || has(&others, path);
         defaults::outdated(live, &result(), was_set, is_set)
     }
 }
@@ -121,12 +123,14 @@ fn nulls(sent: &Value, live: &Value, path: &mut Path, found: &mut Vec<Path>) {
 }
 
 /// A search for the empty lists that merge by item. An apply stores one without owning it, and so never removes it.
-struct Hollows {
+struct Hollows<'a> {
+    /// Whether no one else has a field. Whoever made the object by an update may own such a list.
+    is_free: &'a dyn Fn(&Path) -> bool,
     /// Whether any empty list may be one, for lack of a schema.
     is_guess: bool,
 }
 
-impl Hollows {
+impl Hollows<'_> {
     fn map(
         &self,
         live: &Value,
@@ -141,9 +145,9 @@ impl Hollows {
             let (sent, owned, place) = (sent.and_then(|sent| sent.get(key)), owned.field(key), place.field(key));
             let path = || path.join(Segment::Field(key.clone()));
             match (value, sent) {
-                (_, None) if owned.0.is_none() => {
+                (_, None) if owned.0.is_none() || (is_hollow(value) && !self.is_guess) => {
                     let is_ours = self.is_guess || (!owns_any(value, place) && place.default().is_none());
-                    found.extend((is_hollow(value) && is_ours).then(path));
+                    found.extend((is_hollow(value) && is_ours).then(path).filter(self.is_free));
                 }
                 (Value::Object(_), _) if !place.is_atomic() => self.map(value, sent, owned, place, &path(), found),
                 (Value::Array(items), Some(Value::Array(sent))) if owned.0.is_some_and(|it| !managed::is_leaf(it)) => {
