@@ -27,7 +27,9 @@ def generate(rng, version):
 
 def live(shop):
     found = [item for kind in KINDS for item in shop.plane.api.list(kind, shop.namespace)]
-    return {item["metadata"]["name"]: item["metadata"] for item in found if item["metadata"]["name"] != "capstan.shop"}
+    own = ("capstan.shop", "capstan-history.shop")
+    found = [item["metadata"] for item in found if ".".join(item["metadata"]["name"].split(".")[:2]) not in own]
+    return {metadata["name"]: metadata for metadata in found}
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
@@ -58,3 +60,4 @@ def test_after_faults_and_a_kill_the_next_run_converges(shop, proxy, api, plane,
         saboteur.run("destroy", "--yes")
     assert live(shop) == bystanders
     eventually(lambda: shop.inventory is None)
+    assert shop.history_parts == []

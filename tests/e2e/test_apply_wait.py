@@ -5,11 +5,24 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from rig import eventually
 from rig.kubelet import CRASHING, NO_IMAGE, READY
 from rig.objects import config_map, crd, crd_version, deployment, job, manifest, service, template
 from rig.sets import outcomes
 
 READY_COLUMN = {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'}
+
+
+def test_a_container_that_is_ready_between_two_crashes_does_not_pass(controlled_shop, kubelet):
+    shop, [restarting] = controlled_shop, CRASHING["containerStatuses"]
+    kubelet.run = lambda _: CRASHING | {"containerStatuses": [restarting | {"restartCount": 1}]}
+    run = shop.start_apply([deployment("web")], "--wait")
+    run.until_printed("exited with code 137")
+    [pod] = shop.plane.api.list("Pod", shop.namespace)
+    shop.plane.api.set_status("Pod", pod["metadata"]["name"], shop.namespace, READY)
+    eventually(lambda: shop.get("Deployment", "web")["status"].get("availableReplicas"))
+    shop.plane.api.set_status("Pod", pod["metadata"]["name"], shop.namespace, CRASHING)
+    assert "after 4 restarts" in run.wait(2).stderr
 
 
 def test_workloads_are_waited_for_with_one_watch_a_kind(controlled_shop, kubelet):
@@ -131,7 +144,8 @@ def test_status_shows_each_member_and_follows_changes(shop, api, capstan):
         "gone": "MISSING",
         "web": "IN_PROGRESS",
     }
-    assert {"namespace": shop.namespace, "name": "shop", "members": 3} in capstan("status", "-o", "json").json["sets"]
+    [listed] = [one for one in capstan("status", "-o", "json").json["sets"] if one["namespace"] == shop.namespace]
+    assert (listed["name"], listed["members"], listed["health"]) == ("shop", 3, "HEALTH_MISSING")
 
     watch = shop.start("status", "--watch")
     watch.until_printed("no address")

@@ -117,6 +117,29 @@ def release(shop):
     return Release(shop).write()
 
 
+def test_a_rollback_keeps_generated_values_and_takes_the_release_back(release):
+    revision = config_map("  revision: {{ .Release.Revision | quote }}")
+    release.write(TEMPLATES | {"seen.yaml": revision}).apply()
+    first, pod = release.passwords, release.pod
+    more = "--value=users={carol,alice,bob}"
+    release.apply(more)
+    second = release.passwords
+    assert release.shop.get("ConfigMap", "seen")["data"] == {"revision": "2"}
+
+    release.shop.run("rollback")
+    assert (release.passwords, release.pod) == (first, pod)
+    release.plan()
+    release.apply(more)
+    assert release.passwords["user-carol"] == second["user-carol"]
+    assert first.items() <= release.passwords.items()
+
+    release.apply(more, "--regenerate=Secret/db")
+    assert release.passwords["root"] != first["root"]
+    assert f"earlier values back: Secret {release.shop.namespace}/db" in release.shop.run("rollback").stderr
+    assert first.items() <= release.passwords.items()
+    release.plan(more)
+
+
 def test_a_second_plan_is_empty_and_a_value_changes_only_what_depends_on_it(release):
     first = release.plan(code=1)
     assert "(known after apply)" in first.stdout

@@ -38,7 +38,7 @@ def written(shop, objects, *flags, code=0):
     audit = shop.plane.audit()
     shop.apply(objects, *flags, code=code)
     writes = [it for it in audit.writes if it.verb != "delete" and it.resource != "leases"]
-    return [it.name for it in writes if it.name != "capstan.shop"]
+    return [it.name for it in writes if not it.name.startswith(("capstan.shop", "capstan-history."))]
 
 
 def kill(run, shop):
@@ -97,7 +97,7 @@ def test_what_a_hook_names_and_the_cluster_lacks_comes_first(shop):
     audit = shop.plane.audit()
     run = shop.start_apply([marked(hook, {HOOK: "before"}), *members])
     run.until(lambda: shop.get("Job", "migrate"))
-    names = [it.name for it in audit.writes if it.name != "capstan.shop"]
+    names = [it.name for it in audit.writes if not it.name.startswith(("capstan.shop", "capstan-history."))]
     assert (sorted(names[:-1]), names[-1]) == (["account", "binding", "new", "role"], "migrate")
 
 

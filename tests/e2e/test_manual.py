@@ -97,6 +97,10 @@ def test_apply(reader, shop):
     assert re.search(r"4 of 4 members are current.*deleted", reader.run(), re.DOTALL)
 
 
+def test_history(reader):
+    assert re.search(r"2 .* succeeded +1 updated.*nginx:1.30.*Rollback to revision 1", reader.run(), re.DOTALL)
+
+
 def test_health(reader, shop):
     write_tree(reader.folder, {"checks.yaml": reader.take("yaml")})
     reader.shell(f"capstan apply overlays/prod --set {shop} --wait --health-checks checks.yaml")

@@ -41,3 +41,12 @@ def test_a_saved_plan_approves_and_an_inventory_is_taken_up(capstan, api, saved_
     capstan("apply", SOURCE, *FLAGS)
     assert api.get("ConfigMap", "migrate", "stored")["metadata"]["uid"] == hook
     assert api.get("Secret", "capstan.shop", "stored")["data"]["key"] == stored["data"]["key"]
+
+    assert "Its next change makes the first" in capstan("history", *FLAGS).stdout
+    api.patch("ConfigMap", "settings", "stored", {"data": {key: "by hand" for key in settings(api)}}, "kubectl-edit")
+    capstan("apply", SOURCE, *FLAGS)
+    assert [one["number"] for one in capstan("history", *FLAGS, "-o", "json").json["revisions"]] == [1]
+
+
+def settings(api):
+    return api.get("ConfigMap", "settings", "stored")["data"]

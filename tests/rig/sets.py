@@ -67,6 +67,16 @@ class Set:
     def inventory(self) -> Any:
         return self.get("Secret", f"capstan.{self.name}")
 
+    @property
+    def history(self) -> list[Object]:
+        return list(self.run("history", "-o", "json").json.get("revisions", []))
+
+    @property
+    def history_parts(self) -> list[Object]:
+        """The Secrets that hold the contents of its revisions."""
+        secrets = self.plane.api.list("Secret", self.namespace)
+        return [one for one in secrets if one["metadata"]["name"].startswith(f"capstan-history.{self.name}.")]
+
 
 def outcomes(result: Result) -> dict[str, str]:
     """How each object ended, by name, in the output of `-o json`."""

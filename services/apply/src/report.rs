@@ -4,9 +4,10 @@ use std::{collections::HashSet, sync::Arc};
 
 use capstan_api::{
     Fault, ObjectRef,
-    apply::v1::{Activity, Event, ObjectResult, Outcome, Progress, Totals, event::Kind},
-    plan::v1::{Action, Summary},
+    apply::v1::{Activity, Event, Log, ObjectResult, Outcome, Progress, Revision, Totals, event::Kind},
+    plan::v1::{Action, HookPhase, Summary},
 };
+use capstan_state::history::Counts;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -19,7 +20,7 @@ pub struct Report {
 
 #[derive(Default)]
 struct Tally {
-    totals: Totals,
+    counts: Counts,
     faults: Vec<Fault>,
     warnings: HashSet<String>,
     early: Vec<ObjectResult>,
@@ -57,15 +58,36 @@ impl Report {
     }
 
     pub fn result(&self, result: ObjectResult) {
-        let totals = &mut self.tally.lock().totals;
-        *match (result.outcome(), result.action()) {
-            (Outcome::Failed, _) => &mut totals.failed,
-            (Outcome::Skipped, _) => &mut totals.skipped,
-            (_, Action::Unchanged | Action::Keep | Action::Hold) => &mut totals.unchanged,
-            _ => &mut totals.changed,
-        } += 1;
-        totals.changed += u32::from(result.written);
+        let counts = &mut self.tally.lock().counts;
+        match result.outcome() {
+            Outcome::Failed => counts.failed += 1,
+            Outcome::Skipped => counts.skipped += 1,
+            Outcome::Done | Outcome::Unspecified => {}
+        }
+        *match result.action() {
+            Action::Unchanged | Action::Keep | Action::Hold => &mut counts.unchanged,
+            Action::Delete => &mut counts.deleted,
+            _ if result.hook() != HookPhase::Unspecified => &mut counts.hooks,
+            Action::Create => &mut counts.created,
+            _ => &mut counts.updated,
+        } += u32::from(result.outcome() == Outcome::Done || result.written);
         self.send(Kind::Result(result));
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.tally.lock().counts
+    }
+
+    pub fn revision(&self, made: Revision) {
+        self.send(Kind::Revision(made));
+    }
+
+    pub fn rollback(&self, target: Revision) {
+        self.send(Kind::Rollback(target));
+    }
+
+    pub fn log(&self, log: Log) {
+        self.send(Kind::Log(log));
     }
 
     pub fn fault(&self, fault: Fault) {
@@ -82,8 +104,9 @@ impl Report {
 
     /// Sends the totals, and gives the faults.
     pub fn close(&self) -> Vec<Fault> {
-        let Tally { totals, faults, .. } = std::mem::take(&mut *self.tally.lock());
-        self.send(Kind::Totals(totals));
+        let Tally { counts, faults, .. } = std::mem::take(&mut *self.tally.lock());
+        let Counts { created, updated, deleted, unchanged, failed, skipped, hooks } = counts;
+        self.send(Kind::Totals(Totals { changed: created + updated + deleted + hooks, unchanged, failed, skipped }));
         faults
     }
 

@@ -1,60 +1,38 @@
 //! The gRPC edge.
 
-use std::{sync::Arc, time::Duration};
-
 use capstan_api::{
-    Call, Channel, Channels, Error, MAX_REQUEST_BYTES, Reason, Result,
+    Call, Channel, Channels, Error, MAX_REQUEST_BYTES, Result,
     apply::v1::{
         apply_service_server::{ApplyService, ApplyServiceServer},
         *,
     },
-    blocking,
-    build::v1::Source,
     plan::v1::Job,
-    reply::{self, Reply, Sender, Stream},
+    reply::{self, Stream},
 };
-use capstan_kube::{Cluster, Connector};
+use capstan_kube::Connector;
 use capstan_object::health::Checks;
 use capstan_state::lock;
-use tokio::time::Instant;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use futures::{StreamExt, stream};
+use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status};
-use tracing::Instrument;
 
 use crate::{
     fleet,
-    health::Inspector,
-    report::Report,
-    run::{Kind, Run},
+    history::History,
+    order::{self, MAX_REVISION_BYTES, Order, Runner, Work, approval, required},
+    run::Wishes,
     scale,
     sets::{self, status},
 };
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
-/// A run ends this long before its caller's deadline, at most, so that the causes of a timeout still arrive.
-const REPORTING: Duration = Duration::from_secs(5);
+const MOST_REVISIONS: u32 = 100;
+/// How many sets of a list have their members read at once.
+const SETS_AT_ONCE: usize = 16;
 const MAX_REASON_BYTES: usize = 500;
 
 /// The apply service.
 #[derive(Clone)]
-pub struct Apply {
-    connector: Connector,
-    build: Channel,
-    plan: Channel,
-    inspect: Channel,
-    runs: TaskTracker,
-}
-
-/// What an apply and a destroy ask for alike.
-struct Order {
-    call: Call,
-    request: Job,
-    source: Option<Source>,
-    wait: bool,
-    deadline: Instant,
-    checks: Vec<HealthCheck>,
-}
+pub struct Apply(Runner);
 
 impl Apply {
     /// A service that calls `build` and `plan`, and for a rollout or an object of Cluster API `inspect`.
@@ -62,46 +40,12 @@ impl Apply {
     /// A run outlives a cancelled call for a moment, to store what it has done and to free its set. It does so in
     /// `runs`, which a process waits for before it exits.
     pub fn new(connector: Connector, build: Channel, plan: Channel, inspect: Channel, runs: TaskTracker) -> Self {
-        Self { connector, build, plan, inspect, runs }
+        Self(Runner { connector, build, plan, inspect, runs })
     }
 
-    fn stream<T: Reply>(&self, order: Order, wrap: fn(Vec<Event>) -> T) -> Response<Stream<T>> {
-        let service = self.clone();
-        reply::stream(move |out: Sender<T>| async move {
-            let ((report, mut events), cancel) = (Report::new(), CancellationToken::new());
-            let _cancel_on_leaving = cancel.clone().drop_guard();
-            let run = service.runs.clone().spawn(service.run(order, report, cancel).in_current_span());
-            let mut batch = Vec::new();
-            while events.recv_many(&mut batch, 4096).await > 0 {
-                out.send_all(std::mem::take(&mut batch), wrap).await?;
-            }
-            run.await.map_err(|error| Error::new(Reason::Internal, error.to_string()))?
-        })
-    }
-
-    async fn run(self, order: Order, report: Report, cancel: CancellationToken) -> Result<()> {
-        let Order { call, request, source, wait, deadline, checks } = order;
-        let checks = Arc::new(blocking(move || Checks::compile(&checks)).await??);
-        let (call, options) = (Call { deadline: Some(deadline), ..call }, request.options.clone().unwrap_or_default());
-        let cluster = self.connector.connect_to(&call.clone().unshared(), &options.cluster).await?;
-        let set =
-            (!request.set.is_empty()).then(|| sets::name(&cluster, &request.set, &options.namespace)).transpose()?;
-        let kind = match request.destroy {
-            true => Kind::Destroy,
-            false if options.selector.is_empty() => Kind::Apply,
-            false => Kind::PartialApply,
-        };
-        let inspector = self.inspector(&call, options.cluster, true);
-        let run = Run { call, cluster, kind, set, wait, deadline, checks, inspector, report, cancel };
-        run.perform((self.build, self.plan), source, request).await
-    }
-
-    fn inspector(&self, call: &Call, workload_cluster: String, watch: bool) -> Inspector {
-        Inspector { channel: self.inspect.clone(), call: call.clone(), workload_cluster, watch }
-    }
-
-    async fn connect(&self, call: Call, cluster: &str) -> Result<Cluster> {
-        self.connector.connect_to(&Call { deadline: Some(deadline(&call, None)?), ..call }, cluster).await
+    /// The history service, whose rollbacks are runs of this one.
+    pub fn history(self) -> History {
+        History(self.0)
     }
 }
 
@@ -114,18 +58,46 @@ impl ApplyService for Apply {
     type StatusStream = Stream<StatusResponse>;
 
     async fn apply(&self, request: Request<ApplyRequest>) -> Result<Response<Self::ApplyStream>, Status> {
-        let call = Call::of(&request);
-        let ApplyRequest { source, set, options, plan, wait, timeout, health_checks, .. } = request.into_inner();
-        let source = Some(source.ok_or_else(|| Error::bad_request("source is required"))?);
-        let request = Job { set, options, approved_plan: approval(plan)?, brief: true, waits: wait, ..Job::default() };
-        let order = Order { deadline: deadline(&call, timeout)?, call, request, source, wait, checks: health_checks };
-        Ok(self.stream(order, |events| ApplyResponse { events, ..Default::default() }))
+        let (call, request) = (Call::of(&request), request.into_inner());
+        if request.history_limit > Some(MOST_REVISIONS) {
+            return Err(Error::bad_request(format!("a set keeps at most {MOST_REVISIONS} revisions")).into());
+        }
+        if request.source_revision.len() > MAX_REVISION_BYTES {
+            return Err(
+                Error::bad_request(format!("the source's revision is longer than {MAX_REVISION_BYTES} bytes")).into()
+            );
+        }
+        if request.rollback_on_failure && request.history_limit == Some(0) {
+            return Err(Error::bad_request("a set that keeps no revisions cannot be rolled back").into());
+        }
+        let order = Order {
+            call,
+            work: Work::Apply(Box::new(request.source.ok_or_else(|| Error::bad_request("source is required"))?)),
+            job: Job {
+                set: request.set,
+                options: request.options,
+                approved_plan: approval(request.plan)?,
+                brief: true,
+                waits: request.wait || request.rollback_on_failure,
+                rollback_on_failure: request.rollback_on_failure,
+                ..Job::default()
+            },
+            timeout: order::timeout(request.timeout)?,
+            checks: request.health_checks,
+            wishes: Wishes {
+                logs: request.logs,
+                history_limit: request.history_limit,
+                source_revision: request.source_revision,
+                manifest_set: order::manifest_set(request.manifest_set)?,
+            },
+        };
+        Ok(self.0.stream(order, |events| ApplyResponse { events, ..Default::default() }))
     }
 
     async fn destroy(&self, request: Request<DestroyRequest>) -> Result<Response<Self::DestroyStream>, Status> {
         let call = Call::of(&request);
-        let DestroyRequest { set, options, plan, timeout, .. } = request.into_inner();
-        let request = Job {
+        let DestroyRequest { set, options, plan, timeout, logs } = request.into_inner();
+        let job = Job {
             set: required(set)?,
             options,
             approved_plan: approval(plan)?,
@@ -133,31 +105,40 @@ impl ApplyService for Apply {
             destroy: true,
             ..Job::default()
         };
-        let order =
-            Order { deadline: deadline(&call, timeout)?, call, request, source: None, wait: false, checks: vec![] };
-        Ok(self.stream(order, |events| DestroyResponse { events, ..Default::default() }))
+        let (timeout, wishes) = (order::timeout(timeout)?, Wishes { logs, ..Wishes::default() });
+        let order = Order { call, work: Work::Destroy, job, timeout, checks: Vec::new(), wishes };
+        Ok(self.0.stream(order, |events| DestroyResponse { events, ..Default::default() }))
     }
 
     async fn forget(&self, request: Request<ForgetRequest>) -> Result<Response<ForgetResponse>, Status> {
-        let cluster = self.connect(Call::of(&request), &request.get_ref().cluster).await?;
+        let cluster = self.0.connect(Call::of(&request), &request.get_ref().cluster).await?;
         let ForgetRequest { set, namespace, .. } = request.into_inner();
         let set = sets::name(&cluster, &required(set)?, &namespace)?;
         Ok(Response::new(ForgetResponse { set: Some(sets::forget(&cluster, &set).await?) }))
     }
 
     async fn status(&self, request: Request<StatusRequest>) -> Result<Response<Self::StatusStream>, Status> {
-        let cluster = self.connector.connect_to(&Call::of(&request), &request.get_ref().cluster).await?;
-        let inspector = self.inspector(&Call::of(&request), request.get_ref().cluster.clone(), request.get_ref().watch);
+        let cluster = self.0.connector.connect_to(&Call::of(&request), &request.get_ref().cluster).await?;
+        let inspector =
+            self.0.inspector(&Call::of(&request), request.get_ref().cluster.clone(), request.get_ref().watch);
         let StatusRequest { set, namespace, health_checks, .. } = request.into_inner();
         let (set, checks) = (sets::name(&cluster, &required(set)?, &namespace)?, Checks::compile(&health_checks)?);
         Ok(reply::stream(move |out| status::report(cluster, set, checks, inspector, out)))
     }
 
     async fn list_sets(&self, request: Request<ListSetsRequest>) -> Result<Response<Self::ListSetsStream>, Status> {
-        let cluster = self.connect(Call::of(&request), &request.get_ref().cluster).await?;
+        let cluster = self.0.connect(Call::of(&request), &request.get_ref().cluster).await?;
+        let inspector = self.0.inspector(&Call::of(&request), request.get_ref().cluster.clone(), false);
+        let ListSetsRequest { namespace, with_health, .. } = request.into_inner();
         Ok(reply::stream(|out| async move {
-            let (sets, lock) =
-                tokio::try_join!(sets::list(&cluster, request.into_inner().namespace), lock::read(&cluster))?;
+            let (sets, lock) = tokio::try_join!(sets::list(&cluster, namespace), lock::read(&cluster))?;
+            let sets = if with_health && !sets.is_empty() {
+                let discovery = cluster.discover().await?;
+                let read = |(set, inventory)| sets::with_health(&cluster, &discovery, &inspector, set, inventory);
+                stream::iter(sets).map(read).buffered(SETS_AT_ONCE).collect().await
+            } else {
+                sets.iter().map(|(set, inventory)| sets::describe(set, inventory)).collect()
+            };
             if lock.is_some() {
                 out.send(ListSetsResponse { lock: lock.map(to_message), ..Default::default() }).await?;
             }
@@ -167,13 +148,13 @@ impl ApplyService for Apply {
 
     async fn rollout(&self, request: Request<RolloutRequest>) -> Result<Response<Self::RolloutStream>, Status> {
         let apply = Channel::new(ApplyServiceServer::new(self.clone()).max_decoding_message_size(MAX_REQUEST_BYTES));
-        let Self { build, plan, inspect, .. } = self.clone();
+        let Runner { build, plan, inspect, .. } = self.0.clone();
         let (channels, call) = (Channels { build, plan, apply, inspect }, Call::of(&request));
         Ok(reply::stream(|out| fleet::roll_out(channels, call, request.into_inner(), out)))
     }
 
     async fn scale(&self, request: Request<ScaleRequest>) -> Result<Response<ScaleResponse>, Status> {
-        let cluster = self.connect(Call::of(&request), "").await?;
+        let cluster = self.0.connect(Call::of(&request), "").await?;
         Ok(Response::new(scale::scale(&cluster, request.into_inner()).await?))
     }
 
@@ -183,36 +164,14 @@ impl ApplyService for Apply {
             return Err(Error::bad_request(format!("the reason is longer than {MAX_REASON_BYTES} bytes")).into());
         }
         let lock =
-            lock::set(&self.connect(Call::of(&request), "").await?, reason.unwrap_or("no reason was given")).await?;
+            lock::set(&self.0.connect(Call::of(&request), "").await?, reason.unwrap_or("no reason was given")).await?;
         Ok(Response::new(LockResponse { lock: Some(to_message(lock)) }))
     }
 
     async fn unlock(&self, request: Request<UnlockRequest>) -> Result<Response<UnlockResponse>, Status> {
-        let lock = lock::clear(&self.connect(Call::of(&request), "").await?).await?;
+        let lock = lock::clear(&self.0.connect(Call::of(&request), "").await?).await?;
         Ok(Response::new(UnlockResponse { lock: lock.map(to_message) }))
     }
-}
-
-fn deadline(call: &Call, timeout: Option<pbjson_types::Duration>) -> Result<Instant> {
-    let timeout = timeout.map_or(Some(DEFAULT_TIMEOUT), |timeout| timeout.try_into().ok());
-    let timeout = timeout.filter(|timeout| !timeout.is_zero() && *timeout <= LONGEST_TIMEOUT);
-    let now = Instant::now();
-    let own =
-        now + timeout.ok_or_else(|| Error::bad_request("the timeout must be more than nothing, and at most a week"))?;
-    let callers = call.deadline.map(|end| end - REPORTING.min(end.saturating_duration_since(now) / 10));
-    Ok(callers.map_or(own, |callers| callers.min(own)))
-}
-
-/// An approval that got lost on its way, as an unset variable does, must not pass for none.
-fn approval(plan: Option<String>) -> Result<String> {
-    match plan {
-        Some(plan) if plan.trim().is_empty() => Err(Error::bad_request("the saved plan is empty")),
-        plan => Ok(plan.unwrap_or_default()),
-    }
-}
-
-fn required(set: String) -> Result<String> {
-    if set.is_empty() { Err(Error::bad_request("set is required")) } else { Ok(set) }
 }
 
 fn to_message(lock: lock::Lock) -> ClusterLock {

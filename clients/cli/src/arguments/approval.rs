@@ -12,6 +12,7 @@ use capstan_api::{
     Error, Fault, Reason, Result,
     apply::v1::{Fleet, ProjectPlan, RunProjectRequest, run_project_request::Work},
     fleet::Operation,
+    history::v1::PlanRollbackRequest,
     plan::v1::PlanRequest,
 };
 
@@ -39,6 +40,10 @@ pub struct ApprovalArgs {
     /// How long it may all take [default: 5m]
     #[arg(long, value_name = "DURATION", value_parser = capstan_runtime::parse_duration)]
     timeout: Option<Duration>,
+    /// Show the logs of hooks, and the last lines of a container that fails [default: on a terminal]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(hide_possible_values = true)]
+    logs: Option<bool>,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: Format,
@@ -48,6 +53,22 @@ impl ApprovalArgs {
     /// The timeout, as requests take it.
     pub fn timeout(&self) -> Option<pbjson_types::Duration> {
         self.timeout.map(Into::into)
+    }
+
+    /// Whether to ask for logs. They can hold secrets, so unasked they go only where a person reads them.
+    pub fn logs(&self) -> bool {
+        self.logs.unwrap_or_else(|| self.output == Format::Text && io::stderr().is_terminal())
+    }
+
+    /// Shows the plan of a rollback, and asks as for an apply.
+    pub async fn approve_rollback(&self, request: PlanRollbackRequest, backend: &Backend) -> Result<Option<String>> {
+        let preview = async {
+            let (plan, end) = calls::rollback::plan(PlanRollbackRequest { save: true, ..request }, backend).await?;
+            output::note(&crate::render::history::plan(&plan));
+            let summary = plan.summary.unwrap_or_default();
+            end.map(|()| Preview { has_changes: summary.has_changes, saved: plan.saved_plan, place: summary.cluster() })
+        };
+        self.settle(false, false, preview).await
     }
 
     /// The saved plan that binds the change: that of `--plan`, the one shown on a terminal, or none.

@@ -4,6 +4,7 @@ mod approval;
 mod chart;
 pub mod habits;
 mod health_checks;
+mod history;
 mod kustomize;
 mod options;
 mod project;
@@ -14,6 +15,7 @@ mod verification;
 pub use self::{
     approval::ApprovalArgs,
     health_checks::HealthCheckArgs,
+    history::HistoryArgs,
     kustomize::KustomizeArgs,
     options::{CONSENT, OptionArgs},
     project::ProjectArgs,

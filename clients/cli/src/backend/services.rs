@@ -8,6 +8,7 @@ use std::{
 use capstan_api::{
     Channel, Channels, Fault, Reason, apply::v1::apply_service_server::ApplyServiceServer,
     apply::v1::project_service_server::ProjectServiceServer, build::v1::build_service_server::BuildServiceServer,
+    history::v1::history_service_server::HistoryServiceServer,
     inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
 };
 use capstan_apply::{Apply, Contexts, Projects, Site};
@@ -28,6 +29,8 @@ pub enum Service {
     Plan,
     /// Makes the changes.
     Apply,
+    /// Shows revisions, and rolls back.
+    History,
     /// Reports on Cluster API clusters.
     Inspect,
     /// Takes the sets of a project together.
@@ -41,6 +44,7 @@ impl Service {
             Self::Build => capstan_api::build::v1::build_service_server::SERVICE_NAME,
             Self::Plan => capstan_api::plan::v1::plan_service_server::SERVICE_NAME,
             Self::Apply => capstan_api::apply::v1::apply_service_server::SERVICE_NAME,
+            Self::History => capstan_api::history::v1::history_service_server::SERVICE_NAME,
             Self::Inspect => capstan_api::inspect::v1::inspect_service_server::SERVICE_NAME,
             Self::Project => capstan_api::apply::v1::project_service_server::SERVICE_NAME,
         }
@@ -97,6 +101,11 @@ impl Services {
         }
     }
 
+    fn apply(&self) -> Apply {
+        let [build, plan, inspect] = [Service::Build, Service::Plan, Service::Inspect].map(|it| self.channel(it));
+        Apply::new(self.connector.clone(), build, plan, inspect, self.runs.clone())
+    }
+
     /// Makes `service`, and those that it calls.
     pub fn channel(&self, service: Service) -> Channel {
         if let Some((_, channel)) = self.remote.iter().find(|(remote, _)| *remote == service) {
@@ -109,14 +118,9 @@ impl Services {
                 serve!(PlanServiceServer<_>, Plan::new(self.connector.clone(), self.channel(Service::Build)))
             }
 
-            Service::Apply => {
-                let (build, plan) = (self.channel(Service::Build), self.channel(Service::Plan));
-                let inspect = self.channel(Service::Inspect);
-                serve!(
-                    ApplyServiceServer<_>,
-                    Apply::new(self.connector.clone(), build, plan, inspect, self.runs.clone())
-                )
-            }
+            Service::Apply => serve!(ApplyServiceServer<_>, self.apply()),
+
+            Service::History => serve!(HistoryServiceServer<_>, self.apply().history()),
 
             Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),
 

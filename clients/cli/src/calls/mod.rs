@@ -5,3 +5,4 @@ pub mod build;
 pub mod fleet;
 pub mod plan;
 pub mod project;
+pub mod rollback;

@@ -11,7 +11,7 @@ use capstan_api::{
 
 use super::Outcome;
 use crate::{
-    arguments::{ApprovalArgs, HealthCheckArgs, OptionArgs, ProjectArgs, SourceArgs},
+    arguments::{ApprovalArgs, HealthCheckArgs, HistoryArgs, OptionArgs, ProjectArgs, SourceArgs},
     backend::{Backend, Service},
     calls::{self, apply::follow, fleet::roll_out},
     files,
@@ -28,6 +28,8 @@ pub struct Args {
     /// Wait until every object is healthy; a certain failure ends the wait at once
     #[arg(long)]
     wait: bool,
+    #[command(flatten)]
+    history: HistoryArgs,
     #[command(flatten)]
     checks: HealthCheckArgs,
     #[command(flatten)]
@@ -48,11 +50,26 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let mut client = ApplyServiceClient::new(backend.channel(Service::Apply)?);
     let (set, health_checks) = (args.set.unwrap_or_default(), args.checks.read()?);
     let (source, options) = (Some(args.source.source(backend).await?), Some(args.options.options(backend)));
-    let to_plan =
-        PlanRequest { source: source.clone(), set: set.clone(), options: options.clone(), ..Default::default() };
+    let to_plan = PlanRequest {
+        source: source.clone(),
+        set: set.clone(),
+        options: options.clone(),
+        rollback_on_failure: args.history.rollback_on_failure,
+        ..Default::default()
+    };
     let (wait, timeout, fleet) = (args.wait, args.approval.timeout(), args.options.target.fleet());
     let plan = args.approval.approve(to_plan, fleet.as_ref(), args.source.reads_standard_input(), backend).await?;
-    let request = ApplyRequest { source, set, options, plan, wait, timeout, health_checks, ..Default::default() };
+    let request = ApplyRequest {
+        source,
+        set,
+        options,
+        plan,
+        wait,
+        timeout,
+        health_checks,
+        logs: args.approval.logs(),
+        ..args.history.request()
+    };
     if let Some(fleet) = fleet {
         let end = roll_out(fleet, Operation::Apply(request), args.approval.output.into(), backend).await?;
         return Ok(Outcome::after_change(&end.summary));
@@ -69,7 +86,8 @@ async fn project(file: &Path, args: &Args, backend: &Backend) -> Result<Outcome>
         wait: args.wait,
         timeout: args.approval.timeout(),
         health_checks: args.checks.read()?,
-        ..ApplyRequest::default()
+        logs: args.approval.logs(),
+        ..args.history.request()
     };
     let request = args.project.request(file, flags, &args.options.target, backend).await?;
     let piped = args.source.reads_standard_input() || files::is_standard_input(file);

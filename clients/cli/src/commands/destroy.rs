@@ -32,7 +32,7 @@ pub async fn run(Args { set, approval, options }: Args, backend: &Backend) -> Re
     let (fleet, options) = (options.target.fleet(), Some(options.options(backend)));
     let to_plan = PlanRequest { set: set.clone(), options: options.clone(), destroy: true, ..Default::default() };
     let plan = approval.approve(to_plan, fleet.as_ref(), false, backend).await?;
-    let request = DestroyRequest { set, options, plan, timeout: approval.timeout(), ..Default::default() };
+    let request = DestroyRequest { set, options, plan, timeout: approval.timeout(), logs: approval.logs() };
     if let Some(fleet) = fleet {
         let end = roll_out(fleet, Operation::Destroy(request), approval.output.into(), backend).await?;
         return Ok(Outcome::after_change(&end.summary));

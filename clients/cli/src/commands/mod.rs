@@ -9,10 +9,12 @@ mod destroy;
 mod forget;
 mod get;
 mod graph;
+mod history;
 mod inspect;
 mod lock;
 mod outcome;
 mod plan;
+mod rollback;
 mod scale;
 mod schema;
 mod serve;
@@ -91,6 +93,10 @@ pub enum Command {
     Forget(forget::Args),
     /// Show the health of a set's members, or list the sets
     Status(status::Args),
+    /// Show the revisions of a set, or what differs between two
+    History(history::Args),
+    /// Take a set back to an earlier revision, with no source
+    Rollback(Box<rollback::Args>),
     /// Show the live objects that a source names
     Get(Box<get::Args>),
     /// Show the order in which a source is applied
@@ -128,6 +134,8 @@ impl Command {
             Self::Destroy(args) => destroy::run(args, backend).await,
             Self::Forget(args) => forget::run(args, backend).await,
             Self::Status(args) => status::run(args, backend).await,
+            Self::History(args) => history::run(args, backend).await,
+            Self::Rollback(args) => rollback::run(*args, backend).await,
             Self::Lock(args) => lock::lock(args, backend).await,
             Self::Unlock(args) => lock::unlock(args, backend).await,
             Self::Inspect(args) => inspect::run(args, backend).await,

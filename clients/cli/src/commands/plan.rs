@@ -45,6 +45,9 @@ pub struct Args {
     /// Plan `capstan destroy` of the set
     #[arg(long, requires = "set", conflicts_with = "sources")]
     destroy: bool,
+    /// Say what `capstan apply --rollback-on-failure` would go back to
+    #[arg(long, conflicts_with = "destroy", hide_short_help = true)]
+    rollback_on_failure: bool,
     /// Show each change as a unified diff
     #[arg(long)]
     diff: bool,
@@ -110,7 +113,13 @@ async fn project(file: &Path, args: &Args, backend: &Backend) -> Result<Outcome>
         return Err(Error::bad_request("--print-roles is for one set: give its SOURCE"));
     }
     let (source, options) = (Some(args.source.for_project(backend)?), Some(args.options.options(backend)));
-    let flags = ApplyRequest { source, options, timeout: args.timeout.map(Into::into), ..ApplyRequest::default() };
+    let flags = ApplyRequest {
+        source,
+        options,
+        timeout: args.timeout.map(Into::into),
+        rollback_on_failure: args.rollback_on_failure,
+        ..ApplyRequest::default()
+    };
     let request = args.project.request(file, flags, &args.options.target, backend).await?;
     let (read_only, save, markdown) = (args.read_only, args.save.is_some(), args.output == Format::Markdown);
     let end = calls::project::run(request, Work::Plan(ProjectPlan { read_only, save, markdown }), args.view(), backend)
@@ -137,6 +146,7 @@ async fn plan(args: Args, backend: &Backend) -> Result<Outcome> {
         markdown: args.output == Format::Markdown,
         destroy: args.destroy,
         roles: args.print_roles,
+        rollback_on_failure: args.rollback_on_failure,
         ..Default::default()
     };
     if let Some(fleet) = args.options.target.fleet() {

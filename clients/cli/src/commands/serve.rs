@@ -47,11 +47,12 @@ impl Args {
             Role::Build => ("capstan-build", &[Service::Build]),
             Role::Plan => ("capstan-plan", &[Service::Plan]),
             // The command line shows a plan before it applies, and has one endpoint for both.
-            Role::Apply => ("capstan-apply", &[Service::Apply, Service::Plan, Service::Project]),
+            Role::Apply => ("capstan-apply", &[Service::Apply, Service::History, Service::Plan, Service::Project]),
             Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
-            Role::All => {
-                ("capstan-all", &[Service::Build, Service::Plan, Service::Apply, Service::Inspect, Service::Project])
-            }
+            Role::All => (
+                "capstan-all",
+                &[Service::Build, Service::Plan, Service::Apply, Service::History, Service::Inspect, Service::Project],
+            ),
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod faults;
 pub mod fleet;
 mod gathered;
 pub mod graph;
+pub mod history;
 pub mod output;
 pub mod plan;
 pub mod progress;

@@ -9,13 +9,14 @@ use std::{
 
 use capstan_api::{
     Fault, Result,
-    apply::v1::{Activity, ApplyResponse, Event, ObjectResult, Outcome, Progress, Totals, event::Kind},
+    apply::v1::{Activity, ApplyResponse, Event, Log, ObjectResult, Outcome, Progress, Totals, event::Kind},
     plan::v1::{Action, HookPhase, Retry, Summary},
 };
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::time::Instant;
 
 use super::{
+    history,
     output::{self, Format},
     terminal::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, plain, styled},
 };
@@ -31,9 +32,10 @@ pub struct Screen {
     remarks: HashMap<String, Remark>,
     /// The events, for a format that prints them as one message.
     kept: Vec<Event>,
-    /// What is said with the totals: the objects that stayed, and then the cluster.
+    /// What is said with the totals: the objects that stayed, the cluster, and the revision that was made.
     stayed: String,
     cluster: String,
+    revision: String,
     /// Among other runs: what stands before each remark, and the results, which wait to be taken.
     label: String,
     held: Option<String>,
@@ -50,15 +52,15 @@ impl Screen {
     pub fn new(format: Format) -> Self {
         let bar = if io::stderr().is_terminal() { ProgressBar::new_spinner() } else { ProgressBar::hidden() };
         bar.set_message("planning");
-        let (remarks, kept, stayed, cluster, label, held) = Default::default();
-        Self { format, bar, remarks, kept, stayed, cluster, label, held }
+        let (remarks, kept, stayed, cluster, revision, label, held) = Default::default();
+        Self { format, bar, remarks, kept, stayed, cluster, revision, label, held }
     }
 
     /// For one of several runs at once. Its remarks begin with `label`, and its results wait to be taken.
     pub fn among_others(label: &str) -> Self {
-        let (remarks, kept, stayed, cluster) = Default::default();
+        let (remarks, kept, stayed, cluster, revision) = Default::default();
         let (format, bar, label) = (Format::Text, ProgressBar::hidden(), format!("{label}: "));
-        Self { format, bar, remarks, kept, stayed, cluster, label, held: Some(String::new()) }
+        Self { format, bar, remarks, kept, stayed, cluster, revision, label, held: Some(String::new()) }
     }
 
     /// The results that have waited.
@@ -79,12 +81,17 @@ impl Screen {
                 Kind::Plan(summary) => self.start(summary),
                 Kind::Progress(progress) => self.remark(progress),
                 Kind::Result(result) => self.finish(result, &mut lines),
-                Kind::Notes(notes) => lines.push_str(&format!(
+                Kind::Notes(notes) => self.stayed.push_str(&format!(
                     "\n{}\n\n",
                     notes.lines().map(|line| plain(line).to_string()).collect::<Vec<_>>().join("\n")
                 )),
-                Kind::Revision(_) | Kind::Rollback(_) | Kind::Log(_) => {}
-                Kind::Totals(totals) => lines.extend([&*self.stayed, &self.cluster, &sum_up(totals)]),
+                Kind::Log(log) => self.print_log(log),
+                Kind::Revision(revision) => self.revision = format!("Revision: {}\n", revision.number),
+                Kind::Rollback(target) => lines.push_str(&history::target(target)),
+                Kind::Totals(totals) => {
+                    lines.extend([&mut self.stayed, &mut self.cluster, &mut self.revision].map(std::mem::take));
+                    lines.push_str(&sum_up(totals));
+                }
             }
         }
         match self.format {
@@ -111,7 +118,17 @@ impl Screen {
         if let Ok(style) = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}") {
             self.bar.set_style(style);
         }
+        self.bar.set_position(0);
         self.bar.set_message("");
+    }
+
+    fn print_log(&self, Log { pod, container, lines, last, .. }: &Log) {
+        let source = styled(DIM, format!("{}{pod}/{container} |", self.label));
+        let lines: String = lines.iter().map(|line| format!("{source} {}\n", plain(line))).collect();
+        if *last {
+            self.note(&format!("the last lines of the container {container} of the Pod {pod}:"));
+        }
+        self.bar.suspend(|| output::note(&lines));
     }
 
     fn remark(&mut self, progress: &Progress) {

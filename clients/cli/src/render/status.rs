@@ -1,6 +1,6 @@
 //! Sets, their members, and the cluster lock.
 
-use capstan_api::apply::v1::{ClusterLock, Failure, Health, ListSetsResponse, MemberStatus, StatusResponse};
+use capstan_api::apply::v1::{ClusterLock, Failure, Health, ListSetsResponse, MemberStatus, SetInfo, StatusResponse};
 
 use super::{
     table::{Cell, cell, table},
@@ -62,9 +62,25 @@ pub fn changes(part: &StatusResponse) -> String {
 
 /// The sets of a cluster, and its lock.
 pub fn sets(all: &ListSetsResponse) -> String {
-    let rows: Vec<_> = all.sets.iter().map(|set| [cell(&set.namespace), cell(&set.name), cell(set.members)]).collect();
-    let sets =
-        if rows.is_empty() { "There are no sets.\n".into() } else { table(["NAMESPACE", "SET", "MEMBERS"], &rows) };
+    let row = |set: &SetInfo| {
+        let changed = set.revision.as_ref().and_then(|revision| revision.start_time).or(set.create_time);
+        let age = changed.map(|time| time::rough(time::seconds_since(time))).unwrap_or_default();
+        let revision = set.revision.as_ref().map_or("-".into(), |revision| revision.number.to_string());
+        [
+            cell(&set.namespace),
+            cell(&set.name),
+            cell(set.members),
+            health(set.health()),
+            cell(revision),
+            cell(age),
+            cell(&set.message),
+        ]
+    };
+    let (header, rows) = (
+        ["NAMESPACE", "SET", "MEMBERS", "HEALTH", "REVISION", "AGE", "CAUSE"],
+        all.sets.iter().map(row).collect::<Vec<_>>(),
+    );
+    let sets = if rows.is_empty() { "There are no sets.\n".into() } else { table(header, &rows) };
     sets + &all.lock.as_ref().map(lock).unwrap_or_default()
 }
 

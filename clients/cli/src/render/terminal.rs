@@ -1,6 +1,6 @@
 //! Styles, and other people's text made safe to show.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use anstyle::{AnsiColor, Style};
 
@@ -21,21 +21,7 @@ pub const DIM: Style = Style::new().dimmed();
 ///
 /// All text from a manifest, a cluster or a server goes through this or [`styled`].
 pub fn plain(text: impl Display) -> impl Display {
-    fmt::from_fn(move |f| {
-        let text = text.to_string();
-        if !text.contains(is_command) {
-            return f.pad(&text);
-        }
-        let mut escaped = String::with_capacity(text.len() + 8);
-        for character in text.chars() {
-            if is_command(character) {
-                write!(escaped, "{}", character.escape_default())?;
-            } else {
-                escaped.push(character);
-            }
-        }
-        f.pad(&escaped)
-    })
+    fmt::from_fn(move |f| f.pad(&capstan_api::escaped(&text.to_string())))
 }
 
 /// Shows `text` as [`plain`] does, in `style`. A width, as in `{:20}`, counts the text alone.
@@ -46,12 +32,6 @@ pub fn styled(style: Style, text: impl Display) -> impl Display {
         text.fmt(f)?;
         write!(f, "{style:#}")
     })
-}
-
-/// Control characters but the tab, and those that change the direction of the text after them.
-fn is_command(character: char) -> bool {
-    character.is_control() && character != '\t'
-        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use super::{
     batches,
     saved::{self, Plans},
 };
+use crate::order::MAX_REVISION_BYTES;
 
 const DEFAULT_PARALLEL: u32 = 3;
 const MOST_PARALLEL: u32 = 64;
@@ -75,6 +76,11 @@ impl Rollout {
         };
         let built = source::pin_expecting(build, call, std::mem::take(source), expected).await?;
         *source = built.to_source();
+        if let Apply(ApplyRequest { source_revision, .. }) = &mut self.operation
+            && source_revision.is_empty()
+        {
+            *source_revision = built.revision[..built.revision.floor_char_boundary(MAX_REVISION_BYTES)].into();
+        }
         Ok(built.warnings)
     }
 

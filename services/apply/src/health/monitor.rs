@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use capstan_kube::{ApiError, Cluster, Query, Request, Resource};
+use capstan_kube::{ApiError, Cluster, Request, Resource};
 use capstan_object::{
     health::{Checks, Facts, Health, Promise, Verdict, judge, trouble},
     is_built_in, meta, pod_template,
@@ -12,12 +12,11 @@ use futures::{StreamExt, future::OptionFuture, stream::BoxStream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::{
-    sync::OnceCell,
-    time::{Instant, sleep},
-};
+use tokio::{sync::OnceCell, time::sleep};
 
 use super::{
+    cause,
+    masks::Masks,
     trees::{Feed, Inspector, Trees, combine},
     watches::{State, Target, Watches},
 };
@@ -25,9 +24,7 @@ use super::{
 /// How often the watched Pods of an unhealthy workload are looked through.
 const POD_SCAN: Duration = Duration::from_millis(300);
 /// Generated names keep at least this much of their owner's.
-const NAME_PREFIX: usize = 40;
-/// The time for finding the last warning, which is often looked for after the deadline.
-const EVENT_SEARCH: Duration = Duration::from_secs(3);
+pub const NAME_PREFIX: usize = 40;
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
 /// Judges the objects of one call.
@@ -146,23 +143,6 @@ impl Monitor {
         let created = pod["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
         created.zip(self.changes_since).is_some_and(|(created, since)| created.as_second() < since.as_second())
     }
-
-    async fn last_warning(&self, object: &Value) -> Option<String> {
-        let metadata = &object["metadata"];
-        let query = Query {
-            namespace: metadata["namespace"].as_str().unwrap_or("default").into(),
-            fields: format!("type=Warning,involvedObject.uid={}", metadata["uid"].as_str()?),
-            ..Query::default()
-        };
-        let cluster = self.cluster.with_deadline(Some(Instant::now() + EVENT_SEARCH));
-        let events = cluster.list(&Resource::new("v1", "Event", "events", true), &query).await.ok()?.items;
-        let time = |event: &&Value| {
-            let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
-            times.iter().find_map(|path| event.pointer(path)?.as_str()?.parse::<Timestamp>().ok())
-        };
-        let last = events.iter().max_by_key(time)?;
-        Some(format!("{}: {}", last["reason"].as_str().unwrap_or("Warning"), last["message"].as_str()?.trim()))
-    }
 }
 
 impl Observer<'_> {
@@ -178,15 +158,34 @@ impl Observer<'_> {
         }
     }
 
-    /// The latest reason, with the last warning event of the Pod at fault or of the object.
-    pub async fn cause(self) -> String {
-        let message = self.verdict.as_ref().map_or("it has not been read yet", |verdict| &verdict.message);
-        for object in self.culprit.iter().chain(self.state.iter().flatten().map(AsRef::as_ref)) {
-            if let Some(warning) = self.monitor.last_warning(object).await {
-                return format!("{message}; last warning: {}", self.scrub(&warning));
+    /// Whether the latest verdict is that it is healthy.
+    pub fn is_current(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict.health == Health::Current)
+    }
+
+    /// The Pod that the latest verdict blames.
+    pub fn culprit(&self) -> Option<&Value> {
+        self.culprit.as_ref()
+    }
+
+    /// The latest reason, with the exit code and the warning Events of the Pod at fault, or else those of the object.
+    pub async fn cause(self, masks: &Masks) -> String {
+        let mut message =
+            self.verdict.as_ref().map_or("it has not been read yet", |verdict| &verdict.message).to_owned();
+        if let Some(cause::Suspect { name, exit_code: Some(code), .. }) = self.culprit().and_then(cause::suspect)
+            && !message.contains("exited with code")
+        {
+            message += &format!("; container {name} last exited with code {code}");
+        }
+        for object in self.culprit().into_iter().chain(self.object()) {
+            let warnings = cause::warnings(&self.monitor.cluster, object, &message).await;
+            if !warnings.is_empty() {
+                // That of a probe has the program's own output.
+                let warnings = masks.of(object).await.scrub(warnings).await.join("; before that: ");
+                return format!("{message}; last warning: {}", self.scrub(&warnings));
             }
         }
-        message.into()
+        message
     }
 
     /// A controller's message may repeat the secret values that it was given.
@@ -214,7 +213,7 @@ impl Observer<'_> {
         };
         let facts = self.monitor.facts(&self.resource, &object, self.hook).await?;
         let mut verdict = judge(&object, &facts, &self.monitor.checks);
-        self.culprit = None;
+        let earlier = self.culprit.take();
         // A rule of the user's own comes first.
         let ruled = self.monitor.checks.has_rule(&self.resource.group, &self.resource.kind);
         self.tree =
@@ -231,6 +230,9 @@ impl Observer<'_> {
                     verdict.health = Health::Failed;
                 }
                 self.culprit = Some(trouble.pod.clone());
+            } else if verdict.health == Health::Failed && self.resource.kind == "Job" {
+                // A Job that gives up deletes the Pods that are still trying.
+                self.culprit = earlier;
             }
         }
         Ok(Verdict { message: self.scrub(&verdict.message), ..verdict })

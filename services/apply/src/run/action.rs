@@ -28,6 +28,7 @@ use super::{
     task::Task,
     wait::Waiter,
 };
+use crate::health::Masks;
 
 /// Enough to keep the client's own limit filled, and few enough that a read does not queue behind every write.
 const WRITES_AT_ONCE: usize = 128;
@@ -110,7 +111,11 @@ impl HookObject {
 
 impl<'a> Actor<'a> {
     pub fn new(run: &'a Run, planner: &'a Planner, passes: &Passes, journal: Option<Journal<'a>>) -> Self {
-        let (waiter, rechecks) = (Waiter::new(run, passes), Rechecks::new(planner, &passes.tasks));
+        let members = |journal: Journal<'_>| {
+            journal.ledger.inventory().members.keys().filter(|id| id.is_secret()).cloned().collect()
+        };
+        let masks = Masks::new(&run.cluster, planner.manifests.clone(), journal.map(members).unwrap_or_default());
+        let (waiter, rechecks) = (Waiter::new(run, passes, masks), Rechecks::new(planner, &passes.tasks));
         let (turns, shared, hooks) = (Semaphore::new(WRITES_AT_ONCE), Mutex::default(), Mutex::default());
         Self { run, planner, waiter, rechecks, journal, turns, shared, hooks }
     }

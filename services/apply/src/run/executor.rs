@@ -24,6 +24,7 @@ use super::{
     passes::{Pass, Passes},
     planning::Planner,
     schedule::{Move, Role, Schedule, Stage},
+    task::Effect,
 };
 
 /// The least time that the hooks on failure get, since the failure may be that the time ran out.
@@ -36,6 +37,7 @@ pub struct Executor<'a> {
     ledger: &'a Ledger,
     actor: Actor<'a>,
     marks: Vec<Mutex<Mark>>,
+    effects: Mutex<Vec<Effect>>,
 }
 
 /// How far a task has come.
@@ -60,10 +62,12 @@ impl<'a> Executor<'a> {
         home: Option<Applied>,
     ) -> Self {
         let marks: Vec<Mutex<Mark>> = passes.tasks.iter().map(|_| Mutex::default()).collect();
+        let mut effects = vec![Effect::None; marks.len()];
         if let Some((index, applied)) = passes.home.zip(home) {
+            effects[index] = Effect::Made;
             *marks[index].lock() = Mark::Made(Arc::new(applied));
         }
-        Self { run, passes, ledger, actor: Actor::new(run, planner, passes, journal), marks }
+        Self { run, passes, ledger, actor: Actor::new(run, planner, passes, journal), marks, effects: effects.into() }
     }
 
     /// Runs the passes until one fails. Faults go to the report.
@@ -90,6 +94,11 @@ impl<'a> Executor<'a> {
         {
             self.run.report.fault(timed_out());
         }
+    }
+
+    /// What has been done to the object of each task.
+    pub fn effects(&self) -> Vec<Effect> {
+        self.effects.lock().clone()
     }
 
     /// Whether the set's own Namespace has been told to go, and will take the inventory with it.
@@ -236,8 +245,16 @@ impl<'a> Executor<'a> {
             return false;
         }
         *self.marks[index].lock() = Mark::Begun;
+        self.effects.lock()[index] = Effect::Unknown;
         let (task, desired) = (&self.passes.tasks[index], self.passes.desired[index].as_ref());
         let outcome = Box::pin(self.actor.carry_out(task, desired, new_kind, turn, deadline)).await;
+        self.effects.lock()[index] = match outcome.as_ref().map_err(Error::reason) {
+            Ok(applied) if applied.task.action() == Action::Keep => Effect::None,
+            Ok(_) => Effect::Made,
+            Err(Reason::TimedOut | Reason::Unavailable | Reason::Internal) => Effect::Unknown,
+            Err(_) if task.action() == Action::Recreate => Effect::Unknown,
+            Err(_) => Effect::Refused,
+        };
         let applied = self.check(index, outcome);
         applied.map(|applied| *self.marks[index].lock() = Mark::Made(Arc::new(applied))).is_some()
     }

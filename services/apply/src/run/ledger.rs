@@ -3,7 +3,10 @@
 //! An object is recorded before it is written and dropped only once it is gone, so a kill at any moment leaves no
 //! object that the set has made and does not know.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use capstan_api::{
     Error, Fault, Reason, Result,
@@ -106,6 +109,21 @@ impl Ledger {
         kept.extend(hooks);
     }
 
+    /// Enters how many revisions the set is to keep.
+    pub fn keep_revisions(&self, limit: u32) {
+        let history = &mut self.inventory().history;
+        if limit != history.limit() {
+            history.limit = Some(limit);
+            history.trim();
+        }
+    }
+
+    /// What enters that spare parts of the history are gone, for a task of its own.
+    pub fn forgetter_of_parts(&self) -> impl FnOnce(&BTreeSet<String>) + use<> {
+        let inventory = self.inventory.clone();
+        move |gone| inventory.lock().history.spare.retain(|part| !gone.contains(part))
+    }
+
     /// Writes the inventory, if it differs from the stored one.
     pub async fn store(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
         let writing = self.writing.clone().lock_owned().await;
@@ -125,10 +143,13 @@ impl Ledger {
         tokio::spawn(write.in_current_span()).await.map_err(|error| Error::new(Reason::Internal, error.to_string()))?
     }
 
-    /// Deletes the stored inventory.
-    pub async fn delete(&self, cluster: &Cluster, set: &SetName) -> Result<()> {
+    /// Deletes the stored inventory and its history. If its Namespace `is_going`, it may be gone and cannot be written.
+    pub async fn delete(&self, cluster: &Cluster, set: &SetName, is_going: bool) -> Result<()> {
         let _writing = self.writing.lock().await;
         let mut stored = self.stored.lock().clone();
+        if is_going {
+            stored.history.clear();
+        }
         stored.delete(cluster, set).await
     }
 }

@@ -45,6 +45,8 @@ pub struct Planner {
     pub manifests: Arc<[Manifest]>,
     /// What is to be remembered and said of the source's charts.
     pub releases: Option<Releases>,
+    /// What was fetched.
+    pub revision: String,
     warnings: Vec<String>,
     /// Objects that wait to be planned again.
     asked: Mutex<Vec<ObjectRef>>,
@@ -53,7 +55,7 @@ pub struct Planner {
 }
 
 impl Planner {
-    /// Builds `source`, if there is one, and plans it meanwhile.
+    /// Builds `source`, if there is one and it is no stored revision, and plans it meanwhile.
     pub async fn start(
         call: Call,
         report: &Report,
@@ -62,11 +64,16 @@ impl Planner {
         request: Job,
     ) -> Result<(Self, Planned)> {
         let (mut input, requests) = mpsc::channel(8);
-        let (mut manifests, mut warnings, mut releases) = (Vec::new(), Vec::new(), None);
+        let (mut manifests, mut warnings, mut releases, mut revision) = (Vec::new(), Vec::new(), None, String::new());
         // If plan stops reading, its own error says why.
         let feed = async {
             input.send(PrepareRequest { job: Some(request.clone()), ..Default::default() }).await.ok();
-            if source.is_some() {
+            if request.restoration.is_some() {
+                manifests = source.unwrap_or_default().manifests;
+                for manifests in batches(manifests.clone()) {
+                    input.send(PrepareRequest { manifests, ..Default::default() }).await.ok();
+                }
+            } else if source.is_some() {
                 let asked = BuildRequest {
                     source,
                     target: Some(target(&request)),
@@ -78,6 +85,7 @@ impl Planner {
                 while let Some(part) = reply.next().await? {
                     manifests.extend_from_slice(&part.manifests);
                     warnings.extend(part.warnings);
+                    revision += &part.revision;
                     releases = part.releases.or(releases.take());
                     input.send(PrepareRequest { manifests: part.manifests, ..Default::default() }).await.ok();
                 }
@@ -97,6 +105,7 @@ impl Planner {
             request,
             manifests,
             releases,
+            revision,
             warnings,
             asked: Mutex::default(),
             answers: Default::default(),

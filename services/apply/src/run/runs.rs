@@ -54,6 +54,7 @@ pub fn begin(runs: &mut Runs, task: &Task, source: &str, name: &str, replaces: &
         failed: false,
     };
     runs.hooks.entry(task.step.hook_key.clone()).or_default().begun = Some(begun);
+    runs.rolled_back = false;
 }
 
 /// Enters that a task's object has become healthy, or has failed.
@@ -81,6 +82,7 @@ pub fn end(runs: &mut Runs, task: &Task, source: &str, succeeded: bool) {
 /// which is this one too if the apply was `whole`.
 pub fn succeed(runs: &mut Runs, tasks: &[Task], source: &str, applied: &str, whole: bool) {
     let keys: HashSet<_> = tasks.iter().map(|task| &task.step.hook_key).filter(|key| !key.is_empty()).collect();
+    runs.rolled_back &= !whole;
     runs.hooks.retain(|key, _| !whole || keys.contains(key));
     for key in keys {
         let begun = runs.hooks.remove(key).and_then(|record| record.begun);
@@ -91,13 +93,22 @@ pub fn succeed(runs: &mut Runs, tasks: &[Task], source: &str, applied: &str, who
     runs.failure.take_if(|run| whole || run.failures.iter().all(is_mended));
 }
 
+/// Enters a rollback that has succeeded. What the hooks of a later source have done is not undone, so it stays known.
+pub fn roll_back(runs: &mut Runs) {
+    (runs.rolled_back, runs.failure) = (!runs.hooks.is_empty(), None);
+}
+
+/// As much of a text as an inventory has room for.
+pub fn brief(text: &str) -> String {
+    text[..text.floor_char_boundary(MESSAGE_BYTES)].into()
+}
+
 /// Enters a run that has ended with these faults.
 pub fn fail<'a>(runs: &mut Runs, tasks: &[Task], faults: impl Iterator<Item = &'a Fault>) {
     let failure = |fault: &Fault| {
         let hook = tasks.iter().any(|task| task.is_hook() && Some(&task.object) == fault.object.as_ref());
         let ObjectRef { api_version, kind, namespace, name } = fault.object.clone().unwrap_or_default();
-        let message = fault.message[..fault.message.floor_char_boundary(MESSAGE_BYTES)].into();
-        Failure { api_version, kind, namespace, name, hook, message }
+        Failure { api_version, kind, namespace, name, hook, message: brief(&fault.message) }
     };
     runs.failure = Some(FailedRun {
         time: Timestamp::now().as_second(),

@@ -6,6 +6,18 @@ use capstan_api::{
 };
 use capstan_object::{Id, Instruction, Phase};
 
+/// What a task's requests have done to its object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effect {
+    /// None was made.
+    #[default]
+    None,
+    Refused,
+    /// One got no answer, or only some were made.
+    Unknown,
+    Made,
+}
+
 /// A step, with the parts that the contract leaves optional.
 #[derive(Clone)]
 pub struct Task {

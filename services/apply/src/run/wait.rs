@@ -13,32 +13,38 @@ use capstan_object::{
 use futures::TryStreamExt;
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tracing::instrument;
 
 use super::{
     context::{Run, timed_out},
+    logs::Logs,
     passes::Passes,
     task::Task,
 };
-use crate::health::{Monitor, Observer, Target, Watches};
+use crate::health::{Masks, Monitor, Observer, Target, Watches, cause};
 
 /// The time that the clusters of an edited ClusterClass get to take it up. Where only its patches or variables have
 /// changed, nothing tells whether they have.
 const CLASS_UPTAKE: Duration = Duration::from_secs(10);
+/// How long a workload must stay healthy once a container has been seen to crash. With no probe, it is ready for a moment
+/// at each restart.
+const STEADY: Duration = Duration::from_secs(5);
 
 /// The waits of one run.
 pub struct Waiter<'a> {
     run: &'a Run,
     monitor: Monitor,
+    masks: Masks,
 }
 
 impl<'a> Waiter<'a> {
-    pub fn new(run: &'a Run, passes: &Passes) -> Self {
+    pub fn new(run: &'a Run, passes: &Passes, masks: Masks) -> Self {
         let watches =
             Watches::new(&run.cluster, run.set.as_ref(), passes.tasks.iter().map(|task| &*task.object.namespace));
         Self {
             run,
+            masks,
             monitor: Monitor::new(
                 &run.cluster,
                 watches,
@@ -73,10 +79,18 @@ impl<'a> Waiter<'a> {
         let observe = || self.monitor.observe(target.clone(), written.clone(), task.is_hook());
         if task.action() == Action::Update && Kind::of(api_version, kind) == Some(Kind::ClusterClass) {
             let uptake = Instant::now() + CLASS_UPTAKE;
-            self.until_current(&task.object, observe(), deadline).await?;
+            self.until_current(&task.object, observe(), true, deadline).await?;
             sleep_until(uptake.min(deadline)).await;
         }
-        self.until_current(&task.object, observe(), deadline).await
+        let resumed = task.resumed().map(|(_, instruction)| instruction.uid);
+        let running = written.as_ref().map(|written| meta::text(written, "uid").to_owned()).or(resumed);
+        match running.filter(|_| self.run.wishes.logs && task.is_hook()) {
+            Some(uid) => {
+                let wait = self.until_current(&task.object, observe(), false, deadline);
+                Box::pin(self.logs(&task.object).during(&self.monitor.watches, &uid, wait)).await
+            }
+            None => self.until_current(&task.object, observe(), true, deadline).await,
+        }
     }
 
     /// Waits until an earlier run of a hook has ended, in whichever way.
@@ -102,7 +116,7 @@ impl<'a> Waiter<'a> {
             let discovery = self.run.cluster.discover().await?;
             let resource = discovery.preferred(&id.group, &id.kind).ok_or_else(unknown_kind)?;
             let observer = self.monitor.observe(Target::new(resource, id), None, false);
-            self.until_current(&id.reference(&resource.api_version()), observer, deadline).await
+            self.until_current(&id.reference(&resource.api_version()), observer, true, deadline).await
         };
         let hint = "A depends-on annotation names this object, which is not in the source.";
         waiting.await.map_err(|error| error.map(|fault| fault.about(id.reference("")).with_hint(hint)))
@@ -140,24 +154,47 @@ impl<'a> Waiter<'a> {
         Ok(live.is_none_or(|live| meta::text(&live, "uid") != instruction.uid))
     }
 
+    fn logs<'b>(&'b self, object: &'b ObjectRef) -> Logs<'b> {
+        Logs { run: self.run, masks: &self.masks, object }
+    }
+
+    /// With `last_lines`, a failure shows those of its container, if the caller has asked for logs.
     #[instrument(name = "wait for health", skip_all, fields(%object))]
-    async fn until_current(&self, object: &ObjectRef, mut observer: Observer<'_>, deadline: Instant) -> Result<()> {
+    async fn until_current(
+        &self,
+        object: &ObjectRef,
+        mut observer: Observer<'_>,
+        last_lines: bool,
+        deadline: Instant,
+    ) -> Result<()> {
         let settled = async {
+            let (mut verdict, mut has_crashed) = (observer.next().await, false);
             loop {
-                let verdict = observer.next().await;
-                if verdict.health != Health::InProgress {
-                    return verdict.health;
-                }
-                self.run.report.progress(Some(object), Activity::Waiting, verdict.message);
+                has_crashed |= observer.culprit().and_then(cause::suspect).is_some_and(|it| it.exit_code.is_some());
+                verdict = match verdict.health {
+                    Health::InProgress => {
+                        self.run.report.progress(Some(object), Activity::Waiting, verdict.message);
+                        observer.next().await
+                    }
+                    Health::Current if has_crashed && object.kind != "Job" => {
+                        let Ok(next) = timeout(STEADY, observer.next()).await else { return Health::Current };
+                        next
+                    }
+                    health => return health,
+                };
             }
         };
         let (fault, start) = match timeout_at(deadline, settled).await {
             Ok(Health::Current | Health::Unchecked) => return Ok(()),
             Ok(Health::Unknown) => (Fault::new(Reason::Unavailable, ""), "its health cannot be read"),
+            Err(_) if observer.is_current() => return Ok(()),
             Ok(_) => (Fault::new(Reason::Unhealthy, ""), "not healthy"),
             Err(_) => (timed_out(), "not healthy when the time ran out"),
         };
-        Err(Fault { message: format!("{start}: {}", observer.cause().await), ..fault }.into())
+        if let Some(pod) = observer.culprit().filter(|_| last_lines && self.run.wishes.logs) {
+            Box::pin(self.logs(object).last_lines(pod)).await;
+        }
+        Err(Fault { message: format!("{start}: {}", Box::pin(observer.cause(&self.masks)).await), ..fault }.into())
     }
 }
 

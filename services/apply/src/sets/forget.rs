@@ -23,7 +23,8 @@ pub async fn forget(cluster: &Cluster, set: &SetName) -> Result<SetInfo> {
     let forgetting = async {
         let ((), mut inventory) = tokio::try_join!(lock::check(cluster), Inventory::existing(cluster, set))?;
         release_all(cluster, set, &inventory).await?;
-        inventory.delete(cluster, set).await.map(|()| describe(set, &inventory))
+        let was = describe(set, &inventory);
+        inventory.delete(cluster, set).await.map(|()| was)
     };
     let outcome = forgetting.await;
     lease.release().await;

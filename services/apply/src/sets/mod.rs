@@ -5,8 +5,10 @@ mod forget;
 mod inventories;
 mod labelled;
 pub mod status;
+mod summary;
 
 pub use self::{
     forget::forget,
-    inventories::{list, name},
+    inventories::{describe, list, name},
+    summary::with_health,
 };

@@ -47,10 +47,7 @@ pub async fn report(
             out.send_all(news, |members| StatusResponse { members, ..Default::default() })
         };
 
-        let mut streams: Vec<_> = members
-            .iter()
-            .map(|(id, member)| statuses(&monitor, &discovery, id, member, expires(&inventory, id)))
-            .collect();
+        let mut streams = statuses(&monitor, &discovery, &inventory);
         tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
         let mut warnings = checks.unmatched(members.iter().map(|(id, _)| (&*id.group, &*id.kind)));
         warnings.extend(by_label.clone());
@@ -108,7 +105,17 @@ fn expires(inventory: &Inventory, id: &Id) -> Option<i64> {
     inventory.runs.expiring.get(&runs::key(id, 0)).filter(|made| !made.manifest.is_empty()).map(|made| made.not_before)
 }
 
-fn statuses<'a>(
+/// The health of each member: as it is, and then as it changes.
+pub fn statuses<'a>(
+    monitor: &'a Monitor,
+    discovery: &Discovery,
+    inventory: &Inventory,
+) -> Vec<BoxStream<'a, MemberStatus>> {
+    let members = inventory.members.iter().filter(|(_, member)| !member.is_hook());
+    members.map(|(id, member)| statuses_of(monitor, discovery, id, member, expires(inventory, id))).collect()
+}
+
+fn statuses_of<'a>(
     monitor: &'a Monitor,
     discovery: &Discovery,
     id: &Id,

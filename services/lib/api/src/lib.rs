@@ -13,6 +13,7 @@ mod call;
 mod channel;
 mod display;
 mod error;
+mod escape;
 pub mod fleet;
 mod machines;
 mod opaque;
@@ -26,6 +27,7 @@ pub use call::{Call, Caller, Impersonation};
 pub use channel::{Channel, Channels, MAX_REQUEST_BYTES};
 pub use common::v1::{Fault, Location, ObjectRef, Reason};
 pub use error::{Error, Result};
+pub use escape::escaped;
 pub use shared::Shared;
 pub use timestamp::Timestamp;
 

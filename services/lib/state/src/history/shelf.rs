@@ -1,5 +1,7 @@
 //! The Secrets that hold the contents of a set's revisions.
 
+use std::sync::Arc;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Fault, Reason, Result, blocking};
 use capstan_kube::{ApiError, Cluster, Request, Resource, write};
@@ -31,10 +33,11 @@ pub struct Shelf {
 }
 
 /// A part of some contents. It has no `Debug`, since it holds secret values.
+#[derive(Clone)]
 pub struct Part {
     /// What a revision knows it by.
     pub name: String,
-    bytes: Vec<u8>,
+    bytes: Arc<Vec<u8>>,
 }
 
 impl Shelf {
@@ -45,7 +48,7 @@ impl Shelf {
 
     /// The parts that hold `contents`.
     pub fn cut(&self, contents: &Contents) -> Vec<Part> {
-        contents.cut().into_iter().map(|bytes| Part { name: self.name(&bytes), bytes }).collect()
+        contents.cut().into_iter().map(|bytes| Part { name: self.name(&bytes), bytes: bytes.into() }).collect()
     }
 
     /// Stores parts. One that `should_exist` is made only if it does not.

@@ -295,7 +295,8 @@ type Event_Totals struct {
 }
 
 type Event_Notes struct {
-	// What the source's charts have to say after an apply that has changed something, masked.
+	// What the source's charts have to say after an apply that has changed something, masked. After a destroy, that
+	// the set stays, if it does.
 	Notes string `protobuf:"bytes,10,opt,name=notes,proto3,oneof"`
 }
 

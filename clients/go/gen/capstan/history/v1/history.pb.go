@@ -166,7 +166,7 @@ type CompareRevisionsRequest struct {
 	Cluster string `protobuf:"bytes,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// The revision to start from. Zero for the last restorable one before `to_revision`, or else an empty set.
 	FromRevision uint32 `protobuf:"varint,4,opt,name=from_revision,json=fromRevision,proto3" json:"from_revision,omitempty"`
-	// The revision to end at. Zero for the present one.
+	// The revision to end at. Zero for the latest restorable one.
 	ToRevision    uint32 `protobuf:"varint,5,opt,name=to_revision,json=toRevision,proto3" json:"to_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -63,7 +63,8 @@ export type Event = Message<"capstan.apply.v1.Event"> & {
     case: "totals";
   } | {
     /**
-     * What the source's charts have to say after an apply that has changed something, masked.
+     * What the source's charts have to say after an apply that has changed something, masked. After a destroy, that
+     * the set stays, if it does.
      *
      * @generated from field: string notes = 10;
      */

@@ -133,7 +133,7 @@ export type CompareRevisionsRequest = Message<"capstan.history.v1.CompareRevisio
   fromRevision: number;
 
   /**
-   * The revision to end at. Zero for the present one.
+   * The revision to end at. Zero for the latest restorable one.
    *
    * @generated from field: uint32 to_revision = 5;
    */
