@@ -5,7 +5,7 @@ use std::{fs, time::Duration};
 use capstan_api::{Error, Reason, Result};
 use tokio::process::Command;
 
-use super::Verdict;
+use super::verdict::Verdict;
 use crate::{
     faults::{from_scratch, hinted},
     fetch::{

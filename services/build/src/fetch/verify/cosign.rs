@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use capstan_api::{Error, Reason, Result};
 use serde_json::Value;
 
-use super::{Verdict, key::PublicKey};
+use super::{key::PublicKey, verdict::Verdict};
 use crate::{
     faults::{hinted, is_final},
     fetch::{

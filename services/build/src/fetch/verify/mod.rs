@@ -5,18 +5,16 @@
 mod commit;
 mod cosign;
 mod key;
+mod verdict;
 
 use capstan_api::{Error, Reason, Result, build::v1::Verification};
 
-use self::key::PublicKey;
+use self::{key::PublicKey, verdict::Verdict};
 use super::{git::Commit, oci::Artifact};
 use crate::{
     faults::hinted,
     session::{Session, answers::Question},
 };
-
-/// The signer, or why there is none. Unlike a failure to find out, a refusal replaces what was known.
-type Verdict = Result<String>;
 
 /// The keys of which one must have signed a source.
 pub(super) struct Signers<'a> {
