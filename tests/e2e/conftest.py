@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
+from rig.gitops import Repository
 from rig.hosting import Host
 from rig.kubelet import Kubelet
 from rig.node import Node, why_no_node
@@ -80,6 +81,12 @@ def capstan(offline, plane):
 def tree(tmp_path):
     """Writes files into the test's source folder, and returns the folder."""
     return lambda files: write_tree(tmp_path / "source", files)
+
+
+@pytest.fixture
+def repository(offline, tmp_path):
+    """An empty git repository, whose entry point is `cluster`."""
+    return Repository(offline, tmp_path / "repository")
 
 
 @pytest.fixture

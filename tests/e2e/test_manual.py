@@ -10,7 +10,9 @@ import yaml
 
 from rig import ROOT, Authority, capi, eventually, free_port, write_tree
 from rig.builds import text
+from rig.charts import below, chart
 from rig.controller import install, workload_kubeconfig
+from rig.gitops import Repository, helm_release, kustomization
 from rig.kubelet import Kubelet
 from rig.manual import Reader, blocks
 from rig.objects import config_map, deployment, manifest
@@ -78,7 +80,39 @@ def test_each_page_with_an_example_has_a_test():
     assert names <= globals().keys()
 
 
+def flux_repository(reader):
+    """Makes the reader's folder a repository that Flux applies, whose work tree has a new tag for a release."""
+    repository = Repository(reader.capstan, reader.folder)
+    web = json.dumps(deployment("web", "nginx:{{ .Values.tag }}"))
+    files = below("charts/web", chart({"deployment.yaml": web})) | {
+        "clusters/prod/apps.yaml": kustomization("apps", "apps")
+    }
+    for tag in ("1.27", "1.28"):
+        repository.commit(
+            files | {"apps/web.yaml": helm_release("web", values={"tag": tag}), "values/prod.yaml": {"tag": tag}}
+        )
+    repository.write({"apps/web.yaml": helm_release("web", values={"tag": "1.29"})})
+
+
+def test_diff(reader, shop):
+    flux_repository(reader)
+    [(shown, printed)] = reader.session()
+    assert re.sub(r"Compared: \w+", "Compared: 4f0c1e9a27", printed) == shown.replace(shop, "shop")
+    assert "<details>" in reader.run()
+    assert "create Deployment shop/web" in reader.run()
+    reader.env["CAPSTAN"] = reader.capstan.serve("all", "--root", reader.folder).endpoint
+    assert "nginx:1.28" in reader.run()
+
+
+def test_following(reader):
+    flux_repository(reader)
+    (reader.folder.parent / "charts").mkdir()
+    assert reader.run().count("image: nginx:1.29") == 2
+
+
 def test_readme(reader, shop):
+    flux_repository(reader)
+    assert "nginx:1.28 → nginx:1.29" in reader.run()
     reader.shell(f"capstan apply prod --set {shop}/web && kubectl set image -n {shop} deployment/web web=nginx:1.20")
     (shown, printed), (_, applied) = reader.session()
     assert re.sub(r"(127.0.0.1):\d+", r"\1:6443", printed) == shown
@@ -130,11 +164,11 @@ def test_ci(reader, shop):
 
 def test_sources(reader, shop, host):
     shutil.rmtree(reader.folder / "chart")
-    chart = {
+    files = {
         "chart/Chart.yaml": {"apiVersion": "v2", "name": "web", "version": "1.0.0"},
         "chart/templates/a.yaml": text("a"),
     }
-    write_tree(reader.folder, chart | {"manifests/prod/kustomization.yaml": None, "manifests/prod/b.yaml": text("b")})
+    write_tree(reader.folder, files | {"manifests/prod/kustomization.yaml": None, "manifests/prod/b.yaml": text("b")})
     write_tree(reader.folder, {"extra.yaml": text("c")})
     host.routes["/install.yaml"] = text("d").encode()
     host.commit(f"acme/{shop}", {"deploy/prod/e.yaml": text("e")})

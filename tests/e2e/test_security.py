@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from rig import Authority, Capstan, ControlPlane, User, capi, eventually, free_port, write_tree
+from rig import Authority, Capstan, ControlPlane, User, capi, eventually, free_port, run, write_tree
 from rig.grpcurl import Grpcurl
+from rig.hosting import GIT_ENVIRONMENT
 from rig.objects import config_map, manifest
 from rig.services import Services
 from rig.stubs import methods
@@ -31,6 +32,8 @@ CALLS = [
             | {"variablesFrom": [{"kind": "ConfigMap", "namespace": "private", "name": "settings"}]}
         },
     ),
+    ("capstan.build.v1.FollowService/Follow", {"entry": {"path": "private"}}),
+    ("capstan.diff.v1.DiffService/Diff", {"entry": {"path": "private"}}),
     (PLAN, PRIVATE),
     (PLAN, PRIVATE | INLINE),
     (PLAN, PRIVATE | INLINE | {"readOnly": True}),
@@ -89,6 +92,8 @@ def world(private_plane, tmp_path_factory):
             "tenant/a.yaml": config_map("settings", namespace="tenant"),
         },
     )
+    for command in (["init", "--initial-branch=main"], ["commit", "--allow-empty", "--message=Start"]):
+        run("git", *command, env=GIT_ENVIRONMENT, cwd=root / "private")
     tenant = plane.user()
     plane.grant(tenant, namespace="tenant")
     plane.grant(

@@ -15,7 +15,7 @@ PRELUDE = """
 capstan() {
   case " $* " in
     *" serve "* | *" --watch "* | " controller "*) timeout -s KILL 2 "$CAPSTAN_BIN" "$@" || [ $? -eq 137 ] ;;
-    " plan "* | " inspect "*) "$CAPSTAN_BIN" "$@" || [ $? -eq 1 ] ;;
+    " plan "* | " diff "* | " inspect "*) "$CAPSTAN_BIN" "$@" || [ $? -eq 1 ] ;;
     *) "$CAPSTAN_BIN" "$@" ;;
   esac
 }

@@ -41,4 +41,5 @@ class Services:
 
     def grpcurl(self, method: str) -> Grpcurl:
         """A client, with no token, of the service that has `method`."""
-        return Grpcurl(self.servers[method.split(".")[1]][0].endpoint, ("-cacert", self.authority.cert))
+        servers = self.servers.get(method.split(".")[1], self.servers["apply"])
+        return Grpcurl(servers[0].endpoint, ("-cacert", self.authority.cert))

@@ -10,11 +10,14 @@
 //! `pipeline` runs them in that order. They share a `session`, whose [`Settings`] say what the service may reach and
 //! whose limits say how much. `mask` follows secret values through them. `inputs` spares a caller the last two stages
 //! while nothing that they read has changed.
+//!
+//! [`Follow`] runs the same stages for each source that a GitOps repository leads to.
 
 mod chart;
 mod decrypt;
 mod faults;
 mod fetch;
+mod follow;
 mod inputs;
 mod mask;
 mod object;
@@ -38,6 +41,7 @@ use capstan_api::{
 use capstan_kube::Connector;
 pub use fetch::archive::is_gzip;
 pub use fetch::{helm_config::helm_repository, is_url};
+pub use follow::Follow;
 pub use read::scan::has_deeper_manifests;
 pub use session::limits::MAX_FILE_BYTES;
 pub use session::settings::{ServerArgs, Settings};
@@ -45,9 +49,6 @@ use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};
 
 use crate::session::{Asked, Head, Session, charts::Charts, waiter::Stop};
-
-/// Trees are walked recursively, as deep as the limit on nesting.
-const STACK_BYTES: usize = 16 << 20;
 
 /// Implements `BuildService`.
 #[derive(Clone)]
@@ -99,7 +100,10 @@ impl Build {
             answer.send(damaged.is_empty().then(|| (std::mem::take(&mut *session.head.lock()), built))).ok();
         };
         let failed = |what: &str| Error::new(Reason::Internal, format!("the build {what}"));
-        thread::Builder::new().stack_size(STACK_BYTES).spawn(build).map_err(|_| failed("could not start"))?;
+        thread::Builder::new()
+            .stack_size(session::limits::STACK_BYTES)
+            .spawn(build)
+            .map_err(|_| failed("could not start"))?;
         answered.await.map_err(|_| failed("crashed"))
     }
 }

@@ -43,15 +43,20 @@ pub(crate) fn run(session: &Session, request: &BuildRequest, objects: &mut Vec<O
     stages(session, request, &secrets, objects).map_err(|error| {
         let mut faults = error.into_faults();
         faults.truncate(MOST_FAULTS);
-        let mut texts: Vec<_> =
-            faults.iter_mut().flat_map(|Fault { message, hint, excerpt, .. }| [message, hint, excerpt]).collect();
-        let clean = secrets.scrubber().scrub_all(texts.iter().map(|text| redact_urls(text)));
-        for (text, mut clean) in texts.iter_mut().zip(clean) {
-            clean.truncate(clean.floor_char_boundary(MESSAGE_BYTES));
-            **text = clean;
-        }
-        Error::check(faults).expect_err("an error has a fault")
+        Error::check(scrubbed(faults, &secrets)).expect_err("an error has a fault")
     })
+}
+
+/// `faults` without secret values and credentials, and cut to size.
+pub(crate) fn scrubbed(mut faults: Vec<Fault>, secrets: &Secrets) -> Vec<Fault> {
+    let mut texts: Vec<_> =
+        faults.iter_mut().flat_map(|Fault { message, hint, excerpt, .. }| [message, hint, excerpt]).collect();
+    let clean = secrets.scrubber().scrub_all(texts.iter().map(|text| redact_urls(text)));
+    for (text, mut clean) in texts.iter_mut().zip(clean) {
+        clean.truncate(clean.floor_char_boundary(MESSAGE_BYTES));
+        **text = clean;
+    }
+    faults
 }
 
 fn stages(session: &Session, request: &BuildRequest, secrets: &Secrets, objects: &mut Vec<Object>) -> Result<Built> {

@@ -6,9 +6,11 @@
 //! - `decide` has the rules, and does no I/O.
 //! - `report` turns decisions into the contract's messages, the saved plan, the Markdown and the Roles.
 //!
-//! `planner` runs the rules in their order, and `service` is the gRPC edge.
+//! `planner` runs the rules in their order, and `service` is the gRPC edge. `diff` is a service of its own, which reports
+//! on two revisions of a repository in the same terms.
 
 mod decide;
+mod diff;
 mod get;
 mod graph;
 mod observe;
@@ -18,5 +20,6 @@ mod request;
 mod resolve;
 mod service;
 
+pub use diff::Diff;
 pub use report::saved::SavedPlan;
 pub use service::Plan;

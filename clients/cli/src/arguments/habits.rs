@@ -9,7 +9,6 @@ use clap::error::{ContextKind, ErrorKind};
 const COMMANDS: &[(&[&str], &str)] = &[
     (&["install", "upgrade", "deploy", "create", "sync"], "`capstan apply SOURCE --set NAME` installs and upgrades"),
     (&["template", "kustomize", "render"], "`capstan build SOURCE` prints the manifests"),
-    (&["diff"], "`capstan plan SOURCE --set NAME` shows what would change"),
     (
         &["rollout", "undo", "revert"],
         "`capstan history --set NAME` lists the revisions, and `capstan rollback` goes back",

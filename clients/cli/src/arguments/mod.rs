@@ -1,7 +1,8 @@
 //! The arguments that several commands share, and the parts of a request that they become.
 
 mod approval;
-mod chart;
+pub mod chart;
+pub mod entry;
 pub mod habits;
 mod health_checks;
 mod history;

@@ -2,12 +2,13 @@
 
 use std::{
     fs, io,
+    mem::take,
     path::{Path, PathBuf},
 };
 
 use capstan_api::{
     Error, Fault, Reason, Result,
-    build::v1::{Credentials, Decryption, Format, Overrides, SecretRef, Source, VariableSource},
+    build::v1::{Credentials, Decryption, Entry, Format, Overrides, SecretRef, Source, VariableSource},
 };
 
 use capstan_spec::project::FILE as PROJECT;
@@ -135,6 +136,24 @@ impl SourceArgs {
             return Err(Error::bad_request("--path and --repo need a SOURCE"));
         }
         self.options(&backend.namespace())
+    }
+
+    /// What the flags say of an entry point. How the rest is rendered is for its declarations to say.
+    pub fn for_following(&self) -> Result<Entry> {
+        let mut given = self.options("")?;
+        let (helm_kube_version, helm_api_versions) =
+            (take(&mut given.helm_kube_version), take(&mut given.helm_api_versions));
+        let mut chart = given.chart.take().unwrap_or_default();
+        let (release, values) = (take(&mut chart.release), take(&mut chart.values));
+        let values_files: Vec<_> = values.into_iter().map(|values| values.name).collect();
+        let is_plain = given == Source::default() && chart == Default::default() && self.path.is_none();
+        if !is_plain || self.chart.has_repository() || self.sources.len() > 1 || values_files.contains(&String::new()) {
+            let flags = "--mirror, --release, --values, --helm-kube-version and --helm-api-versions";
+            return Err(Error::bad_request(format!(
+                "--follow takes one entry point, and of a source's flags only {flags}"
+            )));
+        }
+        Ok(Entry { release, values_files, helm_kube_version, helm_api_versions, ..Entry::default() })
     }
 
     /// Whether standard input carries a source, and so cannot carry an answer.

@@ -8,14 +8,15 @@ use std::{
 use capstan_api::{
     Channel, Channels, Fault, Reason, apply::v1::apply_service_server::ApplyServiceServer,
     apply::v1::project_service_server::ProjectServiceServer, build::v1::build_service_server::BuildServiceServer,
+    build::v1::follow_service_server::FollowServiceServer, diff::v1::diff_service_server::DiffServiceServer,
     history::v1::history_service_server::HistoryServiceServer,
     inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
 };
 use capstan_apply::{Apply, Contexts, Projects, Site};
-use capstan_build::{Build, Settings};
+use capstan_build::{Build, Follow, Settings};
 use capstan_inspect::Inspect;
 use capstan_kube::{Connector, KubeOptions};
-use capstan_plan::Plan;
+use capstan_plan::{Diff, Plan};
 use tokio_util::task::TaskTracker;
 
 use super::Flags;
@@ -33,6 +34,10 @@ pub enum Service {
     History,
     /// Reports on Cluster API clusters.
     Inspect,
+    /// Renders all that an entry point leads to.
+    Follow,
+    /// Compares two revisions of that.
+    Diff,
     /// Takes the sets of a project together.
     Project,
 }
@@ -46,6 +51,8 @@ impl Service {
             Self::Apply => capstan_api::apply::v1::apply_service_server::SERVICE_NAME,
             Self::History => capstan_api::history::v1::history_service_server::SERVICE_NAME,
             Self::Inspect => capstan_api::inspect::v1::inspect_service_server::SERVICE_NAME,
+            Self::Follow => capstan_api::build::v1::follow_service_server::SERVICE_NAME,
+            Self::Diff => capstan_api::diff::v1::diff_service_server::SERVICE_NAME,
             Self::Project => capstan_api::apply::v1::project_service_server::SERVICE_NAME,
         }
     }
@@ -123,6 +130,14 @@ impl Services {
             Service::History => serve!(HistoryServiceServer<_>, self.apply().history()),
 
             Service::Inspect => serve!(InspectServiceServer<_>, Inspect::new(self.connector.clone())),
+
+            Service::Follow => {
+                serve!(FollowServiceServer<_>, Follow::new(self.settings.clone(), self.connector.clone()))
+            }
+
+            Service::Diff => {
+                serve!(DiffServiceServer<_>, Diff::new(self.connector.clone(), self.channel(Service::Follow)))
+            }
 
             Service::Project => serve!(ProjectServiceServer<_>, Projects::new(self.sites())),
         }

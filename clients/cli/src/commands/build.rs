@@ -13,9 +13,12 @@ use capstan_yaml::{Dialect, Limits};
 
 use super::Outcome;
 use crate::{
-    arguments::SourceArgs,
+    arguments::{SourceArgs, entry::MirrorArgs},
     backend::{Backend, Service},
-    calls::build::{stream, whole_reply},
+    calls::{
+        self,
+        build::{stream, whole_reply},
+    },
     files,
     render::output,
 };
@@ -31,12 +34,22 @@ pub struct Args {
     /// Keep only the objects that this label selector matches
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
+    /// Also render all that the source's Flux, Argo CD and Capstan objects lead to
+    #[arg(long, conflicts_with = "selector")]
+    follow: bool,
+    #[command(flatten)]
+    mirrors: MirrorArgs,
 }
 
 /// Prints the objects. Nothing is written unless all of them were built.
 pub async fn run(mut args: Args, backend: &Backend) -> Result<Outcome> {
     if args.source.sources.is_empty() {
         args.source.sources.push(".".into());
+    }
+    if args.follow {
+        return follow(&args, backend).await;
+    } else if !args.mirrors.mirror.is_empty() {
+        return Err(Error::bad_request("--mirror needs --follow"));
     }
     args.source.refuse_partial_tree()?;
     let request = BuildRequest {
@@ -47,13 +60,28 @@ pub async fn run(mut args: Args, backend: &Backend) -> Result<Outcome> {
         ..BuildRequest::default()
     };
     let BuildResponse { manifests, text, .. } = whole_reply(backend.channel(Service::Build)?, backend, request).await?;
-    let text = || if text.is_empty() { stream(&manifests) } else { text };
-    match &args.output {
-        None => output::raw(text().as_bytes())?,
-        Some(directory) if directory.is_dir() => write_each(directory, &manifests)?,
-        Some(file) => files::write(file, &text())?,
+    write(args.output.as_deref(), &manifests, text).map(|()| Outcome::Done)
+}
+
+/// What can be rendered is printed even if some cannot, but no file is written then.
+async fn follow(args: &Args, backend: &Backend) -> Result<Outcome> {
+    let entry = args.source.for_following()?;
+    let (entry, channel) = args.mirrors.locate(&args.source.sources[0], entry, Service::Follow, backend)?;
+    let (manifests, faults) = calls::follow::follow(channel, backend, entry).await?;
+    if faults.is_empty() || args.output.is_none() {
+        write(args.output.as_deref(), &manifests, String::new())?;
     }
-    Ok(Outcome::Done)
+    Error::check(faults).map(|()| Outcome::Done)
+}
+
+/// `text` takes the place of the manifests' own, unless it is empty.
+fn write(to: Option<&Path>, manifests: &[Manifest], text: String) -> Result<()> {
+    let text = || if text.is_empty() { stream(manifests) } else { text };
+    match to {
+        None => output::raw(text().as_bytes()),
+        Some(directory) if directory.is_dir() => write_each(directory, manifests),
+        Some(file) => files::write(file, &text()),
+    }
 }
 
 fn write_each(directory: &Path, manifests: &[Manifest]) -> Result<()> {

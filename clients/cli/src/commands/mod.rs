@@ -6,6 +6,7 @@ mod build;
 mod completions;
 mod controller;
 mod destroy;
+mod diff;
 mod forget;
 mod get;
 mod graph;
@@ -85,6 +86,8 @@ pub enum Command {
     Build(Box<build::Args>),
     /// Show what apply would do, and write nothing; exit status 1 means that there are changes
     Plan(Box<plan::Args>),
+    /// Show what a change to a GitOps repository will do, with no cluster; exit status 1 means that there are changes
+    Diff(Box<diff::Args>),
     /// Write a source to the cluster in order, and prune what has left its set
     Apply(Box<apply::Args>),
     /// Delete the members of a set, and the set
@@ -128,6 +131,7 @@ impl Command {
         match self {
             Self::Build(args) => build::run(*args, backend).await,
             Self::Plan(args) => plan::run(*args, backend).await,
+            Self::Diff(args) => diff::run(*args, backend).await,
             Self::Get(args) => get::run(*args, backend).await,
             Self::Graph(args) => graph::run(*args, backend).await,
             Self::Apply(args) => apply::run(*args, backend).await,

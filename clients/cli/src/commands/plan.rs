@@ -69,8 +69,9 @@ pub struct Args {
     source: SourceArgs,
 }
 
+/// The notation of a plan or a diff.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub enum Format {
     /// For people
     Text,
     /// The protobuf JSON of the contract
@@ -89,12 +90,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
 
 impl Args {
     fn detail(&self) -> Detail {
-        match (self.brief, self.diff) {
-            (true, _) => Detail::Brief,
-            (_, true) => Detail::Diff,
-            _ if self.full => Detail::Fields,
-            _ => Detail::Fitting,
-        }
+        Detail::of_flags(self.brief, self.diff, self.full)
     }
 
     /// How the plans of several sets or clusters are shown.

@@ -44,14 +44,25 @@ impl Args {
 
     fn describe(&self) -> (&'static str, &'static [Service]) {
         match self.role {
-            Role::Build => ("capstan-build", &[Service::Build]),
-            Role::Plan => ("capstan-plan", &[Service::Plan]),
+            Role::Build => ("capstan-build", &[Service::Build, Service::Follow]),
+            Role::Plan => ("capstan-plan", &[Service::Plan, Service::Diff]),
             // The command line shows a plan before it applies, and has one endpoint for both.
-            Role::Apply => ("capstan-apply", &[Service::Apply, Service::History, Service::Plan, Service::Project]),
+            Role::Apply => {
+                ("capstan-apply", &[Service::Apply, Service::History, Service::Plan, Service::Diff, Service::Project])
+            }
             Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
             Role::All => (
                 "capstan-all",
-                &[Service::Build, Service::Plan, Service::Apply, Service::History, Service::Inspect, Service::Project],
+                &[
+                    Service::Build,
+                    Service::Follow,
+                    Service::Plan,
+                    Service::Diff,
+                    Service::Apply,
+                    Service::History,
+                    Service::Inspect,
+                    Service::Project,
+                ],
             ),
         }
     }
@@ -66,7 +77,10 @@ pub async fn run(args: &Args, flags: &Flags) -> Result<Outcome> {
     }
     let mut services = Services { settings: args.sources.settings()?, ..Services::local(flags) };
     services.contexts = Some(args.allow_context.clone());
-    for (service, endpoint) in [(Service::Build, &args.build_endpoint), (Service::Plan, &args.plan_endpoint)] {
+    let (build, plan) = (&args.build_endpoint, &args.plan_endpoint);
+    for (service, endpoint) in
+        [(Service::Build, build), (Service::Follow, build), (Service::Plan, plan), (Service::Diff, plan)]
+    {
         if let Some(endpoint) = endpoint {
             services.remote.push((service, capstan_client::connect(endpoint, &flags.credentials())?));
         }

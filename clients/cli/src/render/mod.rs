@@ -2,6 +2,7 @@
 
 pub mod cluster_tree;
 pub mod clusters;
+pub mod diff;
 pub mod faults;
 pub mod fleet;
 mod gathered;

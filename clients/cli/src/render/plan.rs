@@ -30,6 +30,18 @@ pub enum Detail {
     Diff,
 }
 
+impl Detail {
+    /// What `--brief`, `--diff` and `--full` ask for.
+    pub fn of_flags(brief: bool, diff: bool, full: bool) -> Self {
+        match (brief, diff) {
+            (true, _) => Self::Brief,
+            (_, true) => Self::Diff,
+            _ if full => Self::Fields,
+            _ => Self::Fitting,
+        }
+    }
+}
+
 /// The changes and the totals. Unchanged objects appear only if there is something to say about them.
 pub fn render(plan: &PlanResponse, detail: Detail) -> String {
     let detail = if detail == Detail::Fitting && is_large([plan]) { Detail::Folded } else { detail };
@@ -50,8 +62,12 @@ pub fn render_part(plan: &PlanResponse, detail: Detail, is_valid: bool) -> Strin
 
 /// Whether the new objects of these plans are to take a line each.
 pub fn is_large<'a>(plans: impl IntoIterator<Item = &'a PlanResponse>) -> bool {
-    let new = plans.into_iter().flat_map(|plan| &plan.changes).filter(|change| is_new(change));
-    new.flat_map(|change| change.diff.lines()).nth(LARGE).is_some()
+    is_too_long(plans.into_iter().flat_map(|plan| &plan.changes))
+}
+
+/// Likewise for some changes.
+pub fn is_too_long<'a>(changes: impl Iterator<Item = &'a Change>) -> bool {
+    changes.filter(|change| is_new(change)).flat_map(|change| change.diff.lines()).nth(LARGE).is_some()
 }
 
 /// The line that says so.
@@ -89,7 +105,8 @@ fn is_shown(change: &Change) -> bool {
     change.action() != Action::Unchanged || !change.warnings.is_empty() || !change.notes.is_empty()
 }
 
-fn is_new(change: &Change) -> bool {
+/// Whether it is shown as a whole new object.
+pub fn is_new(change: &Change) -> bool {
     change.action() == Action::Create && change.fields.is_empty()
 }
 
@@ -113,7 +130,8 @@ fn changes(plan: &PlanResponse, detail: Detail) -> String {
     out
 }
 
-fn write_change(out: &mut String, change: &Change, detail: Detail) -> Result {
+/// One change, and a blank line unless it is brief.
+pub fn write_change(out: &mut String, change: &Change, detail: Detail) -> Result {
     let (sign, verb, style) = match change.action() {
         Action::Create => ('+', "create", GREEN),
         Action::Update => ('~', "update", YELLOW),

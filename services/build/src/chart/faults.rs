@@ -4,7 +4,7 @@ use capstan_api::{Error, Fault, Reason};
 
 use crate::faults::place;
 
-pub(super) fn from_chart(error: capstan_helm::Error) -> Error {
+pub(crate) fn from_chart(error: capstan_helm::Error) -> Error {
     let reason = if error.is_limit { Reason::LimitExceeded } else { Reason::InvalidSource };
     let at = error.place;
     let column = if at.column > 0 { format!("column {}: ", at.column) } else { String::new() };

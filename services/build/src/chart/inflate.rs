@@ -9,6 +9,7 @@ use capstan_template::{Fresh, Machine, Templates, Value};
 
 use super::{
     faults::from_chart,
+    load,
     release::{self, Order},
     source::UNNAMED,
 };
@@ -27,8 +28,11 @@ pub(crate) fn pull(reader: &Reader<'_>, pull: &HelmPull) -> Result<PathBuf> {
         return Ok(known.clone());
     }
     let home = pull.config_home.as_deref().filter(|home| !reader.disk.is_confined() && !reader.disk.is_fetched(home));
-    let pulled =
-        reader.fetcher.chart_with(&ChartRef { repository: &pull.repository, name: &pull.name, range }, home)?;
+    let wanted = ChartRef { repository: &pull.repository, name: &pull.name, range };
+    if let Some(directory) = load::mounted(reader, &wanted)? {
+        return Ok(directory);
+    }
+    let pulled = reader.fetcher.chart_with(&wanted, home)?;
     let directory =
         reader.disk.add(Tree { label: "charts/".into(), ..archive::unpack(reader.session, &pulled.archive)? });
     Ok(reader.session.charts.seen.lock().pulled.entry(key).or_insert(directory).clone())

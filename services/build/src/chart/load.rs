@@ -15,7 +15,7 @@ use super::faults::from_chart;
 use crate::{
     faults::{from_scratch, hinted, in_file, invalid},
     fetch::repository::ChartRef,
-    read::{Reader, disk::Found},
+    read::{Reader, disk::Found, mount::SharedChart},
     session::limits,
 };
 
@@ -23,15 +23,27 @@ use crate::{
 const DEPTH: usize = 40;
 
 /// The chart in a real directory, which one build reads once, and a place for its digest.
-pub(super) fn chart(reader: &Reader<'_>, directory: &Path) -> Result<Arc<(Arc<Chart>, OnceLock<String>)>> {
+pub(super) fn chart(reader: &Reader<'_>, directory: &Path) -> Result<SharedChart> {
+    let load = || Ok(Arc::new((read(reader, directory, 0)?, OnceLock::new())));
+    if let Some(mount) = reader.disk.mount {
+        return mount.chart(directory, &load);
+    }
     let known = reader.session.charts.seen.lock().charts.get(directory).cloned();
     known.map_or_else(
         || {
-            let chart = Arc::new((read(reader, directory, 0)?, OnceLock::new()));
+            let chart = load()?;
             Ok(reader.session.charts.seen.lock().charts.entry(directory.into()).or_insert(chart).clone())
         },
         Ok,
     )
+}
+
+/// The directory that has the chart under its name, if a mount supplies it.
+pub(super) fn mounted(reader: &Reader<'_>, wanted: &ChartRef<'_>) -> Result<Option<PathBuf>> {
+    let Some(mount) = reader.disk.mount else { return Ok(None) };
+    let (tree, directory) = mount.pull(wanted)?;
+    reader.disk.add(tree);
+    Ok(Some(directory))
 }
 
 #[tracing::instrument(name = "load chart", skip_all)]
@@ -90,12 +102,17 @@ fn dependency(reader: &Reader<'_>, directory: &Path, wanted: &Dependency, depth:
         _ if wanted.repository.is_empty() => {
             return Err(Error::new(Reason::NotFound, "it is not in charts/, and has no repository"));
         }
-        Some(_) if depth == 8 => return Err(invalid("charts depend on each other in a circle")),
+        _ if depth == 8 => return Err(invalid("charts depend on each other in a circle")),
         Some(path) => read(reader, &reader.disk.find(directory, Path::new(path))?.path, depth + 1)?,
         None => {
             let wanted = ChartRef { repository: &wanted.repository, name: &wanted.name, range: &wanted.version };
-            parse(reader, &capstan_helm::unpack(&reader.fetcher.chart(&wanted)?.archive).map_err(from_chart)?, &[])
-                .map_err(from_chart)?
+            match mounted(reader, &wanted)? {
+                Some(around) => read(reader, &reader.disk.find(&around, Path::new(wanted.name))?.path, depth + 1)?,
+                None => {
+                    let files = capstan_helm::unpack(&reader.fetcher.chart(&wanted)?.archive).map_err(from_chart)?;
+                    parse(reader, &files, &[]).map_err(from_chart)?
+                }
+            }
         }
     };
     if chart.metadata.name == wanted.name {

@@ -5,11 +5,11 @@
 
 mod adopt;
 mod cluster;
-mod faults;
+pub(crate) mod faults;
 pub(crate) mod inflate;
 pub(crate) mod keep;
 mod load;
 mod release;
 pub(crate) mod source;
 mod survey;
-mod values;
+pub(crate) mod values;

@@ -175,6 +175,7 @@ struct Answers<'a, 'b> {
 impl Answers<'_, '_> {
     fn find(&mut self, lookup: &Lookup) -> Result<Option<Value>> {
         self.has_looked = true;
+        self.reader.disk.mount.inspect(|mount| mount.note_lookup());
         let Some(place) = self.place else { return Ok(None) };
         // A chart that keeps its own passwords makes new ones only when it finds none.
         if to_regenerate(self.reader)?.regenerates(&lookup.kind, &lookup.name) {
@@ -193,7 +194,8 @@ impl Answers<'_, '_> {
 
 impl Host for Answers<'_, '_> {
     fn generate(&mut self, recipe: &Recipe, site: CallSite) -> capstan_template::Result<Str> {
-        self.drawer.draw(recipe, site)
+        let stand_in = self.reader.disk.mount.and_then(|mount| mount.stand_in(recipe));
+        stand_in.unwrap_or_else(|| self.drawer.draw(recipe, site))
     }
 
     fn lookup(&mut self, lookup: &Lookup) -> capstan_template::Result<Option<Value>> {

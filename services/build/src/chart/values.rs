@@ -61,14 +61,19 @@ fn from_object(reader: &Reader<'_>, object: &ValuesObject, is_yaml: bool) -> Res
     };
     let name = format!("{kind} {namespace}/{name}:{key}");
     if kind == "Secret" {
-        let mut secrets = Vec::new();
-        match capstan_yaml::parse(&text, Dialect::Kubectl, &Limits::default()) {
-            Ok(documents) if is_yaml => documents.iter().for_each(|document| leaves(document, &mut secrets)),
-            _ => secrets.push(text.clone()),
-        }
-        reader.vault.secrets.add_file(&name, text.as_bytes(), secrets);
+        reader.vault.secrets.add_file(&name, text.as_bytes(), leaves_of(&text, is_yaml));
     }
     Ok(Some((name, text.into())))
+}
+
+/// The values in a Secret's `text`, which is one value unless it `is_yaml`.
+pub(crate) fn leaves_of(text: &str, is_yaml: bool) -> Vec<String> {
+    let mut found = Vec::new();
+    match capstan_yaml::parse(text, Dialect::Kubectl, &Limits::default()) {
+        Ok(documents) if is_yaml => documents.iter().for_each(|document| leaves(document, &mut found)),
+        _ => found.push(text.into()),
+    }
+    found
 }
 
 fn leaves(node: &Node, found: &mut Vec<String>) {

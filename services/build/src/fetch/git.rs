@@ -28,7 +28,7 @@ use crate::{
 const LONGEST_RUN: Duration = Duration::from_secs(3600);
 
 /// Variables with which an outer git, such as one that runs a hook, would point ours at its own repository.
-const REPOSITORY_VARIABLES: &[&str] =
+pub(crate) const REPOSITORY_VARIABLES: &[&str] =
     &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
 
 /// A commit, as `git cat-file --batch` prints it.

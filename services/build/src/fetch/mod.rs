@@ -6,7 +6,7 @@ mod blobs;
 pub(crate) mod cache;
 mod checkout;
 mod docker;
-mod git;
+pub(crate) mod git;
 pub(crate) mod helm_config;
 mod http;
 mod index;
@@ -19,7 +19,7 @@ pub(crate) mod repository;
 mod ssh;
 pub(crate) mod tree;
 pub(crate) mod verify;
-mod versions;
+pub(crate) mod versions;
 
 use std::{path::Path, sync::OnceLock};
 
@@ -55,10 +55,16 @@ fn is_http(text: &str) -> bool {
 }
 
 /// Whether a URL that can be read as a repository's cannot also mean a file over HTTP.
-fn is_surely_git(url: &str) -> bool {
+pub(crate) fn is_surely_git(url: &str) -> bool {
     let path = url.split('?').next().unwrap_or_default().split_once("://").unwrap_or_default().1;
     let marked = path.contains("//") || path.split('/').skip(1).any(|step| step == "_git" || step.ends_with(".git"));
     !is_http(url) || (marked && !names_file(url))
+}
+
+/// Fails if `url` cannot be a file's.
+pub(crate) fn refuse_repository(url: &str) -> Result<()> {
+    let is_git = GitUrl::parse(url).is_some() && is_surely_git(url);
+    if is_git { Err(invalid("this is a git repository, and a file is needed")) } else { Ok(()) }
 }
 
 fn names_file(url: &str) -> bool {
@@ -241,9 +247,7 @@ impl<'a> Fetcher<'a> {
     /// Downloads a file that a kustomization names.
     #[tracing::instrument(name = "download", skip_all, fields(url = %redact_urls(url)))]
     pub fn download(&self, url: &str) -> Result<Vec<u8>> {
-        if GitUrl::parse(url).is_some() && is_surely_git(url) {
-            return Err(invalid("this is a git repository, and a file is needed"));
-        }
+        refuse_repository(url)?;
         // What is refused is tried as a repository next, and then counts as that.
         self.get(url)?.body().inspect(|_| self.session.reads.note(|| Read::Other))
     }

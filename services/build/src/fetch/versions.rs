@@ -35,14 +35,14 @@ fn newest<'a, T>(known: impl Iterator<Item = &'a T>, text: impl Fn(&T) -> &str, 
 }
 
 /// The version of the chart `name` that is `range` itself, or else the newest that is in it.
-pub(super) fn newest_chart<'a, T>(known: &'a [T], text: impl Fn(&T) -> &str, range: &str, name: &str) -> Result<&'a T> {
+pub(crate) fn newest_chart<'a, T>(known: &'a [T], text: impl Fn(&T) -> &str, range: &str, name: &str) -> Result<&'a T> {
     let newest = newest(known.iter(), &text, range)?;
     let missing = || Error::new(Reason::NotFound, format!("the repository has no chart {name} {range}").trim_end());
     known.iter().find(|each| !range.is_empty() && text(each) == range).or(newest).ok_or_else(missing)
 }
 
 /// The newest tag in `range`. Only one with three numbers counts: `v2` is moved about, and `20260101` is a date.
-pub(super) fn newest_tag<'a, T>(known: &'a [T], text: impl Fn(&T) -> &str, range: &str) -> Result<&'a T> {
+pub(crate) fn newest_tag<'a, T>(known: &'a [T], text: impl Fn(&T) -> &str, range: &str) -> Result<&'a T> {
     let is_whole = |each: &&T| text(each).split(['-', '+']).next().is_some_and(|core| core.split('.').count() == 3);
     newest(known.iter().filter(is_whole), &text, range)?.ok_or_else(|| {
         let hint = "tags count if they are like 1.2.3 or v1.2.3, and prereleases only for a range such as >=1.0.0-0";

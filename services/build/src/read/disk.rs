@@ -12,6 +12,7 @@ use capstan_api::{Error, Reason, Result};
 use capstan_kustomize::FileKind;
 use parking_lot::Mutex;
 
+use super::mount::{MOUNTED, Mount};
 use crate::{
     faults::{from_io, invalid},
     fetch::tree::Tree,
@@ -49,6 +50,8 @@ pub(crate) struct Disk<'a> {
     /// Set when the files under `base` are the server's, to which the caller needs a right.
     served: bool,
     trees: Mutex<Vec<Tree>>,
+    /// Supplies the trees that are mounted, and every remote source.
+    pub mount: Option<&'a dyn Mount>,
 }
 
 impl<'a> Disk<'a> {
@@ -60,7 +63,15 @@ impl<'a> Disk<'a> {
             Home::Tree(tree) => (tree.top.clone(), vec![tree]),
             Home::Nowhere => ("/".into(), Vec::new()),
         };
-        Self { session, base, confined, served, trees: Mutex::new(trees) }
+        Self { session, base, confined, served, trees: Mutex::new(trees), mount: None }
+    }
+
+    pub fn through(self, mount: &'a dyn Mount) -> Self {
+        Self { mount: Some(mount), ..self }
+    }
+
+    fn mount_of(&self, path: &Path) -> Option<&dyn Mount> {
+        self.mount.filter(|_| path.as_os_str().as_encoded_bytes().starts_with(MOUNTED.as_bytes()))
     }
 
     /// Whether there are files that this source may not read.
@@ -152,6 +163,9 @@ impl<'a> Disk<'a> {
             return Ok(Some(FileKind::Directory));
         }
         self.permit(path)?;
+        if let Some(mount) = self.mount_of(path) {
+            return mount.probe(path);
+        }
         self.session.reads.look(Look::Type, path);
         let kind = match fs::symlink_metadata(path).map_err(from_io) {
             Err(error) if error.reason() == Reason::NotFound => return Ok(None),
@@ -188,6 +202,9 @@ impl<'a> Disk<'a> {
     /// Reads a real file.
     pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
         self.permit(path)?;
+        if let Some(mount) = self.mount_of(path) {
+            return mount.read(path).and_then(|bytes| self.session.admit(bytes.len() as u64).map(|()| bytes));
+        }
         self.session.reads.look(Look::Content, path);
         let file = fs::File::open(path).map_err(from_io)?;
         let size = file.metadata().map_err(from_io)?.len();
@@ -206,6 +223,13 @@ impl<'a> Disk<'a> {
     pub fn list_typed(&self, directory: &Path) -> Result<Vec<(Found, bool)>> {
         self.session.proceed()?;
         self.permit(directory)?;
+        if let Some(mount) = self.mount_of(directory) {
+            let entry = |(name, kind)| {
+                let found = Found { path: directory.join(name), is_directory: matches!(kind, FileKind::Directory) };
+                (found, !matches!(kind, FileKind::Link(_)))
+            };
+            return Ok(mount.list(directory)?.into_iter().map(entry).collect());
+        }
         self.session.reads.look(Look::Entries, directory);
         let mut entries = Vec::new();
         for entry in fs::read_dir(directory).map_err(from_io)? {

@@ -2,6 +2,7 @@
 
 pub(crate) mod disk;
 pub(crate) mod ignore;
+pub(crate) mod mount;
 pub(crate) mod plain;
 pub(crate) mod scan;
 

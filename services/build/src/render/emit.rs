@@ -38,7 +38,7 @@ pub(crate) fn manifests(session: &Session, objects: &[Object], json: bool) -> Re
     Ok(shares.into_iter().flatten().collect())
 }
 
-fn manifest(object: &Object, json: bool, output: &Budget) -> Result<Manifest> {
+pub(crate) fn manifest(object: &Object, json: bool, output: &Budget) -> Result<Manifest> {
     let text = if json { object.node.to_json() } else { object.node.to_yaml() };
     // The way to a field under a masked one may have a secret key in it.
     let is_covered = |field: &str| field.match_indices('/').any(|(end, _)| object.sensitive.contains(&field[..end]));

@@ -205,13 +205,18 @@ impl Host for Hosting<'_, '_> {
     fn download(&self, url: &str) -> Result<Vec<u8>, HostError> {
         // The engine knows a download by its address without the query.
         let name = redact_urls(url.split_once('?').map_or(url, |(address, _)| address));
-        self.traced(|reader| self.open(name.into_owned(), reader.fetcher.download(url)?))
+        self.traced(|Reader { disk, fetcher, .. }| {
+            self.open(name.into_owned(), disk.mount.map_or_else(|| fetcher.download(url), |it| it.download(url))?)
+        })
     }
 
     fn checkout(&self, repository: &GitUrl) -> Result<PathBuf, HostError> {
         let whole = GitUrl { subdirectory: String::new(), ..repository.clone() };
         let checkout = self.checkouts.lock().entry(whole).or_default().clone();
-        self.traced(|reader| checkout.get_or_init(|| Ok(reader.disk.add(reader.fetcher.checkout(repository)?))).clone())
+        self.traced(|Reader { disk, fetcher, .. }| {
+            let tree = || disk.mount.map_or_else(|| fetcher.checkout(repository), |mount| mount.checkout(repository));
+            checkout.get_or_init(|| Ok(disk.add(tree()?))).clone()
+        })
     }
 
     fn helm_pull(&self, pull: &HelmPull) -> Result<PathBuf, HostError> {

@@ -9,6 +9,9 @@ const MIB: u64 = 1 << 20;
 /// The largest file, stream or download.
 pub const MAX_FILE_BYTES: u64 = 64 * MIB;
 
+/// Trees are walked recursively, as deep as the limit on nesting.
+pub(crate) const STACK_BYTES: usize = 16 << 20;
+
 /// A bound, with the words that say what it counts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limit {
@@ -32,6 +35,10 @@ pub(crate) const OBJECT_BYTES: Limit = Limit { most: 4_000_000, unit: "bytes in 
 pub(crate) const OUTPUT_BYTES: Limit = Limit { most: 128 * MIB, unit: "bytes of output from one build" };
 
 impl Limit {
+    pub const fn new(most: u64, unit: &'static str) -> Self {
+        Self { most, unit }
+    }
+
     pub fn check(self, amount: u64) -> Result<()> {
         if amount <= self.most { Ok(()) } else { Err(self.exceeded()) }
     }

@@ -64,7 +64,10 @@ pub(crate) struct Head {
 
 impl Session {
     pub fn new(settings: Arc<Settings>, connector: Connector, call: Call, deployable: bool) -> Self {
-        let waiter = Waiter::new();
+        Self::waiting_by(Waiter::new(), settings, connector, call, deployable)
+    }
+
+    fn waiting_by(waiter: Waiter, settings: Arc<Settings>, connector: Connector, call: Call, deployable: bool) -> Self {
         Self {
             rights: Rights::new(connector, call, settings.local, waiter.clone()),
             settings,
@@ -81,6 +84,12 @@ impl Session {
             bytes: Budget::new(limits::READ_BYTES),
             files: Budget::new(limits::READ_FILES),
         }
+    }
+
+    /// Another build for the same caller, with limits of its own. It ends when this one does, and any thread can make it.
+    pub fn sibling(&self, settings: Arc<Settings>) -> Self {
+        let (connector, call) = (self.rights.connector.clone(), self.rights.call().clone());
+        Self { since: self.since, ..Self::waiting_by(self.waiter.clone(), settings, connector, call, self.deployable) }
     }
 
     /// What `ask` gives, unless another build has asked the same question lately enough for this one.

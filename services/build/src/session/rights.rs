@@ -23,7 +23,7 @@ type Data = BTreeMap<String, String>;
 
 /// The cluster as the caller sees it, which most builds never need, and the answers that it gave in this call.
 pub(crate) struct Rights {
-    connector: Connector,
+    pub(super) connector: Connector,
     call: Call,
     /// Whether this process serves only the person who started it.
     local: bool,

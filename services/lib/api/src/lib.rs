@@ -11,6 +11,7 @@
 mod blocking;
 mod call;
 mod channel;
+pub mod differences;
 mod display;
 mod error;
 mod escape;

@@ -6,7 +6,7 @@ use std::{ops::RangeInclusive, str::Chars};
 const MOST_CHOICES: usize = 1024;
 
 /// Any of several patterns.
-pub(crate) struct Glob(Vec<Vec<Token>>);
+pub struct Glob(Vec<Vec<Token>>);
 
 #[derive(Clone)]
 enum Token {
@@ -33,6 +33,7 @@ impl Glob {
         self.0.iter().map(Vec::len).sum()
     }
 
+    /// Whether it matches the whole of `name`.
     pub fn matches(&self, name: &str) -> bool {
         self.0.iter().any(|tokens| matches(tokens, name))
     }

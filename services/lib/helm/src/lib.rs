@@ -34,6 +34,7 @@ mod values;
 
 pub use chart::{CHART_BYTES, Chart, Dependency, File, Ignore, Metadata, unpack};
 pub use error::{Error, Result};
-pub use functions::LIBRARY;
+pub use functions::{FUNCTIONS, LIBRARY};
+pub use glob::Glob;
 pub use render::{Capabilities, Document, Instance, Release, Rendered};
 pub use values::{Assignment, Values};

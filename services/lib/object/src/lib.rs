@@ -7,10 +7,12 @@
 //!   its kind's [`defaults`], and [`redact`] keeps secret values out of all that is shown, such as by [`compare`].
 //! - [`references()`] finds what an object names, [`graph`] orders objects, and [`health`] says when one is ready.
 //! - A [`Write`] is a desired object with the [`Instruction`] for it, and [`loss`] says what a delete or an update loses.
+//! - [`delivery`] says what Flux and Argo CD would do with an object.
 
 pub mod compare;
 mod contract;
 pub mod defaults;
+pub mod delivery;
 mod desired;
 pub mod diff;
 mod directives;

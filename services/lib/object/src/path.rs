@@ -30,7 +30,7 @@ pub(crate) fn key_text(value: &Value) -> Cow<'_, str> {
 
 impl Segment {
     /// The segment that names `item` by these key fields.
-    pub(crate) fn keyed(item: &Value, keys: &[impl AsRef<str>]) -> Self {
+    pub fn keyed(item: &Value, keys: &[impl AsRef<str>]) -> Self {
         let pair = |key: &str| Some((key.to_owned(), key_text(item.get(key)?).into_owned()));
         Self::Item(keys.iter().filter_map(|key| pair(key.as_ref())).collect())
     }

@@ -33,6 +33,26 @@ fn reduced(mut number: i128, base: i128, most: usize) -> (i128, usize) {
     (number, times)
 }
 
+/// The number and the suffix of a quantity that has no sign, in billionths.
+fn nanos(number: &str, suffix: &str) -> Option<i128> {
+    let place = |units: &[&str]| units.iter().position(|unit| *unit == suffix);
+    match (place(&DECIMAL), place(&BINARY)) {
+        (Some(power), _) => scaled(number, 1, 3 * power as i32),
+        (_, Some(power)) => scaled(number, 1 << (10 * power), 9),
+        _ => scaled(number, 1, suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.checked_add(9)?),
+    }
+}
+
+/// Whether both are quantities, and the first is the smaller.
+pub fn is_less(first: &Value, second: &Value) -> bool {
+    let [first, second] = [first, second].map(|quantity| {
+        let text = key_text(quantity);
+        let (number, suffix) = split_number(&text);
+        nanos(number, suffix)
+    });
+    first.zip(second).is_some_and(|(first, second)| first < second)
+}
+
 /// A quantity as the server stores it: `1000m` as `1`, and `1.5Gi` as `1536Mi`.
 pub(crate) fn canonical(quantity: &Value) -> Option<String> {
     let text = key_text(quantity);
@@ -40,11 +60,7 @@ pub(crate) fn canonical(quantity: &Value) -> Option<String> {
     let (number, suffix) = split_number(text);
     let place = |units: &[&str]| units.iter().position(|unit| *unit == suffix);
     let (decimal, binary) = (place(&DECIMAL), place(&BINARY).filter(|power| *power > 0));
-    let nanos = match (decimal, binary) {
-        (Some(power), _) => scaled(number, 1, 3 * power as i32)?,
-        (_, Some(power)) => scaled(number, 1 << (10 * power), 9)?,
-        _ => scaled(number, 1, suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.checked_add(9)?)?,
-    };
+    let nanos = nanos(number, suffix)?;
     if nanos == 0 {
         return Some("0".into());
     }

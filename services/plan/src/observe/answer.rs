@@ -56,7 +56,7 @@ impl Answerer {
                 answers.inventories.put(set, inventory.ok().map(Option::unwrap_or_default));
             }
             Read::Schema(resource) => {
-                let document = self.documents.get(resource.api_version(), self.document(&resource)).await;
+                let document = self.documents.get(resource.api_version(), document(cluster, &resource)).await;
                 let model = document.and_then(|document| document.model(&resource.group, &resource.kind));
                 answers.schemas.put(resource, model);
             }
@@ -75,17 +75,6 @@ impl Answerer {
                 answers.may_delete.put(collection, allowed.unwrap_or(false));
             }
         }
-    }
-
-    async fn document(&self, resource: &Resource) -> Option<Arc<Document>> {
-        let collection = resource.path("", "");
-        let (version, _) = collection.rsplit_once('/')?;
-        let path = format!("/openapi/v3{version}");
-        let read = async {
-            let response = self.cluster.send(Request::get(&path)).await.ok()?;
-            Some(Arc::new(blocking(move || response.json::<Document>()).await.ok()?.ok()?))
-        };
-        self.cluster.recent(&path, read).await
     }
 
     async fn metadata(&self, Collection { resource, namespace, .. }: &Collection) -> Listed<Metadata> {
@@ -160,4 +149,16 @@ impl<'de> Deserialize<'de> for Partial {
         );
         Ok(Self(Metadata::of(&Value::from_iter([("metadata", rest)]))))
     }
+}
+
+/// What the server publishes about the API version of `resource`.
+pub async fn document(cluster: &Cluster, resource: &Resource) -> Option<Arc<Document>> {
+    let collection = resource.path("", "");
+    let (version, _) = collection.rsplit_once('/')?;
+    let path = format!("/openapi/v3{version}");
+    let read = async {
+        let response = cluster.send(Request::get(&path)).await.ok()?;
+        Some(Arc::new(blocking(move || response.json::<Document>()).await.ok()?.ok()?))
+    };
+    cluster.recent(&path, read).await
 }

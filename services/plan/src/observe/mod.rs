@@ -7,5 +7,5 @@ pub mod namespaces;
 mod rounds;
 pub mod survey;
 
-pub use answer::Retries;
+pub use answer::{Retries, document};
 pub use rounds::Observer;

@@ -26,13 +26,12 @@ impl Hashes {
             None => snapshot.live.found(id).is_some_and(|live| Secrecy::of([&live.parse()]).is_empty()),
         };
         let known = snapshot.objects.ids().chain(snapshot.inventory.members.keys());
-        Self {
-            public: known
-                .filter(is_generated)
-                .filter(is_public)
-                .filter_map(|id| Some(id.name.rsplit_once('-')?.1.into()))
-                .collect(),
-        }
+        Self::but(known.filter(is_generated).filter(is_public).map(|id| id.name.as_str()))
+    }
+
+    /// All but those of these names.
+    pub fn but<'a>(public: impl Iterator<Item = &'a str>) -> Self {
+        Self { public: public.filter_map(|name| Some(name.rsplit_once('-')?.1.into())).collect() }
     }
 
     pub fn mask(&self, text: &str) -> String {

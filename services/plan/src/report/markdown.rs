@@ -54,23 +54,35 @@ fn report(summary: &Summary, changes: &[Change], faults: &[Fault]) -> String {
     let ranked: Vec<_> = ranked.collect();
     section(&mut out, "\n| Action | Object | Why |\n|---|---|---|\n", ranked.iter().map(|change| row(change)));
 
-    let folded: Vec<_> = ranked.iter().filter(|change| !change.diff.is_empty()).collect();
-    for (done, change) in folded.iter().enumerate() {
-        let room = (MAX_BYTES - RESERVE).saturating_sub(out.len());
-        let block = details(change, (room / (folded.len() - done)).max(MIN_DIFF_BYTES));
-        if block.len() > room {
-            out += &format!(
-                "\n{} more diffs do not fit in a comment. `capstan plan` shows them all.\n",
-                folded.len() - done
-            );
-            break;
-        }
-        out += &block;
-    }
+    let blocks = ranked.iter().filter(|change| !change.diff.is_empty());
+    let blocks = blocks.map(|change| (format!("{} {}", action(change), object(change)), details(change)));
+    folded(&mut out, blocks.collect(), "capstan plan");
     out
 }
 
-fn section(out: &mut String, heading: &str, lines: impl ExactSizeIterator<Item = String>) {
+/// Adds as many blocks as fit, each a title in HTML and the lines of a diff. `command` shows the others.
+pub fn folded(out: &mut String, blocks: Vec<(String, String)>, command: &str) {
+    let total = blocks.len();
+    for (done, (title, mut text)) in blocks.into_iter().enumerate() {
+        let room = (MAX_BYTES - RESERVE).saturating_sub(out.len());
+        let share = (room / (total - done)).max(MIN_DIFF_BYTES).saturating_sub(RESERVE + title.len());
+        if text.len() > share {
+            text.truncate(text.floor_char_boundary(share));
+            text += "\n# The rest is cut.\n";
+        }
+        // A block ends only at a fence that is at least as long as its first.
+        let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
+        let block = format!("\n<details><summary>{title}</summary>\n\n{fence}diff\n{text}{fence}\n\n</details>\n");
+        if block.len() > room {
+            return *out +=
+                &format!("\n{} more diffs do not fit in a comment. `{command}` shows them all.\n", total - done);
+        }
+        *out += &block;
+    }
+}
+
+/// Adds `lines` under `heading`, as far as a section's room goes.
+pub fn section(out: &mut String, heading: &str, lines: impl ExactSizeIterator<Item = String>) {
     let (total, end) = (lines.len(), out.len() + MAX_SECTION_BYTES);
     for (done, line) in lines.enumerate() {
         *out += if done == 0 { heading } else { "" };
@@ -82,7 +94,7 @@ fn section(out: &mut String, heading: &str, lines: impl ExactSizeIterator<Item =
 }
 
 /// `HOOK_PHASE_ON_FAILURE` as `on failure`.
-fn word(constant: &str) -> String {
+pub fn word(constant: &str) -> String {
     constant.trim_start_matches("ACTION_").trim_start_matches("HOOK_PHASE_").to_lowercase().replace('_', " ")
 }
 
@@ -107,7 +119,7 @@ fn row(change: &Change) -> String {
     format!("| {} | {} | {} |\n", action(change), object(change), code(&change.reason))
 }
 
-fn details(change: &Change, room: usize) -> String {
+fn details(change: &Change) -> String {
     let conflicts =
         change.conflicts.iter().map(|conflict| format!("{} is owned by {}", conflict.path, conflict.manager));
     let taken = change.takes_with_it.iter().map(|object| format!("takes {object} with it"));
@@ -116,24 +128,12 @@ fn details(change: &Change, room: usize) -> String {
         .iter()
         .filter_map(|field| Some(format!("drops {} of {}", field.path, field.object.as_ref()?)));
     let remarks = change.warnings.iter().chain(&change.notes).cloned().chain(conflicts).chain(taken).chain(lost);
-    let mut text: String = remarks.map(|remark| format!("# {}\n", remark.replace(char::is_control, " "))).collect();
-    text += &change.diff;
-    let room = room.saturating_sub(RESERVE + object(change).len());
-    if text.len() > room {
-        text.truncate(text.floor_char_boundary(room));
-        text += "\n# The rest is cut.\n";
-    }
-    // A block ends only at a fence that is at least as long as its first.
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or_default().max(2) + 1);
-    format!(
-        "\n<details><summary>{} {}</summary>\n\n{fence}diff\n{text}{fence}\n\n</details>\n",
-        action(change),
-        object(change)
-    )
+    let text: String = remarks.map(|remark| format!("# {}\n", remark.replace(char::is_control, " "))).collect();
+    text + &change.diff
 }
 
 /// Other people's text on one line, with every sign that means something to Markdown or HTML as a number.
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let escape = |c: char| match c {
         _ if c.is_control() => " ".into(),
         _ if c.is_ascii_punctuation() && !"-./,=".contains(c) => format!("&#{};", c as u32),

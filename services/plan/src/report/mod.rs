@@ -3,12 +3,12 @@
 mod description;
 mod faults;
 mod generations;
-mod hashes;
+pub mod hashes;
 mod machines;
 pub mod markdown;
 mod outcome;
 pub mod provisions;
-mod restarts;
+pub mod restarts;
 pub mod roles;
 mod rollback;
 pub mod saved;

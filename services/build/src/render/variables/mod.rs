@@ -34,8 +34,14 @@ impl Variables {
             }
         }))?;
         let inline = source.variables.iter().map(|(name, value)| (name.clone(), value.clone(), false));
+        let all = Self::new(referenced.into_iter().flatten().chain(inline), source.lenient_variables, secrets)?;
+        Ok(Some(all).filter(|all| !all.0.variables.is_empty()))
+    }
+
+    /// Of names and values, each with whether it is a Secret's. A later one wins.
+    pub fn new(given: impl Iterator<Item = (String, String, bool)>, lenient: bool, secrets: &Secrets) -> Result<Self> {
         let mut variables = HashMap::new();
-        for (name, value, secret) in referenced.into_iter().flatten().chain(inline) {
+        for (name, value, secret) in given {
             if name.starts_with(|c: char| c.is_ascii_digit())
                 || name.is_empty()
                 || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -54,7 +60,7 @@ impl Variables {
                 .filter(|variable| variable.secrecy == Secrecy::Secret)
                 .map(|variable| variable.value.clone()),
         );
-        Ok((!variables.is_empty()).then_some(Self(Scope { variables, lenient: source.lenient_variables })))
+        Ok(Self(Scope { variables, lenient }))
     }
 
     /// A variable that is the whole of a value in a Secret is masked wherever else it goes.

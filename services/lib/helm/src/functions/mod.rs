@@ -5,5 +5,5 @@ mod table;
 mod toml;
 pub(crate) mod yaml;
 
-pub use table::LIBRARY;
 pub(crate) use table::without_missing;
+pub use table::{FUNCTIONS, LIBRARY};

@@ -10,9 +10,10 @@ use capstan_template::{
 use super::{pretty, toml, yaml};
 
 /// Every function that a chart may call.
-pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::new(&[TABLE]));
+pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::new(&[FUNCTIONS]));
 
-const TABLE: &[Function] = &[
+/// Those that Helm adds to Sprig's.
+pub const FUNCTIONS: &[Function] = &[
     function("include", "sa", |m, a| m.render(a[0].text(), &a[1]).map(Value::from)),
     function("tpl", "sa", |m, a| m.render_text(a[0].text(), &a[1]).map(|text| without_missing(text).into())),
     function("required", "sa", |_, a| match &a[1] {

@@ -18,6 +18,12 @@ pub struct GitUrl {
 }
 
 impl GitUrl {
+    /// The top of `repository`, at `HEAD`.
+    pub fn whole(repository: &str) -> Self {
+        let (repository, subdirectory) = (repository.into(), String::new());
+        Self { repository, reference: None, subdirectory, submodules: true, timeout: Duration::from_secs(300) }
+    }
+
     /// Reads `text` as kustomize does. `None` means that it is a local path, or no valid URL.
     pub fn parse(text: &str) -> Option<Self> {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
