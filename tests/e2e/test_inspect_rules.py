@@ -257,6 +257,7 @@ def test_a_condition_counts_only_for_its_own_generation(prod, verdict, condition
         ("KubeadmControlPlane", {"Available": "Unknown/InspectionFailed"}),
         ("MachineDeployment", {"MachinesReady": "Unknown/InternalError"}),
         ("Machine", {"EtcdMemberHealthy": "Unknown/InspectionFailed", "Ready": "Unknown", "Available": "False"}),
+        ("Machine", {"Ready": "Unknown", "Available": "False"}),
     ],
 )
 def test_what_a_controller_retries_counts_once_it_has_lasted(prod, verdict, kind, conditions):
@@ -265,6 +266,16 @@ def test_what_a_controller_retries_counts_once_it_has_lasted(prod, verdict, kind
     assert verdict() == f"progressing {kind}/{obj['metadata']['name']}"
     set_conditions(obj, LATELY, **conditions)
     assert verdict() == f"degraded {kind}/{obj['metadata']['name']}"
+
+
+def test_an_old_error_does_not_count_where_the_new_condition_is_unknown(prod, verdict):
+    machine = prod.get("Machine", "cp-0")
+    set_conditions(
+        machine, just_now(), EtcdMemberHealthy="Unknown/InspectionFailed", Ready="Unknown", Available="False"
+    )
+    old = {"type": "EtcdMemberHealthy", "status": "False", "severity": "Error", "reason": "EtcdMemberUnhealthy"}
+    machine["status"]["deprecated"] = {"v1beta1": {"conditions": [old]}}
+    assert verdict() == "progressing Machine/prod-cp-0"
 
 
 def test_a_control_plane_may_be_unavailable_while_a_member_joins(prod, verdict):

@@ -62,7 +62,9 @@ pub(crate) fn of(object: &Object, kind: Option<Kind>, off: &[&Condition]) -> Opt
         reason if ERRORS.contains(&reason) => Some(once_it_lasts(object, condition)),
         _ => at_once(ALARMS.contains(&condition.r#type.as_str()) && condition.status != "Unknown" && !requested),
     };
-    let error = at_once(object.legacy_conditions.iter().any(|condition| condition.severity() == "Error"));
+    // An old condition calls it an error where its new twin says that the controller could not look.
+    let is_unknown = |old: &Condition| find(&object.conditions, &old.r#type).is_some_and(|new| new.status == "Unknown");
+    let error = at_once(object.legacy_conditions.iter().any(|old| old.severity() == "Error" && !is_unknown(old)));
     let by_kind = match kind {
         Some(Kind::Machine) if requested => None,
         Some(Kind::Machine) => error.or_else(|| of_machine(object, off)),
@@ -144,5 +146,8 @@ fn of_machine(machine: &Object, off: &[&Condition]) -> Option<Onset> {
         return None;
     }
     let unseen = first.status == "Unknown" && UNSEEN.contains(&first.reason());
-    Some(if unseen { Onset::after(first.last_transition_time, RETRY_SECONDS) } else { Onset::AT_ONCE })
+    // Another controller clears the cause, and the summaries follow.
+    let is_unready = find(&machine.conditions, "Ready").is_some_and(|ready| ready.status == "False");
+    let recovering = !is_unready && off.iter().copied().all(is_summary);
+    Some(if unseen || recovering { Onset::after(first.last_transition_time, RETRY_SECONDS) } else { Onset::AT_ONCE })
 }
