@@ -121,6 +121,12 @@ spec:
                   - current
                   type: object
                 type: array
+              historyLimit:
+                description: How many revisions the set's history keeps. At first
+                  ten.
+                maximum: 100
+                minimum: 0
+                type: integer
               ignore:
                 description: Fields of existing objects to leave alone.
                 items:
@@ -163,8 +169,78 @@ spec:
                 description: The namespace of objects that name none. An object that
                   names another is an error.
                 type: string
+              notify:
+                description: Who is told how the rounds end.
+                items:
+                  properties:
+                    apiUrl:
+                      description: The root of their REST API. By default it follows
+                        from the repository's host.
+                      type: string
+                    channel:
+                      description: The Slack channel that a bot's token posts to.
+                      type: string
+                    events:
+                      description: What Slack or a webhook is told of. By default
+                        all.
+                      items:
+                        enum:
+                        - Failure
+                        - Recovery
+                        - AwaitingApproval
+                        type: string
+                      type: array
+                    repository:
+                      description: The URL of the repository at GitHub or GitLab.
+                        By default that of the source.
+                      type: string
+                    secretRef:
+                      description: Its key address holds the URL of a webhook, and
+                        its key token what signs or authorizes.
+                      properties:
+                        name:
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type:
+                      description: Slack and Webhook get messages. GitHub and GitLab
+                        get a status for each commit.
+                      enum:
+                      - Slack
+                      - Webhook
+                      - GitHub
+                      - GitLab
+                      type: string
+                  required:
+                  - secretRef
+                  - type
+                  type: object
+                maxItems: 10
+                type: array
+              receiver:
+                description: Lets a push start a round.
+                properties:
+                  secretRef:
+                    description: Its key token holds what a push is signed with, or
+                      shows. Pushes go to /push/NAMESPACE/NAME of this Secret.
+                    properties:
+                      name:
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
               recreate:
                 description: Replace an object to change an immutable field.
+                type: boolean
+              rollbackOnFailure:
+                description: Put back the last good revision if an apply fails after
+                  it has written. It implies wait.
                 type: boolean
               selector:
                 description: A label selector that narrows the source and pruning.
@@ -320,6 +396,12 @@ spec:
                         additionalProperties:
                           type: string
                         type: object
+                      components:
+                        description: Directories of kustomize components, relative
+                          to path. They come after the kustomization's own.
+                        items:
+                          type: string
+                        type: array
                       images:
                         description: NAME:TAG or NAME=NEW_NAME[:TAG].
                         items:
@@ -336,6 +418,38 @@ spec:
                       namespace:
                         description: Moves every namespaced object there.
                         type: string
+                      patches:
+                        description: They come after the kustomization's own.
+                        items:
+                          properties:
+                            patch:
+                              description: A strategic merge patch or a JSON patch.
+                              minLength: 1
+                              type: string
+                            target:
+                              description: The objects to patch, as in a kustomization.
+                                A strategic merge patch without one names its object
+                                itself.
+                              properties:
+                                annotationSelector:
+                                  type: string
+                                group:
+                                  type: string
+                                kind:
+                                  type: string
+                                labelSelector:
+                                  type: string
+                                name:
+                                  type: string
+                                namespace:
+                                  type: string
+                                version:
+                                  type: string
+                              type: object
+                          required:
+                          - patch
+                          type: object
+                        type: array
                     type: object
                   path:
                     description: The kustomization or directory or file in the tree.
@@ -346,6 +460,10 @@ spec:
                   recursive:
                     description: Read the subdirectories of a plain directory too.
                     type: boolean
+                  tagRange:
+                    description: A range of semantic versions, such as 1.x. The newest
+                      tag in it is taken, of the git or OCI repository at url.
+                    type: string
                   url:
                     description: A manifest or a tar.gz over HTTP, a git repository
                       in kustomize's notation, or oci://.
@@ -378,6 +496,38 @@ spec:
                       type: object
                     maxItems: 100
                     type: array
+                  verify:
+                    description: Who must have signed the git commit, OCI artifact
+                      or OCI chart at url.
+                    properties:
+                      allowedSigners:
+                        description: Lines as in git's gpg.ssh.allowedSignersFile,
+                          or SSH public keys.
+                        type: string
+                      cosignKeys:
+                        description: Public keys in PEM, as in cosign.pub.
+                        items:
+                          type: string
+                        type: array
+                      keysFrom:
+                        description: 'Secrets that hold more of either: in allowed_signers,
+                          and in every key that ends in .pub.'
+                        items:
+                          description: A Secret of the ManifestSet's namespace.
+                          properties:
+                            key:
+                              description: The one key to read. By default all that
+                                Flux would.
+                              type: string
+                            name:
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 100
+                        type: array
+                    type: object
                 type: object
                 x-kubernetes-validations:
                 - message: give one of inline, files, url and flux
@@ -522,6 +672,20 @@ spec:
                       type: string
                   type: object
                 type: array
+              failure:
+                description: The last failure, until the set is ready again.
+                properties:
+                  reason:
+                    type: string
+                  revision:
+                    description: Empty if the source could not be fetched.
+                    type: string
+                  since:
+                    description: When the first of the failures since the set was
+                      last ready happened.
+                    format: date-time
+                    type: string
+                type: object
               haltedBy:
                 description: The clusters that a change has failed in. They go first,
                   until it succeeds there.
@@ -540,9 +704,16 @@ spec:
               lastApprovedPlan:
                 description: The id of the last plan that was carried out.
                 type: string
+              lastApprover:
+                description: Who approved it, if the approval named anyone.
+                type: string
               observedGeneration:
                 format: int64
                 type: integer
+              offeredPlan:
+                description: The id of the plan that was last shown, until it is carried
+                  out or withdrawn.
+                type: string
               plan:
                 description: The plan that waits for approval.
                 properties:
@@ -558,6 +729,12 @@ spec:
                           type: string
                         object:
                           type: string
+                        takesWithIt:
+                          description: The other objects and the stored fields that
+                            it destroys. Past 20, the last entry counts the rest.
+                          items:
+                            type: string
+                          type: array
                       type: object
                     type: array
                   id:
@@ -567,11 +744,40 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+              rolledBack:
+                description: The revision that was rolled back. It is not tried again
+                  until it changes or a round is asked for.
+                properties:
+                  cause:
+                    description: The first error of the apply that failed.
+                    properties:
+                      cluster:
+                        type: string
+                      hint:
+                        type: string
+                      message:
+                        type: string
+                      reason:
+                        type: string
+                    type: object
+                  restored:
+                    description: Whether the members were all put back.
+                    type: boolean
+                  revision:
+                    type: string
+                type: object
+              signer:
+                description: Who signed it, if the source asks for a signature.
+                type: string
               warnings:
                 description: The first 20 warnings of the last round.
                 items:
                   type: string
                 type: array
+              withdrawnPlan:
+                description: The id of the last plan that ceased to hold before it
+                  was carried out. No later plan gets that id.
+                type: string
             type: object
         required:
         - spec

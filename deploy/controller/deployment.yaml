@@ -18,14 +18,26 @@ spec:
       containers:
         - name: capstan
           image: capstan:0.1.0
-          # Add --allow-host for sources by URL, and --flux-host for Flux's.
+          # Add --allow-host for sources by URL, --flux-host for Flux's, and --notify-host for notifications.
           args:
             - controller
             - --metrics-listen=0.0.0.0:9464
+            - --receiver-listen=0.0.0.0:9292
             - --cache-dir=/tmp/cache
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
           ports:
             - name: metrics
               containerPort: 9464
+            - name: receiver
+              containerPort: 9292
           readinessProbe:
             httpGet:
               path: /readyz

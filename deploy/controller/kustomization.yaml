@@ -7,6 +7,7 @@ resources:
   - crd.yaml
   - rights.yaml
   - deployment.yaml
+  - receiver.yaml
 labels:
   - pairs:
       app.kubernetes.io/name: capstan

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
+from rig.controller import Tenant, install
 from rig.gitops import Repository
 from rig.hosting import Host
 from rig.kubelet import Kubelet
@@ -31,6 +32,28 @@ def controlled_plane(tmp_path_factory):
     """A second shared control plane, with kube-controller-manager."""
     with ControlPlane(tmp_path_factory.mktemp("controlled"), controllers=True) as plane:
         yield plane
+
+
+@pytest.fixture(scope="session")
+def gitops_plane(tmp_path_factory):
+    """A third, with `deploy/controller` applied. Gives it and the kubeconfig of the controller's Pod."""
+    with ControlPlane(tmp_path_factory.mktemp("gitops")) as plane:
+        yield plane, install(plane)
+
+
+@pytest.fixture
+def tenant(gitops_plane):
+    """A namespace of `gitops_plane`, whose account has all rights there."""
+    tenant = Tenant(gitops_plane[0], gitops_plane[0].namespace())
+    tenant.grant()
+    return tenant
+
+
+@pytest.fixture
+def controller(gitops_plane, tenant, offline, host):
+    """Starts a controller for `tenant`, which may fetch from `host`."""
+    capstan, usual = offline.using(gitops_plane[1]), ["-n", tenant.namespace, "--allow-host", host.address]
+    return lambda *flags, env=None: capstan.start("controller", *usual, *flags, env=env)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """The life of a ManifestSet, under a controller that has only the rights of `deploy/controller`."""
 
 import base64
-import hashlib
 import json
 import re
 import signal
@@ -12,9 +11,9 @@ import pytest
 
 from rig import ROOT, ApiError, eventually, free_port, run, tool
 from rig.charts import chart
-from rig.controller import HOME, Tenant, conditions, inline, install
-from rig.hosting import basic, tar_gz
-from rig.objects import config_map, crd, deployment, manifest
+from rig.controller import HOME, Tenant, artifact, conditions, inline, install, install_flux_sources
+from rig.hosting import basic
+from rig.objects import config_map, deployment, manifest
 
 SECRET = "correct-horse-battery"
 
@@ -278,18 +277,14 @@ def test_a_branch_is_followed_at_the_interval(tenant, start, host):
 
 
 def test_a_flux_source_is_followed_and_lends_no_other_artifact(tenant, start, host, api):
-    definition = crd("source.toolkit.fluxcd.io", kind="GitRepository")
-    definition["metadata"]["name"] = "gitrepositories.source.toolkit.fluxcd.io"
-    definition["spec"]["names"]["plural"] = "gitrepositories"
-    api.apply(definition)
+    install_flux_sources(tenant.plane)
     api.create(manifest("source.toolkit.fluxcd.io/v1", "GitRepository", "web", namespace=tenant.namespace))
 
     def publish(value, namespace=tenant.namespace):
-        path = f"/gitrepository/{namespace}/web/{value}.tar.gz"
-        host.routes[path] = archive = tar_gz({"apps/deep/a.yaml": json.dumps(config_map("a", value))})
-        artifact = {"url": f"http://{host.address}{path}", "digest": f"sha256:{hashlib.sha256(archive).hexdigest()}"}
-        api.set_status("GitRepository", "web", tenant.namespace, {"artifact": artifact | {"revision": f"main@{value}"}})
-        return artifact["url"]
+        files = {"apps/deep/a.yaml": json.dumps(config_map("a", value))}
+        status = artifact(host, f"{namespace}/web", f"main@{value}", files)
+        api.set_status("GitRepository", "web", tenant.namespace, status)
+        return status["artifact"]["url"]
 
     start("--flux-host", host.address)
     tenant.declare({"flux": {"kind": "GitRepository", "name": "web"}, "path": "apps"})

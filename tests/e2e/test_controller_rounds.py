@@ -5,10 +5,8 @@ import os
 import pytest
 
 from rig import ROOT, eventually
-from rig.controller import Tenant, conditions, inline, install
+from rig.controller import BY_VALUE, Tenant, conditions, inline, install
 from rig.objects import config_map, deployment, manifest, marked
-
-NEVER = [{"apiVersion": "v1", "kind": "ConfigMap", "failed": "data.key == 'bad'", "current": "data.key != 'crash'"}]
 
 
 @pytest.fixture(scope="module")
@@ -39,31 +37,21 @@ def push(host, value, **more):
     return host.commit("shop.git", {"prod/a.yaml": config_map("a", value)} | more)
 
 
-def request(tenant, token):
-    tenant.patch({"metadata": {"annotations": {"capstan.dev/request": token}}})
-
-
-def answer(tenant, token):
-    """Asks for a round, and gives the status that it ends with."""
-    request(tenant, token)
-    return eventually(lambda: (status := tenant.get()["status"]).get("handledRequest") == token and status)
-
-
 @pytest.mark.parametrize("interval", ["1h", "1s"])
 def test_a_request_or_a_new_revision_ends_a_wait(tenant, host, git, interval):
     push(host, "crash")
-    tenant.declare(git, wait=True, timeout="1h", interval=interval, healthChecks=NEVER)
+    tenant.declare(git, wait=True, timeout="1h", interval=interval, healthChecks=BY_VALUE)
     tenant.until("Applying")
     revert = push(host, "1")
     if interval == "1h":
-        request(tenant, "1")
+        tenant.answer()
     assert revert in tenant.until()["appliedRevision"]
 
 
 def test_a_changed_input_ends_a_first_wait(tenant):
     tenant.put("ConfigMap", "values", {"value": "crash"})
     source = inline(config_map("a", "${value}")) | {"variablesFrom": [{"kind": "ConfigMap", "name": "values"}]}
-    tenant.declare(source, wait=True, timeout="1h", healthChecks=NEVER)
+    tenant.declare(source, wait=True, timeout="1h", healthChecks=BY_VALUE)
     tenant.until("Applying")
     tenant.put("ConfigMap", "values", {"value": "well"})
     tenant.until()
@@ -71,7 +59,7 @@ def test_a_changed_input_ends_a_first_wait(tenant):
 
 def test_a_hook_that_always_fails_is_tried_three_times_for_each_request(tenant, plane):
     audit, hook = plane.audit(), marked(config_map("hook", "bad"), {"capstan.dev/hook": "before"})
-    tenant.declare(inline(hook, config_map("a")), healthChecks=NEVER, interval="1s")
+    tenant.declare(inline(hook, config_map("a")), healthChecks=BY_VALUE, interval="1s")
 
     def runs():
         tenant.until("Unhealthy", also=lambda status: status.get("hookFailures") == 3)
@@ -83,9 +71,9 @@ def test_a_hook_that_always_fails_is_tried_three_times_for_each_request(tenant, 
 
     assert runs() == 3
     assert "Not tried again" in conditions(tenant.get())["Stalled"]["message"]
-    assert answer(tenant, "1")["hookFailures"] < 3
+    assert tenant.answer()["hookFailures"] < 3
     assert runs() == 6
-    tenant.declare(inline(config_map("a")), healthChecks=NEVER)
+    tenant.declare(inline(config_map("a")), healthChecks=BY_VALUE)
     assert "hookFailures" not in tenant.until()
 
 
@@ -94,7 +82,7 @@ def test_a_request_is_answered_and_drift_is_mended_while_git_is_down(tenant, hos
     tenant.declare(git)
     applied = tenant.until()["appliedRevision"]
     (host.folder / "shop.git").rename(host.folder / "away")
-    status = answer(tenant, "1")
+    status = tenant.answer()
     assert status["errors"] and status["conditions"][0]["status"] == "False" and status["appliedRevision"] == applied
     tenant.delete("ConfigMap", "a")
     eventually(lambda: tenant.value("a") == "1")
@@ -106,7 +94,7 @@ def test_a_member_that_turns_unhealthy_is_seen_at_once(tenant, api):
     eventually(lambda: tenant.get("Deployment", "web"))
     api.set_status("Deployment", "web", tenant.namespace, {"observedGeneration": 1, "replicas": 1})
     tenant.until()
-    answer(tenant, "1")
+    tenant.answer()
     api.set_status("Deployment", "web", tenant.namespace, {"observedGeneration": 1, "replicas": 2})
     tenant.until("Unhealthy")
 
@@ -116,10 +104,10 @@ def test_an_unrelated_commit_leaves_a_plan_its_id(tenant, host, git):
     tenant.declare(git, approval="Manual")
     plan = tenant.until("AwaitingApproval")["plan"]
     commit = push(host, "1", README="news")
-    status = answer(tenant, "1")
+    status = tenant.answer()
     assert commit in status["attemptedRevision"] and status["plan"]["id"] == plan["id"]
     push(host, "2")
-    assert answer(tenant, "2")["plan"]["id"] != plan["id"]
+    assert tenant.answer()["plan"]["id"] != plan["id"]
 
 
 def test_a_viewer_sees_manifest_sets_and_the_health_of_their_members(tenant, plane, offline):

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from rig import ROOT, capi, run, tool
+from rig.controller import Tenant, install
 
 BUILD = "capstan.build.v1.BuildService/Build"
 PLAN = "capstan.plan.v1.PlanService/Plan"
@@ -71,6 +72,8 @@ def test_the_calls_in_the_manual_work_as_printed(offline, own_plane):
     assert len(examples) > 5
     capi.install(own_plane.api)
     capi.load(own_plane.api, capi.Workload("prod", "default").objects)
+    install(own_plane)
+    Tenant(own_plane, "default").declare({"inline": "{}"}, "web")
     server = offline.using(own_plane.kubeconfig).serve("all", "--root", ROOT / "deploy/demo")
     env = {"CAPSTAN": server.endpoint, "PATH": f"{tool('grpcurl').parent}:{os.environ['PATH']}"}
     for command, shown in examples:

@@ -1,5 +1,6 @@
 """Every example of the manual works as printed. Those of grpcurl.md and of the pipelines have tests of their own."""
 
+import base64
 import json
 import re
 import shutil
@@ -11,9 +12,11 @@ import yaml
 from rig import ROOT, Authority, capi, eventually, free_port, write_tree
 from rig.builds import text
 from rig.charts import below, chart
-from rig.controller import install, workload_kubeconfig
+from rig.controller import Tenant, inline, install, manifest_set, workload_kubeconfig
+from rig.destinations import TOKEN, Destinations
 from rig.gitops import Repository, helm_release, kustomization
 from rig.kubelet import Kubelet
+from rig.loopback import post
 from rig.manual import Reader, blocks
 from rig.objects import config_map, deployment, manifest
 from rig.signing import Committer
@@ -263,12 +266,52 @@ def test_controller(reader, cluster, shop, host):
     eventually(
         lambda: cluster.service_account("capstan", shop).kubectl("get", "secrets", "-n", shop, code=None).code == 0
     )
-    cluster.api.create(manifest_set := yaml.safe_load(reader.take("yaml")))
+    cluster.api.create(declared := yaml.safe_load(reader.take("yaml")))
     assert "1 of 1 members are current" in reader.run()
-    manifest_set["spec"]["source"] |= yaml.safe_load(reader.take("yaml"))
-    accept(cluster, manifest_set | {"metadata": {"name": "other", "namespace": shop}})
-    reader.run()
+    declared["spec"]["source"] |= yaml.safe_load(reader.take("yaml"))
+    declared["spec"] |= yaml.safe_load(reader.take("yaml"))
+    accept(cluster, declared | {"metadata": {"name": "other", "namespace": shop}})
     reader.shell("capstan " + " ".join(yaml.safe_load(reader.take("yaml"))["args"]) + f" -n {cluster.namespace()}")
+
+
+def tenant_with_controller(reader, cluster, shop, *flags, **spec):
+    """The namespace shop, with the ManifestSet web."""
+    cluster.api.create(manifest("v1", "Namespace", shop))
+    tenant = Tenant(cluster, shop)
+    tenant.grant()
+    tenant.declare(inline(config_map("a")), "web", **spec)
+    reader.capstan.start("controller", "-n", shop, *flags)
+    return tenant
+
+
+def test_steering(reader, cluster, shop):
+    reader.stand_ins["approve --set"] = "approve --yes --set"  # there is no terminal to ask on
+    tenant = tenant_with_controller(reader, cluster, shop)
+    assert "Applied" in reader.run()
+    tenant.declare(inline(config_map("a", "2")), "web", approval="Manual")
+    tenant.until("AwaitingApproval", "web")
+    assert "approved the plan" in reader.run() and tenant.value("a") == "2"
+    assert "labeled" in reader.run()
+
+
+def test_pushes(reader, cluster, shop):
+    tenant = tenant_with_controller(reader, cluster, shop, "--receiver-listen", address := f"127.0.0.1:{free_port()}")
+    reader.run()
+    tenant.until(name="web")
+    token = base64.b64decode(tenant.get("Secret", "push")["data"]["token"]).decode()
+    assert post(f"http://{address}/push/{shop}/push", b"", {"X-Gitlab-Token": token})[0] == 202
+
+
+def test_notifications(reader, cluster, shop):
+    accept(cluster, manifest_set("web", "default", inline(config_map("a")), **yaml.safe_load(reader.take("yaml"))))
+    reader.shell("capstan " + " ".join(yaml.safe_load(reader.take("yaml"))["args"]) + f" -n {cluster.namespace()}")
+    with Destinations() as world:
+        notify = [{"type": "Webhook", "secretRef": {"name": "hook"}}]
+        tenant = tenant_with_controller(reader, cluster, shop, "--notify-host", world.address)
+        tenant.put("Secret", "hook", {"address": f"{world.url}/hook", "token": TOKEN})
+        tenant.declare({"inline": "kind: ["}, "web", notify=notify)
+        [sent], shown = world.taken("/hook", 1), json.loads(reader.take("json"))
+    assert (sent.keys(), sent["data"].keys(), sent["type"]) == (shown.keys(), shown["data"].keys(), shown["type"])
 
 
 def test_deployment(reader, cluster, shop):

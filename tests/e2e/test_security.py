@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 from rig import Authority, Capstan, ControlPlane, User, capi, eventually, free_port, run, write_tree
+from rig.controller import inline, install, manifest_set
 from rig.grpcurl import Grpcurl
 from rig.hosting import GIT_ENVIRONMENT
 from rig.objects import config_map, manifest
@@ -57,6 +58,12 @@ CALLS = [
     ),
     ("capstan.apply.v1.ApplyService/Lock", {"reason": "audit"}),
     ("capstan.apply.v1.ApplyService/Unlock", {}),
+    ("capstan.control.v1.ControlService/ListManifestSets", {}),
+    ("capstan.control.v1.ControlService/Approve", {"set": "private/manual", "planId": "1"}),
+    *[
+        (f"capstan.control.v1.ControlService/{method}", {"set": "private/manual"})
+        for method in ("GetManifestSet", "Reconcile", "Suspend", "Resume")
+    ],
     ("capstan.inspect.v1.InspectService/GetCluster", {"namespace": "private", "name": "prod"}),
     ("capstan.inspect.v1.InspectService/ListClusters", {"allNamespaces": True}),
     ("capstan.inspect.v1.InspectService/ListTrees", {"namespace": "private", "cluster": "prod"}),
@@ -94,6 +101,9 @@ def world(private_plane, tmp_path_factory):
     )
     for command in (["init", "--initial-branch=main"], ["commit", "--allow-empty", "--message=Start"]):
         run("git", *command, env=GIT_ENVIRONMENT, cwd=root / "private")
+    install(plane)
+    plane.api.create(manifest_set("manual", "private", inline(config_map("settings", CANARY))))
+    plane.api.set_status("ManifestSet", "manual", "private", {"observedGeneration": 1, "plan": {"id": "1"}})
     tenant = plane.user()
     plane.grant(tenant, namespace="tenant")
     plane.grant(

@@ -73,7 +73,7 @@ class ControlPlane:
         try:
             urls = [f"--listen-client-urls={self._etcd}", f"--advertise-client-urls={self._etcd}"]
             peer = f"--listen-peer-urls=http://127.0.0.1:{free_port()}"
-            self._start(self._etcd_program, "--data-dir=etcd", "--unsafe-no-fsync", *urls, peer)
+            self._store = self._start(self._etcd_program, "--data-dir=etcd", "--unsafe-no-fsync", *urls, peer)
             self.start_api_server()
             if self._controllers:
                 self._start_controllers()
@@ -92,6 +92,11 @@ class ControlPlane:
 
     def stop_api_server(self) -> None:
         self._api_server.kill()
+
+    @property
+    def cpu_seconds(self) -> float:
+        """What etcd and the API server have used so far."""
+        return self._store.cpu_seconds + self._api_server.cpu_seconds
 
     def audit(self) -> Audit:
         """Start to collect requests."""

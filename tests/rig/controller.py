@@ -1,8 +1,10 @@
 """The controller as `deploy/controller` installs it, and its tenants."""
 
 import base64
+import hashlib
 import json
-from collections.abc import Callable, Sequence
+import secrets
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +13,15 @@ from rig.api import Object
 from rig.capstan import Capstan
 from rig.control_plane import ControlPlane
 from rig.files import ROOT
-from rig.objects import manifest
+from rig.hosting import Host, tar_gz
+from rig.objects import crd, manifest
 from rig.process import eventually
 from rig.users import User
 
 HOME = "capstan"
 KIND = "ManifestSet"
+BY_VALUE = [{"apiVersion": "v1", "kind": "ConfigMap", "failed": "data.key == 'bad'", "current": "data.key != 'crash'"}]
+"""Health checks by which a ConfigMap fails with the value "bad", and never gets well with "crash"."""
 
 
 def install(plane: ControlPlane) -> Path:
@@ -39,6 +44,27 @@ def manifest_set(name: str, namespace: str, source: Object, labels: Object | Non
 
 def conditions(manifest_set: Object) -> dict[str, Object]:
     return {condition["type"]: condition for condition in manifest_set["status"].get("conditions", [])}
+
+
+def install_flux_sources(plane: ControlPlane) -> None:
+    """Define Flux's GitRepository."""
+    definition = crd("source.toolkit.fluxcd.io", kind="GitRepository")
+    definition["metadata"]["name"] = "gitrepositories.source.toolkit.fluxcd.io"
+    definition["spec"]["names"]["plural"] = "gitrepositories"
+    plane.api.apply(definition)
+
+
+def artifact(host: Host, source: str, revision: str, files: Mapping[str, str]) -> Object:
+    """Serve `files` as Flux would for the GitRepository NAMESPACE/NAME, and give the status that says so."""
+    path = f"/gitrepository/{source}/{revision[-40:]}.tar.gz"
+    host.routes[path] = archive = tar_gz(files)
+    return {
+        "artifact": {
+            "url": host.url + path,
+            "digest": f"sha256:{hashlib.sha256(archive).hexdigest()}",
+            "revision": revision,
+        }
+    }
 
 
 def workload_kubeconfig(user: User) -> Object:
@@ -108,6 +134,12 @@ class Tenant:
 
     def approve(self, plan: Object) -> None:
         self.patch({"metadata": {"annotations": {"capstan.dev/approve": plan["id"]}}})
+
+    def answer(self, name: str = "shop") -> Any:
+        """Ask for a round, and give the status that it ends with."""
+        token = secrets.token_hex(4)
+        self.patch({"metadata": {"annotations": {"capstan.dev/request": token}}}, name=name)
+        return eventually(lambda: (status := self.get(name=name)["status"]).get("handledRequest") == token and status)
 
     def events(self) -> list[Object]:
         return list(self.plane.api.list("Event", self.namespace))

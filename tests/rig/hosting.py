@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import os
-import shutil
 import socket
 import subprocess
 import tarfile
@@ -17,7 +16,7 @@ from rig.files import Content, write_tree
 from rig.loopback import Exchange, LoopbackServer
 from rig.pki import Pair
 from rig.process import Argument, Process, free_port, run
-from rig.tools import provide
+from rig.tools import debian_tool
 
 GIT_ENVIRONMENT = {
     "PATH": os.environ["PATH"],
@@ -58,6 +57,8 @@ class Host(LoopbackServer):
         self.folder, self.address = folder, f"127.0.0.1:{self.port}"
         self.routes: dict[str, bytes | Callable[[Exchange], None]] = {}
         self.paths: list[str] = []
+        self.packs = 0
+        """How many times git has been sent objects."""
         self.authorizations: set[str | None] = set()
         self.required: str | None = None
         """The Authorization header without which every request is refused."""
@@ -124,22 +125,14 @@ class Host(LoopbackServer):
         }
         done = subprocess.run(["git", "http-backend"], input=exchange.body, env=environment, capture_output=True)
         head, _, body = done.stdout.partition(b"\r\n\r\n")
+        self.packs += b"packfile\n" in body[:1000]
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
         exchange.reply(int(headers.pop("Status", "200")[:3]), body, headers)
 
 
 def registry_program() -> Path | None:
-    """The Distribution registry, from Debian's package if it is not installed. None where there is neither."""
-
-    def unpack(prefix: Path) -> None:
-        run("apt-get", "download", "docker-registry", cwd=prefix)
-        run("dpkg-deb", "--extract", *prefix.glob("*.deb"), prefix)
-        (prefix / "bin").symlink_to("usr/bin")
-
-    if installed := shutil.which("docker-registry"):
-        return Path(installed)
-    offered = shutil.which("apt-cache") and run("apt-cache", "show", "docker-registry", code=None).stdout
-    return provide("docker-registry", "docker-registry", unpack) if offered else None
+    """The Distribution registry, if it can be had."""
+    return debian_tool("docker-registry", "docker-registry")
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import socket
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -79,6 +79,16 @@ class LoopbackServer(Listener):
     def __init__(self, answer: Callable[[Exchange], None], pair: Pair | None = None) -> None:
         super().__init__(Exchange, pair)
         self.answer, self.url = answer, f"{'https' if pair else 'http'}://127.0.0.1:{self.port}"
+
+
+def post(url: str, body: bytes | Iterable[bytes], headers: Mapping[str, str]) -> tuple[int, str]:
+    """The status and the body of the answer to a POST. A body in pieces is sent in chunks."""
+    parts = urlsplit(url)
+    with closing(HTTPConnection(parts.netloc, timeout=PATIENCE_S)) as connection:
+        with suppress(ConnectionError):  # a server may answer before it has read all
+            connection.request("POST", parts.path, body, dict(headers))
+        response = connection.getresponse()
+        return response.status, response.read().decode()
 
 
 def fetch(url: str) -> tuple[int, str]:

@@ -143,6 +143,12 @@ class Process:
     def running(self) -> bool:
         return self._child.poll() is None
 
+    @property
+    def cpu_seconds(self) -> float:
+        """What it has used so far, with the children that it has waited for. Needs Linux."""
+        ticks = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
     def until(self, condition: Callable[[], T | None], what: str = "a condition") -> T:
         """As `eventually`, but fail at once if the program ends first."""
 

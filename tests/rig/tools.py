@@ -5,12 +5,14 @@ A program in `$CAPSTAN_TOOLS/bin` is taken from there.
 
 import fcntl
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from rig.files import ROOT
+from rig.process import run
 
 PACKAGES = {
     "actionlint": ("actionlint", "1.7.12"),
@@ -41,6 +43,20 @@ def tool(name: str) -> Path:
     package, version = PACKAGES[name]
     install = [sys.executable, "-P", str(Path(__file__).with_name("conda_install.py")), f"{package}=={version}"]
     return provide(name, f"{package}-{version}", lambda prefix: subprocess.run([*install, str(prefix)], check=True))
+
+
+def debian_tool(name: str, package: str) -> Path | None:
+    """A program that conda-forge lacks, from Debian's package if it is not installed. None where there is neither."""
+
+    def unpack(prefix: Path) -> None:
+        run("apt-get", "download", package, cwd=prefix)
+        run("dpkg-deb", "--extract", *prefix.glob("*.deb"), prefix)
+        (prefix / "bin").symlink_to("usr/bin")
+
+    if installed := shutil.which(name):
+        return Path(installed)
+    offered = shutil.which("apt-cache") and run("apt-cache", "show", package, code=None).stdout
+    return provide(name, package, unpack) if offered else None
 
 
 def provide(name: str, release: str, install: Callable[[Path], object]) -> Path:

@@ -1,11 +1,9 @@
 //! Whose rights a ManifestSet has.
 
 use capstan_api::{Call, Fault, Impersonation, Reason, Result};
+use capstan_spec::{Spec, invalid};
 
-use crate::{
-    manifest_set::spec::{Spec, invalid},
-    options::Options,
-};
+use crate::options::Options;
 
 const ACCOUNT: &str = "capstan";
 

@@ -2,20 +2,24 @@
 
 use std::{
     collections::{HashMap, HashSet, hash_map::Entry},
+    env,
+    net::SocketAddr,
     pin::pin,
     sync::Arc,
 };
 
 use capstan_api::{Error, Fault, Reason, Result};
 use capstan_kube::{ApiError, Cluster, Event, Query};
+use capstan_spec::manifest_set::ManifestSet;
 use capstan_state::Lease;
 use futures::TryStreamExt;
 use tokio::{sync::watch, task::JoinSet};
 
 use crate::{
-    context::Context,
-    manifest_set::{ManifestSet, manifest_sets},
+    context::{Context, Leader},
+    metrics::LEADER,
     reconcile::Reconciler,
+    store::manifest_sets,
 };
 
 const LEASE: &str = "capstan-controller";
@@ -26,6 +30,7 @@ pub async fn lead(
     context: Arc<Context>,
     own: Cluster,
     namespace: String,
+    receiver: Option<SocketAddr>,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     let mut stop = pin!(stop);
@@ -38,11 +43,17 @@ pub async fn lead(
     }
     let home = context.options.lease_namespace.as_deref().unwrap_or(own.default_namespace());
     let quiet = own.unobserved();
+    let stand_by = |leader: &str| {
+        *context.leader.lock() = Leader::Other(receiver_of(leader));
+        tracing::info!(leader, "standing by");
+    };
+    LEADER.set(0);
     let lease = tokio::select! {
-        lease = Lease::acquire(&quiet, home, &name, |leader| tracing::info!(leader, "standing by")) => lease?,
+        lease = Lease::acquire_as(&quiet, home, &name, identity(receiver), stand_by) => lease?,
         () = &mut stop => return Ok(()),
     };
     tracing::info!(lease = format!("{home}/{name}"), "leading");
+    LEADER.set(1);
 
     let mut reconcilers = JoinSet::new();
     let end = tokio::select! {
@@ -52,8 +63,24 @@ pub async fn lead(
         end = follow(&context, &own, Query { namespace, labels, ..Query::default() }, &mut reconcilers) => end,
     };
     reconcilers.shutdown().await;
+    *context.leader.lock() = Leader::Other(None);
     lease.release().await;
     end
+}
+
+/// What the Lease calls this process: its Pod, and with a receiver `@IP:PORT`, where a standby passes pushes on to.
+fn identity(receiver: Option<SocketAddr>) -> String {
+    let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+    let pod = variable("POD_NAME").or_else(|| variable("HOSTNAME")).unwrap_or_else(|| LEASE.into());
+    let reachable = receiver.and_then(|address| match address.ip().is_unspecified() {
+        true => Some(SocketAddr::new(variable("POD_IP")?.parse().ok()?, address.port())),
+        false => Some(address),
+    });
+    pod + &reachable.map(|address| format!("@{address}")).unwrap_or_default()
+}
+
+fn receiver_of(holder: &str) -> Option<SocketAddr> {
+    holder.rsplit_once('_')?.0.rsplit_once('@')?.1.parse().ok()
 }
 
 /// Hands each version of a ManifestSet to its reconciler.
@@ -91,6 +118,7 @@ async fn follow(context: &Arc<Context>, own: &Cluster, query: Query, reconcilers
                 }
             }
         }
+        *context.leader.lock() = Leader::This;
     }
 }
 

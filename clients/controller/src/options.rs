@@ -27,9 +27,23 @@ pub struct Options {
     /// A host that serves the artifacts of Flux sources. Sources cannot name it in a URL, unless --allow-host does
     #[arg(long = "flux-host", value_name = "HOST[:PORT]", value_delimiter = ',')]
     pub(crate) flux_hosts: Vec<String>,
+    /// Take pushes here, over plain HTTP
+    #[arg(long, value_name = "IP:PORT")]
+    pub(crate) receiver_listen: Option<SocketAddr>,
+    /// A host that notifications and commit statuses may go to: HOST, HOST:PORT, *.DOMAIN or *
+    #[arg(long = "notify-host", value_name = "HOST", value_delimiter = ',')]
+    pub(crate) notify_hosts: Vec<String>,
+    /// What notifications and commit statuses call this cluster
+    #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true, value_parser = cluster_name)]
+    pub(crate) cluster_name: String,
     /// Serve /metrics, /healthz and /readyz here, over plain HTTP
     #[arg(long, value_name = "IP:PORT")]
     pub metrics_listen: Option<SocketAddr>,
+}
+
+fn cluster_name(text: &str) -> Result<String, &'static str> {
+    let valid = text.len() <= 63 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    valid.then(|| text.into()).ok_or("write up to 63 letters, digits, '-', '.' and '_'")
 }
 
 /// Checks that a shard's name can be in a label and in the name of a Lease.

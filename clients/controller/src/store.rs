@@ -3,14 +3,14 @@
 use capstan_api::{Error, Reason, Result};
 use capstan_kube::{ApiError, Cluster, Request, Resource};
 use capstan_object::meta;
+use capstan_spec::manifest_set::{API_VERSION, FINALIZER, KIND, ManifestSet, Metadata, PLURAL, status::Status};
 use jiff::Timestamp;
 use serde_json::{Value, json};
-
-use crate::manifest_set::{API_VERSION, FINALIZER, KIND, ManifestSet, Metadata, manifest_sets, status::Status};
 
 /// Not "capstan", which is the manager of a ManifestSet that is itself the member of a set.
 const MANAGER: &str = "capstan-controller";
 
+#[derive(Clone)]
 pub struct Store(Cluster);
 
 impl Store {
@@ -64,14 +64,15 @@ impl Store {
         namespace.is_ok_and(|namespace| namespace.as_ref().is_some_and(meta::is_terminating))
     }
 
-    /// Logs some news and emits it as an Event. One that is lost does no harm.
+    /// Logs some news and emits it as an Event.
     pub async fn announce(&self, metadata: &Metadata, is_warning: bool, reason: &str, message: &str) {
+        log(metadata, is_warning, reason, message);
+        self.emit(metadata, is_warning, reason, message).await;
+    }
+
+    /// Emits an Event. One that is lost does no harm.
+    pub async fn emit(&self, metadata: &Metadata, is_warning: bool, reason: &str, message: &str) {
         let Metadata { namespace, name, uid, .. } = metadata;
-        if is_warning {
-            tracing::warn!(namespace, name, reason, "{message}");
-        } else {
-            tracing::info!(namespace, name, reason, "{message}");
-        }
         let now = format!("{:.0}", Timestamp::now());
         let event = json!({
             "metadata": {"generateName": format!("{name}-")},
@@ -96,6 +97,18 @@ impl Store {
             .await
             .map(drop)
     }
+}
+
+pub fn log(Metadata { namespace, name, .. }: &Metadata, is_warning: bool, reason: &str, message: &str) {
+    if is_warning {
+        tracing::warn!(namespace, name, reason, "{message}");
+    } else {
+        tracing::info!(namespace, name, reason, "{message}");
+    }
+}
+
+pub fn manifest_sets() -> Resource {
+    Resource::new(API_VERSION, KIND, PLURAL, true)
 }
 
 fn path(metadata: &Metadata) -> String {

@@ -164,6 +164,11 @@ fn in_words(mut clusters: Vec<String>) -> String {
     }
 }
 
+/// Asks a person on the terminal. Where there is none, it fails with `unanswered`.
+pub async fn confirm(question: &str, unanswered: Fault) -> Result<()> {
+    ask(terminal(false).ok_or(unanswered)?, question).await
+}
+
 /// Where a person can answer: standard input, or in place of one that was `piped`, the terminal of the process.
 fn terminal(piped: bool) -> Option<File> {
     let of = |stream: &dyn AsFd| stream.as_fd().try_clone_to_owned().ok().map(File::from).filter(File::is_terminal);

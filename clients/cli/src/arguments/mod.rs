@@ -14,7 +14,7 @@ mod target;
 mod verification;
 
 pub use self::{
-    approval::ApprovalArgs,
+    approval::{ApprovalArgs, confirm},
     health_checks::HealthCheckArgs,
     history::HistoryArgs,
     kustomize::KustomizeArgs,

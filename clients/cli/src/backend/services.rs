@@ -8,12 +8,13 @@ use std::{
 use capstan_api::{
     Channel, Channels, Fault, Reason, apply::v1::apply_service_server::ApplyServiceServer,
     apply::v1::project_service_server::ProjectServiceServer, build::v1::build_service_server::BuildServiceServer,
-    build::v1::follow_service_server::FollowServiceServer, diff::v1::diff_service_server::DiffServiceServer,
-    history::v1::history_service_server::HistoryServiceServer,
+    build::v1::follow_service_server::FollowServiceServer, control::v1::control_service_server::ControlServiceServer,
+    diff::v1::diff_service_server::DiffServiceServer, history::v1::history_service_server::HistoryServiceServer,
     inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
 };
 use capstan_apply::{Apply, Contexts, Projects, Site};
 use capstan_build::{Build, Follow, Settings};
+use capstan_control::Control;
 use capstan_inspect::Inspect;
 use capstan_kube::{Connector, KubeOptions};
 use capstan_plan::{Diff, Plan};
@@ -40,6 +41,8 @@ pub enum Service {
     Diff,
     /// Takes the sets of a project together.
     Project,
+    /// Steers the controller.
+    Control,
 }
 
 impl Service {
@@ -54,6 +57,7 @@ impl Service {
             Self::Follow => capstan_api::build::v1::follow_service_server::SERVICE_NAME,
             Self::Diff => capstan_api::diff::v1::diff_service_server::SERVICE_NAME,
             Self::Project => capstan_api::apply::v1::project_service_server::SERVICE_NAME,
+            Self::Control => capstan_api::control::v1::control_service_server::SERVICE_NAME,
         }
     }
 }
@@ -140,6 +144,8 @@ impl Services {
             }
 
             Service::Project => serve!(ProjectServiceServer<_>, Projects::new(self.sites())),
+
+            Service::Control => serve!(ControlServiceServer<_>, Control::new(self.connector.clone())),
         }
     }
 

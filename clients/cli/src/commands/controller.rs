@@ -38,7 +38,7 @@ pub async fn run(Args { options, sources }: Args, backend: &Backend) -> Result<O
     if let Some(address) = options.metrics_listen {
         capstan_runtime::serve_probes(address, CancellationToken::new()).await?;
     }
-    let channels = Channels { build, plan, apply, inspect };
+    let channels = (Channels { build, plan, apply, inspect }, channel(Service::History));
     let end =
         capstan_controller::run(options, backend.namespace(), services.connector.clone(), channels, signals.next())
             .await;

@@ -4,6 +4,7 @@ mod apply;
 mod argocd;
 mod build;
 mod completions;
+mod control;
 mod controller;
 mod destroy;
 mod diff;
@@ -116,6 +117,14 @@ pub enum Command {
     Serve(Box<serve::Args>),
     /// Keep the ManifestSets of a cluster applied, or with -n those of one namespace
     Controller(Box<controller::Args>),
+    /// Ask the controller for a round of a ManifestSet
+    Reconcile(control::Args),
+    /// Stop the controller from applying a ManifestSet
+    Suspend(control::Args),
+    /// Let it apply that ManifestSet again
+    Resume(control::Args),
+    /// Show the plan of a ManifestSet that awaits approval, and approve it
+    Approve(control::ApproveArgs),
     /// Act as a Config Management Plugin of Argo CD
     #[command(subcommand)]
     Argocd(argocd::Args),
@@ -146,6 +155,10 @@ impl Command {
             Self::Scale(args) => scale::run(args, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Controller(args) => controller::run(*args, backend).await,
+            Self::Reconcile(args) => control::reconcile(args, backend).await,
+            Self::Suspend(args) => control::suspend(args, backend).await,
+            Self::Resume(args) => control::resume(args, backend).await,
+            Self::Approve(args) => control::approve(args, backend).await,
             Self::Argocd(args) => argocd::run(args, backend).await,
             Self::Completions(args) => completions::run(&args, Cli::whole()),
             Self::Schema => schema::run(),

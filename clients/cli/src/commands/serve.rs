@@ -47,9 +47,10 @@ impl Args {
             Role::Build => ("capstan-build", &[Service::Build, Service::Follow]),
             Role::Plan => ("capstan-plan", &[Service::Plan, Service::Diff]),
             // The command line shows a plan before it applies, and has one endpoint for both.
-            Role::Apply => {
-                ("capstan-apply", &[Service::Apply, Service::History, Service::Plan, Service::Diff, Service::Project])
-            }
+            Role::Apply => (
+                "capstan-apply",
+                &[Service::Apply, Service::History, Service::Plan, Service::Diff, Service::Project, Service::Control],
+            ),
             Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
             Role::All => (
                 "capstan-all",
@@ -62,6 +63,7 @@ impl Args {
                     Service::History,
                     Service::Inspect,
                     Service::Project,
+                    Service::Control,
                 ],
             ),
         }

@@ -8,6 +8,7 @@ pub mod fleet;
 mod gathered;
 pub mod graph;
 pub mod history;
+pub mod manifest_set;
 pub mod output;
 pub mod plan;
 pub mod progress;

@@ -4,16 +4,20 @@
 //! plans go with the apply, which holds to them.
 
 use capstan_api::{Error, ObjectRef, Reason, Result, apply::v1::Outcome};
+use capstan_spec::manifest_set::{
+    Metadata,
+    status::{Change, Plan, Status},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::calls::Reports;
-use crate::manifest_set::status::{Change, Plan};
 
 const MOST_CHANGES: usize = 500;
 /// For all diffs together. The whole ManifestSet must fit in etcd.
 const DIFF_BYTES: usize = 128 << 10;
+const MOST_TAKEN: usize = 20;
 const ID_BYTES: usize = 16;
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +31,8 @@ struct Saved {
 struct Entry {
     object: ObjectRef,
     action: String,
+    #[serde(default, rename = "takesWithIt")]
+    takes_with_it: Vec<String>,
     /// No part of the id, since it holds values that the server makes up anew for each plan.
     #[serde(skip_serializing)]
     diff: String,
@@ -34,28 +40,70 @@ struct Entry {
     bindings: Map<String, Value>,
 }
 
-impl Plan {
-    /// The plan of all clusters. Its id also depends on `occasion`, so that an approval serves only once.
-    pub fn new(reports: &Reports, occasion: impl Serialize) -> Result<Self> {
-        let unreadable = |_| Error::new(Reason::Internal, "the plan service sent a saved plan that cannot be read");
-        let mut plans = Vec::new();
-        for (cluster, report) in reports.iter().filter(|(_, report)| report.result.outcome() == Outcome::Done) {
-            plans.push((cluster, serde_json::from_str::<Saved>(&report.saved_plan).map_err(unreadable)?));
-        }
-        let digest = Sha256::digest(serde_json::to_vec(&(occasion, &plans)).map_err(unreadable)?);
+/// What a round's plan comes to.
+#[derive(Clone)]
+pub struct Offer {
+    /// `None` if there are no changes.
+    pub plan: Option<Plan>,
+    /// The id of the last plan that ceased to hold before it was carried out.
+    pub withdrawn: String,
+}
 
-        let total = plans.iter().map(|(_, plan)| plan.changes.len()).sum();
-        let entries =
-            plans.into_iter().flat_map(|(cluster, plan)| plan.changes.into_iter().map(move |entry| (cluster, entry)));
-        let mut room = DIFF_BYTES;
-        let changes = entries.take(MOST_CHANGES).map(|(cluster, Entry { object, action, diff, .. })| {
-            let left = room.checked_sub(diff.len());
-            room = left.unwrap_or(room);
-            let diff = if left.is_some() { diff } else { "(too long to show)".into() };
-            Change { cluster: cluster.clone(), object: object.to_string(), action, diff }
-        });
-        Ok(Self { id: hex::encode(&digest[..ID_BYTES]), total, changes: changes.collect() })
+impl Offer {
+    /// Each plan that ends, by being carried out or by ceasing to hold, goes into the ids of those that follow. So no
+    /// id comes back, and an annotation that was left behind approves nothing.
+    pub fn new(reports: &Reports, metadata: &Metadata, status: &Status) -> Result<Self> {
+        let has_changes = reports.values().any(|report| report.summary.has_changes);
+        let after = |withdrawn: &String| {
+            let occasion = (&metadata.uid, metadata.generation, &status.last_approved_plan, withdrawn);
+            let plan = has_changes.then(|| plan(reports, occasion)).transpose()?;
+            Ok::<_, Error>(Self { plan, withdrawn: withdrawn.clone() })
+        };
+        let offer = after(&status.withdrawn_plan)?;
+        if status.offered_plan.is_empty() || offer.id() == status.offered_plan {
+            Ok(offer)
+        } else {
+            after(&status.offered_plan)
+        }
     }
+
+    pub fn id(&self) -> &str {
+        self.plan.as_ref().map_or("", |plan| &plan.id)
+    }
+}
+
+/// The plan of all clusters. Its id also depends on `occasion`, so that an approval serves only once.
+fn plan(reports: &Reports, occasion: impl Serialize) -> Result<Plan> {
+    let unreadable = |_| Error::new(Reason::Internal, "the plan service sent a saved plan that cannot be read");
+    let mut plans = Vec::new();
+    for (cluster, report) in reports.iter().filter(|(_, report)| report.result.outcome() == Outcome::Done) {
+        plans.push((cluster, serde_json::from_str::<Saved>(&report.saved_plan).map_err(unreadable)?));
+    }
+    let digest = Sha256::digest(serde_json::to_vec(&(occasion, &plans)).map_err(unreadable)?);
+
+    let total = plans.iter().map(|(_, plan)| plan.changes.len()).sum();
+    let entries =
+        plans.into_iter().flat_map(|(cluster, plan)| plan.changes.into_iter().map(move |entry| (cluster, entry)));
+    let mut room = DIFF_BYTES;
+    let changes = entries.take(MOST_CHANGES).map(|(cluster, Entry { object, action, takes_with_it, diff, .. })| {
+        let left = room.checked_sub(diff.len());
+        room = left.unwrap_or(room);
+        let diff = if left.is_some() { diff } else { "(too long to show)".into() };
+        Change {
+            cluster: cluster.clone(),
+            object: object.to_string(),
+            action,
+            diff,
+            takes_with_it: shorten(takes_with_it),
+        }
+    });
+    Ok(Plan { id: hex::encode(&digest[..ID_BYTES]), total, changes: changes.collect() })
+}
+
+fn shorten(mut taken: Vec<String>) -> Vec<String> {
+    let rest = taken.drain(taken.len().min(MOST_TAKEN)..).count();
+    taken.extend((rest > 0).then(|| format!("and {rest} more")));
+    taken
 }
 
 #[cfg(test)]
@@ -65,16 +113,30 @@ mod tests {
     use super::*;
     use crate::reconcile::calls::Report;
 
+    /// Makes a round that finds `manifest` to create, or nothing, and gives its plan's id.
+    fn round(status: &mut Status, manifest: &str, diff: &str) -> String {
+        let entry = json!({"object": {"name": "web"}, "action": "create", "manifest": manifest, "diff": diff});
+        let mut report = Report { saved_plan: json!({"changes": [entry]}).to_string(), ..Report::default() };
+        report.result.set_outcome(Outcome::Done);
+        report.summary.has_changes = !manifest.is_empty();
+        let offer = Offer::new(&[(String::new(), report)].into(), &Metadata::default(), status).unwrap();
+        (status.offered_plan, status.withdrawn_plan) = (offer.id().into(), offer.withdrawn);
+        status.offered_plan.clone()
+    }
+
     #[test]
-    fn the_id_follows_what_is_bound_and_the_occasion_but_not_the_diff() {
-        let id = |manifest: &str, diff: &str, occasion: u32| {
-            let entry = json!({"object": {"name": "web"}, "action": "create", "manifest": manifest, "diff": diff});
-            let mut report = Report { saved_plan: json!({"changes": [entry]}).to_string(), ..Report::default() };
-            report.result.set_outcome(Outcome::Done);
-            Plan::new(&[(String::new(), report)].into(), occasion).unwrap().id
-        };
-        assert_eq!(id("a", "clusterIP: 1", 1), id("a", "clusterIP: 2", 1));
-        assert_ne!(id("a", "", 1), id("b", "", 1));
-        assert_ne!(id("a", "", 1), id("a", "", 2));
+    fn a_plan_keeps_its_id_while_it_holds_whatever_the_diff() {
+        let mut status = Status::default();
+        assert_eq!(round(&mut status, "a", "clusterIP: 1"), round(&mut status, "a", "clusterIP: 2"));
+        assert_eq!(round(&mut status, "b", ""), round(&mut status, "b", ""));
+    }
+
+    #[test]
+    fn no_id_comes_back() {
+        let mut status = Status::default();
+        let mut ids = ["a", "b", "a", "", "a", "b"].map(|manifest| round(&mut status, manifest, "")).to_vec();
+        status.last_approved_plan = std::mem::take(&mut status.offered_plan);
+        ids.push(round(&mut status, "b", ""));
+        assert_eq!(std::collections::HashSet::<_>::from_iter(&ids).len(), ids.len());
     }
 }

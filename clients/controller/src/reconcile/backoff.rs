@@ -7,14 +7,12 @@ use std::{
 
 use tokio::time::Instant;
 
+use crate::pace::Pace;
+
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(300);
 /// The end of a lock or of a cluster's trouble wakes nobody, so it is looked for more often.
 const LAST_LOOK: Duration = Duration::from_secs(30);
-
-/// How many rounds a set may be woken for at once, and then how often.
-const BURST: u32 = 10;
-const STEADY: Duration = Duration::from_secs(5);
 
 /// Why there will be a next round, if nothing changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,8 +26,7 @@ pub enum Requeue {
 pub struct Backoff {
     /// How many rounds in a row have not got there.
     attempts: u32,
-    /// When the wakings so far would be over, had they come steadily.
-    booked_until: Option<Instant>,
+    wakings: Pace<10, 5000>,
 }
 
 impl Backoff {
@@ -48,9 +45,7 @@ impl Backoff {
 
     /// The pause before a round that a watch has asked for. It keeps a fight over a field from running hot.
     pub fn waking(&mut self, now: Instant) -> Duration {
-        let booked = self.booked_until.map_or(now, |until| until.max(now)) + STEADY;
-        self.booked_until = Some(booked);
-        (booked - now).saturating_sub(STEADY * BURST)
+        self.wakings.book(now)
     }
 }
 
@@ -65,16 +60,5 @@ mod tests {
         let rounds =
             [Requeue::Retry, Requeue::Retry, Requeue::Retry, Requeue::Retry, Requeue::Interval, Requeue::Retry];
         assert_eq!(rounds.map(&mut seconds), [1.0, 2.0, 4.0, 6.0, 6.0, 1.0]);
-    }
-
-    #[test]
-    fn a_burst_of_drift_is_mended_at_once_and_a_fight_steadily() {
-        let (mut backoff, mut now) = (Backoff::default(), Instant::now());
-        for round in 0..BURST + 5 {
-            let pause = backoff.waking(now);
-            assert_eq!(pause, if round < BURST { Duration::ZERO } else { STEADY });
-            now += pause;
-        }
-        assert_eq!(backoff.waking(now + STEADY * 2), Duration::ZERO);
     }
 }

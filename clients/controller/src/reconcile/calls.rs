@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use capstan_api::{
-    Channels, ObjectRef, Result,
-    apply::v1::{Activity, ClusterResult, Outcome, Totals, event::Kind, rollout_response::News},
+    Call, Channel, Channels, ObjectRef, Result, Shared,
+    apply::v1::{Activity, ClusterResult, Outcome, RevisionOutcome, Totals, event::Kind, rollout_response::News},
     fleet::Operation,
+    history::v1::{ListRevisionsRequest, history_service_client::HistoryServiceClient},
     plan::v1::{Action, HookPhase, Summary},
+    reply::Reader,
 };
 use capstan_object::group_of;
 use futures::TryStreamExt;
@@ -28,6 +30,8 @@ pub struct Report {
     pub saved_plan: String,
     /// Whether the result of a hook was a failure.
     pub hook_failed: bool,
+    /// Whether the apply was rolled back, and if so whether that succeeded.
+    pub rolled_back: Option<bool>,
     pub warnings: BTreeSet<String>,
     /// Where the members are.
     pub collections: BTreeSet<Collection>,
@@ -62,6 +66,12 @@ impl Report {
 
     fn follow(&mut self, event: Kind, waiting: &CancellationToken) {
         match event {
+            Kind::Rollback(_) => self.rolled_back = self.totals.map(|_| false),
+            Kind::Revision(made) if made.automatic => {
+                self.rolled_back = Some(made.outcome() == RevisionOutcome::Succeeded);
+            }
+            // The counts stay those of the apply that failed.
+            Kind::Plan(_) | Kind::Totals(_) if self.rolled_back.is_some() => {}
             Kind::Plan(summary) => self.sum_up(summary),
             Kind::Progress(progress) => match progress.activity() {
                 Activity::Warning => _ = self.warnings.insert(progress.message),
@@ -76,7 +86,7 @@ impl Report {
                 self.place(result.action(), result.object);
             }
             Kind::Totals(totals) => self.totals = Some(totals),
-            Kind::Notes(_) | Kind::Revision(_) | Kind::Rollback(_) | Kind::Log(_) => {}
+            Kind::Notes(_) | Kind::Revision(_) | Kind::Log(_) => {}
         }
     }
 
@@ -106,10 +116,11 @@ pub struct Replies {
 pub async fn make(
     channels: &Channels,
     config: &Config,
+    shared: Shared,
     operation: Operation,
     waiting: &CancellationToken,
 ) -> Result<Replies> {
-    let (call, mut replies) = (config.call(), Replies::default());
+    let (call, mut replies) = (Call { shared, ..config.call() }, Replies::default());
     match &config.target {
         Target::One(cluster) => {
             let report = replies.reports.entry(cluster.clone()).or_default();
@@ -140,6 +151,27 @@ pub async fn make(
         }
     }
     Ok(replies)
+}
+
+/// Applies the set's present revision again, from its history in `cluster`. `None` if that has no good one.
+pub async fn restore(
+    history: &Channel,
+    config: &Config,
+    cluster: &str,
+    waiting: &CancellationToken,
+) -> Result<Option<Report>> {
+    let (call, mut client) = (config.call(), HistoryServiceClient::new(history.clone()));
+    let request = ListRevisionsRequest { set: config.set.to_string(), cluster: cluster.into(), ..Default::default() };
+    let present = client.list_revisions(call.request(request)).await?.into_inner().revisions.pop();
+    let Some(present) = present.filter(|it| it.restorable && it.outcome() == RevisionOutcome::Succeeded) else {
+        return Ok(None);
+    };
+    let mut reply = Reader::new(client.rollback(call.request(config.restore(cluster, present.number))).await)?;
+    let mut report = Report::default();
+    while let Some(part) = reply.next().await? {
+        part.events.into_iter().filter_map(|event| event.kind).for_each(|event| report.follow(event, waiting));
+    }
+    Ok(Some(report))
 }
 
 /// Whether any cluster has ended in this way.

@@ -3,137 +3,186 @@
 use std::collections::BTreeSet;
 
 use capstan_api::{Fault, Reason, apply::v1::Outcome, plan::v1::Summary};
+use capstan_spec::manifest_set::{
+    Metadata,
+    status::{
+        ClusterState, Condition, Counts, Failure, Plan, Problem, READY, RECONCILING, RolledBack, STALLED, SUSPENDED,
+        Status,
+    },
+};
 use jiff::Timestamp;
 
 use super::{
     calls::Report,
     findings::{Findings, HOOK_TRIES},
 };
-use crate::manifest_set::{
-    APPROVE, Metadata,
-    status::{ClusterState, Condition, Counts, Plan, Problem, Status},
-};
 
 const MOST_REMARKS: usize = 20;
 const MOST_CLUSTERS: usize = 500;
 const MESSAGE_BYTES: usize = 1000;
+const APPLIED: &str = "Applied";
 
-const READY: &str = "Ready";
-const RECONCILING: &str = "Reconciling";
-const STALLED: &str = "Stalled";
-const SUSPENDED: &str = "Suspended";
+/// The step from one status to the next.
+pub struct Step<'a> {
+    last: &'a Status,
+    metadata: &'a Metadata,
+    now: Timestamp,
+}
 
-impl Status {
-    /// The condition that says most: `Suspended` if it is there, else `Ready`.
-    pub fn headline(&self) -> Option<&Condition> {
-        self.condition(SUSPENDED).or_else(|| self.condition(READY))
+impl<'a> Step<'a> {
+    pub fn new(last: &'a Status, metadata: &'a Metadata) -> Self {
+        Self { last, metadata, now: Timestamp::now() }
     }
 
-    pub fn is_ready(&self) -> bool {
-        self.condition(READY).is_some_and(|ready| ready.status == "True")
-    }
-
-    pub fn has_errors(&self) -> bool {
-        !self.errors.is_empty()
-    }
-
-    /// This status, while a round takes its time.
-    pub fn during(&self, metadata: &Metadata, now: Timestamp) -> Self {
-        let (reason, message) = if metadata.is_deleted() {
+    /// While a round takes its time. `attempt` is the revision that it applies, if that is a new try.
+    pub fn during(&self, attempt: Option<String>) -> Status {
+        let (reason, message) = if self.metadata.is_deleted() {
             ("Removing", "The set is being removed")
         } else {
             ("Applying", "The set is being applied")
         };
         let states = [(READY, "Unknown"), (RECONCILING, "True")];
-        let conditions = states.map(|state| self.changed(state, reason, message, metadata, now)).into();
-        self.between_rounds(metadata, conditions)
+        let status = self.between_rounds(states.map(|state| self.condition(state, reason, message)).into());
+        match attempt {
+            Some(attempted_revision) => Status { attempted_revision, rolled_back: None, hook_failures: None, ..status },
+            None => status,
+        }
     }
 
-    /// The status that follows this one after a round.
-    pub fn after(&self, metadata: &Metadata, findings: &Findings, now: Timestamp) -> Self {
-        let handled_request = metadata.request().into();
+    /// After a round.
+    pub fn after(&self, findings: &Findings) -> Status {
+        let (last, handled_request) = (self.last, self.metadata.request().into());
+        let revision = findings.revision.clone().unwrap_or_default();
         if findings.suspended {
-            let message =
-                if metadata.is_deleted() { "The set is destroyed once it is resumed" } else { "Nothing is applied" };
-            let suspended = |state| self.changed(state, SUSPENDED, message, metadata, now);
-            let ready = self.condition(READY).filter(|ready| ready.status == "True").cloned();
+            let message = if self.metadata.is_deleted() {
+                "The set is destroyed once it is resumed"
+            } else {
+                "Nothing is applied"
+            };
+            let suspended = |state| self.condition(state, SUSPENDED, message);
+            let ready = last.condition(READY).filter(|ready| ready.status == "True").cloned();
             let conditions =
                 vec![ready.unwrap_or_else(|| suspended((READY, "Unknown"))), suspended((SUSPENDED, "True"))];
-            return Self { handled_request, ..self.between_rounds(metadata, conditions) };
+            return Status { handled_request, ..self.between_rounds(conditions) };
         }
-        if findings.given_up {
-            return Self { handled_request, ..self.clone() };
+        if findings.given_up || findings.untouched && revision == last.applied_revision {
+            return Status { handled_request, ..last.clone() };
         }
-        let counts = Counts::of(findings);
+        if findings.untouched {
+            let counts = Counts { objects: last.counts.objects, ..Counts::default() };
+            let conditions = vec![self.condition((READY, "True"), APPLIED, &applied(&counts, &revision))];
+            let (applied_revision, signer) = (revision.clone(), findings.signer.clone());
+            return Status {
+                conditions,
+                counts,
+                applied_revision,
+                attempted_revision: revision,
+                signer,
+                ..last.clone()
+            };
+        }
+
+        // A round that was kept from the source has nothing to say of the members.
+        let is_idle = findings.is_held() && findings.reports.is_empty();
+        let counts =
+            if is_idle { Counts { objects: last.counts.objects, ..Counts::default() } } else { counts(findings) };
         let (reason, message, abnormal) = verdict(findings, &counts);
         let states = [(READY, if abnormal.is_some() { "False" } else { "True" })]
             .into_iter()
             .chain(abnormal.map(|kind| (kind, "True")));
-        let revision = findings.revision.clone().unwrap_or_default();
+        let errors = self.errors(findings, &reason);
         let warnings = findings.reports.values().flat_map(|report| &report.warnings).chain(&findings.warnings);
-        let clusters = findings.reports.iter().filter(|(cluster, _)| !cluster.is_empty());
-        Self {
-            observed_generation: metadata.generation,
-            conditions: states.map(|state| self.changed(state, &reason, &message, metadata, now)).collect(),
-            applied_revision: if findings.is_complete() { revision.clone() } else { self.applied_revision.clone() },
-            attempted_revision: revision,
+        let clusters = findings.reports.iter().filter(|(cluster, _)| !cluster.is_empty()).take(MOST_CLUSTERS);
+        let clusters = clusters.map(|(name, report)| cluster_state(name, report, findings));
+        let mut status = Status {
+            observed_generation: self.metadata.generation,
+            conditions: states.map(|state| self.condition(state, &reason, &message)).collect(),
             counts,
-            errors: findings.all_faults().take(MOST_REMARKS).map(Problem::new).collect(),
+            failure: if errors.is_empty() { last.failure.clone() } else { Some(self.failure(findings, reason)) },
+            errors,
             warnings: warnings.collect::<BTreeSet<_>>().into_iter().take(MOST_REMARKS).map(cut).collect(),
-            clusters: clusters
-                .take(MOST_CLUSTERS)
-                .map(|(name, report)| ClusterState::new(name, report, findings))
-                .collect(),
-            halted_by: findings.halted_by.clone().unwrap_or_else(|| self.halted_by.clone()),
-            plan: findings.plan.clone(),
+            clusters: if is_idle { last.clusters.clone() } else { clusters.collect() },
+            halted_by: findings.halted_by.clone().unwrap_or_else(|| last.halted_by.clone()),
+            plan: findings.plan().cloned(),
             handled_request,
-            hook_failures: findings.hook_failures.or(self.hook_failures).filter(|count| *count > 0),
-            last_approved_plan: findings.approved.clone().unwrap_or_else(|| self.last_approved_plan.clone()),
+            hook_failures: findings.hook_failures.or(last.hook_failures).filter(|count| *count > 0),
+            rolled_back: findings.rolled_back.clone(),
+            attempted_revision: revision.clone(),
+            ..last.clone()
+        };
+        if let Some(offer) = &findings.offer {
+            (status.offered_plan, status.withdrawn_plan) = (offer.id().into(), offer.withdrawn.clone());
         }
+        if findings.is_complete() {
+            (status.applied_revision, status.signer, status.failure) = (revision, findings.signer.clone(), None);
+        }
+        status
     }
 
-    /// This status without what only the last round can say.
-    fn between_rounds(&self, metadata: &Metadata, conditions: Vec<Condition>) -> Self {
-        let counts = Counts { objects: self.counts.objects, ..Counts::default() };
-        Self {
-            observed_generation: metadata.generation,
+    /// Those of an apply that was rolled back stay, for as long as it is not tried again.
+    fn errors(&self, findings: &Findings, reason: &str) -> Vec<Problem> {
+        match &findings.rolled_back {
+            Some(_) if findings.has_failed() => {}
+            Some(_) if self.last.condition(READY).is_some_and(|ready| ready.reason == reason) => {
+                return self.last.errors.clone();
+            }
+            Some(rolled_back) => return vec![rolled_back.cause.clone()],
+            None => {}
+        }
+        findings.all_faults().take(MOST_REMARKS).map(problem).collect()
+    }
+
+    fn failure(&self, findings: &Findings, reason: String) -> Failure {
+        let since = self.last.failure.as_ref().map_or_else(|| format!("{:.0}", self.now), |old| old.since.clone());
+        let rolled_back = findings.rolled_back.as_ref().filter(|_| findings.faults.is_empty());
+        let revision = rolled_back.map(|it| &it.revision).or(findings.revision.as_ref());
+        Failure { since, reason, revision: revision.cloned().unwrap_or_default() }
+    }
+
+    /// The last status without what only a round's end can say.
+    fn between_rounds(&self, conditions: Vec<Condition>) -> Status {
+        let counts = Counts { objects: self.last.counts.objects, ..Counts::default() };
+        Status {
+            observed_generation: self.metadata.generation,
             conditions,
             counts,
             errors: Vec::new(),
             plan: None,
-            ..self.clone()
+            ..self.last.clone()
         }
     }
 
-    fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.r#type == kind)
-    }
-
-    fn changed(
-        &self,
-        (kind, status): (&str, &str),
-        reason: &str,
-        message: &str,
-        metadata: &Metadata,
-        now: Timestamp,
-    ) -> Condition {
-        let same = self.condition(kind).filter(|old| old.status == status);
+    fn condition(&self, (kind, status): (&str, &str), reason: &str, message: &str) -> Condition {
+        let same = self.last.condition(kind).filter(|old| old.status == status);
         Condition {
             r#type: kind.into(),
             status: status.into(),
             reason: reason.into(),
             message: cut(message),
-            observed_generation: metadata.generation,
-            last_transition_time: same.map_or_else(|| format!("{now:.0}"), |old| old.last_transition_time.clone()),
+            observed_generation: self.metadata.generation,
+            last_transition_time: same
+                .map_or_else(|| format!("{:.0}", self.now), |old| old.last_transition_time.clone()),
         }
     }
 }
 
 /// The reason and message of `Ready`, and the condition that says what comes next if it is false.
 fn verdict(findings: &Findings, counts: &Counts) -> (String, String, Option<&'static str>) {
+    // A source that cannot be built is the later news.
+    if let Some(RolledBack { revision, restored, cause }) =
+        findings.rolled_back.as_ref().filter(|_| findings.faults.is_empty())
+    {
+        let (reason, deed) = if *restored { ("RolledBack", "was") } else { ("RollbackFailed", "could not be") };
+        let what = if revision.is_empty() { "The source" } else { revision };
+        let (place, cause) = (place(&cause.cluster), &cause.message);
+        let message = format!(
+            "{what} failed and {deed} rolled back. It is not tried again until it changes or a round is asked for. {place}{cause}"
+        );
+        return (reason.into(), message, Some(STALLED));
+    }
     let mut faults = findings.all_faults();
     if let Some((cluster, fault)) = faults.next() {
-        let place = if cluster.is_empty() { String::new() } else { format!("In the cluster {cluster}: ") };
+        let place = place(cluster);
         let more = Some(faults.count()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)"));
         let place = match findings.hook_failures {
             Some(HOOK_TRIES..) => format!("Not tried again until the source changes or a round is asked for. {place}"),
@@ -142,8 +191,11 @@ fn verdict(findings: &Findings, counts: &Counts) -> (String, String, Option<&'st
         let next = if needs_a_person(fault.reason()) { STALLED } else { RECONCILING };
         return (word(fault.reason().as_str_name()), format!("{place}{fault}{}", more.unwrap_or_default()), Some(next));
     }
-    if let Some(Plan { id, total, .. }) = &findings.plan {
-        let message = format!("Changes that wait: {total}. To approve status.plan, set the annotation {APPROVE}={id}");
+    if let Some(message) = &findings.blocked {
+        return ("DependencyNotReady".into(), message.clone(), Some(RECONCILING));
+    }
+    if let Some(Plan { id, total, .. }) = findings.plan() {
+        let message = format!("Changes that wait: {total}, as the plan {id}. `capstan approve` shows it");
         return ("AwaitingApproval".into(), message, Some(RECONCILING));
     }
     let skipped = findings.reports.iter().filter(|(_, report)| report.result.outcome() == Outcome::Skipped);
@@ -155,12 +207,20 @@ fn verdict(findings: &Findings, counts: &Counts) -> (String, String, Option<&'st
             Some(RECONCILING),
         );
     }
-    let message = match findings.revision.as_deref().unwrap_or_default() {
-        _ if findings.reports.is_empty() => "No Cluster matches the selector".into(),
-        "" => format!("Objects applied: {}", counts.objects),
-        revision => format!("Objects applied: {}, from {revision}", counts.objects),
+    let message = match findings.reports.is_empty() {
+        true => "No Cluster matches the selector".into(),
+        false => applied(counts, findings.revision.as_deref().unwrap_or_default()),
     };
-    ("Applied".into(), message, None)
+    (APPLIED.into(), message, None)
+}
+
+fn applied(counts: &Counts, revision: &str) -> String {
+    let from = if revision.is_empty() { "" } else { ", from " };
+    format!("Objects applied: {}{from}{revision}", counts.objects)
+}
+
+fn place(cluster: &str) -> String {
+    if cluster.is_empty() { String::new() } else { format!("In the cluster {cluster}: ") }
 }
 
 /// Whether trying again will not help, unless something changes.
@@ -177,41 +237,36 @@ fn needs_a_person(reason: Reason) -> bool {
             | ConsentRequired
             | Unhealthy
             | Unsupported
+            | Unverified
     )
 }
 
-impl Counts {
-    fn of(findings: &Findings) -> Self {
-        let sum = |count: fn(&Report) -> u32| findings.reports.values().map(count).sum();
-        Self {
-            objects: sum(|report| {
-                let Summary { create, update, recreate, hold, unchanged, .. } = report.summary;
-                create + update + recreate + hold + unchanged
-            }),
-            changed: sum(|report| report.totals().changed),
-            failed: sum(|report| report.totals().failed),
-            skipped: sum(|report| report.totals().skipped),
-        }
+fn counts(findings: &Findings) -> Counts {
+    let sum = |count: fn(&Report) -> u32| findings.reports.values().map(count).sum();
+    Counts {
+        objects: sum(|report| {
+            let Summary { create, update, recreate, hold, unchanged, .. } = report.summary;
+            create + update + recreate + hold + unchanged
+        }),
+        changed: sum(|report| report.totals().changed),
+        failed: sum(|report| report.totals().failed),
+        skipped: sum(|report| report.totals().skipped),
     }
 }
 
-impl Problem {
-    /// Leaves out the fault's excerpt: those who may read a ManifestSet need not have the right to its source.
-    fn new((cluster, fault): (&str, &Fault)) -> Self {
-        let reason = word(fault.reason().as_str_name());
-        Self { cluster: cluster.into(), reason, message: cut(fault), hint: cut(&fault.hint) }
-    }
+/// Leaves out the fault's excerpt: those who may read a ManifestSet need not have the right to its source.
+pub fn problem((cluster, fault): (&str, &Fault)) -> Problem {
+    let reason = word(fault.reason().as_str_name());
+    Problem { cluster: cluster.into(), reason, message: cut(fault), hint: cut(&fault.hint) }
 }
 
-impl ClusterState {
-    fn new(name: &str, report: &Report, findings: &Findings) -> Self {
-        let outcome = match report.result.outcome() {
-            Outcome::Done if findings.plan.is_some() && report.summary.has_changes => "Planned".into(),
-            outcome => word(outcome.as_str_name()),
-        };
-        let message = report.result.faults.first().map_or_else(|| cut(&report.result.message), cut);
-        Self { name: name.into(), outcome, message }
-    }
+fn cluster_state(name: &str, report: &Report, findings: &Findings) -> ClusterState {
+    let outcome = match report.result.outcome() {
+        Outcome::Done if findings.plan().is_some() && report.summary.has_changes => "Planned".into(),
+        outcome => word(outcome.as_str_name()),
+    };
+    let message = report.result.faults.first().map_or_else(|| cut(&report.result.message), cut);
+    ClusterState { name: name.into(), outcome, message }
 }
 
 /// `REASON_OWNED_ELSEWHERE` as `OwnedElsewhere`.
@@ -232,7 +287,8 @@ mod tests {
     use super::*;
 
     fn after(status: &Status, findings: Findings, second: i64) -> Status {
-        status.after(&Metadata::default(), &findings, Timestamp::from_second(second).unwrap())
+        Step { last: status, metadata: &Metadata::default(), now: Timestamp::from_second(second).unwrap() }
+            .after(&findings)
     }
 
     fn applied(revision: &str) -> Findings {
@@ -257,5 +313,24 @@ mod tests {
         assert_eq!(retrying.errors.len(), 1);
         assert_eq!(retrying.condition(READY).unwrap().last_transition_time, "1970-01-01T00:00:02Z");
         assert!(!after(&retrying, applied("b"), 4).has_errors());
+    }
+
+    #[test]
+    fn a_rolled_back_revision_stays_one_failure_through_later_commits_and_an_outage() {
+        let cause = Problem { message: "it crashes".into(), ..Problem::default() };
+        let rolled_back = Some(RolledBack { revision: "b".into(), restored: true, cause });
+        let held = |findings| Findings { rolled_back: rolled_back.clone(), ..findings };
+        let first = after(&after(&Status::default(), applied("a"), 1), held(applied("b")), 2);
+        assert_eq!(
+            (first.condition(STALLED).unwrap().reason.as_str(), first.applied_revision.as_str()),
+            ("RolledBack", "a")
+        );
+        assert_eq!(after(&first, held(applied("c")), 3).failure, first.failure);
+
+        let down = after(&first, held(Error::new(Reason::Unavailable, "no").into()), 4);
+        assert_eq!(down.errors[0].reason, "Unavailable");
+        let back = after(&down, held(applied("b")), 5);
+        assert_eq!((&back.errors, &back.failure), (&first.errors, &first.failure));
+        assert_eq!(after(&back, applied("d"), 6).failure, None);
     }
 }

@@ -8,6 +8,7 @@ use std::{
 use capstan_api::{Error, Result};
 use capstan_kube::{Cluster, Event, Query, Resource};
 use capstan_object::SetName;
+use capstan_spec::manifest_set::Metadata;
 use futures::TryStreamExt;
 use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};
@@ -15,9 +16,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     alarms::Alarms,
-    key::{Key, Role, Topic},
+    key::{Key, Role, Sight, Topic},
 };
-use crate::manifest_set::Metadata;
 
 #[derive(Clone)]
 pub enum State {
@@ -56,16 +56,19 @@ impl Feed {
         let task = tokio::spawn(async move {
             let (key, _guard) = (&watched, guard);
             let mut seen = Seen::new(key);
-            let ring = |topics: Vec<Topic>| topics.into_iter().for_each(|topic| alarms.ring(&key.account, topic));
+            let ring = |sights: Vec<Sight>| {
+                let topics = sights.into_iter().map(|sight| Topic::Seen(key.account.clone(), sight));
+                topics.for_each(|topic| _ = alarms.ring(&topic, Instant::now()));
+            };
             let following = async {
                 let labels = if key.role == Role::Members { SetName::PART_OF } else { "" }.into();
                 let namespace = key.collection.namespace.clone();
                 let query = Query { namespace, labels, metadata_only: true, ..Query::default() };
                 let mut events = cluster.watch_as(&resource?, query);
                 while let Some(event) = events.try_next().await? {
-                    let topics = seen.take(event);
+                    let sights = seen.take(event);
                     if matches!(*report.borrow(), State::Live(_)) {
-                        ring(topics);
+                        ring(sights);
                         continue;
                     }
                     report.send_replace(State::Live(Instant::now()));
@@ -95,10 +98,10 @@ impl Feed {
     }
 }
 
-/// The topic of each object and a digest of it, by its place.
+/// The sight of each object and a digest of it, by its place.
 struct Seen<'a> {
     key: &'a Key,
-    objects: HashMap<String, (Topic, u64)>,
+    objects: HashMap<String, (Sight, u64)>,
 }
 
 impl<'a> Seen<'a> {
@@ -106,34 +109,34 @@ impl<'a> Seen<'a> {
         Self { key, objects: HashMap::new() }
     }
 
-    /// The topics that an event concerns.
-    fn take(&mut self, event: Event<Object>) -> Vec<Topic> {
+    /// The sights that an event concerns.
+    fn take(&mut self, event: Event<Object>) -> Vec<Sight> {
         match event {
             Event::Changed(object) => {
                 let before = self.objects.remove(&place(&object.metadata));
                 self.note(object.metadata, before)
             }
             Event::Deleted(object) => {
-                self.objects.remove(&place(&object.metadata)).into_iter().map(|(topic, _)| topic).collect()
+                self.objects.remove(&place(&object.metadata)).into_iter().map(|(sight, _)| sight).collect()
             }
             Event::Listed(objects) => {
-                let (mut gone, mut topics) = (std::mem::take(&mut self.objects), Vec::new());
+                let (mut gone, mut sights) = (std::mem::take(&mut self.objects), Vec::new());
                 for Object { metadata } in objects {
                     let before = gone.remove(&place(&metadata));
-                    topics.extend(self.note(metadata, before));
+                    sights.extend(self.note(metadata, before));
                 }
-                topics.extend(gone.into_values().map(|(topic, _)| topic));
-                topics
+                sights.extend(gone.into_values().map(|(sight, _)| sight));
+                sights
             }
         }
     }
 
-    fn note(&mut self, metadata: Metadata, before: Option<(Topic, u64)>) -> Vec<Topic> {
+    fn note(&mut self, metadata: Metadata, before: Option<(Sight, u64)>) -> Vec<Sight> {
         let (role, collection) = (self.key.role, self.key.collection.clone());
-        let topic = match role {
-            Role::Members => Topic::Members(metadata.labels.get(SetName::PART_OF).cloned().unwrap_or_default()),
-            Role::Named => Topic::Input(collection, Some(metadata.name.clone())),
-            Role::Any => Topic::Input(collection, None),
+        let sight = match role {
+            Role::Members => Sight::Members(metadata.labels.get(SetName::PART_OF).cloned().unwrap_or_default()),
+            Role::Named => Sight::Input(collection, Some(metadata.name.clone())),
+            Role::Any => Sight::Input(collection, None),
         };
         // Where there is a generation, it tells a change of the spec from one of the status. But the status of a Flux
         // source is what matters about it.
@@ -147,16 +150,16 @@ impl<'a> Seen<'a> {
             annotations,
             deletion_timestamp,
         ));
-        self.objects.insert(place(&metadata), (topic.clone(), digest));
+        self.objects.insert(place(&metadata), (sight.clone(), digest));
         match before {
-            Some((_, old)) if old == digest => match topic {
-                Topic::Members(set) => vec![Topic::Statuses(set)],
+            Some((_, old)) if old == digest => match sight {
+                Sight::Members(set) => vec![Sight::Statuses(set)],
                 _ => Vec::new(),
             },
-            Some((old, _)) if old != topic => vec![old, topic],
+            Some((old, _)) if old != sight => vec![old, sight],
             // A new member is one that a round has just made.
             None if role == Role::Members => Vec::new(),
-            _ => vec![topic],
+            _ => vec![sight],
         }
     }
 }
@@ -184,10 +187,10 @@ mod tests {
 
     #[test]
     fn only_drift_wakes_a_set_also_across_a_gap() {
-        let collection = Input::any("apps", "Deployment", "shop").0;
+        let collection = Input::any("apps", "Deployment", "shop").collection;
         let key = Key { account: String::new(), cluster: String::new(), collection, role: Role::Members };
         let mut seen = Seen::new(&key);
-        let mut wakes = |event| seen.take(event).iter().filter(|topic| matches!(topic, Topic::Members(_))).count();
+        let mut wakes = |event| seen.take(event).iter().filter(|sight| matches!(sight, Sight::Members(_))).count();
         assert_eq!(wakes(Event::Listed(vec![member("a", 1, "1"), member("b", 0, "1")])), 0);
         assert_eq!(wakes(Event::Changed(member("c", 1, "2"))), 0, "made");
         assert_eq!(wakes(Event::Changed(member("a", 1, "3"))), 0, "a status");

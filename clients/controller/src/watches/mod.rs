@@ -18,18 +18,18 @@ use capstan_api::{Error, Reason, Result};
 use capstan_kube::{Connector, Resource};
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio::{sync::Notify, time::Instant};
+use tokio::time::Instant;
 
 use self::{
     alarms::Alarms,
     feed::{Feed, State},
-    key::{Key, Role},
+    key::{Key, Role, Topic},
 };
 pub use self::{
-    alarms::Listener,
-    key::{Collection, Input, Interests},
+    alarms::{Alarm, Listener, Wake},
+    key::{Cause, Collection, Input, Interests},
 };
-use crate::account::call_as;
+use crate::{account::call_as, secrets::SecretName};
 
 /// A watch that has broken is not started again sooner, since that wakes its sets.
 const BROKEN: Duration = Duration::from_secs(10);
@@ -55,14 +55,29 @@ impl Watches {
         Self { connector, feeds: Mutex::default(), alarms: Alarms::default() }
     }
 
-    /// Rings `alarm` whenever a watch sees a change to a member or an input of a set.
-    pub fn listen(&self, interests: &Interests, alarm: &Arc<Notify>) -> Listener {
-        self.alarms.listen(interests, alarm)
+    /// Rings `alarm` whenever something happens that a set has an interest in.
+    pub fn listen(&self, interests: &Interests, alarm: &Alarm) -> Listener {
+        self.alarms.listen(interests.topics(), alarm)
     }
 
-    /// Rings `alarm` whenever a watch sees the status of a member change.
-    pub fn listen_to_statuses(&self, interests: &Interests, alarm: &Arc<Notify>) -> Listener {
-        self.alarms.listen_to_statuses(interests, alarm)
+    /// The Secrets of this name that any set has for its receiver, in one namespace or in all, in a steady order.
+    pub fn receivers(&self, namespace: Option<&str>, name: &str) -> Vec<SecretName> {
+        let mut secrets = self.alarms.topics(|topic| match topic {
+            Topic::Push(it) if it.name == name && namespace.is_none_or(|only| only == it.namespace) => Some(it.clone()),
+            _ => None,
+        });
+        secrets.sort();
+        secrets
+    }
+
+    /// Wakes the sets that have `secret` for their receiver, for a push at `time`. Gives their number.
+    pub fn push(&self, secret: &SecretName, time: Instant) -> usize {
+        self.alarms.ring(&Topic::Push(secret.clone()), time)
+    }
+
+    /// Has a ManifestSet look at its source as it was at `since` or later, if this process keeps it.
+    pub fn hasten(&self, namespace: &str, name: &str, since: Instant) {
+        self.alarms.ring(&Topic::Awaited(namespace.into(), name.into()), since);
     }
 
     /// Makes sure of the watches for the inputs of a set and for `members`, and waits until each has listed.
@@ -72,7 +87,7 @@ impl Watches {
         members: &BTreeSet<(String, Collection)>,
     ) -> Subscription {
         let key = |cluster, collection, role| Key { account: interests.account.clone(), cluster, collection, role };
-        let inputs = interests.inputs.iter().map(|input| key(String::new(), input.0.clone(), input.role()));
+        let inputs = interests.inputs.iter().map(|input| input.key(&interests.account));
         let mut kinds = HashMap::<_, Vec<_>>::new();
         for (cluster, collection) in members {
             let everywhere =
@@ -160,8 +175,20 @@ fn usable(feeds: &HashMap<Key, Weak<Feed>>, key: &Key) -> Option<Arc<Feed>> {
 }
 
 impl Subscription {
-    pub fn has_started_since(&self, moment: Instant) -> bool {
-        self.feeds.iter().any(|feed| matches!(feed.state(), State::Live(since) if since > moment))
+    /// Rings `alarm` for what a watch may have missed by starting late: after the round had `started`, or for a source
+    /// after the time `since` which the round would take any answer.
+    pub fn catch_up(&self, interests: &Interests, alarm: &Alarm, started: Instant, since: Instant) {
+        for feed in &self.feeds {
+            let State::Live(listed) = feed.state() else { continue };
+            let input = interests.inputs.iter().find(|input| input.key(&interests.account) == feed.key);
+            match input.map_or(Cause::Drift, |input| input.cause) {
+                Cause::Source if listed > since => alarm.ring(Cause::Source, listed),
+                // Nothing is known to have changed, so what was given up stays so.
+                Cause::Values if listed > started => alarm.ring(Cause::Due, since),
+                cause if listed > started => alarm.ring(cause, since),
+                _ => {}
+            }
+        }
     }
 
     /// A warning for each watch that does not work.

@@ -8,8 +8,8 @@ use capstan_api::{
     Result,
     apply::v1::{ApplyRequest, Fleet, HealthCheck},
     build::v1::{
-        Chart, Credentials, Decryption, Overrides, SecretRef, Source, Values, ValuesObject, VariableSource,
-        values::From,
+        Chart, Credentials, Decryption, Overrides, Patch, PatchTarget, SecretRef, Source, Values, ValuesObject,
+        VariableSource, Verification, values::From,
     },
     plan::v1::{IgnoreRule, Mode, Options},
 };
@@ -49,6 +49,13 @@ impl Spec {
         self.target.as_ref().map_or(namespace, |target| &target.set_namespace)
     }
 
+    /// The namespace and name of each ManifestSet that it depends on.
+    pub fn dependencies<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.depends_on
+            .iter()
+            .map(move |on| (if on.namespace.is_empty() { namespace } else { &on.namespace }, &*on.name))
+    }
+
     /// The longest time between two rounds.
     pub fn interval(&self) -> Result<Duration> {
         duration("spec.interval", &self.interval)
@@ -81,7 +88,9 @@ impl Spec {
             source: Some(source),
             set: set.into(),
             options: Some(self.options(namespace)),
-            wait: self.wait,
+            wait: self.wait || self.rollback_on_failure,
+            rollback_on_failure: self.rollback_on_failure,
+            history_limit: self.history_limit,
             timeout: Some(self.timeout()?.into()),
             health_checks: self.health_checks.iter().cloned().map(check).collect(),
             ..ApplyRequest::default()
@@ -129,6 +138,15 @@ impl spec::Source {
         self.inline.is_empty() && self.files.is_empty() && self.url.is_empty() && self.flux.is_none()
     }
 
+    /// Its Flux source, with the namespace filled in.
+    pub fn flux_source(&self, namespace: &str) -> Option<spec::FluxSource> {
+        let mut source = self.flux.clone()?;
+        if source.namespace.is_empty() {
+            source.namespace = namespace.into();
+        }
+        Some(source)
+    }
+
     pub(crate) fn to_request(&self, namespace: &str) -> Result<Source> {
         let secret = |SecretKey { name, key }: &SecretKey| SecretRef {
             namespace: namespace.into(),
@@ -151,6 +169,12 @@ impl spec::Source {
                 path => path.into(),
             },
             digest: self.digest.clone(),
+            tag_range: self.tag_range.clone(),
+            verification: self.verify.as_ref().map(|verify| Verification {
+                cosign_keys: verify.cosign_keys.clone(),
+                allowed_signers: verify.allowed_signers.clone(),
+                secrets: verify.keys_from.iter().map(secret).collect(),
+            }),
             plain_http: self.plain_http,
             credentials: self.credentials.as_ref().map(|credentials| Credentials {
                 username: credentials.username.clone(),
@@ -161,23 +185,34 @@ impl spec::Source {
             flux: self.build_as_flux || self.flux.is_some(),
             enable_helm: self.enable_helm,
             chart: self.chart.as_ref().map(|asked| chart(asked, namespace)),
-            overrides: self.overrides.clone().map(
-                |spec::Overrides { namespace, name_prefix, name_suffix, images, labels, annotations }| Overrides {
-                    namespace,
-                    name_prefix,
-                    name_suffix,
-                    images,
-                    labels,
-                    annotations,
-                    ..Overrides::default()
-                },
-            ),
+            overrides: self.overrides.clone().map(overrides),
             variables: self.variables.clone(),
             variables_from: variables_from.collect(),
             lenient_variables: self.lenient_variables,
             decryption: (!keys.is_empty()).then(|| Decryption { secrets: keys, ..Decryption::default() }),
             ..Source::default()
         })
+    }
+}
+
+fn overrides(asked: spec::Overrides) -> Overrides {
+    let spec::Overrides { namespace, name_prefix, name_suffix, images, labels, annotations, patches, components } =
+        asked;
+    let target = |spec::PatchTarget { group, version, kind, name, namespace, label_selector, annotation_selector }| {
+        PatchTarget { group, version, kind, name, namespace, label_selector, annotation_selector }
+    };
+    let patches =
+        patches.into_iter().map(|asked| Patch { patch: asked.patch, target: asked.target.map(target) }).collect();
+    Overrides {
+        namespace,
+        name_prefix,
+        name_suffix,
+        images,
+        labels,
+        annotations,
+        patches,
+        components,
+        ..Overrides::default()
     }
 }
 

@@ -46,6 +46,16 @@ pub struct Spec {
     pub user: String,
     /// Be ready only once every member is healthy.
     pub wait: bool,
+    /// Put back the last good revision if an apply fails after it has written. It implies wait.
+    pub rollback_on_failure: bool,
+    /// How many revisions the set's history keeps. At first ten.
+    #[schemars(range(max = 100))]
+    pub history_limit: Option<u32>,
+    /// Lets a push start a round.
+    pub receiver: Option<Receiver>,
+    /// Who is told how the rounds end.
+    #[schemars(length(max = 10))]
+    pub notify: Vec<Destination>,
     /// CEL expressions that replace the built-in health rules for their kinds.
     pub health_checks: Vec<HealthCheck>,
     /// The namespace of objects that name none. An object that names another is an error.
@@ -102,6 +112,10 @@ pub struct Source {
     pub path: String,
     /// What the download must hash to, as sha256:HEX.
     pub digest: String,
+    /// A range of semantic versions, such as 1.x. The newest tag in it is taken, of the git or OCI repository at url.
+    pub tag_range: String,
+    /// Who must have signed the git commit, OCI artifact or OCI chart at url.
+    pub verify: Option<Verify>,
     /// Reach an OCI registry without TLS.
     pub plain_http: bool,
     /// What to show to the host of url.
@@ -200,6 +214,95 @@ pub struct Overrides {
     pub images: Vec<String>,
     pub labels: HashMap<String, String>,
     pub annotations: HashMap<String, String>,
+    /// They come after the kustomization's own.
+    pub patches: Vec<Patch>,
+    /// Directories of kustomize components, relative to path. They come after the kustomization's own.
+    pub components: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Patch {
+    /// A strategic merge patch or a JSON patch.
+    #[schemars(length(min = 1))]
+    pub patch: String,
+    /// The objects to patch, as in a kustomization. A strategic merge patch without one names its object itself.
+    #[serde(default)]
+    pub target: Option<PatchTarget>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PatchTarget {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub name: String,
+    pub namespace: String,
+    pub label_selector: String,
+    pub annotation_selector: String,
+}
+
+// One that is given but empty stays a demand for a signature, which no key then meets.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Verify {
+    /// Public keys in PEM, as in cosign.pub.
+    pub cosign_keys: Vec<String>,
+    /// Lines as in git's gpg.ssh.allowedSignersFile, or SSH public keys.
+    pub allowed_signers: String,
+    /// Secrets that hold more of either: in allowed_signers, and in every key that ends in .pub.
+    #[schemars(length(max = 100))]
+    pub keys_from: Vec<SecretKey>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Receiver {
+    /// Its key token holds what a push is signed with, or shows. Pushes go to /push/NAMESPACE/NAME of this Secret.
+    pub secret_ref: SecretName,
+}
+
+/// A Secret of the ManifestSet's namespace.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SecretName {
+    #[schemars(length(min = 1))]
+    pub name: String,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Destination {
+    /// Slack and Webhook get messages. GitHub and GitLab get a status for each commit.
+    pub r#type: DestinationType,
+    /// Its key address holds the URL of a webhook, and its key token what signs or authorizes.
+    pub secret_ref: SecretName,
+    /// What Slack or a webhook is told of. By default all.
+    #[serde(default)]
+    pub events: Vec<Occasion>,
+    /// The Slack channel that a bot's token posts to.
+    #[serde(default)]
+    pub channel: String,
+    /// The URL of the repository at GitHub or GitLab. By default that of the source.
+    #[serde(default)]
+    pub repository: String,
+    /// The root of their REST API. By default it follows from the repository's host.
+    #[serde(default)]
+    pub api_url: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum DestinationType {
+    Slack,
+    Webhook,
+    GitHub,
+    GitLab,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Occasion {
+    Failure,
+    Recovery,
+    AwaitingApproval,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -45,9 +45,20 @@ pub struct Lease {
 impl Lease {
     /// Takes the Lease, waiting while another holds it. `waiting` is told who that is.
     pub async fn acquire(cluster: &Cluster, namespace: &str, name: &str, waiting: impl Fn(&str)) -> Result<Self> {
+        Self::acquire_as(cluster, namespace, name, format!("capstan-{}", std::process::id()), waiting).await
+    }
+
+    /// Likewise. The Lease names its holder `WHO_HEX`, so no two are the same.
+    pub async fn acquire_as(
+        cluster: &Cluster,
+        namespace: &str,
+        name: &str,
+        who: String,
+        waiting: impl Fn(&str),
+    ) -> Result<Self> {
         let leases = Resource::new("coordination.k8s.io/v1", "Lease", "leases", true);
         let path = leases.path(namespace, name);
-        let holder = format!("capstan-{}-{:016x}", std::process::id(), RandomState::new().hash_one(name));
+        let holder = format!("{who}_{:016x}", RandomState::new().hash_one(name));
         let refused = |error: ApiError| {
             let fault = Fault::from(error);
             Fault { message: format!("cannot take the Lease {namespace}/{name}: {}", fault.message), ..fault }

@@ -10,9 +10,11 @@ use crate::Spec;
 
 /// The fields of a spec that only a controller can act on, as JSON pointers into an entry's schema, with what to do
 /// instead. To ignore one would be to act with other rights, or on other objects, than the file says.
-const ONLY_FOR_THE_CONTROLLER: [(&str, &str); 4] = [
+const ONLY_FOR_THE_CONTROLLER: [(&str, &str); 6] = [
     ("/properties/serviceAccountName", "Pass --as, or name a context that has those rights."),
     ("/properties/user", "Pass --as, or name a context that has those rights."),
+    ("/properties/receiver", "Run `capstan apply` from the pipeline of the push."),
+    ("/properties/notify", "Report from the pipeline, by the exit status."),
     ("/properties/source/properties/flux", "Give the repository's url."),
     ("/properties/dependsOn/items/properties/namespace", "Name the set by its key in this file."),
 ];

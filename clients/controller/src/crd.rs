@@ -5,13 +5,11 @@
 
 use std::{env, fs};
 
-use capstan_spec::Spec;
+use capstan_spec::{Spec, manifest_set::status::Status};
 use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use super::status::Status;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../deploy/controller/crd.yaml");
 const UPDATE: &str = "CAPSTAN_UPDATE_CRD=1 cargo test -p capstan-controller crd";

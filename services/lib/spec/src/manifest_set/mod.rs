@@ -1,40 +1,47 @@
 //! A ManifestSet as the API server has it.
 
-#[cfg(test)]
-mod crd;
 pub mod status;
 
 use std::collections::BTreeMap;
 
 use capstan_api::{Error, Result};
-use capstan_kube::Resource;
-pub use capstan_spec as spec;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use self::{spec::Spec, status::Status};
+use self::status::Status;
+use crate::Spec;
 
+/// Its group and version.
 pub const API_VERSION: &str = "capstan.dev/v1alpha1";
+/// Its kind.
 pub const KIND: &str = "ManifestSet";
+/// The name of its resource.
+pub const PLURAL: &str = "manifestsets";
+/// The controller's finalizer.
 pub const FINALIZER: &str = "capstan.dev/finalizer";
-/// The annotation whose value is the id of the approved plan.
+/// The annotation that approves a plan: `ID`, or `ID by USER`. One value has both, so no name outlasts its approval.
 pub const APPROVE: &str = "capstan.dev/approve";
 /// The annotation whose value names a request for a round. The status repeats it once that round is over.
 pub const REQUEST: &str = "capstan.dev/request";
 
-pub fn manifest_sets() -> Resource {
-    Resource::new(API_VERSION, KIND, "manifestsets", true)
+const BY: &str = " by ";
+
+/// The value of [`APPROVE`] by which `user` approves the plan `id`.
+pub fn approval(id: &str, user: &str) -> String {
+    format!("{id}{BY}{user}")
 }
 
 /// Spec and status stay text until they are needed: that is small, and one that cannot be read spoils no list.
 #[derive(Deserialize)]
 pub struct ManifestSet {
+    /// Its metadata.
     pub metadata: Metadata,
     spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
 }
 
 impl ManifestSet {
+    /// Its spec.
     pub fn spec(&self) -> Result<Spec> {
         // The parser's message can quote a value.
         serde_json::from_str(self.spec.as_ref().map_or("{}", |spec| spec.get()))
@@ -47,6 +54,8 @@ impl ManifestSet {
     }
 }
 
+/// What is needed of an object's metadata.
+#[allow(missing_docs, reason = "the fields are those of Kubernetes")]
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
@@ -62,14 +71,24 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Whether it only waits for its finalizers.
     pub fn is_deleted(&self) -> bool {
         self.deletion_timestamp.is_some()
     }
 
+    /// The value of [`REQUEST`].
     pub fn request(&self) -> &str {
         self.annotations.get(REQUEST).map_or("", String::as_str)
     }
 
+    /// Who has approved the plan `id`, if it is the approved one. Empty if the approval names nobody.
+    pub fn approver(&self, id: &str) -> Option<&str> {
+        let value = self.annotations.get(APPROVE)?.trim();
+        let (approved, user) = value.split_once(BY).unwrap_or((value, ""));
+        (approved == id).then_some(user)
+    }
+
+    /// Whether it has the controller's finalizer.
     pub fn has_finalizer(&self) -> bool {
         self.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
     }
@@ -103,8 +122,19 @@ mod tests {
     }
 
     #[test]
+    fn an_approval_is_of_one_plan_and_may_name_a_user() {
+        let approver = |value: &str| {
+            let metadata = Metadata { annotations: [(APPROVE.into(), value.into())].into(), ..Metadata::default() };
+            metadata.approver("1a").map(String::from)
+        };
+        assert_eq!(approver(" 1a\n").unwrap(), "");
+        assert_eq!(approver(&approval("1a", "stand by me")).unwrap(), "stand by me");
+        assert_eq!(approver("2b by 1a"), None);
+    }
+
+    #[test]
     fn what_the_first_release_stored_opens_whole() {
-        let text = include_str!("../../../../tests/fixtures/manifestsets-v1alpha1.json");
+        let text = include_str!("../../../../../tests/fixtures/manifestsets-v1alpha1.json");
         let sets: Vec<ManifestSet> = serde_json::from_str(text).unwrap();
         for (set, stored) in sets.iter().zip(serde_json::from_str::<Vec<Value>>(text).unwrap()) {
             assert!(keeps(&json!(set.spec().unwrap()), &stored["spec"]), "{}", set.metadata.name);

@@ -1,7 +1,14 @@
 //! The status of a ManifestSet, as it is stored. The doc comments of its fields are the CRD's descriptions.
 
+#![allow(missing_docs, reason = "each doc comment here becomes a description in the CRD")]
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub const READY: &str = "Ready";
+pub const RECONCILING: &str = "Reconciling";
+pub const STALLED: &str = "Stalled";
+pub const SUSPENDED: &str = "Suspended";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -15,6 +22,9 @@ pub struct Status {
     /// The last revision that was applied everywhere.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub applied_revision: String,
+    /// Who signed it, if the source asks for a signature.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub signer: String,
     /// The revision of the last round.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub attempted_revision: String,
@@ -38,12 +48,72 @@ pub struct Status {
     /// The id of the last plan that was carried out.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub last_approved_plan: String,
+    /// Who approved it, if the approval named anyone.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub last_approver: String,
+    /// The id of the plan that was last shown, until it is carried out or withdrawn.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub offered_plan: String,
+    /// The id of the last plan that ceased to hold before it was carried out. No later plan gets that id.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub withdrawn_plan: String,
     /// The value of the annotation capstan.dev/request when the last round began.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub handled_request: String,
     /// How many rounds in a row a hook has failed in, for this source. After three there is no other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hook_failures: Option<u32>,
+    /// The revision that was rolled back. It is not tried again until it changes or a round is asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolled_back: Option<RolledBack>,
+    /// The last failure, until the set is ready again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+impl Status {
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == kind)
+    }
+
+    /// The condition that says most: `Suspended` if it is there, else `Ready`.
+    pub fn headline(&self) -> Option<&Condition> {
+        self.condition(SUSPENDED).or_else(|| self.condition(READY))
+    }
+
+    /// Whether the condition of this type is true.
+    pub fn is(&self, kind: &str) -> bool {
+        self.condition(kind).is_some_and(|condition| condition.status == "True")
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is(READY)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RolledBack {
+    pub revision: String,
+    /// Whether the members were all put back.
+    pub restored: bool,
+    /// The first error of the apply that failed.
+    pub cause: Problem,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Failure {
+    /// When the first of the failures since the set was last ready happened.
+    #[schemars(extend("format" = "date-time"))]
+    pub since: String,
+    pub reason: String,
+    /// Empty if the source could not be fetched.
+    pub revision: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -102,7 +172,7 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Change {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub cluster: String,
@@ -110,4 +180,7 @@ pub struct Change {
     pub action: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub diff: String,
+    /// The other objects and the stored fields that it destroys. Past 20, the last entry counts the rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub takes_with_it: Vec<String>,
 }

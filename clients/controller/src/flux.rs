@@ -4,33 +4,77 @@
 //! given that host: the controller fetches the artifact of a source that the tenant can read, and sends it along.
 
 use bytes::Bytes;
-use capstan_api::{Error, Fault, Reason, Result};
-use capstan_kube::Cluster;
+use capstan_api::{Error, Fault, ObjectRef, Reason, Result};
+use capstan_kube::Connector;
 use capstan_object::{Id, meta};
+use capstan_spec::FluxSource;
 use http::Uri;
 use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
+use ring::digest::{SHA256, SHA384, SHA512};
+use tokio::time::Instant;
 
-use crate::manifest_set::spec::FluxSource;
+use crate::{account::call_as, shared::Shared};
 
 const GROUP: &str = FluxSource::GROUP;
 const MAX_BYTES: usize = 64 << 20;
 
-/// A tar.gz. The build checks it against its digest.
+/// What the status of a source says of its tar.gz. The build checks that against the digest.
+#[derive(Clone)]
 pub struct Artifact {
-    pub archive: Vec<u8>,
+    object: ObjectRef,
+    url: Uri,
     pub digest: String,
     pub revision: String,
 }
 
-/// Reads `source` in `cluster`, and fetches its artifact if that is on one of `hosts`.
-#[tracing::instrument(name = "artifact", skip_all)]
-pub async fn fetch(cluster: &Cluster, source: &FluxSource, hosts: &[String]) -> Result<Artifact> {
+/// The digest that was asked for, whether the bytes have it, and the bytes.
+type Download = (String, bool, Result<Bytes>);
+
+/// Each account reads a source for itself. All that may read it share one download.
+#[derive(Default)]
+pub struct Artifacts {
+    /// By account and source.
+    found: Shared<(String, String), Result<Artifact>>,
+    /// The last of each source.
+    archives: Shared<String, Download>,
+}
+
+impl Artifacts {
+    /// The artifact that `source` had at `since` or later, if it is on one of `hosts`.
+    pub async fn find(
+        &self,
+        (connector, account): (&Connector, &str),
+        source: &FluxSource,
+        hosts: &[String],
+        since: Instant,
+    ) -> Result<Artifact> {
+        self.found.since((account.into(), folder(source)), since, read(connector, account, source, hosts)).await
+    }
+
+    /// Its bytes. A download that failed or was damaged before `since` is tried again.
+    #[tracing::instrument(name = "artifact", skip_all)]
+    pub async fn archive(&self, artifact: &Artifact, since: Instant) -> Result<Bytes> {
+        let serves =
+            |asked, (digest, is_whole, _): &Download| *digest == artifact.digest && (*is_whole || asked >= since);
+        let fetching = async {
+            let archive = download(artifact.url.clone()).await;
+            let is_whole = archive.as_ref().is_ok_and(|archive| has_digest(archive, &artifact.digest));
+            (artifact.digest.clone(), is_whole, archive)
+        };
+        let (.., archive) = self.archives.get(artifact.object.to_string(), serves, fetching).await;
+        archive.map_err(|error| error.map(|fault| fault.about(artifact.object.clone())))
+    }
+}
+
+async fn read(connector: &Connector, account: &str, source: &FluxSource, hosts: &[String]) -> Result<Artifact> {
     let (kind, FluxSource { namespace, name, .. }) = (source.kind.name(), source);
+    let cluster = connector.connect(&call_as(account)).await?;
     let discovery = cluster.discover().await?;
     let unserved = || Error::new(Reason::UnknownKind, format!("the cluster does not serve {kind}.{GROUP}"));
     let resource = discovery.preferred(GROUP, kind).ok_or_else(unserved)?;
-    let fetching = async {
+    let reference = Id::new(GROUP, kind, namespace, name).reference(&resource.api_version());
+    let reading = async {
         let object = cluster.get(resource, namespace, name).await?;
         let object = object.ok_or_else(|| Error::new(Reason::NotFound, "does not exist"))?;
         let [url, digest, revision] =
@@ -41,17 +85,31 @@ pub async fn fetch(cluster: &Cluster, source: &FluxSource, hosts: &[String]) -> 
             let why = ready.and_then(|ready| ready["message"].as_str()).map(|why| format!(": {why}"));
             return Err(Error::new(Reason::Unavailable, format!("has no artifact yet{}", why.unwrap_or_default())));
         }
-        let archive = download(address(url, source, hosts)?).await?;
-        Ok(Artifact { archive, digest: digest.into(), revision: revision.into() })
+        let url = address(url, source, hosts)?;
+        Ok(Artifact { object: reference.clone(), url, digest: digest.into(), revision: revision.into() })
     };
-    let object = Id::new(GROUP, kind, namespace, name).reference(&resource.api_version());
-    fetching.await.map_err(|error| error.map(|fault| fault.about(object.clone())))
+    reading.await.map_err(|error| error.map(|fault| fault.about(reference.clone())))
+}
+
+fn has_digest(archive: &[u8], digest: &str) -> bool {
+    let (algorithm, hex) = match digest.split_once(':') {
+        Some(("sha256", hex)) => (&SHA256, hex),
+        Some(("sha384", hex)) => (&SHA384, hex),
+        Some(("sha512", hex)) => (&SHA512, hex),
+        _ => return false,
+    };
+    hex::encode(ring::digest::digest(algorithm, archive)).eq_ignore_ascii_case(hex)
+}
+
+/// Where Flux keeps the artifacts of `source`.
+fn folder(source: &FluxSource) -> String {
+    format!("/{}/{}/{}/", source.kind.name().to_lowercase(), source.namespace, source.name)
 }
 
 /// Checks that `url` is where Flux keeps the artifacts of `source`, since a tenant may be able to write its status.
 fn address(url: &str, source: &FluxSource, hosts: &[String]) -> Result<Uri> {
     let refused = |message: String| Fault::new(Reason::Forbidden, message).in_field("status.artifact.url");
-    let folder = format!("/{}/{}/{}/", source.kind.name().to_lowercase(), source.namespace, source.name);
+    let folder = folder(source);
     let is_file = |name: &str| name.ends_with(".tar.gz") && !name.contains(['/', '%', '\\']);
     let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("http"));
     let uri = uri.filter(|uri| uri.path().strip_prefix(&folder).is_some_and(is_file));
@@ -65,7 +123,7 @@ fn address(url: &str, source: &FluxSource, hosts: &[String]) -> Result<Uri> {
     Ok(uri)
 }
 
-async fn download(uri: Uri) -> Result<Vec<u8>> {
+async fn download(uri: Uri) -> Result<Bytes> {
     let failed = |why: String| Error::new(Reason::Unavailable, format!("cannot fetch the artifact: {why}"));
     let client = Client::builder(TokioExecutor::new()).build_http::<Empty<Bytes>>();
     let response = client.get(uri).await.map_err(|_| failed("its host does not answer".into()))?;
@@ -73,7 +131,7 @@ async fn download(uri: Uri) -> Result<Vec<u8>> {
         return Err(failed(response.status().to_string()));
     }
     match Limited::new(response.into_body(), MAX_BYTES).collect().await {
-        Ok(body) => Ok(body.to_bytes().into()),
+        Ok(body) => Ok(body.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => {
             Err(Error::new(Reason::LimitExceeded, format!("the artifact is larger than {} MiB", MAX_BYTES >> 20)))
         }
@@ -83,8 +141,9 @@ async fn download(uri: Uri) -> Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
+    use capstan_spec::FluxKind;
+
     use super::*;
-    use crate::manifest_set::spec::FluxKind;
 
     #[test]
     fn only_the_sources_own_folder_on_a_named_host_is_fetched() {
