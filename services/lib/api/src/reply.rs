@@ -123,7 +123,8 @@ where
 {
     let (sender, mut receiver) = mpsc::channel(16);
     let sender = Sender(sender);
-    let answer = answer(sender.clone());
+    // Boxed, or each wrapper below copies it, and an unoptimized build runs out of stack.
+    let answer = Box::pin(answer(sender.clone()));
     let driver = async move {
         let Err(error) = answer.await else { return };
         let carry = |faults| {
