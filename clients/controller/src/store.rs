@@ -67,13 +67,13 @@ impl Store {
     /// Logs some news and emits it as an Event.
     pub async fn announce(&self, metadata: &Metadata, is_warning: bool, reason: &str, message: &str) {
         log(metadata, is_warning, reason, message);
-        self.emit(metadata, is_warning, reason, message).await;
+        self.emit(metadata, is_warning, reason, message, Timestamp::now()).await;
     }
 
-    /// Emits an Event. One that is lost does no harm.
-    pub async fn emit(&self, metadata: &Metadata, is_warning: bool, reason: &str, message: &str) {
+    /// Emits the Event of something that happened at `time`. One that is lost does no harm.
+    pub async fn emit(&self, metadata: &Metadata, is_warning: bool, reason: &str, message: &str, time: Timestamp) {
         let Metadata { namespace, name, uid, .. } = metadata;
-        let now = format!("{:.0}", Timestamp::now());
+        let time = format!("{time:.0}");
         let event = json!({
             "metadata": {"generateName": format!("{name}-")},
             "involvedObject": {"apiVersion": API_VERSION, "kind": KIND, "namespace": namespace, "name": name, "uid": uid},
@@ -82,8 +82,8 @@ impl Store {
             "message": message,
             "source": {"component": MANAGER},
             "count": 1,
-            "firstTimestamp": now,
-            "lastTimestamp": now,
+            "firstTimestamp": time,
+            "lastTimestamp": time,
         });
         let events = Resource::new("v1", "Event", "events", true).path(namespace, "");
         if let Err(error) = self.0.send(Request::post(events, event.to_string().into()).once()).await {

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use capstan_api::Result;
 use capstan_spec::manifest_set::{ManifestSet, Metadata, status::Status};
+use futures::FutureExt;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::config::Config;
@@ -80,7 +82,13 @@ impl Record {
         let changed = status.counts.changed;
         if state != "Unknown" && (changed > 0 || gist(&status) != gist(&before)) {
             let message = if changed > 0 { format!("{message}. Changed: {changed}") } else { message };
-            self.context.store.announce(metadata, status.has_errors(), &reason, &message).await;
+            log(metadata, status.has_errors(), &reason, &message);
+            // The status has the news already, so the rounds that wait for a turn go first.
+            let (context, metadata, time) = (self.context.clone(), metadata.clone(), Timestamp::now());
+            tokio::spawn(async move {
+                let _turn = context.turns.acquire().await;
+                context.store.emit(&metadata, status.has_errors(), &reason, &message, time).boxed().await;
+            });
         } else if has_failed {
             log(metadata, true, &reason, &message);
         }
