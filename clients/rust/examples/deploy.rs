@@ -63,7 +63,7 @@ async fn deploy() -> Result<(), Box<dyn Error>> {
         while let Some(reply) = replies.next().await? {
             clusters.extend(reply.clusters);
         }
-        capstan_client::Result::Ok(clusters)
+        Ok::<_, capstan_client::Error>(clusters)
     };
     match listing.await {
         // The cluster has no Cluster API, or the endpoint has no inspect service.
