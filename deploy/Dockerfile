@@ -5,15 +5,17 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
     cargo build --locked --release --package capstan && cp target/release/capstan /capstan
 
+# A release takes its binary from here, so that it is the one in the image.
+FROM scratch AS binary
+COPY --from=build /capstan /capstan
+
+# tests/rig/image.py makes the same contents without a container engine, from the same files and these lines.
 FROM debian:bookworm-slim
-# git and ssh fetch sources, and ssh needs its user in /etc/passwd. Argo CD runs a plugin as 999.
-# tini reaps what a cancelled fetch leaves.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git openssh-client tini \
+RUN --mount=type=bind,source=deploy/image,target=/mnt \
+    apt-get update \
+    && grep --invert-match '^#' /mnt/packages.txt | xargs apt-get install --yes --no-install-recommends \
     && rm -rf /var/lib/apt/lists/* \
-    && groupadd --gid 65532 capstan \
-    && useradd --uid 65532 --gid 65532 --no-log-init --create-home capstan \
-    && useradd --uid 999 --gid 65532 --no-log-init --create-home argocd
+    && sh /mnt/users.sh
 COPY --from=build /capstan /usr/local/bin/capstan
 USER 65532:65532
 ENTRYPOINT ["tini", "--", "capstan"]

@@ -61,9 +61,10 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           resources:
+            # So little that two Pods of each service, and the controller's, fit beside a control plane on two cores.
             requests:
-              cpu: 250m
-              memory: 128Mi
+              cpu: 50m
+              memory: 64Mi
             limits:
               cpu: "2"
               memory: 2Gi

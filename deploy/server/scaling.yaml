@@ -14,8 +14,8 @@ spec:
       resource:
         name: cpu
         target:
-          type: Utilization
-          averageUtilization: 80
+          type: AverageValue
+          averageValue: 500m
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

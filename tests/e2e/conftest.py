@@ -1,11 +1,12 @@
 """Fixtures over the rig. A test starts only what it names."""
 
+import os
 import signal
 from contextlib import ExitStack
 
 import pytest
 
-from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, write_tree
+from rig import SHARED, Capstan, ControlPlane, Proxy, Webhook, release, write_tree
 from rig.controller import Tenant, install
 from rig.gitops import Repository
 from rig.hosting import Host
@@ -70,6 +71,15 @@ def node(tmp_path_factory):
         pytest.skip(reason)
     with Node(tmp_path_factory.mktemp("node")) as node:
         yield node
+
+
+@pytest.fixture(scope="module")
+def image_node(request):
+    """A node, once all that it takes to install a release on it is at hand."""
+    if not os.environ.get("CAPSTAN_IMAGE"):
+        pytest.skip("CAPSTAN_IMAGE=1 runs the image on a real node")
+    release.prepare()
+    return request.getfixturevalue("node")
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from rig.kubelet import Kubelet
 from rig.loopback import post
 from rig.manual import Reader, blocks
 from rig.objects import config_map, deployment, manifest
+from rig.release import make_release
 from rig.signing import Committer
 
 ELSEWHERE = {"docs/grpcurl.md", "docs/performance.md"}
@@ -315,16 +316,20 @@ def test_notifications(reader, cluster, shop):
 
 
 def test_deployment(reader, cluster, shop):
-    reader.skip("docker build")  # no test builds the image
-    write_tree(reader.folder, {"install/kustomization.yaml": (install := reader.take("yaml"))})
+    make_release(reader.folder, "registry.example/capstan:0.1.0")
+    write_tree(reader.folder, {"install/kustomization.yaml": reader.take("yaml")})
     assert "secret/capstan-tls created" in reader.run(2)
+    reader.skip("docker build")  # no test has a container engine
+    install = reader.take("yaml")
     cluster.api.create(manifest("v1", "Namespace", "runners"))
     serve_tls(reader, "capstan-apply.capstan.svc:7443")
     write_tree(reader.folder, {"token": cluster.admin.token})
     reader.stand_ins["/var/run/secrets/kubernetes.io/serviceaccount/token"] = "token"
     assert "6 to create" in reader.run()
-    write_tree(reader.folder, {"install/kustomization.yaml": install + reader.take("yaml")})
+    write_tree(reader.folder, {"install/kustomization.yaml": install + reader.take("yaml") + reader.take("yaml")})
     assert "--allow-host=github.com" in reader.shell("capstan build install").stdout
+    assert "restricted" not in reader.shell("capstan plan install --set capstan/capstan").output
+    reader.shell("capstan apply install --set capstan/capstan")
     reader.skip("port-forward")  # no Pod runs here
     assert 16686 in [port["port"] for port in cluster.api.get("Service", "jaeger", "capstan")["spec"]["ports"]]
 

@@ -52,9 +52,9 @@ def tar_gz(files: Mapping[str, str], links: Mapping[str, str] | None = None) -> 
 class Host(LoopbackServer):
     """Serves `routes` by path, and the git repositories under `folder` by git's own HTTP backend."""
 
-    def __init__(self, folder: Path, pair: Pair | None = None) -> None:
-        super().__init__(self._answer, pair)
-        self.folder, self.address = folder, f"127.0.0.1:{self.port}"
+    def __init__(self, folder: Path, pair: Pair | None = None, address: str = "127.0.0.1") -> None:
+        super().__init__(self._answer, pair, address)
+        self.folder, self.address = folder, f"{address}:{self.port}"
         self.routes: dict[str, bytes | Callable[[Exchange], None]] = {}
         self.paths: list[str] = []
         self.packs = 0

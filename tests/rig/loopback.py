@@ -50,9 +50,9 @@ class Listener(ThreadingTCPServer):
     request_queue_size = 512
     block_on_close = False
 
-    def __init__(self, handler: Callable[..., Any], pair: Pair | None) -> None:
+    def __init__(self, handler: Callable[..., Any], pair: Pair | None, address: str = "127.0.0.1") -> None:
         self.port, self.tls = free_port(), pair.server_context() if pair else None
-        super().__init__(("127.0.0.1", self.port), handler)
+        super().__init__((address, self.port), handler)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -74,11 +74,13 @@ class Listener(ThreadingTCPServer):
 
 
 class LoopbackServer(Listener):
-    """Calls `answer` for each HTTP request."""
+    """Calls `answer` for each HTTP request. Another `address` is for a network namespace of the test's own."""
 
-    def __init__(self, answer: Callable[[Exchange], None], pair: Pair | None = None) -> None:
-        super().__init__(Exchange, pair)
-        self.answer, self.url = answer, f"{'https' if pair else 'http'}://127.0.0.1:{self.port}"
+    def __init__(
+        self, answer: Callable[[Exchange], None], pair: Pair | None = None, address: str = "127.0.0.1"
+    ) -> None:
+        super().__init__(Exchange, pair, address)
+        self.answer, self.url = answer, f"{'https' if pair else 'http'}://{address}:{self.port}"
 
 
 def post(url: str, body: bytes | Iterable[bytes], headers: Mapping[str, str]) -> tuple[int, str]:
