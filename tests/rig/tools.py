@@ -27,6 +27,7 @@ PACKAGES = {
     "go": ("go-nocgo", "1.26.3"),
     "grpcurl": ("grpcurl", "1.9.3"),
     "helm": ("kubernetes-helm", "4.2.0"),
+    "helmfile": ("helmfile", "1.5.2"),
     "kube-apiserver": ("kubernetes-server", "1.34.3"),
     "kube-controller-manager": ("kubernetes-server", "1.34.3"),
     "kube-scheduler": ("kubernetes-server", "1.34.3"),
