@@ -57,6 +57,10 @@ def tour(shell: Shell, trace_id: str) -> None:
         f"capstan plan {chart} --value replicas=2",
         code=1,
     )
+    shell.show(
+        "capstan.yaml has both sets, and that value. With no source, a command takes them all.", "capstan apply --yes"
+    )
+    shell.show("And reports on them. Nothing runs the Pods here.", "capstan status")
 
 
 def show_trace(jaeger: Jaeger, trace_id: str) -> None:

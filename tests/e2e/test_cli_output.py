@@ -14,7 +14,9 @@ def test_plans_and_summaries_name_the_context_and_the_server(shop, plane):
     assert f"Cluster: {summary['context']} ({summary['server']}".startswith(line)
     assert f"{plane.port}" in shop.plan([config_map("a")], "-o", "markdown", code=1).stdout
     for result in (shop.plan([config_map("a")], code=1), shop.apply([config_map("a")]), shop.run("destroy", "--yes")):
-        assert result.stdout.splitlines()[-2].startswith(line)
+        assert any(last.startswith(line) for last in result.stdout.splitlines()[-3:])
+    shop.apply([config_map("a")])
+    assert all(line in result.stdout for result in (shop.run("status"), shop.run("forget"), shop.capstan("unlock")))
 
 
 def test_in_a_large_plan_creates_take_a_line_each_and_deletes_stand_last(shop):
@@ -114,6 +116,9 @@ def test_destroy_ends_with_what_stayed_and_why(shop):
         ("apply x --set shop --set password=hunter2", "--value KEY=VALUE"),
         ("install web ./chart", "capstan apply"),
         ("upgrade --install web ./chart", "capstan apply"),
+        ("apply x --atomic", "--rollback-on-failure"),
+        ("apply x --version 1.2", "--chart-version"),
+        ("status hunter2", "--set NAME"),
         ("deploy", "capstan apply"),
         ("aply", "apply"),
         ("destory", "unrecognized"),
@@ -139,5 +144,9 @@ def test_a_flag_means_the_same_wherever_it_fits(shop, capstan, proxy):
     assert found == {"a": True, "b": False}
     proxy.intercept = lambda _: Refuse(429, retry_after=1)
     assert "the time ran out" in capstan.using(proxy.kubeconfig)("plan", shop.folder, "--timeout=1s", code=2).stderr
+    for command in ("status", "get", "forget"):
+        assert "ran out" in capstan.using(proxy.kubeconfig)(command, *shop.flags, "--timeout=0.3s", code=2).stderr
+    shop.plan([config_map("a"), config_map("b")], "--wait", "--yes", code=1)
+    shop.apply([config_map("a"), config_map("b")], "--full")
     shop.run("forget", "--yes")
     assert "no set" in shop.run("get", code=2).stderr

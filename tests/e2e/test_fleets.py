@@ -1,11 +1,13 @@
 """One management control plane, and two workload control planes that are reached through kubeconfig Secrets."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 
 import pytest
 
 from rig import ControlPlane, capi, eventually
+from rig.charts import below, chart
 from rig.controller import Tenant, conditions, inline, install, workload_kubeconfig
 from rig.objects import config_map, manifest
 
@@ -275,3 +277,39 @@ def test_a_manifest_set_reads_one_clusters_kubeconfig_as_its_account(fleet, offl
     tenant.grant([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}])
     assert "cannot be watched" in tenant.until()["warnings"][0]
     assert fleet.values() == [None, "1"]
+
+
+def test_a_project_takes_clusters_and_fleets_with_what_each_is_brought(fleet, capstan, tree):
+    fleet.add("a"), fleet.add("b")
+    namespace = fleet.tenant.namespace
+    new, everywhere = f"new-{namespace}", {"clusterSelector": "env=prod", "setNamespace": namespace}
+
+    def run(*arguments, base=everywhere, code=0):
+        sets = {
+            "base": {"set": f"{namespace}/base", "source": {"path": "base.yaml"}, "target": base},
+            "web": {"set": f"{namespace}/web", "source": {"path": "web.yaml"}, "target": everywhere},
+        }
+        sets["web"]["dependsOn"] = [{"name": "base"}]
+        files = {"base.yaml": manifest("v1", "Namespace", new), "web.yaml": config_map("web", namespace=new)}
+        return capstan(*arguments, code=code, cwd=tree(files | {"capstan.yaml": {"version": 1, "sets": sets}}))
+
+    error = run("plan", base={"cluster": "a", "setNamespace": namespace}, code=2).stderr
+    assert f"(in the cluster {namespace}/b)" in error and f"{namespace}/a" not in error
+    assert f"web in {namespace}/b:" in run("plan", "--save=plan.json", code=1).stdout
+    run("apply", "--plan=plan.json")
+    assert all(plane.api.get("ConfigMap", "web", new) for plane in fleet.planes.values())
+    assert run("status").stdout.count("Current") == 4
+    run("plan")
+
+
+def test_a_chart_is_fetched_once_for_all_clusters(fleet, capstan, host):
+    fleet.add("a"), fleet.add("b")
+    namespace = fleet.tenant.namespace
+    host.publish(namespace, "1.0.0", below("web", chart({"a.yaml": json.dumps(config_map("web"))})))
+    tagged = host.routes[f"/v2/{namespace}/manifests/1.0.0"]
+    host.routes[f"/v2/{namespace}/manifests/sha256:{hashlib.sha256(tagged).hexdigest()}"] = tagged
+    host.routes[f"/v2/{namespace}/tags/list"] = b'{"tags": ["1.0.0"]}'
+    flags = ["--set=shop", "-n", namespace, "--cluster-selector=env=prod", "--cluster-namespace", namespace]
+    capstan("apply", f"oci://{host.address}/{namespace}", "--chart-version=1.x", *flags)
+    assert fleet.values() == ["1", "1"]
+    assert len(host.paths) == len(set(host.paths)), host.paths

@@ -139,6 +139,12 @@ def test_history(reader):
     assert re.search(r"2 .* succeeded +1 updated.*nginx:1.30.*Rollback to revision 1", reader.run(), re.DOTALL)
 
 
+def test_projects(reader):
+    write_tree(reader.folder, {"capstan.yaml": reader.take("yaml")})
+    assert re.search(r"Sets: 2 to change.*Sets: 2 changed.*Current.*Current.*Sets: 1 changed", reader.run(), re.DOTALL)
+    assert reader.run() == ""
+
+
 def test_health(reader, shop):
     write_tree(reader.folder, {"checks.yaml": reader.take("yaml")})
     reader.shell(f"capstan apply overlays/prod --set {shop} --wait --health-checks checks.yaml")

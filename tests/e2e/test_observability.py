@@ -74,6 +74,17 @@ def test_one_trace_spans_four_processes_and_holds_no_secret(offline, plane, prox
     assert leaks(json.dumps(spans) + logs, plane) == []
 
 
+def test_a_project_is_one_trace_with_a_span_for_each_set(capstan, plane, jaeger, namespace):
+    server, trace = capstan.serve(env=jaeger.env), Trace()
+    apply = {"source": {"text": "\n".join(map(json.dumps, OBJECTS))}, "set": f"{namespace}/shop"}
+    grpcurl = server.grpcurl.with_flags("-H", f"traceparent: {trace.parent}")
+    grpcurl("capstan.apply.v1.ProjectService/RunProject", {"sets": [{"name": "web", "apply": apply}], "apply": {}})
+    eventually(lambda: "project" in [span["operationName"] for span in jaeger.spans(trace.id)], "the last span")
+    spans = trace.spans(jaeger, "capstan-all")
+    assert {span["operationName"] for span in spans if span["tags"].get("set") == "web"} == {"plan set", "apply set"}
+    assert leaks(json.dumps(spans), plane) == []
+
+
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_a_command_continues_the_pipelines_trace(capstan, plane, jaeger, tree, namespace, protocol):
     trace = Trace()

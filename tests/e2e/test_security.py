@@ -56,6 +56,7 @@ CALLS = [
         "capstan.apply.v1.ApplyService/Rollout",
         {"fleet": {"namespace": "private", "selector": "env=prod"}, "forget": {"set": "private/shop"}},
     ),
+    ("capstan.apply.v1.ProjectService/RunProject", {"sets": [{"name": "shop", "apply": PRIVATE}], "apply": {}}),
     ("capstan.apply.v1.ApplyService/Lock", {"reason": "audit"}),
     ("capstan.apply.v1.ApplyService/Unlock", {}),
     ("capstan.control.v1.ControlService/ListManifestSets", {}),

@@ -82,6 +82,7 @@ impl Build {
         }
         session.follows = request.max_age.is_some()
             || session.request.is_some()
+            || session.rights.call().shared.keeps() && single.is_some_and(|source| !source.url.is_empty())
             || single.is_some_and(|source| !source.pinned_revision.is_empty());
         Ok(session)
     }

@@ -129,6 +129,8 @@ impl Plan {
         let mut first = input.message().await?.unwrap_or_default();
         let asked = first.job.take().ok_or_else(|| Error::bad_request("the first message has no job"))?;
         let approved = (!asked.approved_plan.is_empty()).then(|| SavedPlan::parse(&asked.approved_plan)).transpose()?;
+        // A rollback follows writes, which no reading from before them may hide.
+        let call = if asked.restoration.is_some() { call.unshared() } else { call };
         let options = asked.options.unwrap_or_default();
         let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let mut scope = request::scope(&asked.set, options, run(asked.destroy), &call, cluster.default_namespace())?;

@@ -16,6 +16,7 @@ use capstan_api::{
     plan::v1::PlanRequest,
 };
 
+use super::DetailArgs;
 use crate::{
     backend::Backend,
     calls, files,
@@ -37,6 +38,9 @@ pub struct ApprovalArgs {
     /// Do not ask
     #[arg(short, long)]
     yes: bool,
+    /// How much of the plan is shown.
+    #[command(flatten)]
+    pub detail: DetailArgs,
     /// How long it may all take [default: 5m]
     #[arg(long, value_name = "DURATION", value_parser = capstan_runtime::parse_duration)]
     timeout: Option<Duration>,
@@ -64,7 +68,7 @@ impl ApprovalArgs {
     pub async fn approve_rollback(&self, request: PlanRollbackRequest, backend: &Backend) -> Result<Option<String>> {
         let preview = async {
             let (plan, end) = calls::rollback::plan(PlanRollbackRequest { save: true, ..request }, backend).await?;
-            output::note(&crate::render::history::plan(&plan));
+            output::note(&crate::render::history::plan(&plan, self.detail.detail()));
             let summary = plan.summary.unwrap_or_default();
             end.map(|()| Preview { has_changes: summary.has_changes, saved: plan.saved_plan, place: summary.cluster() })
         };
@@ -83,7 +87,12 @@ impl ApprovalArgs {
         backend: &Backend,
     ) -> Result<Option<String>> {
         let destroy = request.destroy;
-        self.settle(destroy, piped, preview(PlanRequest { save: true, ..request }, fleet, backend)).await
+        self.settle(
+            destroy,
+            piped,
+            preview(PlanRequest { save: true, ..request }, fleet, self.detail.detail(), backend),
+        )
+        .await
     }
 
     /// Likewise for all the sets of a project.
@@ -95,7 +104,7 @@ impl ApprovalArgs {
     ) -> Result<Option<String>> {
         let preview = async {
             let plan = Work::Plan(ProjectPlan { save: true, ..ProjectPlan::default() });
-            let end = calls::project::run(project.clone(), plan, View::Preview, backend).await?;
+            let end = calls::project::run(project.clone(), plan, View::Preview(self.detail.detail()), backend).await?;
             Ok(Preview {
                 has_changes: end.summary.with_changes > 0,
                 saved: end.saved_plan,
@@ -137,9 +146,10 @@ struct Preview {
     place: String,
 }
 
-async fn preview(request: PlanRequest, fleet: Option<&Fleet>, backend: &Backend) -> Result<Preview> {
+async fn preview(request: PlanRequest, fleet: Option<&Fleet>, detail: Detail, backend: &Backend) -> Result<Preview> {
     if let Some(fleet) = fleet {
-        let end = calls::fleet::roll_out(fleet.clone(), Operation::Plan(request), View::Preview, backend).await?;
+        let end =
+            calls::fleet::roll_out(fleet.clone(), Operation::Plan(request), View::Preview(detail), backend).await?;
         return Ok(Preview {
             has_changes: end.summary.has_changes,
             saved: end.saved_plan,
@@ -147,7 +157,7 @@ async fn preview(request: PlanRequest, fleet: Option<&Fleet>, backend: &Backend)
         });
     }
     let (plan, end) = calls::plan::fetch(request, backend).await?;
-    output::note(&plan::render(&plan, Detail::Fitting));
+    output::note(&plan::render(&plan, detail));
     let summary = plan.summary.unwrap_or_default();
     end.map(|()| Preview { has_changes: summary.has_changes, saved: plan.saved_plan, place: summary.cluster() })
 }

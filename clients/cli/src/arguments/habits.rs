@@ -7,7 +7,10 @@ use clap::error::{ContextKind, ErrorKind};
 
 /// Other tools' commands, and what to do here.
 const COMMANDS: &[(&[&str], &str)] = &[
-    (&["install", "upgrade", "deploy", "create", "sync"], "`capstan apply SOURCE --set NAME` installs and upgrades"),
+    (
+        &["install", "upgrade", "deploy", "create", "sync"],
+        "`capstan apply SOURCE --set NAME` installs and upgrades, and with no SOURCE takes capstan.yaml",
+    ),
     (&["template", "kustomize", "render"], "`capstan build SOURCE` prints the manifests"),
     (
         &["rollout", "undo", "revert"],
@@ -33,6 +36,15 @@ const FLAGS: &[(&[&str], &str)] = &[
     (&["--atomic"], "it is --rollback-on-failure"),
     (&["--history-max"], "it is --history-limit, where 0 keeps none"),
     (&["--to-revision", "--revision"], "it is --to N"),
+    (&["--version"], "a chart's version is --chart-version, and `capstan --version` is Capstan's own"),
+    (&["--reuse-values", "--reset-values"], "a chart gets only the values that are given, so keep them in a file"),
+    (
+        &["--wait", "--wait-for-jobs"],
+        "`capstan apply --wait` waits for health, of Jobs too; a delete always is waited for",
+    ),
+    (&["--debug"], "-v logs each stage, and -vv each request"),
+    (&["--request-timeout"], "it is --timeout, for the whole command"),
+    (&["--concurrency"], "it is --parallel"),
     (&["--take-ownership"], "--adopt takes objects from another set or tool"),
     (&["--kube-context"], "it is --context, as in kubectl"),
     (&["--set-string", "--set-json", "--set-file"], "a chart takes --value-string, --value-json and --value-file"),
@@ -57,8 +69,21 @@ pub fn advice(error: &clap::Error) -> Option<Fault> {
         _ => return None,
     };
     let typed = error.get(context)?.to_string();
+    if what == "flag"
+        && !typed.starts_with('-')
+        && error.get(ContextKind::Usage).is_some_and(|it| takes_a_set(&it.to_string()))
+    {
+        // It is not repeated, since it may be the stray half of a password.
+        let fault = Fault::new(Reason::InvalidRequest, "this command takes no argument without a flag");
+        return Some(fault.with_hint("name the set with --set NAME"));
+    }
     let (_, hint) = table.iter().find(|(words, _)| words.contains(&typed.as_str()))?;
     Some(Fault::new(Reason::InvalidRequest, format!("there is no {what} {typed} here")).with_hint(*hint))
+}
+
+/// Whether a usage line is that of a command about one set, which helm would take by its name alone.
+fn takes_a_set(usage: &str) -> bool {
+    usage.split_whitespace().any(|word| ["destroy", "forget", "history", "rollback", "status"].contains(&word))
 }
 
 /// Takes back a guess that a slip of the fingers meant to destroy.

@@ -2,6 +2,7 @@
 
 mod approval;
 pub mod chart;
+mod detail;
 pub mod entry;
 pub mod habits;
 mod health_checks;
@@ -11,10 +12,12 @@ mod options;
 mod project;
 mod source;
 mod target;
+mod timeout;
 mod verification;
 
 pub use self::{
     approval::{ApprovalArgs, confirm},
+    detail::DetailArgs,
     health_checks::HealthCheckArgs,
     history::HistoryArgs,
     kustomize::KustomizeArgs,
@@ -22,4 +25,5 @@ pub use self::{
     project::ProjectArgs,
     source::SourceArgs,
     target::TargetArgs,
+    timeout::TimeoutArgs,
 };

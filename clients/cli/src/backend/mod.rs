@@ -3,12 +3,14 @@
 mod flags;
 mod services;
 
-use capstan_api::{Call, Caller, Channel, Error, Fault, Reason, Result};
+use capstan_api::{Call, Caller, Channel, Error, Fault, Reason, Result, plan::v1::Summary};
 
 pub use self::{
     flags::Flags,
     services::{Service, Services},
 };
+
+use crate::render::terminal::plain;
 
 /// The services in this process, or the server that `--endpoint` names.
 pub struct Backend {
@@ -56,6 +58,21 @@ impl Backend {
     /// Who is calling. `call().request(message)` is what a generated client takes.
     pub fn call(&self) -> Call {
         Call { caller: self.caller.clone(), impersonation: self.flags.impersonation(), ..Call::default() }
+    }
+
+    /// The line that names the cluster of a reply that does not, or its Cluster API Cluster `workload`.
+    pub async fn cluster_line(&self, workload: &str) -> String {
+        let own = match self.flags.endpoint() {
+            Some(endpoint) => format!("that of {endpoint}"),
+            None => self.services.connector.connect(&self.call()).await.map_or_else(
+                |_| "unknown".into(),
+                |it| {
+                    Summary { context: it.context().into(), server: it.server().into(), ..Default::default() }.cluster()
+                },
+            ),
+        };
+        let place = if workload.is_empty() { own } else { format!("{workload}, by way of {own}") };
+        format!("Cluster: {}\n", plain(place))
     }
 
     /// Whether the services run elsewhere, and so cannot read this machine's files.

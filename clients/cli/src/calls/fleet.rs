@@ -44,7 +44,7 @@ pub async fn roll_out(fleet: Fleet, operation: Operation, view: View, backend: &
     };
     // A signal handler stays for good, and would keep Ctrl-C from ending the question that follows a preview.
     let end = match view {
-        View::Preview => reading.await,
+        View::Preview(_) => reading.await,
         View::Result(..) => {
             let end = unless_interrupted(reading).await;
             backend.wind_down().await;

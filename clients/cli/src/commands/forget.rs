@@ -23,6 +23,9 @@ pub struct Args {
     /// Do not ask, which forget never does
     #[arg(short, long = "yes")]
     yes: bool,
+    /// The time allowed.
+    #[command(flatten)]
+    pub time: crate::arguments::TimeoutArgs,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -39,9 +42,10 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     }
     let request = backend.call().request(request);
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).forget(request).await?;
+    let place = backend.cluster_line(&args.target.cluster()).await;
     args.output.print(response.get_ref(), |response| {
         let SetInfo { namespace, name, members, .. } = response.set.clone().unwrap_or_default();
-        format!("Forgot {}/{}. Members left in the cluster: {members}.\n", plain(namespace), plain(name))
+        format!("{place}Forgot {}/{}. Members left in the cluster: {members}.\n", plain(namespace), plain(name))
     })?;
     Ok(Outcome::Done)
 }

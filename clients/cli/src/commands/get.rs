@@ -35,6 +35,9 @@ pub struct Args {
     /// Print the live objects themselves, as a stream of YAML documents
     #[arg(long, conflicts_with = "output")]
     manifests: bool,
+    /// The time allowed.
+    #[command(flatten)]
+    pub time: crate::arguments::TimeoutArgs,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,

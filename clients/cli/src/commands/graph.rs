@@ -23,6 +23,9 @@ pub struct Args {
     /// Only objects with these labels
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
+    /// The time allowed.
+    #[command(flatten)]
+    pub time: crate::arguments::TimeoutArgs,
     /// The notation of the graph
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,

@@ -17,6 +17,9 @@ pub struct Args {
     /// Why; each refused command shows it, and every user of the cluster can read it
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Do not ask, which this never does
+    #[arg(short, long, hide = true)]
+    yes: bool,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -25,6 +28,9 @@ pub struct Args {
 /// The arguments of `capstan unlock`.
 #[derive(clap::Args)]
 pub struct UnlockArgs {
+    /// Do not ask, which this never does
+    #[arg(short, long, hide = true)]
+    yes: bool,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -34,7 +40,9 @@ pub struct UnlockArgs {
 pub async fn lock(args: Args, backend: &Backend) -> Result<Outcome> {
     let request = backend.call().request(LockRequest { reason: args.reason.unwrap_or_default() });
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).lock(request).await?;
-    args.output.print(response.get_ref(), |response| response.lock.as_ref().map(status::lock).unwrap_or_default())?;
+    let place = backend.cluster_line("").await;
+    args.output
+        .print(response.get_ref(), |response| place + &response.lock.as_ref().map(status::lock).unwrap_or_default())?;
     Ok(Outcome::Done)
 }
 
@@ -42,9 +50,10 @@ pub async fn lock(args: Args, backend: &Backend) -> Result<Outcome> {
 pub async fn unlock(args: UnlockArgs, backend: &Backend) -> Result<Outcome> {
     let request = backend.call().request(UnlockRequest {});
     let response = ApplyServiceClient::new(backend.channel(Service::Apply)?).unlock(request).await?;
+    let place = backend.cluster_line("").await;
     args.output.print(response.get_ref(), |response| match &response.lock {
-        Some(lock) => format!("The cluster is unlocked. The reason was: {}\n", plain(&lock.reason)),
-        None => "The cluster was not locked.\n".into(),
+        Some(lock) => format!("{place}The cluster is unlocked. The reason was: {}\n", plain(&lock.reason)),
+        None => format!("{place}The cluster was not locked.\n"),
     })?;
     Ok(Outcome::Done)
 }

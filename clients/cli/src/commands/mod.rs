@@ -69,7 +69,10 @@ impl Cli {
             command.mut_args(|flag| {
                 let is_rare = match flag.get_long() {
                     Some("context" | "namespace") => false,
-                    Some("health-checks" | "ignore" | "ignore-manager" | "mode" | "print-roles" | "thorough") => true,
+                    Some(
+                        "brief" | "diff" | "health-checks" | "ignore" | "ignore-manager" | "mode" | "print-roles"
+                        | "thorough",
+                    ) => true,
                     _ => flag.get_help_heading().is_some_and(|heading| heading != CONSENT),
                 };
                 flag.hide_short_help(is_rare)
@@ -139,14 +142,14 @@ impl Command {
     pub async fn run(self, backend: &Backend) -> Result<Outcome> {
         match self {
             Self::Build(args) => build::run(*args, backend).await,
-            Self::Plan(args) => plan::run(*args, backend).await,
+            Self::Plan(args) => args.time.bound(plan::run(*args, backend)).await,
             Self::Diff(args) => diff::run(*args, backend).await,
-            Self::Get(args) => get::run(*args, backend).await,
-            Self::Graph(args) => graph::run(*args, backend).await,
+            Self::Get(args) => args.time.bound(get::run(*args, backend)).await,
+            Self::Graph(args) => args.time.bound(graph::run(*args, backend)).await,
             Self::Apply(args) => apply::run(*args, backend).await,
             Self::Destroy(args) => destroy::run(args, backend).await,
-            Self::Forget(args) => forget::run(args, backend).await,
-            Self::Status(args) => status::run(args, backend).await,
+            Self::Forget(args) => args.time.bound(forget::run(args, backend)).await,
+            Self::Status(args) => args.time.bound(status::run(args, backend)).await,
             Self::History(args) => history::run(args, backend).await,
             Self::Rollback(args) => rollback::run(*args, backend).await,
             Self::Lock(args) => lock::lock(args, backend).await,

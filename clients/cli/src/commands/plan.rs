@@ -1,12 +1,9 @@
 //! `capstan plan`.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
 
 use capstan_api::{
-    Error, Fault, Reason, Result,
+    Error, Result,
     apply::v1::{ApplyRequest, ProjectPlan, run_project_request::Work},
     fleet::Operation,
     plan::v1::PlanRequest,
@@ -15,14 +12,10 @@ use clap::{ValueEnum, builder::NonEmptyStringValueParser};
 
 use super::Outcome;
 use crate::{
-    arguments::{OptionArgs, ProjectArgs, SourceArgs},
+    arguments::{DetailArgs, OptionArgs, ProjectArgs, SourceArgs, TimeoutArgs},
     backend::Backend,
     calls, files,
-    render::{
-        fleet::View,
-        output,
-        plan::{Detail, render},
-    },
+    render::{fleet::View, output, plan::render},
 };
 
 /// The arguments of `capstan plan`.
@@ -48,18 +41,17 @@ pub struct Args {
     /// Say what `capstan apply --rollback-on-failure` would go back to
     #[arg(long, conflicts_with = "destroy", hide_short_help = true)]
     rollback_on_failure: bool,
-    /// Show each change as a unified diff
-    #[arg(long)]
-    diff: bool,
-    /// Show every new object whole, also in a large plan
-    #[arg(long, conflicts_with_all = ["diff", "brief"])]
-    full: bool,
-    /// Show each change as one line
-    #[arg(long, conflicts_with = "diff")]
-    brief: bool,
-    /// How long it may all take
-    #[arg(long, value_name = "DURATION", value_parser = capstan_runtime::parse_duration)]
-    timeout: Option<Duration>,
+    #[command(flatten)]
+    detail: DetailArgs,
+    /// The time allowed.
+    #[command(flatten)]
+    pub time: TimeoutArgs,
+    /// Apply's, which makes no difference to a plan
+    #[arg(long, hide = true)]
+    wait: bool,
+    /// Likewise
+    #[arg(short, long, hide = true)]
+    yes: bool,
     /// The notation of the plan
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -82,17 +74,7 @@ pub enum Format {
     Markdown,
 }
 
-/// Runs the command.
-pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
-    let late = |_| Fault::new(Reason::TimedOut, "the time ran out").with_hint("Allow more with --timeout.");
-    tokio::time::timeout(args.timeout.unwrap_or(Duration::MAX), plan(args, backend)).await.map_err(late)?
-}
-
 impl Args {
-    fn detail(&self) -> Detail {
-        Detail::of_flags(self.brief, self.diff, self.full)
-    }
-
     /// How the plans of several sets or clusters are shown.
     fn view(&self) -> View {
         let format = match self.output {
@@ -100,7 +82,7 @@ impl Args {
             Format::Json => output::Format::Json,
             Format::Yaml => output::Format::Yaml,
         };
-        View::Result(format, self.detail())
+        View::Result(format, self.detail.detail())
     }
 }
 
@@ -112,7 +94,7 @@ async fn project(file: &Path, args: &Args, backend: &Backend) -> Result<Outcome>
     let flags = ApplyRequest {
         source,
         options,
-        timeout: args.timeout.map(Into::into),
+        timeout: args.time.timeout.map(Into::into),
         rollback_on_failure: args.rollback_on_failure,
         ..ApplyRequest::default()
     };
@@ -126,13 +108,14 @@ async fn project(file: &Path, args: &Args, backend: &Backend) -> Result<Outcome>
     Ok(if end.summary.with_changes > 0 { Outcome::Pending } else { Outcome::after_project(&end.summary) })
 }
 
-async fn plan(args: Args, backend: &Backend) -> Result<Outcome> {
+/// Runs the command.
+pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     if let Some(file) =
         args.project.file(!args.source.sources.is_empty() || args.set.is_some() || args.options.target.is_given())?
     {
         return project(&file, &args, backend).await;
     }
-    let (detail, view) = (args.detail(), args.view());
+    let (detail, view) = (args.detail.detail(), args.view());
     let request = PlanRequest {
         source: if args.destroy { None } else { Some(args.source.source(backend).await?) },
         set: args.set.unwrap_or_default(),

@@ -59,7 +59,7 @@ pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
         if let Some(path) = args.save.filter(|_| end.is_ok()) {
             files::write(&path, &saved)?;
         }
-        args.approval.output.print(&plan, history::plan).and(end)?;
+        args.approval.output.print(&plan, |plan| history::plan(plan, args.approval.detail.detail())).and(end)?;
         return Ok(if plan.summary.is_some_and(|summary| summary.has_changes) {
             Outcome::Pending
         } else {

@@ -39,6 +39,9 @@ pub struct Args {
     watch: bool,
     #[command(flatten)]
     checks: HealthCheckArgs,
+    /// The time allowed.
+    #[command(flatten)]
+    pub time: crate::arguments::TimeoutArgs,
     /// The notation of the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -84,7 +87,8 @@ async fn members(request: StatusRequest, args: &Args, mut client: Client, backen
         (all.set, all.warnings, all.failed_run) = (part.set, part.warnings, part.failed_run);
     }
     all.warnings.iter().for_each(|warning| output::warn(warning));
-    args.output.print(&all, status::members)?;
+    let place = backend.cluster_line(&args.target.cluster()).await;
+    args.output.print(&all, |all| status::members(all) + &place)?;
     while let Some(part) = reply.next().await? {
         args.output.print(&part, status::changes)?;
     }

@@ -23,7 +23,7 @@ pub enum View {
     /// As the command's result.
     Result(Format, Detail),
     /// On standard error, as the plans that are about to be approved.
-    Preview,
+    Preview(Detail),
 }
 
 impl From<Format> for View {
@@ -35,7 +35,8 @@ impl From<Format> for View {
 impl View {
     /// How much of a plan is shown.
     pub fn detail(self) -> Detail {
-        if let Self::Result(_, detail) = self { detail } else { Detail::Fitting }
+        let (Self::Result(_, detail) | Self::Preview(detail)) = self;
+        detail
     }
 
     /// Prints text for people, unless the format is another.
@@ -43,7 +44,7 @@ impl View {
         match self {
             Self::Result(Format::Text, _) => return output::text(text),
             Self::Result(..) => {}
-            Self::Preview => output::note(text),
+            Self::Preview(_) => output::note(text),
         }
         Ok(())
     }

@@ -100,10 +100,10 @@ pub fn target(revision: &Revision) -> String {
 }
 
 /// The plan of a rollback.
-pub fn plan(plan: &PlanRollbackResponse) -> String {
+pub fn plan(plan: &PlanRollbackResponse, detail: Detail) -> String {
     let PlanRollbackResponse { revision, changes, summary, faults, .. } = plan.clone();
     revision.as_ref().map(target).unwrap_or_default()
-        + &plan::render(&PlanResponse { changes, summary, faults, ..PlanResponse::default() }, Detail::Fitting)
+        + &plan::render(&PlanResponse { changes, summary, faults, ..PlanResponse::default() }, detail)
 }
 
 /// What differs between two revisions.

@@ -72,7 +72,7 @@ pub fn is_too_long<'a>(changes: impl Iterator<Item = &'a Change>) -> bool {
 
 /// The line that says so.
 pub fn folding_note() -> String {
-    format!("{}\n", styled(DIM, "New objects take a line each here. `capstan plan --full` shows them whole."))
+    format!("{}\n", styled(DIM, "New objects take a line each here. --full shows them whole."))
 }
 
 /// Whether there is nothing to show but the totals.

@@ -6,8 +6,8 @@ use anstyle::Style;
 use capstan_api::{
     Fault, Result,
     apply::v1::{
-        ClusterResult, Health, Outcome, ProjectSummary, RolloutResponse, RunProjectRequest, RunProjectResponse,
-        SetResult, StatusResponse, rollout_response::News, run_project_request::Work,
+        ClusterResult, Outcome, ProjectSummary, RolloutResponse, RunProjectRequest, RunProjectResponse, SetResult,
+        StatusResponse, rollout_response::News, run_project_request::Work,
     },
     plan::v1::{Action, PlanResponse, Summary},
 };
@@ -242,24 +242,9 @@ fn count_sets(summary: &ProjectSummary, with_changes: &str) -> String {
     format!("Sets: {}", counts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(", "))
 }
 
-/// The health of a set is that of its worst member.
 fn health(status: &StatusResponse) -> (Cell, String) {
-    let rank = |health| match health {
-        Health::Current | Health::Unchecked => 0,
-        Health::InProgress | Health::Terminating => 1,
-        Health::Unknown | Health::Unspecified | Health::Missing => 2,
-        Health::Failed => 3,
-    };
-    let worst =
-        status.members.iter().rev().max_by_key(|member| rank(member.health())).filter(|it| rank(it.health()) > 0);
-    match (worst, &status.failed_run) {
-        (Some(member), _) => {
-            let cause = format!("{}: {}", member.object.clone().unwrap_or_default(), member.message);
-            (status::health(member.health()), cause.trim_end_matches([':', ' ']).into())
-        }
-        (None, Some(_)) => (status::health(Health::Failed), "the last apply failed".into()),
-        (None, None) => (status::health(Health::Current), String::new()),
-    }
+    let set = status.set.clone().unwrap_or_default();
+    (status::health(set.health()), set.message)
 }
 
 fn absent(end: &ClusterResult) -> (Cell, String) {

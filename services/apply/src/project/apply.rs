@@ -42,12 +42,19 @@ pub async fn all(run: &Arc<Run>, taken: &[usize]) -> Result<()> {
         }
         return Ok(());
     }
-    let start = |set, before: &[_]| one(run.clone(), set, plans[&set].clone(), before.to_vec());
+    let call = Call { shared: run.call.shared.after(Some(Instant::now())), ..run.call.clone() };
+    let start = |set, before: &[_]| one(run.clone(), call.clone(), set, plans[&set].clone(), before.to_vec());
     schedule::each(taken, |set| run.project.order.before(set), run.project.parallel, start).await.map(drop)
 }
 
-#[tracing::instrument(name = "apply set", skip_all, fields(name = run.name(set)))]
-async fn one(run: Arc<Run>, set: usize, planned: Arc<Planned>, before: Vec<(usize, Arc<Applied>)>) -> Result<Applied> {
+#[tracing::instrument(name = "apply set", skip_all, fields(set = run.name(set)))]
+async fn one(
+    run: Arc<Run>,
+    call: Call,
+    set: usize,
+    planned: Arc<Planned>,
+    before: Vec<(usize, Arc<Applied>)>,
+) -> Result<Applied> {
     let (declared, mut seen) = (&run.project.sets[set], Seen::default());
     let changed = before.iter().filter_map(|(_, applied)| applied.changed).max();
     let apply = &declared.apply;
@@ -65,7 +72,7 @@ async fn one(run: Arc<Run>, set: usize, planned: Arc<Planned>, before: Vec<(usiz
         _ => {
             // One that needs an approval and has none was found unchanged, and is held to that.
             let approval = run.project.approval(set).or_else(|| declared.needs_approval.then(|| planned.saved.clone()));
-            let call = Call { shared: run.call.shared.after(changed), ..run.call.clone() };
+            let call = Call { shared: call.shared.after(changed), ..call };
             let take = |part: RolloutResponse| {
                 part.news.iter().for_each(|news| seen.take(news));
                 Some(part)

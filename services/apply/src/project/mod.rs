@@ -79,7 +79,7 @@ impl Projects {
     }
 }
 
-#[tracing::instrument(name = "set", skip_all, fields(name = run.name(set)))]
+#[tracing::instrument(name = "status of set", skip_all, fields(set = run.name(set)))]
 async fn status(run: Arc<Run>, set: usize) -> Result<()> {
     let end = match run.visit(set, run.project.sets[set].status(), &run.call, Some).await {
         End::Failed(error) if error.reason() == Reason::NotFound => End::Absent("it has not been applied"),

@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use capstan_api::{
-    Call, Error, Fault, Reason, Result,
+    Error, Fault, Reason, Result,
     apply::v1::{
         Activity, ApplyResponse, Event, Progress, ProjectPlan, RolloutResponse, event::Kind, rollout_response::News,
     },
     build::v1::Provision,
     fleet::Operation,
-    plan::v1::{PlanRequest, PlanResponse, Retry},
+    plan::v1::{Change, PlanRequest, PlanResponse, Retry},
 };
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
@@ -63,7 +63,7 @@ impl Planned {
         whole.markdown += &std::mem::take(&mut plan.markdown);
         whole.settled |= std::mem::take(&mut plan.settled);
         whole.summary = plan.summary.clone().or(whole.summary.take());
-        whole.changes.extend(plan.changes.iter().map(|change| capstan_api::plan::v1::Change {
+        whole.changes.extend(plan.changes.iter().map(|change| Change {
             object: change.object.clone(),
             action: change.action,
             hook: change.hook,
@@ -90,7 +90,7 @@ pub async fn all(run: &Arc<Run>, taken: &[usize]) -> Result<Ended<Planned>> {
     schedule::each(taken, |set| run.project.order.before(set), run.project.parallel, start).await
 }
 
-#[tracing::instrument(name = "set", skip_all, fields(name = run.name(set)))]
+#[tracing::instrument(name = "plan set", skip_all, fields(set = run.name(set)))]
 async fn one(
     run: Arc<Run>,
     set: usize,
@@ -161,8 +161,7 @@ async fn ask(run: &Run, set: usize, before: &[(usize, Arc<Planned>)], planned: &
         _ => (PlanRequest { brief: true, save: declared.needs_approval, ..request }, false),
     };
     let operation = Operation::Plan(request).approved(run.project.approval(set));
-    let call: &Call = &run.call;
-    run.visit(set, operation, call, |part| planned.take(part, &place.cluster, is_shown)).await
+    run.visit(set, operation, &run.call, |part| planned.take(part, &place.cluster, is_shown)).await
 }
 
 /// What a dependency's operator makes at run time is in no plan.

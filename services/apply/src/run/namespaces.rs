@@ -13,7 +13,7 @@ use super::context::Run;
 impl Run {
     /// One that another set has made meanwhile is as good.
     pub(super) async fn make_namespaces(&self, names: &[String]) -> Result<()> {
-        let make = async |name: &String| {
+        let makes = names.iter().map(|name| async move {
             let object = Id::new("", "Namespace", "", name).reference("v1");
             let made = self.cluster.make_namespace(name, false).await;
             let is_new = made.map_err(|error| Fault::from(error).about(object.clone()))?;
@@ -21,8 +21,8 @@ impl Run {
             let outcome = Outcome::Done.into();
             self.report.early_result(ObjectResult { object: Some(object), action, outcome, ..Default::default() });
             Ok(())
-        };
-        let makes: Vec<_> = names.iter().map(|name| make(name)).collect();
+        });
+        let makes: Vec<_> = makes.collect();
         try_join_all(makes).await.map(drop)
     }
 }

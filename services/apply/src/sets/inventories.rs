@@ -1,11 +1,20 @@
 //! Finding and listing sets.
 
-use capstan_api::{Fault, Result, apply::v1::SetInfo};
+use capstan_api::{
+    Fault, Result,
+    apply::v1::{Health, MemberStatus, SetInfo},
+};
 use capstan_kube::{Cluster, Query, Resource};
 use capstan_object::{SetName, meta};
-use capstan_state::inventory::{ID_LABEL, Inventory};
+use capstan_state::{
+    history::Outcome,
+    inventory::{ID_LABEL, Inventory},
+};
 
 use crate::revisions::message;
+
+/// From the worst.
+const UNWELL: [Health; 5] = [Health::Failed, Health::Missing, Health::Unknown, Health::Terminating, Health::InProgress];
 
 /// Reads a set's name. One with no namespace is in `namespace`, else in the kubeconfig's.
 pub fn name(cluster: &Cluster, set: &str, namespace: &str) -> Result<SetName> {
@@ -21,6 +30,30 @@ pub fn describe(set: &SetName, inventory: &Inventory) -> SetInfo {
         revision: inventory.history.present().map(message::of),
         create_time: inventory.created.map(Into::into),
         ..SetInfo::default()
+    }
+}
+
+/// Likewise, with the health that follows from that of its `members`.
+pub fn judge(set: &SetName, inventory: &Inventory, members: &[MemberStatus]) -> SetInfo {
+    let (health, message) = verdict(inventory, members);
+    SetInfo { health: health.into(), message, ..describe(set, inventory) }
+}
+
+fn verdict(inventory: &Inventory, members: &[MemberStatus]) -> (Health, String) {
+    let count = |health| members.iter().filter(|member| member.health() == health).count();
+    let worst = UNWELL.into_iter().find_map(|health| members.iter().find(|member| member.health() == health));
+    match worst {
+        _ if inventory.runs.failure.is_some() && count(Health::Failed) == 0 => {
+            (Health::Failed, "its last apply or destroy failed".into())
+        }
+        Some(member) => (member.health(), format!("{}: {}", member.object.clone().unwrap_or_default(), member.message)),
+        None if inventory.history.present().is_some_and(|present| present.outcome == Outcome::Unfinished) => {
+            (Health::InProgress, "its last apply is unfinished".into())
+        }
+        None if count(Health::Unchecked) > 0 => {
+            (Health::Unchecked, format!("nothing proves the health of {} of its members", count(Health::Unchecked)))
+        }
+        None => (Health::Current, String::new()),
     }
 }
 

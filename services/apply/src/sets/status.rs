@@ -20,7 +20,7 @@ use futures::{
     stream::{self, BoxStream},
 };
 
-use super::{inventories::describe, labelled};
+use super::{inventories::judge, labelled};
 use crate::health::{Inspector, Monitor, Target, Watches};
 
 /// Sends every member's health and then the set. A watch goes on with what changes, membership included.
@@ -48,12 +48,13 @@ pub async fn report(
         };
 
         let mut streams = statuses(&monitor, &discovery, &inventory);
-        tell(join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect()).await?;
+        let first: Vec<_> = join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect();
+        let info = judge(&set, &inventory, &first);
+        tell(first).await?;
         let mut warnings = checks.unmatched(members.iter().map(|(id, _)| (&*id.group, &*id.kind)));
         warnings.extend(by_label.clone());
         let failed_run = inventory.runs.failure.as_ref().map(failed_run);
-        out.send(StatusResponse { set: Some(describe(&set, &inventory)), warnings, failed_run, ..Default::default() })
-            .await?;
+        out.send(StatusResponse { set: Some(info), warnings, failed_run, ..Default::default() }).await?;
         if !inspector.watch {
             return Ok(());
         }

@@ -33,7 +33,7 @@ fn read(session: &Session, target: &Target) -> Result<Place> {
     let (discovery, version, inventory) = session.wait(async {
         let version =
             cluster.recent("version", async { Ok(cluster.send(Request::get("/version")).await?.json::<Value>()?) });
-        let inventory = async { if let Some(set) = &set { Inventory::read(&cluster, set).await } else { Ok(None) } };
+        let inventory = async { if let Some(set) = &set { Inventory::recent(&cluster, set).await } else { Ok(None) } };
         tokio::try_join!(cluster.discover(), version, inventory)
     })?;
     let mut capabilities = Capabilities::default();

@@ -24,7 +24,7 @@ pub async fn missing(cluster: &Cluster, snapshot: &Snapshot) -> Vec<(String, Res
     let home = scope.set.iter().filter(|_| snapshot.inventory.version().is_empty()).map(|set| set.namespace());
     let is_brought = |name: &str| objects.contains(&namespace_id(name)) || scope.expected.new_namespaces.contains(name);
     let needed: BTreeSet<_> = of_objects.chain(home).filter(|name| !name.is_empty() && !is_brought(name)).collect();
-    let try_out = async |name: &str| {
+    let tries = needed.into_iter().map(|name| async move {
         // A caller who may not read a Namespace is usually one who is confined to it.
         cluster.get(&Resource::namespaces(), "", name).await.ok()?.is_none().then_some(())?;
         let answer = match scope.method {
@@ -32,7 +32,7 @@ pub async fn missing(cluster: &Cluster, snapshot: &Snapshot) -> Vec<(String, Res
             _ => cluster.make_namespace(name, true).await.map(|_| Check::DryRun),
         };
         Some((name.to_owned(), answer))
-    };
-    let tries: Vec<_> = needed.into_iter().map(|name| try_out(name)).collect();
+    });
+    let tries: Vec<_> = tries.collect();
     join_all(tries).await.into_iter().flatten().collect()
 }

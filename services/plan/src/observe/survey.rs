@@ -21,7 +21,7 @@ pub struct Survey {
 pub async fn survey(cluster: Cluster, set: Option<SetName>) -> Result<Survey> {
     let inventory = async {
         let Some(set) = &set else { return Ok(None) };
-        Inventory::read(&cluster, set).await
+        Inventory::recent(&cluster, set).await
     };
     let (discovery, inventory) = tokio::try_join!(cluster.discover(), inventory)?;
     let inventory = inventory.unwrap_or_default();

@@ -14,9 +14,10 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-use capstan_api::{Error, Fault, Location, Reason, Result};
+use capstan_api::{Error, Result};
 use capstan_yaml::{Dialect, Limits, Node};
 
+use self::{schema::VERSION, shape::wrong};
 pub use self::{
     schema::{Entry, schema},
     set::Set,
@@ -25,8 +26,6 @@ use crate::order::Order;
 
 /// The name by which a project file is found.
 pub const FILE: &str = "capstan.yaml";
-/// The format that this release writes about. It must go on reading every earlier one.
-const VERSION: u32 = 1;
 
 /// A project file that has been checked.
 pub struct Project {
@@ -82,8 +81,4 @@ fn document(file: &str, text: &str) -> Result<Node> {
         }
         .into()),
     }
-}
-
-fn wrong(file: &str, line: u32, message: impl Into<String>) -> Fault {
-    Fault::new(Reason::InvalidSource, message).at(Location { file: file.into(), line })
 }

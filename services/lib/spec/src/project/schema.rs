@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 
 use crate::Spec;
 
+/// The latest format. Every earlier one must go on being read.
+pub(super) const VERSION: u32 = 1;
+
 /// The fields of a spec that only a controller can act on, as JSON pointers into an entry's schema, with what to do
 /// instead. To ignore one would be to act with other rights, or on other objects, than the file says.
 const ONLY_FOR_THE_CONTROLLER: [(&str, &str); 6] = [
@@ -25,7 +28,7 @@ const ONLY_FOR_THE_CONTROLLER: [(&str, &str); 6] = [
 #[expect(dead_code, reason = "the file is read entry by entry, which keeps their order and their lines")]
 struct File {
     /// The format of this file.
-    #[schemars(extend("enum" = [super::VERSION]))]
+    #[schemars(extend("enum" = [VERSION]))]
     version: u32,
     /// The sets, by the names that dependsOn and --only use.
     #[schemars(extend("minProperties" = 1))]

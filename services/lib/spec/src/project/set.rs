@@ -10,7 +10,7 @@ use capstan_api::{
 use capstan_object::SetName;
 use capstan_yaml::Node;
 
-use super::{schema::Entry, wrong};
+use super::{schema::Entry, shape::wrong};
 use crate::{Approval, Place, request::within};
 
 /// A set of a project.

@@ -1,10 +1,9 @@
 //! Holds a project file against its schema. Unlike serde, this knows lines, finds every fault and quotes no value.
 
-use capstan_api::Fault;
+use capstan_api::{Fault, Location, Reason};
 use capstan_yaml::{Content, Node, Style, Tag};
 use serde_json::Value;
 
-use super::wrong;
 use crate::order::nearest;
 
 /// The faults of `root`. Fields that are null, which is how an empty one is written, are removed from it.
@@ -12,6 +11,11 @@ pub fn check(file: &str, root: &mut Node, schema: &Value) -> Vec<Fault> {
     let (mut walk, line) = (Walk { file, faults: Vec::new() }, root.line);
     walk.node(root, schema, "", line);
     walk.faults
+}
+
+/// A fault at a line of the file.
+pub fn wrong(file: &str, line: u32, message: impl Into<String>) -> Fault {
+    Fault::new(Reason::InvalidSource, message).at(Location { file: file.into(), line })
 }
 
 struct Walk<'a> {
@@ -99,6 +103,7 @@ fn mismatch(node: &Node, schema: &Value) -> Option<String> {
                 required if required.is_empty() => "must be a mapping".into(),
                 required => format!("must be a mapping with {required}"),
             },
+            (_, "string") => "must be a whole number, with no quotes".into(),
             _ => "must be a whole number".into(),
         });
     }

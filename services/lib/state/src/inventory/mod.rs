@@ -93,6 +93,11 @@ impl Inventory {
         }
     }
 
+    /// Likewise, or takes what another call of the same request has just read. It is for planning, not for writing.
+    pub async fn recent(cluster: &Cluster, set: &SetName) -> Result<Option<Self>> {
+        cluster.recent(&format!("set {set}"), Self::read(cluster, set)).await
+    }
+
     /// Reads the inventory of a set that must exist.
     pub async fn existing(cluster: &Cluster, set: &SetName) -> Result<Self> {
         let absent = || Fault::new(Reason::NotFound, format!("there is no set {set}"));
