@@ -6,7 +6,7 @@ use capstan_kube::{
     ApiError, Cause, Resource,
     write::{WriteError, Written},
 };
-use capstan_object::{Desired, Directives, Id, SetName, Write, meta, receipt, schema::Model};
+use capstan_object::{Desired, Id, SetName, Write, meta, receipt, schema::Model};
 use capstan_state::inventory::{Inventory, Member, Role};
 use serde_json::{Value, json};
 
