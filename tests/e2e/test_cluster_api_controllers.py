@@ -244,9 +244,10 @@ def test_a_stopped_provider_and_then_the_lost_connection_are_named(new_cluster, 
     finally:
         provider.signal(signal.SIGCONT)
 
-    def is_well():
+    # The provider may come back without the Nodes that it had, so the cluster need not be well again.
+    def is_in_reach():
         # A probe that succeeds again does not wake the Cluster's controller.
         cluster.set.patch("Cluster", "prod", {"metadata": {"annotations": {"woken": str(time.time() // 10)}}})
-        return list(cluster.verdicts())[-1][0] == "WELL"
+        return "RemoteConnectionProbe" not in (list(cluster.verdicts())[-1][2] or "")
 
-    eventually(is_well, "the recovery", PATIENCE_S)
+    eventually(is_in_reach, "the connection", PATIENCE_S)

@@ -190,6 +190,7 @@ class Trial:
         # A read-only plan cannot know that a field is immutable, and so approves no recreate.
         approval = [] if recreate or doubts else ["--plan", saved]
         while (result := self.run("apply", [one.edit.manifest for one in self.subjects], *flags, *approval)).code:
+            assert all("object" in fault for fault in result.json["faults"]), result.json["faults"]
             failed = {fault["object"]["name"]: fault for fault in result.json["faults"]}
             for one in [one for one in self.subjects if one.name in failed]:
                 self.note(one, "apply", [("fails", (failed[one.name].get("field", ""),), failed[one.name]["message"])])
