@@ -46,6 +46,10 @@ CALLS = [
     (APPLY, {"source": {"text": json.dumps(config_map("new", namespace="private"))}}),
     ("capstan.apply.v1.ApplyService/Status", {"set": "private/shop"}),
     (LIST_SETS, {}),
+    ("capstan.history.v1.HistoryService/ListRevisions", {"set": "private/shop"}),
+    ("capstan.history.v1.HistoryService/CompareRevisions", {"set": "private/shop"}),
+    ("capstan.history.v1.HistoryService/PlanRollback", {"set": "private/shop", "revision": 1}),
+    ("capstan.history.v1.HistoryService/Rollback", {"set": "private/shop", "revision": 1}),
     ("capstan.apply.v1.ApplyService/Forget", {"set": "private/shop"}),
     ("capstan.apply.v1.ApplyService/Destroy", {"set": "private/shop"}),
     (

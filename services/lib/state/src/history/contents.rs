@@ -109,7 +109,7 @@ impl Contents {
     }
 
     /// Reads the parts, joined.
-    pub fn read(bytes: &[u8]) -> Result<Self, Unreadable> {
+    pub(super) fn read(bytes: &[u8]) -> Result<Self, Unreadable> {
         let mut lines = str::from_utf8(bytes).map_err(|_| Unreadable::Damaged)?.split('\n');
         let (setting, mut entries) = (versioned(lines.next().unwrap_or_default().as_bytes())?, Vec::new());
         while let Some(head) = lines.next() {
