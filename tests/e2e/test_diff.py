@@ -94,6 +94,8 @@ def test_entry_points_are_found_and_each_is_a_cluster_of_its_own(repository):
     repository.commit(clusters | overlays | base | {"a/a.yaml": config_map("a"), "notes.yaml": "no: manifest"})
     differences = repository.change({"a/a.yaml": config_map("a", "2")}).reply["differences"]
     assert [it["owner"]["entry"] for it in differences] == ["clusters/prod", "clusters/test"]
+    only = {"apps/test/kustomization.yaml": {"resources": ["../base"], "commonAnnotations": {"a": "b"}}}
+    assert {it["owner"]["entry"] for it in repository.change(only).reply["differences"]} == {"clusters/test"}
 
 
 def test_the_same_change_is_shown_once_and_version_labels_are_folded(repository):

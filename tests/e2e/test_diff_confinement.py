@@ -169,6 +169,18 @@ def test_a_source_that_the_base_names_is_fetched_at_any_version_and_its_host_is_
     assert not [path for path in host.paths if "private" in path]
 
 
+def test_a_chart_that_the_base_names_does_not_open_those_beside_it(repository, host):
+    def release(name):
+        host.publish(f"charts/{name}", "1.0.0", below("web", chart({"a.yaml": json.dumps(config_map(name))})))
+        source = flux_source("OCIRepository", name, f"oci://{host.address}/charts/{name}", ref={"tag": "1.0.0"})
+        return [source, helm_release(name, chartRef={"kind": "OCIRepository", "name": name})]
+
+    unused = release("unused")
+    repository.commit({"cluster/a.yaml": [*release("web"), unused[0]]})
+    diff = repository.change({"cluster/b.yaml": [*release("private"), unused[1]]}, code=2)
+    assert diff.unrendered.keys() == {"HelmRelease/private"} and diff.actions["ConfigMap/unused"] == "create"
+
+
 def test_an_allowed_host_leads_to_no_other(repository, host, other_host):
     host.redirect("/a.yaml", f"{other_host.url}/a.yaml")
     repository.commit({"cluster/README": ""})

@@ -70,6 +70,11 @@ impl Index {
         }
     }
 
+    /// The URLs of Flux's sources, whether or not anything uses them.
+    pub fn urls(&self) -> impl Iterator<Item = &str> {
+        self.0.values().filter(|object| group(object) == SOURCES).map(|object| object.text(&["spec", "url"]))
+    }
+
     pub fn get(&self, key: &Key) -> Option<&Arc<Object>> {
         self.0.get(key)
     }

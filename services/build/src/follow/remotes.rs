@@ -106,10 +106,10 @@ impl Remotes {
         })
     }
 
-    /// Notes that `revision` names `url`.
-    pub fn note(&self, revision: &Revision, url: &str) {
+    /// Notes that `revision` names these sources.
+    pub fn note(&self, revision: &Revision, sources: impl IntoIterator<Item = Address>) {
         if !revision.is_proposed {
-            self.named.lock().extend(Address::all_of(url));
+            self.named.lock().extend(sources);
         }
     }
 
@@ -169,7 +169,7 @@ impl Remotes {
         } else if wanted.chart_name().split('/').any(|step| step == ".." || step.contains(['%', '?', '#', '\\'])) {
             return Err(invalid(format!("{:?} is not the name of a chart", wanted.chart_name())));
         }
-        self.note(revision, url);
+        self.note(revision, [wanted.named()]);
         let (name, address) = (wanted.chart_name(), wanted.address());
         let Some((place, rest)) = self.mirror(&address) else {
             return self.fetch(session, wanted, self.reach(session, revision, wanted)?);
@@ -273,7 +273,7 @@ fn take(session: &Session, local: &Local, content: &Content, rest: &str) -> Resu
     }
 }
 
-fn download(session: &Session, Wanted { url, content, plain_http }: &Wanted) -> Result<Spot> {
+fn download(session: &Session, Wanted { url, content, plain_http, .. }: &Wanted) -> Result<Spot> {
     // With a boundary, no repository of this machine is cloned, and no file of Helm's is read.
     let mut source = Source { url: url.clone(), plain_http: *plain_http, boundary: "/".into(), ..Source::default() };
     let file = |bytes: Vec<u8>| {

@@ -53,7 +53,8 @@ impl<'a> Selection<'a> {
         let mut pairs: Vec<_> = pairs.map(|owners| Pair::new(trees, owners)).collect();
         let differing: HashSet<_> = pairs.iter().filter(|pair| pair.is_touched).flat_map(Pair::differing).collect();
         let names: HashSet<_> = differing.iter().map(|key| key[0]).collect();
-        let mut sent = HashSet::default();
+        // The entry point is always sent, so that it is known whether there are several.
+        let mut sent: HashSet<_> = head.owners.iter().take(1).map(|entry| &entry.declared.id).collect();
         for Pair { owners, objects, is_touched, .. } in &mut pairs {
             for (side, owner) in owners.iter().enumerate().filter_map(|(side, owner)| Some((side, (*owner)?))) {
                 let may_differ =

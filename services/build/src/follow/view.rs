@@ -138,7 +138,7 @@ impl<'a> View<'a> {
         if !remotes.is_own(&wanted.url) {
             let mirror = remotes.in_repository(wanted);
             self.touch(mirror.is_some_and(|mirror| self.world.changes.above.contains(mirror)));
-            remotes.note(self.revision, &wanted.url);
+            remotes.note(self.revision, [wanted.named()]);
             self.facts.is_remote.store(true, Relaxed);
             self.postpone()?;
         }

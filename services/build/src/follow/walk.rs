@@ -12,6 +12,7 @@ use capstan_api::{Result, build::v1::Extent};
 use foldhash::{HashMap, HashSet};
 
 use super::{
+    address::Address,
     index::{Index, Known},
     kinds::{self, Kind},
     limits,
@@ -88,6 +89,7 @@ impl<'a> Walk<'a> {
             // The base goes first, so that what it names is known when the head asks for it.
             if let Some(revision) = &world.base {
                 base = self.settle(revision, base, None)?;
+                world.remotes.note(revision, base.index.urls().map(Address::of));
             }
             head = self.settle(&world.head, head, world.base.is_some().then_some(&base))?;
             let is_diff = world.extent == Extent::Differences;

@@ -60,6 +60,8 @@ pub(crate) struct Wanted {
     pub url: String,
     pub content: Content,
     pub plain_http: bool,
+    /// It is a chart that is named by a URL of its own, which says nothing of the others beside it.
+    pub stands_alone: bool,
 }
 
 /// The name under which one file that was downloaded is in its snapshot.
@@ -67,11 +69,22 @@ pub(super) const DOWNLOADED: &str = "download.yaml";
 
 impl Wanted {
     pub fn new(url: &str, content: Content) -> Self {
-        Self { url: url.into(), content, plain_http: false }
+        Self { url: url.into(), content, plain_http: false, stands_alone: false }
     }
 
     pub fn git(url: &str, reference: Reference, submodules: bool) -> Self {
         Self::new(url, Content::Git { reference, submodules })
+    }
+
+    /// The chart that `url` ends in.
+    pub fn chart_at(url: &str, range: &str) -> Self {
+        let (repository, name) = url.trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        Self { stands_alone: true, ..Self::chart(repository, name, range) }
+    }
+
+    /// What a revision names by wanting it.
+    pub fn named(&self) -> Address {
+        if self.stands_alone { self.address() } else { Address::of(&self.url) }
     }
 
     /// Empty unless it is a chart.

@@ -12,6 +12,7 @@ use futures::future::OptionFuture;
 use parking_lot::Mutex;
 
 use super::{
+    address::Address,
     limits,
     remotes::{Remotes, Revision},
     repository::{
@@ -132,7 +133,7 @@ impl<'a> World<'a> {
         let slot = self.surveys.lock().entry(key(spot)).or_insert_with(|| (spot.clone(), Arc::default())).1.clone();
         let survey = || {
             let survey = Survey::of(&spot.snapshot, &spot.path);
-            survey.urls.iter().for_each(|url| self.remotes.note(revision, url));
+            self.remotes.note(revision, survey.urls.iter().flat_map(|url| Address::all_of(url)));
             let is_changed = |path: &String| self.changes.above.contains(path.as_str());
             Arc::new(Surveyed { is_touched: spot.snapshot.is_own && survey.paths.iter().any(is_changed), survey })
         };

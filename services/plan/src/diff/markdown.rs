@@ -38,11 +38,12 @@ pub fn render(diff: &DiffResponse, owners: &Owners) -> String {
              | {create} | {update} | {recreate} | {delete} | {moved} | {keep} | {hold} |\n"
         );
     }
+    let detail = |text: &str| if text.is_empty() { String::new() } else { code(text) };
     let item = |text: &str| format!("- {}\n", code(text));
     let rows = diff
         .highlights
         .iter()
-        .map(|it| format!("| {} | {} | {} |\n", it.topic, code(&it.subjects()), code(&it.detail)));
+        .map(|it| format!("| {} | {} | {} |\n", it.topic, code(&it.subjects()), detail(&it.detail)));
     section(&mut out, "\n| First | Objects | |\n|---|---|---|\n", rows);
     let cause =
         |it: &&Unrendered| item(&format!("{}: {}", it.owner.clone().unwrap_or_default(), it.causes.iter().join("; ")));

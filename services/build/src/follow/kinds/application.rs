@@ -127,9 +127,7 @@ impl Part<'_> {
             Some(name) if url.contains("://") => Some(Wanted::chart(url, name, range)),
             Some(name) => Some(Wanted::chart(&format!("oci://{url}"), name, range)),
             None => {
-                let (repository, name) = url.rsplit_once('/')?;
-                (url.starts_with("oci://") && self.source["helm"].is_object())
-                    .then(|| Wanted::chart(repository, name, range))
+                (url.starts_with("oci://") && self.source["helm"].is_object()).then(|| Wanted::chart_at(url, range))
             }
         }
     }

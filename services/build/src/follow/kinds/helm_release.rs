@@ -146,16 +146,12 @@ fn locate(run: &mut Run<'_>, spec: &Value) -> Result<Located> {
 
 /// An artifact that is named by a version, as the chart that it is. A mirror knows it by that.
 fn as_chart(wanted: Wanted) -> Wanted {
-    let (Content::Artifact { version, range }, Some((repository, name))) =
-        (&wanted.content, wanted.url.rsplit_once('/'))
-    else {
-        return wanted;
-    };
+    let Content::Artifact { version, range } = &wanted.content else { return wanted };
     let tag = version.strip_prefix(':').map(|tag| tag.replace('_', "+"));
     let tag = tag.filter(|tag| tag.matches('.').count() > 1 && Version::parse(tag).is_some());
     match first([range, tag.as_deref().unwrap_or_default()]) {
         "" => wanted,
-        range => Wanted { plain_http: wanted.plain_http, ..Wanted::chart(repository, name, range) },
+        range => Wanted { plain_http: wanted.plain_http, ..Wanted::chart_at(&wanted.url, range) },
     }
 }
 

@@ -92,7 +92,7 @@ fn locate(run: &mut Run<'_>, spec: &Spec, source: &Source, namespace: &str) -> R
         _ if !files.is_empty() => Snapshot::of_files("", files.clone()).into(),
         _ if url.is_empty() => run.view.own(),
         _ if !name.is_empty() => run.view.remote_if_needed(&remote(Wanted::chart(url, name, range)))?,
-        _ if !range.is_empty() => run.view.remote_if_needed(&remote(Wanted::chart(repository, last, range)))?,
+        _ if !range.is_empty() => run.view.remote_if_needed(&remote(Wanted::chart_at(url, range)))?,
         _ if url.starts_with("oci://") => {
             let (bare, version) = url.split_at(repository.len() + 1 + last.find([':', '@']).unwrap_or(last.len()));
             let named = match version.split_at_checked(1) {
