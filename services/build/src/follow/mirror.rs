@@ -21,13 +21,14 @@ use crate::{
     session::Session,
 };
 
-type Slot = Arc<OnceLock<Result<Arc<Shelf>>>>;
+/// What one thread works out while the others that need it wait.
+pub(super) type Slot<T> = Arc<OnceLock<Result<T>>>;
 
 /// A git repository of this machine, at any of its commits.
 pub(super) struct Commits {
     pub git: Git,
     label: String,
-    known: Mutex<HashMap<Reference, Slot>>,
+    known: Mutex<HashMap<Reference, Slot<Arc<Shelf>>>>,
 }
 
 impl Commits {

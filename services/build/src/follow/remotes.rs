@@ -1,9 +1,6 @@
 //! Where a source that is named by its URL comes from, and whether it may be fetched.
 
-use std::{
-    path::Path,
-    sync::{Arc, OnceLock},
-};
+use std::{path::Path, sync::Arc};
 
 use capstan_api::{
     Error, Reason, Result,
@@ -17,7 +14,7 @@ use parking_lot::Mutex;
 use super::{
     address::{self, Address},
     limits,
-    mirror::{self, Commits, Shelf},
+    mirror::{self, Commits, Shelf, Slot},
     repository::{
         git::Git,
         locate::Located,
@@ -55,6 +52,9 @@ enum Local {
     Files(Shelf),
 }
 
+/// The place of a mirror among the others, and a directory in it.
+type Opening = (usize, String);
+
 pub(super) struct Remotes {
     /// The repository at hand, and its URLs.
     own: Option<Commits>,
@@ -63,8 +63,8 @@ pub(super) struct Remotes {
     allowed: Vec<String>,
     /// What the base names.
     named: Mutex<HashSet<Address>>,
-    opened: Mutex<HashMap<(usize, String), Arc<OnceLock<Result<Arc<Local>>>>>>,
-    fetched: Mutex<HashMap<Wanted, Arc<OnceLock<Result<Spot>>>>>,
+    opened: Mutex<HashMap<Opening, Slot<Arc<Local>>>>,
+    fetched: Mutex<HashMap<Wanted, Slot<Spot>>>,
     fetches: Budget,
 }
 

@@ -45,7 +45,11 @@ impl FollowService for Follow {
             let span = tracing::info_span!("follow", owners = tracing::field::Empty);
             let follow = move || {
                 let (span, mut answer) = (span.entered(), Some(answer));
-                let mut send = |result| drop(answer.take().map(|answer| answer.send(result)));
+                let mut send = |result| {
+                    if let Some(answer) = answer.take() {
+                        answer.send(result).ok();
+                    }
+                };
                 let sent = run(&session, request.get_ref(), |whole| {
                     drop(span);
                     send(Ok(whole));

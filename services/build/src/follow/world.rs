@@ -43,6 +43,8 @@ pub(super) struct Surveyed {
     pub is_touched: bool,
 }
 
+type SurveySlot = Arc<OnceLock<Arc<Surveyed>>>;
+
 pub(super) struct World<'a> {
     pub session: &'a Session,
     pub entry: &'a Entry,
@@ -61,11 +63,13 @@ pub(super) struct World<'a> {
     pub bytes: Budget,
     // Each entry keeps its snapshot, so that no other gets that address.
     charts: Mutex<HashMap<Key, (Spot, SharedChart)>>,
-    surveys: Mutex<HashMap<Key, (Spot, Arc<OnceLock<Arc<Surveyed>>>)>>,
+    surveys: Mutex<HashMap<Key, (Spot, SurveySlot)>>,
 }
 
 /// A revision's commit and its files.
 type Listed = (String, Snapshot);
+/// The base, if one is asked for, and the head.
+type Sides = (Option<Listed>, Listed);
 
 impl<'a> World<'a> {
     #[tracing::instrument(name = "list revisions", skip_all)]
@@ -142,12 +146,7 @@ impl<'a> World<'a> {
 }
 
 /// The URLs of a repository of this machine, and its revisions.
-fn list(
-    session: &Session,
-    place: &Located,
-    base: Option<&str>,
-    head: &str,
-) -> Result<(Vec<String>, (Option<Listed>, Listed))> {
+fn list(session: &Session, place: &Located, base: Option<&str>, head: &str) -> Result<(Vec<String>, Sides)> {
     let Some(git) = &place.git else {
         if base.is_some() || !head.is_empty() {
             let error = hinted(Reason::InvalidRequest, "this is in no git repository", "revisions are git's");
@@ -172,7 +171,7 @@ fn list(
 }
 
 /// The revisions of a remote repository.
-fn fetch(session: &Session, entry: &Entry, base: Option<&str>, head: &str) -> Result<(Option<Listed>, Listed)> {
+fn fetch(session: &Session, entry: &Entry, base: Option<&str>, head: &str) -> Result<Sides> {
     if base == Some("") {
         return Err(Error::bad_request(
             "a repository that is fetched has no history to find a merge base in: name the base",
