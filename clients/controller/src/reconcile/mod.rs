@@ -254,7 +254,7 @@ impl Reconciler {
             // At once, so that the old Ready does not pass for the answer.
             _ = show(None).await;
         }
-        let since = self.since;
+        let (started, since) = (Instant::now(), self.since);
         let mut round =
             Round { context, metadata, config, status: &status, record, wake, since, memory, alarm, waiting }
                 .run()
@@ -275,7 +275,9 @@ impl Reconciler {
             }
             // Only a watch of its inputs tells a set's first round that it is outdated.
             if self.members.is_empty() {
-                self.subscription = context.watches.subscribe(&config.interests(), &self.members).await;
+                let interests = config.interests();
+                self.subscription = context.watches.subscribe(&interests, &self.members).await;
+                self.subscription.catch_up(&interests, alarm, started, since);
             }
         };
         tokio::join!(round, meanwhile).0

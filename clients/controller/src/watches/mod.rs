@@ -184,8 +184,8 @@ impl Subscription {
             match input.map_or(Cause::Drift, |input| input.cause) {
                 Cause::Source if listed > since => alarm.ring(Cause::Source, listed),
                 // Nothing is known to have changed, so what was given up stays so.
-                Cause::Values if listed > started => alarm.ring(Cause::Due, since),
-                cause if listed > started => alarm.ring(cause, since),
+                Cause::Values if listed > started => alarm.ring(Cause::Due, listed),
+                cause if listed > started => alarm.ring(cause, listed),
                 _ => {}
             }
         }
