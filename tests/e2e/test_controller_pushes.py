@@ -41,7 +41,7 @@ GOOD = SENDERS["github"](TOKEN)
 @pytest.fixture
 def receive(tenant, controller):
     """Starts a controller with a receiver, and gives it and the URL of the tenant's Secret there."""
-    tenant.put("Secret", "push", {"token": f"{TOKEN}\n"})
+    tenant.put("Secret", "push", {"token": f"\ufeff{TOKEN}\r\n"})
 
     def start(*flags, env=None):
         address = f"127.0.0.1:{free_port()}"

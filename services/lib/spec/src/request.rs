@@ -203,17 +203,7 @@ fn overrides(asked: spec::Overrides) -> Overrides {
     };
     let patches =
         patches.into_iter().map(|asked| Patch { patch: asked.patch, target: asked.target.map(target) }).collect();
-    Overrides {
-        namespace,
-        name_prefix,
-        name_suffix,
-        images,
-        labels,
-        annotations,
-        patches,
-        components,
-        ..Overrides::default()
-    }
+    Overrides { namespace, name_prefix, name_suffix, images, labels, annotations, patches, components }
 }
 
 fn chart(chart: &spec::Chart, namespace: &str) -> Chart {
