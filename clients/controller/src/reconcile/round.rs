@@ -277,7 +277,7 @@ impl Round<'_> {
     async fn call(&self, operation: Operation, findings: &mut Findings) -> Result<String> {
         // A dependency may have brought a new kind a moment ago.
         let since = if self.config.spec.depends_on.is_empty() { self.since } else { Instant::now() };
-        let shared = self.context.readings.of(&self.config.account, since);
+        let shared = self.context.readings.of(&self.config.account, self.config.set.id(), since);
         let replies = calls::make(&self.context.channels, self.config, shared, operation, self.waiting).boxed().await?;
         (findings.reports, findings.halted_by) = (replies.reports, Some(replies.halted_by));
         Ok(replies.saved_plan)
