@@ -3,7 +3,7 @@
 from rig.objects import deployment, job, manifest, service
 
 from .fields import ABSENT, copy, put
-from .kinds import NETWORKING
+from .kinds import NETWORKING, RBAC, RULES, SELECTOR
 
 
 def at(item, path, *values):
@@ -20,6 +20,7 @@ CRON = manifest(
     "batch/v1", "CronJob", "web", {"spec": {"schedule": "@daily", "jobTemplate": {"spec": job("web")["spec"]}}}
 )
 FIXED = manifest("v1", "ConfigMap", "web", {"data": {"a": "b"}, "immutable": True})
+SUM = manifest(f"{RBAC}/v1", "ClusterRole", "web", {"aggregationRule": {"clusterRoleSelectors": [SELECTOR]}})
 GADGET = manifest("truth.test/v1", "Gadget", "web", {"spec": {}})
 STATEFUL, DAEMON = deployment("web", kind="StatefulSet"), deployment("web", kind="DaemonSet")
 NAMES = [{"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP", "nodePort": 0}]
@@ -45,6 +46,8 @@ RARE = [
         at(GADGET, "spec.parts", [{"plain": "a", "tags": []}], [{"plain": "a"}]),
         at(FIXED, "binaryData", None, {}),
         at(job("web"), "spec.selector", ABSENT, None, {}),
+        at(DNS, "spec.ports", *([{"name": name, "port": 1, "nodePort": 0}] for name in ("a", "b"))),
+        at(SUM, "rules", None, *[RULES["rules"]] * 2),
         at(OWNED, "spec.minReadySeconds", 1, 2, 3),
         at(NAMELESS, "spec.minReadySeconds", 1, 2, 3),
         at(DNS, "spec.publishNotReadyAddresses", False, True, False),

@@ -64,10 +64,7 @@ class Trial:
         self.shop = Set(capstan.using(plane.kubeconfig), plane, plane.namespace(), folder)
         self.subjects, self.retired = [], []
         for least in LEAST:
-            schema, manifest = Place.of(self.api, least["apiVersion"], least["kind"]), copy(least)
-            if "/namespaces/" in self.api.path(f"{least['apiVersion']}/{least['kind']}", "", "any"):
-                manifest["metadata"]["namespace"] = self.shop.namespace
-            start = Edit("make", (), manifest, self.editor.fresh(manifest))
+            schema, start = Place.of(self.api, least["apiVersion"], least["kind"]), self.scripted(least)
             for _ in range(copies * (2 if least["kind"] in ("Deployment", "Replica", "Gadget") else 1)):
                 self.subjects.append(Subject(schema, start, start))
         for _ in range(3):
@@ -84,7 +81,9 @@ class Trial:
         self.subjects.append(Subject(None, first, first, maker, later))
 
     def scripted(self, manifest):
-        manifest = manifest | {"metadata": manifest["metadata"] | {"namespace": self.shop.namespace}}
+        manifest = copy(manifest)
+        if "/namespaces/" in self.api.path(f"{manifest['apiVersion']}/{manifest['kind']}", "", "any"):
+            manifest["metadata"]["namespace"] = self.shop.namespace
         return Edit("change", (), manifest, self.editor.fresh(manifest))
 
     def next_edit(self, one):

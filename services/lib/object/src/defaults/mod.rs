@@ -111,8 +111,10 @@ pub(crate) fn filled(object: &Value, live: Option<&Value>) -> Value {
                 let (fresh, path) = (derive(field.holder, object), field.path());
                 let stored = old.get(&path);
                 let was_needed = || live.and_then(|live| derive(old.get(field.path)?, live)).is_some();
-                // What another item of the list has too, as two ports can, stays with that one.
-                let is_free = |stored: &&Value| !field.siblings(object).iter().any(|item| item[field.key] == **stored);
+                // An item of a list keeps it by its name, and only if no other has it too, as two ports can.
+                let (items, name) = (field.siblings(object), old.get(field.path).map(|holder| &holder["name"]));
+                let is_renamed = !items.is_empty() && name != Some(&field.holder["name"]);
+                let is_free = |stored: &&Value| !is_renamed && !items.iter().any(|item| item[field.key] == **stored);
                 match fresh {
                     Some(fresh) if is_unset => Some(stored.filter(is_free).cloned().unwrap_or(fresh)),
                     None if stored == Some(given) && was_needed() => None,

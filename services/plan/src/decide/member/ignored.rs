@@ -101,7 +101,8 @@ fn left_to_controllers(snapshot: &Snapshot, write: &Write<'_>, live: &Value) -> 
         // The controller has no word in it until it has written.
         let rules = Path::fields(["rules"]);
         let owns = |entry: Entry<'_>| entry.owns(&rules, live);
-        paths.extend((write.others(live).any(owns) || !managed::entries(live).any(owns)).then(|| rules.clone()));
+        let is_unsaid = live["rules"].is_null() || !managed::entries(live).any(owns);
+        paths.extend((is_unsaid || write.others(live).any(owns)).then(|| rules.clone()));
     }
     for (_, pattern) in CA_BUNDLES.iter().filter(|(group, _)| *group == id.group) {
         let bundles = pattern.parse::<Path>().map(|pattern| pattern.expand(body)).unwrap_or_default();
