@@ -169,7 +169,7 @@ fn in_words(mut clusters: Vec<String>) -> String {
     clusters.dedup();
     match clusters.len() {
         0 => "these clusters".into(),
-        ..=NAMED => clusters.join(", "),
+        1..=NAMED => clusters.join(", "),
         count => format!("{} and {} more", clusters[..NAMED].join(", "), count - NAMED),
     }
 }

@@ -23,8 +23,10 @@ const METHOD: &str = "/KeyService/Decrypt";
 const TIMEOUT: Duration = Duration::from_secs(60);
 const MESSAGE_BYTES: usize = 400;
 
+type Fields = &'static [(u32, &'static str)];
+
 /// Each list of a `sops` section, the number of its case in the service's `Key`, and its fields by their numbers there.
-const KINDS: [(&str, u32, &[(u32, &str)]); 7] = [
+const KINDS: [(&str, u32, Fields); 7] = [
     ("kms", 1, &[(1, "arn"), (2, "role"), (4, "aws_profile")]),
     ("pgp", 2, &[(1, "fp")]),
     ("gcp_kms", 3, &[(1, "resource_id")]),

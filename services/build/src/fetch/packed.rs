@@ -6,6 +6,7 @@ use url::Url;
 use super::{access::Access, archive, blobs, cache, oci::Artifact, tree::Tree};
 use crate::session::Session;
 
+#[expect(clippy::large_enum_variant, reason = "a build has one at a time, on its stack")]
 pub(super) enum Packed<'a> {
     Artifact(Artifact<'a>),
     Listed(Listed<'a>),

@@ -53,7 +53,7 @@ pub(crate) struct Seen {
     pub any: bool,
     pub any_source: bool,
     /// The charts in directories, and their digests.
-    pub charts: HashMap<PathBuf, Arc<(Arc<Chart>, OnceLock<String>)>>,
+    pub charts: HashMap<PathBuf, Arc<Digested>>,
     /// The directories of the charts that were pulled, by repository, name and range.
     pub pulled: HashMap<[String; 3], PathBuf>,
     /// The version that each range has been resolved to.
@@ -96,3 +96,6 @@ impl Charts {
         }
     }
 }
+
+/// A chart, and a place for its digest.
+pub(crate) type Digested = (Arc<Chart>, OnceLock<String>);
