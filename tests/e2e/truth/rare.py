@@ -48,6 +48,7 @@ RARE = [
         at(job("web"), "spec.selector", ABSENT, None, {}),
         at(DNS, "spec.ports", *([{"name": name, "port": 1, "nodePort": 0}] for name in ("a", "b"))),
         at(SUM, "rules", None, *[RULES["rules"]] * 2),
+        at(service("web", clusterIP="None", selector={}), "spec.ipFamilyPolicy", ABSENT, "SingleStack"),
         at(OWNED, "spec.minReadySeconds", 1, 2, 3),
         at(NAMELESS, "spec.minReadySeconds", 1, 2, 3),
         at(DNS, "spec.publishNotReadyAddresses", False, True, False),

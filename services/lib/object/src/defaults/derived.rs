@@ -102,7 +102,15 @@ pub(super) fn families(spec: &Value, _: &Value) -> Option<Value> {
         [first] if is_unrouted(spec) && spec["ipFamilyPolicy"] != "SingleStack" => {
             Some(json!([first, if first == "IPv4" { "IPv6" } else { "IPv4" }]))
         }
-        _ => spec.get("ipFamilies").cloned(),
+        _ => of_its_stacks(spec, "ipFamilies"),
+    }
+}
+
+/// A Service that comes down to a single stack gives up its second family and address.
+pub(super) fn of_its_stacks(spec: &Value, key: &str) -> Option<Value> {
+    match meta::items(&spec[key]) {
+        [first, _] if spec["ipFamilyPolicy"] == "SingleStack" => Some(json!([first])),
+        _ => spec.get(key).cloned(),
     }
 }
 

@@ -255,6 +255,7 @@ const SERVICE: Rows = &[
     ("ipFamilies", Kept(|spec, _| of::has_address(spec).then(of::unknown))),
     ("ipFamilyPolicy", Kept(of::family_policy)),
     ("ipFamilies", Forced(of::families)),
+    ("clusterIPs", Forced(|spec, _| of::of_its_stacks(spec, "clusterIPs"))),
     ("healthCheckNodePort", Kept(of::health_check_port)),
     ("ports", Each(&["port", "protocol"], SERVICE_PORT)),
 ];
