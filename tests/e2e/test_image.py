@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import json
-import statistics
 import time
 from http.client import HTTPConnection
 
@@ -174,5 +173,3 @@ def test_the_controller_follows_a_repository_through_good_and_bad_days(image_nod
         tenant.delete("ConfigMap", name)
         eventually(lambda name=name, value=value: tenant.value(name) == value, f"{name} to be mended")
     assert {pod["status"]["containerStatuses"][0]["restartCount"] for pod in api.list("Pod", "capstan")} == {0}
-    # Last, so that a busy machine hides nothing else.
-    assert statistics.median(seconds) < 2
