@@ -96,7 +96,9 @@ def test_the_component_adds_the_sidecar(offline, tmp_path):
     assert "/var/run/argocd" in variables[0]["PATH"].split(":")
     assert {"/app/config/ssh", "/app/config/tls"} < {one["mountPath"] for one in pod["containers"][0]["volumeMounts"]}
     assert PLUGIN["provideGitCreds"]
-    assert f"--uid {pod['containers'][0]['securityContext']['runAsUser']} " in (ROOT / "deploy/Dockerfile").read_text()
+    assert (
+        f"--uid {pod['containers'][0]['securityContext']['runAsUser']} " in (ROOT / "deploy/image/users.sh").read_text()
+    )
     assert offline("build", tmp_path).stdout == run(tool("kustomize"), "build", tmp_path).stdout
 
 
