@@ -103,6 +103,6 @@ def replacement(live, edit):
     result["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"]
     if "ipFamilyPolicy" in result.get("spec", {}) and not edit.manifest["spec"].get("ipFamilyPolicy"):
         del result["spec"]["ipFamilyPolicy"]  # allocated with the addresses
-    if families := get(edit.manifest, ("spec", "ipFamilies")) if live["kind"] == "Service" else None:
+    if live["kind"] == "Service" and (families := edit.manifest["spec"].get("ipFamilies")):
         put(result, ("spec", "ipFamilies"), families)  # a second one is allocated too
     return result

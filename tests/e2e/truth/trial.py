@@ -151,7 +151,7 @@ class Trial:
         try:
             path = self.api.path(one.kind, one.name, self.shop.namespace)
             self.api.request("PUT", path, judge.replacement(one.live, one.edit), dryRun="All")
-        except ApiError:
+        except (ApiError, ConnectionError):  # the server's allocator panics at some changes of IP families
             return True
         return False
 
