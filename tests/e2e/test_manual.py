@@ -86,6 +86,7 @@ def test_each_page_with_an_example_has_a_test():
 
 def flux_repository(reader):
     """Makes the reader's folder a repository that Flux applies, whose work tree has a new tag for a release."""
+    (reader.folder / "capstan.yaml").unlink()  # or the demo's project would be the entry point
     repository = Repository(reader.capstan, reader.folder)
     web = json.dumps(deployment("web", "nginx:{{ .Values.tag }}"))
     files = below("charts/web", chart({"deployment.yaml": web})) | {
