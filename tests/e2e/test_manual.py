@@ -86,7 +86,8 @@ def test_each_page_with_an_example_has_a_test():
 
 def flux_repository(reader):
     """Makes the reader's folder a repository that Flux applies, whose work tree has a new tag for a release."""
-    (reader.folder / "capstan.yaml").unlink()  # or the demo's project would be the entry point
+    for project in reader.folder.rglob("capstan.yaml"):  # or the demo's would be an entry point
+        project.unlink()
     repository = Repository(reader.capstan, reader.folder)
     web = json.dumps(deployment("web", "nginx:{{ .Values.tag }}"))
     files = below("charts/web", chart({"deployment.yaml": web})) | {
