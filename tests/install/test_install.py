@@ -19,7 +19,8 @@ def plane(tmp_path_factory):
 
 
 def from_git(_):
-    return ["--git", ROOT.as_uri()]
+    # Without the commit in its name, cargo takes what it has compiled of an earlier one.
+    return ["--git", ROOT.as_uri(), "--rev", run("git", "rev-parse", "HEAD", cwd=ROOT).stdout.strip()]
 
 
 def from_packages(folder):
