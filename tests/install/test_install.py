@@ -18,11 +18,8 @@ def plane(tmp_path_factory):
         yield plane
 
 
-def from_git(folder):
-    # cargo takes what it has compiled from the same URL, of whichever commit.
-    link = folder / run("git", "rev-parse", "HEAD", cwd=ROOT).stdout.strip()
-    link.symlink_to(ROOT)
-    return ["--git", link.as_uri()]
+def from_git(_):
+    return ["--git", ROOT.as_uri()]
 
 
 def from_packages(folder):
