@@ -64,12 +64,12 @@ def only_seems_valid(sent, stored):
 class Editor:
     """Prefers the fields that it has tried least, and learns which values each takes."""
 
-    def __init__(self, api, rng):
+    def __init__(self, api, rng, is_taken):
         self._api, self._rng = api, rng
         self._tried, self._accepted = Counter(), defaultdict(list)
         # A dry run does not check these. They come from the bands that the server hands out last.
-        ports = itertools.cycle(range(30000, 30080))
-        addresses = itertools.cycle(f"10.96.0.{number}" for number in range(2, 250))
+        bands = range(30000, 30080), (f"10.96.0.{number}" for number in range(2, 250))
+        ports, addresses = (itertools.filterfalse(is_taken, itertools.cycle(band)) for band in bands)
         self._scarce = {"ServicePort.nodePort": ports, "ServiceSpec.healthCheckNodePort": ports}
         self._scarce |= {"ServiceSpec.clusterIP": addresses, "ServiceSpec.clusterIPs[]": addresses}
 

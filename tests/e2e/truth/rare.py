@@ -49,6 +49,7 @@ RARE = [
         at(DNS, "spec.ports", *([{"name": name, "port": 1, "nodePort": 0}] for name in ("a", "b"))),
         at(SUM, "rules", None, *[RULES["rules"]] * 2),
         at(service("web", clusterIP="None", selector={}), "spec.ipFamilyPolicy", ABSENT, "SingleStack"),
+        at(service("web", clusterIP="None", selector={}), "spec.ipFamilies", ["IPv6"], []),
         at(OWNED, "spec.minReadySeconds", 1, 2, 3),
         at(NAMELESS, "spec.minReadySeconds", 1, 2, 3),
         at(DNS, "spec.publishNotReadyAddresses", False, True, False),
@@ -67,3 +68,6 @@ RARE = [
         ),
     )
 ]
+# A node port can be had only once, so one maker has this row.
+UDP, TCP = {"name": "udp", "port": 53, "protocol": "UDP"}, {"name": "tcp", "port": 53, "nodePort": 0}
+RARE.append(("capstan", *at(DNS, "spec.ports", [UDP, TCP], [UDP | {"nodePort": 30085}, TCP])))

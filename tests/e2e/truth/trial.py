@@ -60,7 +60,11 @@ class Trial:
 
     def __init__(self, capstan, plane, folder, seed, copies):
         self.api, self.rng = plane.api, random.Random(seed)
-        self.editor, self.counts, self.untruths = Editor(self.api, self.rng), Counter(), defaultdict(list)
+        self.editor, self.counts, self.untruths = (
+            Editor(self.api, self.rng, self.is_taken),
+            Counter(),
+            defaultdict(list),
+        )
         self.shop = Set(capstan.using(plane.kubeconfig), plane, plane.namespace(), folder)
         self.subjects, self.retired = [], []
         for least in LEAST:
@@ -69,6 +73,14 @@ class Trial:
                 self.subjects.append(Subject(schema, start, start))
         for _ in range(3):
             self.grow()
+
+    def is_taken(self, value):
+        """Whether a Service has a port or an address, or is about to."""
+        services = (one for one in self.subjects if one.edit.manifest["kind"] == "Service")
+        return any(
+            json.dumps(value) in json.dumps([one.edit.manifest["spec"], one.live and one.live["spec"]])
+            for one in services
+        )
 
     def grow(self):
         self.subjects, self.retired = self.subjects + self.retired, []

@@ -5,9 +5,13 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
+use itertools::Itertools;
 use serde_json::Value;
 
-use crate::{Path, Segment, path::key_text};
+use crate::{
+    Path, Segment,
+    path::{has_other_protocol, key_text},
+};
 
 /// A shorter list is searched sooner than it is indexed.
 const WORTH_AN_INDEX: usize = 16;
@@ -19,7 +23,7 @@ pub struct Lookup<'a> {
     lists: RefCell<HashMap<(*const Value, Vec<String>), Positions>>,
 }
 
-/// The first position of each name that the items of a list have.
+/// The position that each name of an item stands for.
 type Positions = HashMap<Segment, usize>;
 
 impl<'a> Lookup<'a> {
@@ -46,7 +50,8 @@ impl<'a> Lookup<'a> {
             let name = |item| {
                 if keys.is_empty() { Segment::Scalar(key_text(item).into()) } else { Segment::keyed(item, keys) }
             };
-            list.iter().enumerate().rev().map(|(index, item)| (name(item), index)).collect()
+            let best_last = list.iter().enumerate().rev().sorted_by_key(|(_, item)| !has_other_protocol(item));
+            best_last.map(|(index, item)| (name(item), index)).collect()
         });
         if let Some(index) = positions.get(step) {
             return Some(&list[*index]);
@@ -70,10 +75,12 @@ mod tests {
         let port = |port: usize| {
             if port.is_multiple_of(2) { json!({"port": port}) } else { json!({"port": port, "protocol": "UDP"}) }
         };
-        let object = json!({"ports": (0..40).map(port).collect::<Value>(), "tags": (0..40).collect::<Value>()});
+        let ports: Value = [json!({"port": 2, "protocol": "SCTP"})].into_iter().chain((0..40).map(port)).collect();
+        let object = json!({"ports": ports, "tags": (0..40).collect::<Value>()});
         let lookup = Lookup::new(&object);
         for number in [2, 3, 50] {
-            for form in ["ports[port=N,protocol=TCP]", "ports[port=N,protocol=UDP].port", "ports[N]", "tags[=N]"] {
+            let named = ["ports[port=N,protocol=TCP]", "ports[port=N,protocol=UDP].port", "ports[port=N]"];
+            for form in named.into_iter().chain(["ports[N]", "tags[=N]"]) {
                 let path: Path = form.replace('N', &number.to_string()).parse().unwrap();
                 assert_eq!(lookup.get(&path), path.get(&object), "{path}");
             }

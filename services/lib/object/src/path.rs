@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, fmt, str::FromStr};
 
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 /// One step of a [`Path`].
@@ -28,6 +29,14 @@ pub(crate) fn key_text(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
+/// The protocol of a port that names none.
+pub(crate) const DEFAULT_PROTOCOL: &str = "TCP";
+
+/// Whether an item is a port that a name without a protocol fits only for lack of a better.
+pub(crate) fn has_other_protocol(item: &Value) -> bool {
+    item["protocol"].as_str().is_some_and(|protocol| !["", DEFAULT_PROTOCOL].contains(&protocol))
+}
+
 impl Segment {
     /// The segment that names `item` by these key fields.
     pub fn keyed(item: &Value, keys: &[impl AsRef<str>]) -> Self {
@@ -36,7 +45,8 @@ impl Segment {
     }
 
     /// The position of the item that this segment names. A manifest may leave out a key that has a default, such as
-    /// a port's protocol, so an item that lacks a key matches if no item has them all.
+    /// a port's protocol, so an item that lacks a key matches if no item has them all, and a name that lacks one
+    /// means the item with the default first.
     pub(crate) fn position(&self, list: &[Value]) -> Option<usize> {
         match self {
             Self::Field(digits) => digits.parse().ok().filter(|index| *index < list.len()),
@@ -44,10 +54,12 @@ impl Segment {
             Self::Scalar(text) => list.iter().position(|item| key_text(item) == *text),
             Self::Item(keys) => {
                 let has = |item: &Value, (key, text): &(String, String)| item.get(key).map(|v| key_text(v) == *text);
-                list.iter().position(|item| keys.iter().all(|key| has(item, key) == Some(true))).or_else(|| {
+                let fitting = list.iter().positions(|item| keys.iter().all(|key| has(item, key) == Some(true)));
+                fitting.find_or_first(|index| !has_other_protocol(&list[*index])).or_else(|| {
+                    let is_implied = |(key, text): &(String, String)| key != "protocol" || text == DEFAULT_PROTOCOL;
                     list.iter().position(|item| {
                         keys.iter().any(|key| has(item, key) == Some(true))
-                            && keys.iter().all(|key| has(item, key).unwrap_or(key.0 != "protocol" || key.1 == "TCP"))
+                            && keys.iter().all(|key| has(item, key).unwrap_or(is_implied(key)))
                     })
                 })
             }
@@ -81,6 +93,11 @@ impl Path {
     /// This path, one step longer.
     pub fn join(&self, segment: Segment) -> Self {
         Self(self.0.iter().cloned().chain([segment]).collect())
+    }
+
+    /// The path of what holds the field.
+    pub fn parent(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].to_vec())
     }
 
     /// Whether this path is `other` or lies under it.
@@ -273,6 +290,8 @@ mod tests {
             ("/a/ports/1/x", 3),
             ("a.ports[port=53,protocol=UDP].x", 2),
             ("a.ports[port=53,protocol=TCP].x", 3),
+            ("a.ports[port=53].x", 3),
+            ("a.ports[x=2].x", 2),
         ] {
             assert_eq!(path(text).get(&object), Some(&json!(value)), "{text}");
         }

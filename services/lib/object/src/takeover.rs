@@ -6,6 +6,7 @@ use crate::{
     Id, Path, Segment, is_built_in,
     managed::{Entry, Shape, segment, union, unite},
     meta::{self, MANAGER},
+    path::DEFAULT_PROTOCOL,
 };
 
 /// Adds an entry of ours with these fields.
@@ -87,7 +88,7 @@ fn name_ports_as_stored(fields: &mut Value) {
         |key: &String| Some((key.clone(), BLANKS.iter().find_map(|blank| key.strip_suffix(blank))?.to_owned()));
     for (key, start) in map.keys().filter_map(renamed).collect::<Vec<_>>() {
         let item = map.remove(&key).unwrap_or_default();
-        unite(map.entry(format!(r#"{start}"protocol":"TCP"}}"#)).or_insert_with(|| item.clone()), &item);
+        unite(map.entry(format!(r#"{start}"protocol":"{DEFAULT_PROTOCOL}"}}"#)).or_insert_with(|| item.clone()), &item);
     }
     map.values_mut().for_each(name_ports_as_stored);
 }

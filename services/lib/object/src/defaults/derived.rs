@@ -96,6 +96,12 @@ fn is_unrouted(spec: &Value) -> bool {
     spec["clusterIP"] == "None" && spec["selector"].as_object().is_none_or(Map::is_empty)
 }
 
+/// A Service keeps its families only through its addresses, so one that has none gets the cluster's again.
+pub(super) fn headless_families(spec: &Value, _: &Value) -> Option<Value> {
+    let stacks = if spec["ipFamilyPolicy"] == "SingleStack" { 1 } else { 2 };
+    (spec["clusterIP"] == "None").then(|| vec![unknown(); stacks].into())
+}
+
 /// A Service that the cluster does not route may have both families, whichever the cluster has.
 pub(super) fn families(spec: &Value, _: &Value) -> Option<Value> {
     match meta::items(&spec["ipFamilies"]) {

@@ -34,8 +34,7 @@ impl Field<'_> {
 
     /// The items of the list that the holder is in, as `object` has them.
     fn siblings<'o>(&self, object: &'o Value) -> &'o [Value] {
-        let list = self.path.0.split_last().and_then(|(_, list)| Path(list.to_vec()).get(object));
-        list.map(meta::items).unwrap_or_default()
+        self.path.parent().get(object).map(meta::items).unwrap_or_default()
     }
 
     fn set(&mut self, value: Option<Value>) {
@@ -218,16 +217,16 @@ pub(crate) fn outdated(
     // Admission may have put another value there, which an update might not bring back.
     let is_spare = |path: &Path| before.get(path).is_some_and(is_unknown) && new.get(path).is_none();
     staying.retain(|path| [&before, &bare].iter().any(|it| it.get(path) == old.get(path)) || is_spare(path));
-    let holder = |path: &Path| Path(path.0[..path.0.len() - 1].to_vec());
-    let holders: HashSet<_> = staying.iter().map(holder).collect();
+    let holders: HashSet<_> = staying.iter().map(Path::parent).collect();
     // A struct that the server would still make stays, with the defaults in it that are still right.
     staying.retain(|path| new.get(path).is_none() || !holders.contains(path));
     let mut found: Vec<_> = staying.iter().filter(|path| updated.get(path) != new.get(path)).cloned().collect();
     // One default can keep the server from giving another, as a Job's `parallelism` does its `completions`.
     let mended = anew(merged, &found);
     let mended = Lookup::new(&mended);
-    let lacking: HashSet<_> = defaults(&fresh).iter().filter(|path| mended.get(path).is_none()).map(holder).collect();
-    found.extend(staying.into_iter().filter(|path| lacking.contains(&holder(path))));
+    let lacking: HashSet<_> =
+        defaults(&fresh).iter().filter(|path| mended.get(path).is_none()).map(Path::parent).collect();
+    found.extend(staying.into_iter().filter(|path| lacking.contains(&path.parent())));
     found.sort();
     found.dedup_by(|inner, outer| inner.starts_with(outer));
     let all_lasting: HashSet<_> = lasting(live).into_iter().collect();

@@ -145,7 +145,7 @@ impl Schema {
                 // A port is the one item whose manifest may leave out a key.
                 if let Some(key) = keys.iter().skip(1).find(|key| *key == "protocol") {
                     let protocol = self.items.get_or_insert_default().properties.entry(key.clone()).or_default();
-                    protocol.default = Some("TCP".into());
+                    protocol.default = Some(crate::path::DEFAULT_PROTOCOL.into());
                 }
                 (self.list_type, self.keys) = ("map".into(), keys);
             }
