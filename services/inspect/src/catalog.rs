@@ -38,14 +38,19 @@ impl Catalog {
         VERSIONS.iter().find_map(|version| served.iter().find(|resource| resource.version == *version))
     }
 
-    /// A kind that an object refers to, or why it cannot be read.
-    pub async fn referred(&self, cluster: &Cluster, group: &str, kind: &str) -> Result<Resource, Presence> {
-        let served = match Kind::named(group, kind) {
+    /// The versions in which a kind might be read, with the likeliest first.
+    pub fn served(&self, group: &str, kind: &str) -> &[Resource] {
+        match Kind::named(group, kind) {
             Some(kind) => self.own(kind).map_or(&[][..], std::slice::from_ref),
             // A provider's kind is a custom resource, whose group has a dot.
             None if group.contains('.') => self.0.versions(group, kind),
             None => &[],
-        };
+        }
+    }
+
+    /// A kind that an object refers to, or why it cannot be read.
+    pub async fn referred(&self, cluster: &Cluster, group: &str, kind: &str) -> Result<Resource, Presence> {
+        let served = self.served(group, kind);
         match served {
             [] if self.0.is_unavailable(group) => Err(Presence::Unavailable),
             [] => Err(Presence::NotInstalled),

@@ -153,13 +153,15 @@ impl Mirror {
         });
         let (cluster, query, mode) = (self.cluster.clone(), query.clone(), self.mode);
         let name = self.scope.name.clone().filter(|_| *kind == own(Kind::Cluster));
-        let news = resource.clone().map(move |resource| match (resource, mode) {
+        let open = move |resource: Result<Resource, Presence>| match (resource, mode) {
             (Err(presence), _) => stream::iter([Err(Gap::Unserved(presence))]).boxed(),
-            (Ok(resource), Mode::Follow) => cluster.watch_as(&resource, query).map_err(Gap::Failed).boxed(),
+            (Ok(resource), Mode::Follow) => cluster.watch_as(&resource, query.clone()).map_err(Gap::Failed).boxed(),
             (Ok(resource), Mode::Once) => {
-                read(cluster, resource, query, name).into_stream().map_err(Gap::Failed).boxed()
+                read(cluster.clone(), resource, query.clone(), name.clone()).into_stream().map_err(Gap::Failed).boxed()
             }
-        });
+        };
+        let likely = self.catalog.served(&kind.0, &kind.1).first().cloned().ok_or(Presence::NotInstalled);
+        let news = open_ahead(likely, resource.clone(), open);
         self.news.get_mut().push(news.flatten_stream().map(move |news| (place, news)).boxed());
     }
 
@@ -251,6 +253,21 @@ impl Mirror {
             unserved.into_iter().for_each(|place| self.start(place));
         }
     }
+}
+
+/// What `open` gives for `chosen`. That is started for the `likely` choice meanwhile, which saves a round trip.
+async fn open_ahead<T: Clone + PartialEq>(
+    likely: T,
+    chosen: impl Future<Output = T>,
+    open: impl Fn(T) -> BoxStream<'static, News>,
+) -> BoxStream<'static, News> {
+    let mut ahead = Box::pin(open(likely.clone()).peekable());
+    let chosen = tokio::select! {
+        biased;
+        chosen = chosen => chosen,
+        never = ahead.as_mut().peek().map(drop).then(|()| std::future::pending()) => never,
+    };
+    if chosen == likely { ahead } else { open(chosen) }
 }
 
 /// The namespaces of the clusters, and the kinds in which something is missing, with its namespace.
