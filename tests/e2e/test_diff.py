@@ -98,6 +98,15 @@ def test_entry_points_are_found_and_each_is_a_cluster_of_its_own(repository):
     assert {it["owner"]["entry"] for it in repository.change(only).reply["differences"]} == {"clusters/test"}
 
 
+def test_a_project_at_the_top_hides_no_other_entry_point(repository):
+    repository.entry = "."
+    project = {"version": 1, "sets": {"boot": {"set": "shop/boot", "source": {"path": "boot"}}}}
+    files = {"capstan.yaml": project, "boot/b.yaml": kustomization("b", "b"), "flux/a.yaml": kustomization("a", "a")}
+    repository.commit(files | {f"{name}/{name}.yaml": config_map(name) for name in "ab"})
+    changed = repository.change({f"{name}/{name}.yaml": config_map(name, "2") for name in "ab"})
+    assert sorted(it["owner"]["entry"] for it in changed.reply["differences"]) == ["capstan.yaml", "flux"]
+
+
 def test_the_same_change_is_shown_once_and_version_labels_are_folded(repository):
     repository.commit(web() | {"cluster/all.yaml": [helm_release(f"r{n}") for n in range(6)]})
     diff = repository.change(web(2, "1.1.0"))

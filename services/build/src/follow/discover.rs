@@ -33,7 +33,7 @@ struct Candidate<'a> {
 pub(super) fn entries(world: &World<'_>) -> Vec<String> {
     let revisions = || world.base.iter().chain([&world.head]);
     let is_source = |name: &&str| revisions().any(|revision| revision.snapshot.get(name).is_some());
-    if !world.path.is_empty() || KUSTOMIZATION_FILES.iter().chain(&["Chart.yaml", project::FILE]).any(is_source) {
+    if !world.path.is_empty() || KUSTOMIZATION_FILES.iter().chain(&["Chart.yaml"]).any(is_source) {
         return vec![world.path.clone()];
     }
     let _span = tracing::info_span!("find entry points").entered();
@@ -74,6 +74,7 @@ fn of_revision(world: &World<'_>, revision: &Revision) -> Vec<String> {
         let is_root = leaders(candidate).into_iter().all(|other| leaders(&candidates[other]).contains(&place));
         // As after `flux bootstrap`, it may be in the directory that it names.
         let own = candidate.names.iter().find(|named| ancestors(candidate.path).any(|above| above == *named));
+        let own = own.filter(|_| split(candidate.path).1 != project::FILE);
         is_root.then(|| own.map_or(candidate.entry, String::as_str).to_owned())
     });
     roots.collect()
@@ -85,11 +86,12 @@ fn declaring<'a>(revision: &Revision, path: &'a str) -> Option<Candidate<'a>> {
     let content = capstan_yaml::decode(&bytes).ok()?;
     let has = |directory: &str, name: &str| snapshot.get(&join(directory, name)).is_some();
     if name == project::FILE {
-        return project::Project::parse(path, &content).is_ok().then(|| Candidate {
-            path,
-            entry: path,
-            names: Vec::new(),
-        });
+        // A project that is broken is an entry point all the same, which will say what is wrong with it.
+        let sets = project::Project::parse(path, &content).map(|project| project.sets);
+        let is_meant = directory.is_empty() || project::is_project(&bytes);
+        let sources = sets.iter().flatten().map(|set| &set.entry.spec.source);
+        let names = sources.filter(|it| it.is_path()).map(|it| join(directory, &it.path));
+        return is_meant.then(|| Candidate { path, entry: path, names: names.collect() });
     } else if let Some(chart) = ancestors(directory).find(|above| has(above, "Chart.yaml")) {
         let declares = content.lines().any(|line| line.starts_with("kind: Application") || line == "kind: HelmRelease");
         return declares.then(|| Candidate { path, entry: chart, names: Vec::new() });
