@@ -1,11 +1,14 @@
 //! Cuts what templates have printed into documents, and puts those in Helm's order.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::{
+    sync::{Arc, LazyLock, OnceLock},
+    time::Duration,
+};
 
 use bstr::ByteSlice;
 use capstan_template::Str;
+use capstan_threads::Threads;
 use capstan_yaml::{Dialect, Limits, Node, decode, parse};
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 use crate::{
     Error, Result,
@@ -25,9 +28,8 @@ const EVENTS: &str = "pre-install post-install pre-delete post-delete pre-upgrad
 
 /// Less than this is parsed sooner than threads start.
 const WORTH_THREADS_BYTES: usize = 256 << 10;
-/// Trees are parsed recursively.
-static THREADS: LazyLock<Option<ThreadPool>> =
-    LazyLock::new(|| ThreadPoolBuilder::new().stack_size(16 << 20).build().ok());
+/// Parsing never blocks, so all renders share them.
+static THREADS: LazyLock<Threads> = LazyLock::new(|| Threads::after(Duration::ZERO));
 
 /// What a chart's templates have made.
 #[derive(Default)]
@@ -129,10 +131,8 @@ impl Rendered {
             Document::parse(source, text, keeps_trees).map_err(|error| in_output(error, source, output, text))
         };
         let is_large = texts.iter().map(|(.., text)| text.len()).sum::<usize>() > WORTH_THREADS_BYTES;
-        let parsed: Vec<_> = match is_large.then(|| THREADS.as_ref()).flatten() {
-            Some(threads) => threads.install(|| texts.par_iter().with_max_len(1).map(parse).collect()),
-            None => texts.iter().map(parse).collect(),
-        };
+        let parsed: Vec<_> =
+            if is_large { THREADS.map_uneven(&texts, parse) } else { texts.iter().map(parse).collect() };
         for parsed in parsed {
             match parsed? {
                 (document, None) => rendered.manifests.push(document),

@@ -1,5 +1,6 @@
 //! Name references: a field that holds an object's former name gets its present one.
 
+use capstan_threads::Threads;
 use capstan_yaml::{Content, Node};
 use foldhash::HashMap;
 
@@ -15,7 +16,6 @@ use crate::{
         resource::Resource,
         set::{BATCH, Set},
     },
-    session::threads::Threads,
     tree::edit::{Editor, mismatch, text_of, untyped},
 };
 

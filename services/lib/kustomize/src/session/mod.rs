@@ -1,7 +1,5 @@
 //! One build: its threads, its caches and its budget.
 
-pub(crate) mod threads;
-
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
@@ -9,11 +7,12 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
+    time::Duration,
 };
 
+use capstan_threads::Threads;
 use parking_lot::Mutex;
 
-use self::threads::Threads;
 use crate::{
     error::{Error, ErrorKind, Location, Result, Warning},
     host::Host,
@@ -23,10 +22,14 @@ use crate::{
     syntax::pattern::Patterns,
 };
 
+/// Most builds are over by then, sooner than threads would have paid for their start.
+const ALONE_FOR: Duration = Duration::from_millis(1);
+
 /// What all the kustomizations of a build share.
 pub(crate) struct Session<'a> {
     pub host: &'a dyn Host,
     pub options: &'a Options,
+    /// Its own, so that a slow host holds up no other build.
     pub threads: Threads,
     pub files: Files,
     pub schemas: Schemas,
@@ -46,7 +49,7 @@ impl<'a> Session<'a> {
         Self {
             host,
             options,
-            threads: Threads::new(),
+            threads: Threads::after(ALONE_FOR),
             files,
             schemas,
             patterns: Patterns::default(),

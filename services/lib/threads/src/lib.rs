@@ -1,4 +1,4 @@
-//! A build's own threads, so that a slow [`Host`](crate::Host) holds up no other build.
+//! The threads on which the engines work: few, started late, and with stacks for deep trees.
 
 use std::{
     sync::OnceLock,
@@ -7,21 +7,21 @@ use std::{
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
-/// Most builds are over by then, sooner than threads would have paid for their start.
-const ALONE_FOR: Duration = Duration::from_millis(1);
 const MOST_THREADS: usize = 8;
 /// A thread that waits takes on other work, on top of its own stack.
 const STACK_BYTES: usize = 16 << 20;
 
-pub(crate) struct Threads {
-    began: Instant,
+/// A pool that starts when it is first worth it.
+pub struct Threads {
+    not_before: Instant,
     /// `None` inside if there is one core, or no thread could be started.
     pool: OnceLock<Option<ThreadPool>>,
 }
 
 impl Threads {
-    pub(crate) fn new() -> Self {
-        Self { began: Instant::now(), pool: OnceLock::new() }
+    /// For this long, the caller's thread does all the work.
+    pub fn after(alone_for: Duration) -> Self {
+        Self { not_before: Instant::now() + alone_for, pool: OnceLock::new() }
     }
 
     fn pool(&self) -> Option<&ThreadPool> {
@@ -29,7 +29,7 @@ impl Threads {
             let cores = std::thread::available_parallelism().ok().filter(|cores| cores.get() > 1)?;
             ThreadPoolBuilder::new().num_threads(cores.get().min(MOST_THREADS)).stack_size(STACK_BYTES).build().ok()
         };
-        self.pool.get().or_else(|| (self.began.elapsed() > ALONE_FOR).then(|| self.pool.get_or_init(start)))?.as_ref()
+        self.pool.get().or_else(|| (Instant::now() >= self.not_before).then(|| self.pool.get_or_init(start)))?.as_ref()
     }
 
     fn running(&self) -> Option<&ThreadPool> {
@@ -37,12 +37,12 @@ impl Threads {
     }
 
     /// How many threads are at work.
-    pub(crate) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.running().map_or(1, ThreadPool::current_num_threads)
     }
 
     /// The result of `task` for each item, in order. A thread takes at least `batch` items at a time.
-    pub(crate) fn map<I: Send, O: Send>(
+    pub fn map<I: Send, O: Send>(
         &self,
         mut items: impl ExactSizeIterator<Item = I>,
         batch: usize,
@@ -61,8 +61,16 @@ impl Threads {
         done
     }
 
+    /// Like [`map`](Self::map), for tasks of which a few take most of the time: each is handed out by itself.
+    pub fn map_uneven<I: Sync, O: Send>(&self, items: &[I], task: impl Fn(&I) -> O + Sync) -> Vec<O> {
+        match self.pool() {
+            Some(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&task).collect()),
+            None => items.iter().map(task).collect(),
+        }
+    }
+
     /// Drops `garbage` without making the caller wait, if there is a thread to do it.
-    pub(crate) fn discard(self, garbage: impl Send + 'static) {
+    pub fn discard(self, garbage: impl Send + 'static) {
         if let Some(pool) = self.running() {
             pool.spawn(move || drop(garbage));
         }
