@@ -87,7 +87,7 @@ def test_each_commit_gets_its_own_status(tenant, controller, world, to, host):
     controller("--notify-host", world.address)
     notify = [to("GitHub", apiUrl=f"{world.url}/api/v3"), to("GitLab", repository=f"{world.url}/acme/web/shop")]
     good = host.commit("acme/shop.git", {"a.yaml": config_map("a")})
-    tenant.declare({"url": f"{host.url}/acme/shop.git"}, notify=notify, wait=True, healthChecks=BY_VALUE)
+    tenant.declare({"url": f"{host.url}/acme/shop.git?ref=main"}, notify=notify, wait=True, healthChecks=BY_VALUE)
     tenant.until()
     # An outage is no fault of the commit's.
     (host.folder / "acme").rename(host.folder / "away")
@@ -102,6 +102,17 @@ def test_each_commit_gets_its_own_status(tenant, controller, world, to, host):
         (slow, "running"),
     ]
     assert {it.body.get("context") or it.body["name"] for it in world.requests} == {f"capstan/{tenant.namespace}/shop"}
+    assert {body["ref"] for body in world.taken("/api/v4/", 3)} == {"main"}
+
+
+def test_a_status_follows_a_repository_that_github_has_renamed(tenant, controller, world, to, host, other_host):
+    controller("--notify-host", world.address)
+    commit = host.commit("acme/shop.git", {"a.yaml": config_map("a")})
+    moved = f"/api/v3/repos/acme/store/statuses/{commit}"
+    world.upsets += [lambda: (301, {}, {"Location": other_host.url + moved}), lambda: (301, {}, {"Location": moved})]
+    tenant.declare({"url": f"{host.url}/acme/shop.git"}, notify=[to("GitHub", apiUrl=f"{world.url}/api/v3")] * 2)
+    [status] = world.taken(moved, 1)
+    assert status["state"] == "success" and other_host.paths == []
 
 
 @pytest.mark.parametrize(
@@ -110,7 +121,7 @@ def test_each_commit_gets_its_own_status(tenant, controller, world, to, host):
         ("Slack", lambda: (429, "rate_limited", {"Retry-After": "2"}), 2),
         ("GitHub", lambda: (403, {}, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": int(time.time()) + 3}), 2),
         ("GitLab", lambda: (409, {"message": "Another update to this commit status is in progress"}), 1),
-        ("Webhook", lambda: (503, ""), 1),
+        ("Webhook", lambda: (404, ""), 1),
     ],
 )
 def test_a_destination_is_tried_again_no_sooner_than_it_asks(tenant, controller, world, to, host, kind, upset, seconds):

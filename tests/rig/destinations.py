@@ -12,7 +12,8 @@ from typing import Any
 from rig.loopback import Exchange, LoopbackServer
 from rig.process import eventually
 
-TOKEN = "whsec_" + base64.b64encode(b"a key of twenty-four bytes").decode()
+KEY = b"a key of twenty-six bytes."
+TOKEN = "whsec_" + base64.b64encode(KEY).decode().rstrip("=")
 Answer = tuple[int, Any] | tuple[int, Any, dict[str, str]]
 
 
@@ -91,7 +92,6 @@ def _gitlab(exchange: Exchange, body: Any) -> Answer:
 
 def _webhook(exchange: Exchange, body: Any) -> Answer:
     identity, sent = exchange.headers["webhook-id"], exchange.headers["webhook-timestamp"]
-    key = base64.b64decode(TOKEN.removeprefix("whsec_"))
-    signed = base64.b64encode(hmac.digest(key, f"{identity}.{sent}.".encode() + exchange.body, "sha256")).decode()
+    signed = base64.b64encode(hmac.digest(KEY, f"{identity}.{sent}.".encode() + exchange.body, "sha256")).decode()
     is_right = exchange.headers["webhook-signature"] == f"v1,{signed}" and abs(time.time() - int(sent)) < 300
     return (200, "") if is_right else (401, "")

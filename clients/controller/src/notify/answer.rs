@@ -11,8 +11,16 @@ use serde_json::Value;
 /// What GitHub asks for after a limit that names no time.
 const GITHUB_PAUSE: Duration = Duration::from_secs(60);
 /// The errors of Slack's Web API that pass.
-const SLACK_PASSING: [&str; 6] =
-    ["ratelimited", "rate_limited", "internal_error", "fatal_error", "request_timeout", "service_unavailable"];
+const SLACK_PASSING: [&str; 8] = [
+    "ratelimited",
+    "rate_limited",
+    "internal_error",
+    "fatal_error",
+    "request_timeout",
+    "service_unavailable",
+    "team_added_to_org",
+    "org_login_required",
+];
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
@@ -54,8 +62,12 @@ pub fn verdict(kind: DestinationType, status: StatusCode, headers: &HeaderMap, b
         }
         // The commit is shown as under way already.
         (DestinationType::GitLab, 400) if text.contains("Cannot transition status") => Verdict::Delivered,
+        // Standard Webhooks has every failure tried again, but this one.
+        (DestinationType::Webhook, 410) => Verdict::Refused(why),
         // 409: another status of that commit is being written.
-        (DestinationType::GitLab, 409) | (_, 408 | 429 | 500..) => Verdict::Again(why, asked.unwrap_or(Pause::Backoff)),
+        (DestinationType::Webhook, _) | (DestinationType::GitLab, 409) | (_, 408 | 429 | 500..) => {
+            Verdict::Again(why, asked.unwrap_or(Pause::Backoff))
+        }
         _ => Verdict::Refused(why),
     }
 }
@@ -77,10 +89,11 @@ mod tests {
     fn each_service_is_understood_by_its_own_rules() {
         let seconds = Duration::from_secs;
         let used_up = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1030")];
-        let rows: [(_, _, &[(&str, &str)], _, _); 13] = [
+        let rows: [(_, _, &[(&str, &str)], _, _); 15] = [
             (Slack, 200, &[], "ok", Ok(None)),
             (Slack, 200, &[], r#"{"ok":false,"error":"not_in_channel"}"#, Err("200 OK (not_in_channel)")),
             (Slack, 200, &[], r#"{"ok":false,"error":"internal_error"}"#, Ok(Some(Pause::Backoff))),
+            (Slack, 200, &[], r#"{"ok":false,"error":"team_added_to_org"}"#, Ok(Some(Pause::Backoff))),
             (Slack, 410, &[], "channel_is_archived", Err("410 Gone (channel_is_archived)")),
             (Slack, 429, &[("retry-after", "30")], "", Ok(Some(Pause::For(seconds(30))))),
             (GitHub, 403, &used_up, "", Ok(Some(Pause::For(seconds(31))))),
@@ -89,8 +102,9 @@ mod tests {
             (GitLab, 409, &[], "", Ok(Some(Pause::Backoff))),
             (GitLab, 400, &[], "Cannot transition status via :enqueue from :running", Ok(None)),
             (Webhook, 503, &[], "", Ok(Some(Pause::Backoff))),
-            (Webhook, 409, &[], "private", Err("409 Conflict")),
-            (Webhook, 302, &[], "", Err("302 Found")),
+            (Webhook, 404, &[], "", Ok(Some(Pause::Backoff))),
+            (Webhook, 410, &[], "private", Err("410 Gone")),
+            (GitLab, 302, &[], "", Err("302 Found")),
         ];
         for (kind, status, headers, body, expected) in rows {
             let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();

@@ -52,7 +52,6 @@ const GAP: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(15);
 const SECRET_AGE: Duration = Duration::from_secs(5);
 const ANSWER_BYTES: usize = 64 << 10;
-const REDIRECTS: usize = 3;
 const FAILED: &str = "failed";
 
 type Queue = (SecretName, DestinationType);
@@ -177,7 +176,7 @@ impl Notifier {
             Err(error) => return Verdict::Refused(error.to_string()),
         };
         let exchange = async {
-            let mut response = request::request(client, endpoint, letter, &self.cluster).send().await?;
+            let mut response = request::send(client, endpoint, letter, &self.cluster).await?;
             let mut body = Vec::new();
             while body.len() < ANSWER_BYTES
                 && let Some(piece) = response.chunk().await?
@@ -212,15 +211,9 @@ fn counter(kind: DestinationType, outcome: &str) -> IntCounter {
     NOTIFICATIONS.with_label_values(&[&format!("{kind:?}"), outcome])
 }
 
-/// It follows only a redirect that keeps the method and the origin, such as GitHub's for a renamed repository.
 fn client() -> Result<Client> {
     capstan_wire::tls::provider().install_default().ok();
-    let redirects = Policy::custom(|next| {
-        let stays = next.previous().first().is_some_and(|first| first.origin() == next.url().origin());
-        let follows = stays && matches!(next.status().as_u16(), 307 | 308) && next.previous().len() <= REDIRECTS;
-        if follows { next.follow() } else { next.stop() }
-    });
     let builder = Client::builder().user_agent(concat!("capstan/", env!("CARGO_PKG_VERSION")));
-    let built = builder.redirect(redirects).referer(false).timeout(PATIENCE).build();
+    let built = builder.redirect(Policy::none()).timeout(PATIENCE).build();
     built.map_err(|error| Error::new(Reason::Misconfigured, format!("cannot set up HTTP: {error}")))
 }

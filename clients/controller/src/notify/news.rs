@@ -20,6 +20,8 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CommitStatus {
     pub commit: String,
+    /// The branch or tag by which the source named the commit.
+    pub reference: Option<String>,
     pub state: State,
     pub reason: String,
     pub text: String,
@@ -71,7 +73,9 @@ impl CommitStatus {
             State::Failure => format!("{}: the ManifestSet's status says more", ready.reason),
             State::Applying | State::Waiting => ready.reason.clone(),
         };
-        Some(Self { commit: commit(&status.attempted_revision)?.into(), state, reason: ready.reason.clone(), text })
+        let revision = &status.attempted_revision;
+        let (commit, reference) = (commit(revision)?.into(), reference(revision).map(String::from));
+        Some(Self { commit, reference, state, reason: ready.reason.clone(), text })
     }
 
     /// Whether it is worth a request after `last`. A commit that has had its verdict is not shown as under way again.
@@ -87,6 +91,13 @@ impl CommitStatus {
 fn commit(revision: &str) -> Option<&str> {
     let hash = revision.rsplit('@').next()?.strip_prefix("sha1:")?;
     (hash.len() == 40 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(hash)
+}
+
+/// The short name of the branch or tag in `REF@sha1:HEX`.
+fn reference(revision: &str) -> Option<&str> {
+    let (name, _) = revision.rsplit_once('@')?;
+    let short = name.strip_prefix("refs/heads/").or_else(|| name.strip_prefix("refs/tags/"));
+    short.or((name != "HEAD" && !name.starts_with("refs/")).then_some(name))
 }
 
 #[cfg(test)]
@@ -120,5 +131,11 @@ mod tests {
         assert_eq!(commit(&format!("a@b@sha1:{hash}")), Some(&*hash));
         assert_eq!(commit(&format!("sha1:{hash}")), Some(&*hash));
         assert_eq!([commit("main@sha1:../../user"), commit(&format!("v1@sha256:{hash}")), commit("")], [None; 3]);
+    }
+
+    #[test]
+    fn only_a_branch_or_a_tag_is_a_reference() {
+        assert_eq!(["a/b@sha1:1", "refs/heads/a/b@sha1:1", "refs/tags/a/b@sha1:1"].map(reference), [Some("a/b"); 3]);
+        assert_eq!(["sha1:1", "HEAD@sha1:1", "refs/merge-requests/1/head@sha1:1"].map(reference), [None; 3]);
     }
 }

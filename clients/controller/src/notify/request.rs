@@ -2,9 +2,10 @@
 
 use capstan_spec::{DestinationType, Occasion};
 use jiff::Timestamp;
-use reqwest::{Client, RequestBuilder, header};
+use reqwest::{Client, RequestBuilder, Response, header};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{
     endpoint::Endpoint,
@@ -13,19 +14,39 @@ use super::{
 };
 use crate::signing;
 
+const REDIRECTS: usize = 3;
 const GITHUB_DESCRIPTION: usize = 140;
 /// Of a context at GitHub, and of a name or a description at GitLab.
 const FORGE_TEXT: usize = 255;
 /// Slack cuts a text at 40,000 characters, and advises 4,000. Escaping can make this five times as long.
 const SLACK_TEXT: usize = 4000;
 
-pub fn request(client: &Client, endpoint: &Endpoint, letter: &Letter, cluster: &str) -> RequestBuilder {
-    let (to, token) = (letter.destination(), endpoint.token.as_ref().map_or("", ExposeSecret::expose_secret));
+/// Sends it. GitHub asks that a redirect be followed with the same request, which the library would turn into a GET.
+pub async fn send(client: &Client, endpoint: &Endpoint, letter: &Letter, cluster: &str) -> reqwest::Result<Response> {
+    let mut left = if letter.destination().r#type == DestinationType::GitHub { REDIRECTS } else { 0 };
     let mut url = endpoint.url.clone();
     if let (Content::Commit(status), Ok(mut path)) = (&letter.content, url.path_segments_mut()) {
         path.push(&status.commit);
     }
-    let request = client.post(url).header(header::CONTENT_TYPE, "application/json; charset=utf-8");
+    loop {
+        let response = request(client.post(url), endpoint, letter, cluster).send().await?;
+        match moved_to(&response) {
+            Some(next) if left > 0 => (url, left) = (next, left - 1),
+            _ => return Ok(response),
+        }
+    }
+}
+
+/// Where a redirect leads, if the token may go there.
+fn moved_to(response: &Response) -> Option<Url> {
+    let next = response.url().join(response.headers().get(header::LOCATION)?.to_str().ok()?).ok()?;
+    let is_redirect = matches!(response.status().as_u16(), 301 | 302 | 307 | 308);
+    (is_redirect && next.origin() == response.url().origin()).then_some(next)
+}
+
+fn request(post: RequestBuilder, endpoint: &Endpoint, letter: &Letter, cluster: &str) -> RequestBuilder {
+    let (to, token) = (letter.destination(), endpoint.token.as_ref().map_or("", ExposeSecret::expose_secret));
+    let request = post.header(header::CONTENT_TYPE, "application/json; charset=utf-8");
     let (request, body) = match (&letter.content, to.r#type) {
         (Content::Commit(status), DestinationType::GitHub) => {
             let request = request.header(header::ACCEPT, "application/vnd.github+json");
@@ -63,7 +84,13 @@ fn gitlab(letter: &Letter, status: &CommitStatus, cluster: &str) -> Value {
         State::Success => "success",
         State::Failure => "failed",
     };
-    json!({"state": state, "name": context(letter, cluster), "description": cut(&status.text, FORGE_TEXT)})
+    let mut body =
+        json!({"state": state, "name": context(letter, cluster), "description": cut(&status.text, FORGE_TEXT)});
+    // Without it, GitLab takes the pipeline of any branch that has the commit, and refuses one that only a tag has.
+    if let Some(reference) = &status.reference {
+        body["ref"] = json!(reference);
+    }
+    body
 }
 
 /// What tells this set's status from the others of a commit.
