@@ -6,9 +6,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
-from rig import run, tool, write_tree
+from rig import ControlPlane, run, tool, write_tree
 from rig.builds import BUILD, built, names, refused, text
 from rig.charts import chart, helm
+from rig.controller import Tenant, conditions, install
 from rig.hosting import REGISTRY_LOGIN, Host, basic, registry, registry_program
 from rig.network import private_network
 from rig.signing import Cosign
@@ -80,6 +81,35 @@ def test_an_artifact_is_built_only_if_one_of_the_keys_has_signed_it(store, bundl
     refusal = store.build("v1", ours, code=2).stderr
     assert "none of the keys has signed" in refusal
     assert "a.yaml" not in refusal
+
+
+def test_the_controller_applies_an_artifact_only_once_its_key_has_signed_it(store, offline, tmp_path):
+    def refusal():
+        [error] = tenant.answer()["errors"]
+        assert error["reason"] == "Unverified" and "Stalled" in conditions(tenant.get())
+        return error["message"]
+
+    ours, theirs = store.signer("ours"), store.signer("theirs")
+    artifact = store.push("v1", text("a", "1"))
+    with ControlPlane(write_tree(tmp_path / "plane", {}), audit=False) as plane:
+        offline.using(install(plane)).start("controller", "--allow-host", store.address)
+        tenant = Tenant(plane, plane.namespace())
+        tenant.grant()
+        tenant.put("Secret", "login", dict(zip(["username", "password"], REGISTRY_LOGIN, strict=True)))
+        tenant.put("Secret", "signers", {"cosign.pub": ours.public.read_text()})
+        source = {"url": f"oci://{store.address}/app:v1", "credentials": {"secretRef": {"name": "login"}}}
+        tenant.declare(source | {"verify": {"keysFrom": [{"name": "signers"}]}})
+        assert "has no signature" in refusal()
+        theirs.sign(artifact, True)
+        assert "none of the keys has signed" in refusal() and tenant.value("a") is None
+        ours.sign(artifact, True)
+        assert tenant.answer()["signer"].startswith("SHA256:") and tenant.value("a") == "1"
+
+        # If these were rendered, the reason would be InvalidSource.
+        broken = store.push("v1", "kind: [")
+        assert "has no signature" in refusal()
+        theirs.sign(broken, False)
+        assert "none of the keys has signed" in refusal() and tenant.value("a") == "1"
 
 
 def test_an_attestation_is_no_signature(store):
