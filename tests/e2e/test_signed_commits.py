@@ -55,7 +55,8 @@ def test_the_list_of_signers_means_what_it_does_to_git(offline, host, ada, eve, 
     listed = (
         f'\ufeff# team\r\n\r\neve@acme.test {eve.public.read_text()}  ada@acme.test namespaces="git" {key.strip()}\r\n'
     )
-    assert ask(listed).messages[0]["signer"] == "ada@acme.test"
+    for spelling in (listed, listed.replace("\r\n", "\n").replace("\n", "\r")):
+        assert ask(spelling).messages[0]["signer"] == "ada@acme.test"
     assert ask(key).messages[0]["signer"] == ada.fingerprint
     for options in ('namespaces="file"', 'valid-before="20200101"', "cert-authority"):
         assert "UNVERIFIED" in ask(f"ada@acme.test {options} {key}", "FAILED_PRECONDITION").output

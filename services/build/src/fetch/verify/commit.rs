@@ -22,7 +22,8 @@ const ANYONE: &str = "*";
 
 /// The lines of an allowed signers file for `text`, which has such lines, or public keys.
 pub(super) fn allowed_signers(text: &str) -> Result<Vec<String>> {
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim()).zip(1..);
+    let lines =
+        text.lines().flat_map(|line| line.split('\r')).map(|line| line.trim_start_matches('\u{feff}').trim()).zip(1..);
     let entries = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')).map(|(line, number)| {
         // The base64 of a key starts with the length of its type's name, and comes after that name.
         match line.split_whitespace().position(|word| word.starts_with("AAAA")) {

@@ -33,7 +33,7 @@ pub(crate) fn absorb(generated: Generated, set: &mut Set, session: &Session<'_>)
                 let first = &set.items()[place].location;
                 errors.add(fail(
                     ErrorKind::Duplicate,
-                    format!("the object comes from {first} already; set `behavior` to merge or replace"),
+                    format!("the object comes from {first} already; set `behavior` to merge or replace, in lower case"),
                 ));
             }
             (&[place], _) => drop(errors.keep(set.edit(place, session, |old| succeed(old, new, behavior)))),
