@@ -20,6 +20,7 @@ PACKAGES = {
     "age-keygen": ("age", "1.3.1"),
     "buf": ("buf", "1.66.0"),
     "cargo-clippy": ("rust", "1.95.0"),
+    "cargo-deny": ("cargo-deny", "0.19.0"),
     "coredns": ("coredns", "1.8.4"),
     "cosign": ("cosign", "3.0.4"),
     "etcd": ("etcd", "3.4.16"),
