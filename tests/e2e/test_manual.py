@@ -9,20 +9,22 @@ import sys
 import pytest
 import yaml
 
-from rig import ROOT, Authority, capi, eventually, free_port, write_tree
+from rig import ROOT, Authority, Process, capi, eventually, free_port, tool, write_tree
 from rig.builds import text
 from rig.charts import below, chart
 from rig.controller import Tenant, inline, install, manifest_set, workload_kubeconfig
 from rig.destinations import TOKEN, Destinations
 from rig.gitops import Repository, helm_release, kustomization
-from rig.kubelet import Kubelet
+from rig.hosting import GIT_ENVIRONMENT
+from rig.kubelet import NO_IMAGE, Kubelet
 from rig.loopback import post
-from rig.manual import Reader, blocks
+from rig.manual import Reader, blocks, matches
 from rig.objects import config_map, deployment, manifest
 from rig.release import make_release
 from rig.signing import Committer
 
-ELSEWHERE = {"docs/grpcurl.md", "docs/performance.md"}
+# The examples of these are run by other tests, or are only diagrams.
+ELSEWHERE = {"docs/architecture.md", "docs/grpcurl.md", "docs/performance.md"}
 
 
 @pytest.fixture(scope="module")
@@ -116,9 +118,24 @@ def test_following(reader):
     assert reader.run().count("image: nginx:1.29") == 2
 
 
+def test_tutorial(reader, cluster, shop, host):
+    reader.folder = write_tree(reader.folder / "empty", {})
+    write_tree(host.folder / f"{shop}.git", {})
+    host.git(f"{shop}.git", "init", "--bare")
+    reader.stand_ins["git.example.com"] = host.address
+    reader.env = {"CAPSTAN": str(ROOT), **{name: it for name, it in GIT_ENVIRONMENT.items() if name != "PATH"}}
+    reader.run()
+    reader.shell(f"git config url.{host.folder}.pushInsteadOf {host.url}")  # the host takes no push
+    for _ in ("diff", "apply", "rollback"):
+        reader.follow()
+    reader.run(2)
+    reader.capstan.start(*reader.take("sh").split()[1:])
+    assert Tenant(cluster, shop).until(name="web")["counts"].get("changed", 0) == 0
+    reader.follow()
+    reader.run()
+
+
 def test_readme(reader, shop):
-    flux_repository(reader)
-    assert "nginx:1.28 → nginx:1.29" in reader.run()
     reader.shell(f"capstan apply prod --set {shop}/web && kubectl set image -n {shop} deployment/web web=nginx:1.20")
     (shown, printed), (_, applied) = reader.session()
     assert re.sub(r"(127.0.0.1):\d+", r"\1:6443", printed) == shown
@@ -128,7 +145,6 @@ def test_readme(reader, shop):
 
 def test_plan(reader):
     assert "4 changed" in reader.run()
-    assert "kind: Role" in reader.run()
     assert "flowchart LR" in reader.run()
 
 
@@ -138,7 +154,8 @@ def test_apply(reader, shop):
 
 
 def test_history(reader):
-    assert re.search(r"2 .* succeeded +1 updated.*nginx:1.30.*Rollback to revision 1", reader.run(), re.DOTALL)
+    printed = reader.shell(reader.take("sh")).stdout
+    assert matches(f"… nginx:1.30 … {reader.take('text')} …", printed)
 
 
 def test_projects(reader):
@@ -147,7 +164,13 @@ def test_projects(reader):
     assert reader.run() == ""
 
 
-def test_health(reader, shop):
+def test_health(reader, cluster, shop):
+    reader.stand_ins["shop/web"] = f"{(elsewhere := cluster.namespace())}/web"
+    write_tree(reader.folder, {"web.yaml": deployment("web")})
+    with Kubelet(cluster.api, elsewhere) as kubelet:
+        kubelet.run = lambda _: NO_IMAGE
+        failure = reader.shell(f"! capstan apply web.yaml -n {elsewhere} --wait").stderr
+    assert matches(f"…{reader.take('text')}…", failure)
     write_tree(reader.folder, {"checks.yaml": reader.take("yaml")})
     reader.shell(f"capstan apply overlays/prod --set {shop} --wait --health-checks checks.yaml")
 
@@ -159,6 +182,9 @@ def test_directives(reader):
 
 def test_charts(reader):
     assert "No changes" in reader.run()
+
+
+def test_moving(reader):
     reader.shell("helm install store chart --set replicas=3")
     assert "helm uninstall" in reader.run()
     assert "STATUS: deployed" in reader.run()
@@ -187,7 +213,21 @@ def test_sources(reader, shop, host):
     host.git(f"acme/{shop}", "tag", "v1.2.0")
     host.publish(f"acme/{shop}", "v1.2.0", {"prod/f.yaml": text("f")})
     assert re.findall(r"create ConfigMap \S+/(\w)", reader.run()) == list("adef")
-    reader.run()
+    write_tree(reader.folder, {"manifests/web.yaml": "\n" * 7 + "apiversion: v1\nkind: Service\nmetadata: {name: a}\n"})
+    assert matches(reader.take("text"), reader.shell("! capstan build manifests/web.yaml").stderr)
+
+
+def test_services(reader):
+    reader.run(2)
+
+
+def test_sops(reader, sops, tmp_path):
+    reader.stand_ins["/run/sops/keys.sock"] = str(socket := tmp_path / "s")
+    write_tree(reader.folder, {"base/web.yaml": sops.encrypt("a.yaml", deployment("web"), "--encrypted-regex=^image$")})
+    serve, plan = reader.take("sh").splitlines()
+    with Process([tool("sops"), *serve.split()[1:-1]], tmp_path, sops.environment) as service:
+        service.until(socket.exists, "listening")
+        assert "image: '***'" in reader.shell(plan).stdout
 
 
 def test_signatures(reader, shop, host):
@@ -228,7 +268,6 @@ def test_clients(reader, cluster, shop):
     write_tree(reader.folder, {"token": cluster.admin.token, "example.py": reader.take("python")})
     reader.env["PYTHONPATH"] = str(ROOT / "clients/python/src")
     assert f"{shop} is not in the cluster" in reader.shell(f"{sys.executable} example.py").stdout
-    reader.skip("scripts/generate")  # `scripts/test clients` runs it
 
 
 def test_cluster_api(reader, cluster, shop):
@@ -243,9 +282,6 @@ def test_cluster_api(reader, cluster, shop):
     assert re.sub(r" \(\d+\w\)\n", "\n", printed) == re.sub(r" \(\d+\w\)\n", "\n", shown)
     reader.skip("replaces 3 Machines")  # the real controllers' life cycles check what is foretold
     assert "from 40 to 42" in reader.run()
-    reader.env["SOCKET"] = reader.capstan.serve("inspect").endpoint.removeprefix("unix://")
-    reader.stand_ins["unix://$SOCKET"] = f"unix://{reader.env['SOCKET']}"
-    assert "VERDICT_DEGRADED" in reader.run()
 
 
 def test_fleets(reader, cluster, plane, shop):
@@ -275,12 +311,14 @@ def test_controller(reader, cluster, shop, host):
     eventually(
         lambda: cluster.service_account("capstan", shop).kubectl("get", "secrets", "-n", shop, code=None).code == 0
     )
-    cluster.api.create(declared := yaml.safe_load(reader.take("yaml")))
+    cluster.api.create(yaml.safe_load(reader.take("yaml")))
     assert "1 of 1 members are current" in reader.run()
-    declared["spec"]["source"] |= yaml.safe_load(reader.take("yaml"))
-    declared["spec"] |= yaml.safe_load(reader.take("yaml"))
-    accept(cluster, declared | {"metadata": {"name": "other", "namespace": shop}})
     reader.shell("capstan " + " ".join(yaml.safe_load(reader.take("yaml"))["args"]) + f" -n {cluster.namespace()}")
+
+
+def test_manifestset(reader, cluster):
+    source = {"url": "https://git.test/a.git"} | yaml.safe_load(reader.take("yaml"))
+    accept(cluster, manifest_set("web", "default", source, **yaml.safe_load(reader.take("yaml"))))
 
 
 def tenant_with_controller(reader, cluster, shop, *flags, **spec):
@@ -356,7 +394,7 @@ def test_security(reader, cluster, shop):
 
 def test_observability(reader, cluster, shop):
     reader.stand_ins["http://jaeger:4318"] = f"http://127.0.0.1:{free_port()}"
-    reader.run(2)
+    reader.run()
     server = reader.capstan.serve()
     reader.shell(f"capstan apply prod --set {shop}/web --endpoint {server.endpoint} --token {cluster.admin.token}")
     for shown in [json.loads(reader.take("json")) for _ in range(2)]:

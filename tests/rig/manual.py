@@ -10,6 +10,7 @@ from rig.files import ROOT
 from rig.process import Result, free_port, run
 from rig.tools import tool
 
+PAGES = sorted(str(page.relative_to(ROOT)) for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 PRELUDE = """
 # Exit status 1 is a finding, and a command that serves or watches is ended once it has had time to fail.
 capstan() {
@@ -29,9 +30,15 @@ class Block:
 
 
 def blocks(page: str) -> list[Block]:
-    """The blocks of a page that name their language."""
+    """The blocks of a page."""
     found = re.findall(r"^```(\w*)\n(.*?)^```$", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
-    return [Block(language, text) for language, text in found if language]
+    return [Block(language, text) for language, text in found]
+
+
+def matches(shown: str, printed: str) -> bool:
+    """Whether a text of the manual stands for `printed`. `…` is any text, and the width of a gap does not count."""
+    pattern = ".*".join(r"\s+".join(map(re.escape, part.split())) for part in shown.split("…"))
+    return re.fullmatch(pattern, printed.strip(), re.DOTALL) is not None
 
 
 class Reader:
@@ -64,6 +71,11 @@ class Reader:
         """Runs the next console block. Gives what is shown after each command, and what it printed."""
         steps = [step.partition("\n") for step in f"\n{self.take('console')}".split("\n$ ")[1:]]
         return [(shown.strip(), self.shell(command).stdout.strip()) for command, _, shown in steps]
+
+    def follow(self) -> None:
+        """Runs the next console block. A command must print what is shown after it, where `…` is any text."""
+        for shown, printed in self.session():
+            assert not shown or matches(shown, printed), f"{printed}\nis not\n{shown}"
 
     def shell(self, script: str) -> Result:
         hosts = re.findall(r"\w+://([^/\s:'\"]+)", script)
