@@ -3,6 +3,8 @@
 import pytest
 
 from rig.builds import BUILD, built, names, refused, text
+from rig.charts import chart
+from rig.gitops import packed
 from rig.hosting import tar_gz
 from rig.objects import manifest
 from rig.signing import Committer
@@ -89,6 +91,28 @@ def test_keys_come_from_a_secret_and_a_refusal_changes_nothing(capstan, api, nam
     eve.commit(host, "app.git", {"a.yaml": text("a", "slipped in")})
     assert "not an allowed signer" in capstan("apply", *given, code=2).stderr
     assert api.get("ConfigMap", "a", namespace)["data"] == {"key": "signed"}
+
+
+def test_a_signed_source_takes_in_only_what_its_signature_pins(offline, host, ada):
+    pinned = host.commit("acme/base", {"kustomization.yaml": {"resources": ["a.yaml"]}, "a.yaml": text("a")})
+    host.routes |= {"/a.yaml": text("a").encode(), "/o/r/a.yaml": text("a").encode()}
+    host.routes["/index.yaml"] = b"entries: {web: [{version: 1.0.0, urls: [a.tgz]}]}"
+    host.routes["/a.tgz"] = packed(chart({"a.yaml": text("a")}))
+    resources = [f"acme/base?ref={pinned}", "acme/base?ref=main", "acme/base", "a.yaml", "o/r/a.yaml"]
+    web = {"name": "web", "version": "1.0.0"}
+    trees = [{"kustomization.yaml": {"resources": [f"{host.url}/{resource}"]}} for resource in resources]
+    trees += [{"kustomization.yaml": {"helmCharts": [web | {"repo": host.url}]}}]
+    trees += [chart({}, name="top", dependencies=[web | {"repository": host.url}])]
+    grpcurl = offline.serve("build", "--allow-host", host.address).grpcurl
+    for number, files in enumerate(trees):
+        ada.commit(host, f"{number}.git", files)
+        source = {"url": f"{host.url}/{number}.git", "enableHelm": True}
+        assert list(built(grpcurl, source)) == ["a"]
+        source |= {"verification": {"allowedSigners": ada.public.read_text()}}
+        if number == 0:
+            assert list(built(grpcurl, source)) == ["a"]
+        else:
+            assert "signature does not cover" in grpcurl(BUILD, {"source": source}, "FAILED_PRECONDITION").output
 
 
 def test_a_source_that_cannot_be_signed_is_refused(offline, host, ada, tree):

@@ -230,6 +230,7 @@ impl<'a> Fetcher<'a> {
     #[tracing::instrument(name = "pull chart", skip_all, fields(chart = wanted.name))]
     pub fn chart_with(&self, wanted: &ChartRef<'_>, home: Option<&Path>) -> Result<Pulled> {
         let ChartRef { repository, name, range } = *wanted;
+        self.refuse_if_signed(&format!("the chart {name}"), "put it into charts/")?;
         self.session.reads.note(|| Read::Chart {
             repository: repository.into(),
             name: name.into(),
@@ -248,6 +249,7 @@ impl<'a> Fetcher<'a> {
     #[tracing::instrument(name = "download", skip_all, fields(url = %redact_urls(url)))]
     pub fn download(&self, url: &str) -> Result<Vec<u8>> {
         refuse_repository(url)?;
+        self.refuse_if_signed(&redact_urls(url), "copy the file into the source")?;
         // What is refused is tried as a repository next, and then counts as that.
         self.get(url)?.body().inspect(|_| self.session.reads.note(|| Read::Other))
     }
@@ -255,8 +257,20 @@ impl<'a> Fetcher<'a> {
     /// Checks out a remote base.
     pub fn checkout(&self, base: &GitUrl) -> Result<Tree> {
         let GitUrl { repository, reference, submodules, timeout, .. } = base.clone();
+        if !reference.as_deref().is_some_and(checkout::is_hash) {
+            let hint = "give its whole commit hash as ?ref=HASH, or copy it into the source";
+            self.refuse_if_signed(&redact_urls(&repository), hint)?;
+        }
         self.session.reads.note(|| Read::Base { repository, reference, submodules, timeout });
         Ok(checkout::checkout(self.session, base, &self.access, Choice::default())?.0)
+    }
+
+    /// A source that must be signed takes in nothing that could change without its signer.
+    pub fn refuse_if_signed(&self, what: &str, hint: &str) -> Result<()> {
+        match self.source.verification {
+            Some(_) => Err(hinted(Reason::Unverified, format!("the source's signature does not cover {what}"), hint)),
+            None => Ok(()),
+        }
     }
 
     fn get(&self, url: &str) -> Result<Answer> {

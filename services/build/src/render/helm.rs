@@ -24,6 +24,7 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 #[tracing::instrument(name = "helm pull", skip_all)]
 pub(super) fn pull(reader: &Reader<'_>, pull: &HelmPull) -> Result<PathBuf> {
     refuse_option(&pull.name)?;
+    reader.fetcher.refuse_if_signed(&format!("the chart {}", pull.name), "put it into charts/")?;
     reader.session.fetches.spend(1)?;
     let charts = Tree::temporary().map_err(from_scratch)?;
     helm(reader, pull.arguments(&charts.top), pull.config_home.as_deref(), Reason::Unavailable)?;
