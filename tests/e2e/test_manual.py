@@ -308,9 +308,8 @@ def test_controller(reader, cluster, shop, host):
     cluster.api.create(
         manifest("v1", "Secret", "git", {"stringData": {"username": "a", "password": "b"}}, namespace=shop)
     )
-    eventually(
-        lambda: cluster.service_account("capstan", shop).kubectl("get", "secrets", "-n", shop, code=None).code == 0
-    )
+    account = f"--as={Tenant(cluster, shop).account}"
+    eventually(lambda: cluster.kubectl("get", "secrets", "-n", shop, account, code=None).code == 0)
     cluster.api.create(yaml.safe_load(reader.take("yaml")))
     assert "1 of 1 members are current" in reader.run()
     reader.shell("capstan " + " ".join(yaml.safe_load(reader.take("yaml"))["args"]) + f" -n {cluster.namespace()}")
