@@ -7,15 +7,16 @@ use std::{
 
 use capstan_kube::{ApiError, Cluster, Discovery, Query, Request, Resource};
 use capstan_object::{Id, SetName, split_api_version};
-use capstan_state::inventory::Inventory;
+use capstan_state::inventory::{Inventory, Member};
 use futures::future::join_all;
 use itertools::Itertools;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
+use super::neighbours::Neighbours;
 use crate::decide::live::{Live, LiveObjects, Reading};
 
-/// From this many unknown objects of a kind in a namespace on, one LIST takes the place of their GETs.
+/// From this many unknown objects of a kind in a namespace on, lists take the place of their GETs.
 const WORTH_A_LIST: usize = 8;
 
 /// Reads one object.
@@ -29,9 +30,15 @@ pub async fn get(cluster: &Cluster, resource: &Resource, id: &Id) -> Reading {
 
 /// Lists the members of a set by its label. A list that fails leaves its objects to [`look_up`].
 #[tracing::instrument(name = "plan.list", skip_all, fields(members = inventory.members.len()))]
-pub async fn members(cluster: &Cluster, discovery: &Discovery, set: &SetName, inventory: &Inventory) -> LiveObjects {
+pub async fn members<'a>(
+    cluster: &Cluster,
+    discovery: &Discovery,
+    set: &SetName,
+    inventory: &'a Inventory,
+) -> LiveObjects {
     let mut places = HashMap::<&Resource, BTreeSet<&str>>::new();
-    for (id, member) in &inventory.members {
+    let place = |(id, member): &(&'a Id, &'a Member)| (&member.api_version, &id.kind, &id.namespace);
+    for (id, member) in inventory.members.iter().dedup_by(|one, other| place(one) == place(other)) {
         if let Some(resource) = discovery.readable(&member.api_version, &id.kind) {
             places.entry(resource).or_default().insert(&id.namespace);
         }
@@ -64,30 +71,43 @@ fn of_kind(mut live: Live, resource: &Resource) -> Live {
     live
 }
 
-async fn list(cluster: &Cluster, resource: &Resource, namespace: &str, labels: &str) -> Result<Vec<Live>, ApiError> {
-    let query = Query { namespace: namespace.into(), labels: labels.into(), ..Query::default() };
-    Ok(cluster.list_as::<Live>(resource, &query).await?.items.into_iter().map(|live| of_kind(live, resource)).collect())
+async fn list(cluster: &Cluster, resource: &Resource, query: &Query) -> Result<Vec<Live>, ApiError> {
+    Ok(cluster.list_as::<Live>(resource, query).await?.items.into_iter().map(|live| of_kind(live, resource)).collect())
 }
 
 async fn labelled(cluster: Cluster, resource: Resource, namespaces: Vec<String>, labels: String) -> Vec<Live> {
+    let within = async |namespace: String| {
+        list(&cluster, &resource, &Query { namespace, labels: labels.clone(), ..Query::default() }).await
+    };
     if namespaces.len() > 1 {
-        match list(&cluster, &resource, "", &labels).await {
+        match within(String::new()).await {
             Err(error) if error.is_forbidden() => {}
             listed => return listed.unwrap_or_default(),
         }
     }
-    let lists: Vec<_> = namespaces.iter().map(|namespace| list(&cluster, &resource, namespace, &labels)).collect();
+    let lists: Vec<_> = namespaces.into_iter().map(|namespace| within(namespace)).collect();
     join_all(lists).await.into_iter().flatten().flatten().collect()
 }
 
 /// Reads objects of one kind in one namespace.
-async fn read<'a>(cluster: &Cluster, resource: &Resource, ids: Vec<&'a Id>) -> Vec<(&'a Id, Reading)> {
+async fn read<'a>(cluster: &Cluster, resource: &Resource, mut ids: Vec<&'a Id>) -> Vec<(&'a Id, Reading)> {
+    let mut readings = Vec::new();
     if ids.len() >= WORTH_A_LIST
-        && let Ok(listed) = list(cluster, resource, &ids[0].namespace, "").await
+        && let Some(neighbours) = Neighbours::of(cluster, resource, &ids).await
     {
-        let mut listed: HashMap<_, _> = listed.into_iter().map(|live| (live.metadata.id.name.clone(), live)).collect();
-        return ids.into_iter().map(|id| (id, Ok(listed.remove(&id.name).map(Arc::new)))).collect();
+        readings.extend(ids.extract_if(.., |id| !neighbours.has(&id.name)).map(|id| (id, Ok(None))));
+        if ids.len() >= WORTH_A_LIST
+            && let Some(query) = neighbours.query_for(&ids)
+            && let Ok(listed) = list(cluster, resource, &query).await
+        {
+            let mut listed: HashMap<_, _> = listed.into_iter().map(|it| (it.metadata.id.name.clone(), it)).collect();
+            // One that the list lacks may only have lost a label.
+            ids.retain(|&id| {
+                listed.remove(&id.name).map(|live| readings.push((id, Ok(Some(Arc::new(live)))))).is_none()
+            });
+        }
     }
     let gets: Vec<_> = ids.iter().map(|id| get(cluster, resource, id)).collect();
-    ids.into_iter().zip(join_all(gets).await).collect()
+    readings.extend(ids.into_iter().zip(join_all(gets).await));
+    readings
 }

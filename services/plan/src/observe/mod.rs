@@ -4,6 +4,7 @@ mod answer;
 pub mod live;
 mod memo;
 pub mod namespaces;
+mod neighbours;
 mod rounds;
 pub mod survey;
 

@@ -1,5 +1,6 @@
 //! Reads a whole collection, in pages.
 
+use itertools::Itertools;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -33,11 +34,23 @@ pub struct Query {
 }
 
 impl Query {
+    /// The field selector for all objects but those of these names.
+    pub fn all_but<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+        let escaped = |name: &str| name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+        names.into_iter().map(|name| format!("metadata.name!={}", escaped(name))).join(",")
+    }
+
     pub(crate) fn request(&self, resource: &Resource) -> Request {
         [("labelSelector", &self.labels), ("fieldSelector", &self.fields)]
             .into_iter()
             .filter(|(_, selector)| !selector.is_empty())
             .fold(Request::get(resource.path(&self.namespace, "")), |request, (key, value)| request.query(key, value))
+    }
+
+    fn list_request(&self, resource: &Resource) -> Request {
+        let request = self.request(resource);
+        let request = if self.metadata_only { request.accept(METADATA_LIST) } else { request };
+        if self.once { request.once() } else { request }
     }
 }
 
@@ -72,18 +85,22 @@ impl Cluster {
         Ok(list)
     }
 
+    /// Lists objects in one request. `None` if there are more than `most`, of which no more than that many are read.
+    pub async fn list_few<T>(&self, resource: &Resource, query: &Query, most: usize) -> Result<Option<Vec<T>>, ApiError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let page: Page<T> =
+            parse(self.send(query.list_request(resource).query("limit", most.to_string())).await?).await?;
+        Ok(page.metadata.r#continue.is_empty().then(|| page.items.unwrap_or_default()))
+    }
+
     /// Lists objects into a type that reads only what it needs. Built-in kinds come without `apiVersion` and `kind`.
     pub async fn list_as<T>(&self, resource: &Resource, query: &Query) -> Result<List<T>, ApiError>
     where
         T: DeserializeOwned + Send + 'static,
     {
-        let mut request = query.request(resource);
-        if query.metadata_only {
-            request = request.accept(METADATA_LIST);
-        }
-        if query.once {
-            request = request.once();
-        }
+        let request = query.list_request(resource);
         let (mut size, mut restarts) = (PAGE, 0);
         let (mut items, mut bytes, mut token) = (Vec::new(), 0, String::new());
         loop {

@@ -1,0 +1,90 @@
+"""What plan and apply ask of the API server: no more than safety needs, and nothing of what is not theirs."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from rig.objects import config_map, deployment, manifest, marked
+
+RBAC = "rbac.authorization.k8s.io/v1"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+MANY = 24
+
+
+def secret(name, value="1", **metadata):
+    return manifest("v1", "Secret", name, {"stringData": {"key": value}}, **metadata)
+
+
+def members(value="1"):
+    kinds = [lambda name: config_map(name, value), lambda name: secret(name, value)]
+    kinds.append(lambda name: deployment(name, f"example.com/web:{value}"))
+    return [make(f"m{number}") for make in kinds for number in range(MANY)]
+
+
+def create(shop, item, manager="rig"):
+    shop.plane.api.create(item | {"metadata": item["metadata"] | {"namespace": shop.namespace}}, manager)
+
+
+def requests_of(shop, work):
+    """How many requests about single members there are, by verb, and how many others."""
+    audit = shop.plane.audit()
+    work()
+    verbs = (("dry run" if it.dry_run else it.verb) if it.name.startswith("m") else "other" for it in audit.requests)
+    counts = Counter(verbs)
+    return counts, counts.pop("other")
+
+
+def read_whole(shop, proxy, work):
+    """The names of all objects that the server has sent whole, in lists, and what `work` gave."""
+    result = work(replace(shop, capstan=shop.capstan.using(proxy.kubeconfig)))
+    paths = [it.path for it in proxy.requests if "limit=" in it.path and "PartialObject" not in it.headers["Accept"]]
+    return {item["metadata"]["name"] for path in paths for item in shop.plane.api.request("GET", path)["items"]}, result
+
+
+@pytest.mark.parametrize("strangers", [3, 100])
+def test_new_objects_are_planned_without_reading_their_neighbours(shop, proxy, strangers):
+    for number in range(strangers):
+        create(shop, secret(f"stranger-{number}"))
+    names, _ = read_whole(shop, proxy, lambda shop: shop.plan([secret(f"m{n}") for n in range(8)], code=1))
+    assert names == set()
+    assert not [request for request in proxy.requests if "stranger" in request.path or "continue=" in request.path]
+
+
+@pytest.mark.parametrize(
+    ("strangers", "labels"),
+    [(["a,b=c\\d", "e"], {}), (["x" * 200 + c for c in "abcdefghijklmnopqrstuvwx"], {"app": "a"})],
+)
+def test_one_list_reads_the_objects_that_exist_and_none_of_their_neighbours(shop, proxy, strangers, labels):
+    ours = [manifest(RBAC, "Role", f"m{number}", labels=labels) for number in range(10)]
+    for item in [*ours[1:], *(manifest(RBAC, "Role", name) for name in strangers)]:
+        create(shop, item)
+    names, plan = read_whole(shop, proxy, lambda shop: shop.plan(ours, "-o", "json", code=1).json)
+    assert names == {f"m{number}" for number in range(1, 10)}
+    assert (plan["summary"]["create"], plan["summary"]["update"]) == (1, 9)
+    assert not [request for request in proxy.requests if request.method == "GET" and "/roles/" in request.path]
+
+
+def test_an_unchanged_set_takes_one_list_a_kind(shop):
+    shop.apply(members())
+    # Discovery twice, the inventory, and for an apply the lock.
+    assert requests_of(shop, lambda: shop.plan(members())) == ({}, 3 + 3)
+    assert requests_of(shop, lambda: shop.apply(members())) == ({}, 3 + 4)
+
+
+def test_a_change_takes_a_dry_run_and_a_write_and_a_delete_one_request(shop):
+    shop.apply(members())
+    counts, others = requests_of(shop, lambda: shop.apply(members("2")))
+    assert counts == {"dry run": 3 * MANY, "patch": 3 * MANY} and others < 3 * MANY
+    counts, _ = requests_of(shop, lambda: shop.run("destroy", "--yes"))
+    assert counts["delete"] == 3 * MANY and set(counts) <= {"delete", "dry run"}
+
+
+def test_the_sets_of_a_project_read_the_lock_once(shop, tree):
+    sets = {name: {"set": f"{shop.namespace}/{name}", "source": {"path": f"{name}.yaml"}} for name in "abc"}
+    folder = tree({f"{name}.yaml": config_map(name) for name in sets} | {"capstan.yaml": {"version": 1, "sets": sets}})
+    audit = shop.plane.audit()
+    shop.capstan("apply", "--project", folder)
+    # Each reads it again with its Lease.
+    assert sum(event.name == "capstan-lock" for event in audit.requests) < 2 * len(sets)
