@@ -1,12 +1,14 @@
 """Two replicas of each service over TLS, 64 callers for a minute, and one replica of each killed half way."""
 
 import json
+import re
 import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -100,7 +102,7 @@ def main(bench: Bench) -> None:
         services = Services(bench.capstan.using(plane.kubeconfig), bench.folder / "root", replicas=2)
         load = Load({name: _channel(services, name) for name in services.servers}, plane.admin.token)
         callers = [Caller(load, plane.namespace()) for _ in range(CALLERS)]
-        memory: dict[str, list[int]] = {name: [] for name in services.servers}
+        memory: dict[str, list[str]] = {name: [] for name in services.servers}
 
         def sample() -> None:
             for name, (survivor, _) in services.servers.items():
@@ -125,7 +127,8 @@ def main(bench: Bench) -> None:
         sample()
     moments = ["Fresh", *(f"{SECONDS * step // SAMPLES} s" for step in range(1, SAMPLES + 1)), "Idle again"]
     rows = [[name, *samples] for name, samples in memory.items()]
-    table(f"All {CALLERS} sets converged. Resident MB of the replicas that lived", ["Service", *moments], rows)
+    title = f"All {CALLERS} sets converged. Resident MB of the replicas that lived (without the pages of the binary)"
+    table(title, ["Service", *moments], rows)
 
 
 def _report_calls(load: Load, elapsed: float) -> None:
@@ -147,5 +150,8 @@ def _all(reply: Reply, name: str) -> list[Any]:
     return [item for message in reply for item in message.get(name, [])]
 
 
-def _megabytes(process: Process) -> int:
-    return round(int(run("ps", "-o", "rss=", "-p", process.pid).stdout) / 1024)
+def _megabytes(process: Process) -> str:
+    """What is resident and, where the system tells, how much of that is the process's own and no page of a file."""
+    resident, status = int(run("ps", "-o", "rss=", "-p", process.pid).stdout), Path(f"/proc/{process.pid}/status")
+    own = re.findall(r"RssAnon:\s+(\d+)", status.read_text()) if status.exists() else []
+    return f"{resident / 1024:.0f}" + "".join(f" ({int(size) / 1024:.0f})" for size in own)

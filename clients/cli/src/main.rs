@@ -57,12 +57,14 @@ fn parse() -> Result<(String, Cli)> {
 fn run(name: &str, Cli { command, flags }: Cli) -> Result<Outcome> {
     flags.color.choose();
     let runtime = runtime(&command).map_err(|error| Error::new(Reason::Internal, format!("cannot start: {error}")))?;
-    if command.lives_long() {
-        runtime.spawn(memory::keep_returning());
-    }
-    let telemetry = command.telemetry(flags.verbose);
+    let (telemetry, lives_long) = (command.telemetry(flags.verbose), command.lives_long());
     let backend = Backend::new(flags)?;
-    let outcome = runtime.block_on(command.run(&backend).instrument(telemetry.command_span(name)));
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            outcome = Box::pin(command.run(&backend).instrument(telemetry.command_span(name))) => outcome,
+            never = memory::keep_returning(), if lives_long => match never {},
+        }
+    });
     // Dropping the runtime would wait for a thread that still reads standard input.
     runtime.shutdown_background();
     outcome
@@ -73,5 +75,9 @@ fn runtime(command: &Command) -> std::io::Result<Runtime> {
         return Builder::new_current_thread().enable_all().build();
     }
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    Builder::new_multi_thread().worker_threads(cores.min(CLIENT_THREADS)).enable_all().build()
+    let mut builder = Builder::new_multi_thread();
+    if command.lives_long() {
+        memory::hold_little(&mut builder);
+    }
+    builder.worker_threads(cores.min(CLIENT_THREADS)).enable_all().build()
 }
