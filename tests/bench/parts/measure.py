@@ -1,5 +1,6 @@
 """Timing whole commands beside their peers."""
 
+import math
 import shutil
 import statistics
 import subprocess
@@ -50,20 +51,36 @@ class Bench:
     seeds: Iterator[int]
 
     def compare(
-        self, commands: Mapping[str, Command], runs: int | None = None, plane: ControlPlane | None = None
+        self,
+        commands: Mapping[str, Command],
+        runs: int | None = None,
+        plane: ControlPlane | None = None,
+        budget: float = math.inf,
     ) -> dict[str, Timing]:
         """Run the commands in turns, so that all meet the same noise.
 
-        A first, untimed run measures memory, and counts the requests in the audit log of `plane`.
+        A first run measures memory, and counts the requests in the audit log of `plane`. A command runs no more once
+        it has taken `budget` seconds, with its preparations. The time of its first counts only if there is no other.
         """
-        firsts = {name: self._first(command, plane) for name, command in commands.items()}
-        rounds = [{name: self.time(command) for name, command in commands.items()} for _ in range(runs or self.runs)]
-        return {name: Timing(statistics.median(one[name] for one in rounds), *firsts[name]) for name in commands}
+        firsts: dict[str, Timing] = {}
+        times: dict[str, list[float]] = {name: [] for name in commands}
+        spent = dict.fromkeys(commands, 0.0)
+        for name in [*commands] * (1 + (runs or self.runs)):
+            start = time.perf_counter()
+            if name not in firsts:
+                firsts[name] = self._first(commands[name], plane)
+            elif spent[name] < budget:
+                times[name].append(self.time(commands[name]))
+            spent[name] += time.perf_counter() - start
+        return {
+            name: replace(it, seconds=statistics.median(times[name] or [it.seconds])) for name, it in firsts.items()
+        }
 
-    def _first(self, command: Command, plane: ControlPlane | None) -> tuple[float | None, int | None]:
+    def _first(self, command: Command, plane: ControlPlane | None) -> Timing:
         command.prepare()
         audit = plane.audit() if plane else None
-        return self._peak(replace(command, prepare=lambda: None)), len(audit.requests) if audit else None
+        seconds, megabytes = self._peak(replace(command, prepare=lambda: None))
+        return Timing(seconds, megabytes, len(audit.requests) if audit else None)
 
     def time(self, command: Command, wrapper: Sequence[str] = ()) -> float:
         """The seconds that one run takes."""
@@ -78,14 +95,13 @@ class Bench:
             raise RuntimeError(f"{arguments} exited with {done.returncode}: {done.stderr.decode()[-2000:]}")
         return seconds
 
-    def _peak(self, command: Command) -> float | None:
+    def _peak(self, command: Command) -> tuple[float, float | None]:
         # A child's own figure starts at its parent's size, so a small parent has to take it.
         if not (gnu_time := shutil.which("gtime") or shutil.which("time")):
-            self.time(command)
-            return None
+            return self.time(command), None
         with tempfile.NamedTemporaryFile("r") as report:
-            self.time(command, [gnu_time, "-f", "%M", "-o", report.name])
-            return int(report.read().split()[-1]) / 1024
+            seconds = self.time(command, [gnu_time, "-f", "%M", "-o", report.name])
+            return seconds, int(report.read().split()[-1]) / 1024
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
