@@ -25,6 +25,17 @@ def test_a_container_that_is_ready_between_two_crashes_does_not_pass(controlled_
     assert "after 4 restarts" in run.wait(2).stderr
 
 
+def test_a_container_that_is_ready_before_its_first_crash_does_not_pass(controlled_shop, kubelet):
+    shop, kubelet.run = controlled_shop, lambda _: None
+    run = shop.start_apply([deployment("web")], "--wait")
+    run.until_printed("waiting")
+    [pod] = eventually(lambda: shop.plane.api.list("Pod", shop.namespace))
+    shop.plane.api.set_status("Pod", pod["metadata"]["name"], shop.namespace, READY)
+    eventually(lambda: shop.get("Deployment", "web")["status"].get("availableReplicas"))
+    shop.plane.api.set_status("Pod", pod["metadata"]["name"], shop.namespace, CRASHING)
+    assert "after 4 restarts" in run.wait(2).stderr
+
+
 def test_workloads_are_waited_for_with_one_watch_a_kind(controlled_shop, kubelet):
     shop, audit = controlled_shop, controlled_shop.plane.audit()
     webs = [deployment(f"web{n}", replicas=2) for n in range(5)]

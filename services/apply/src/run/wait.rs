@@ -8,7 +8,7 @@ use capstan_kube::Resource;
 use capstan_object::{
     Id, Instruction, group_of,
     health::{Health, holding},
-    meta,
+    meta, pod_template,
 };
 use futures::TryStreamExt;
 use jiff::Timestamp;
@@ -30,6 +30,8 @@ const CLASS_UPTAKE: Duration = Duration::from_secs(10);
 /// How long a workload must stay healthy once a container has been seen to crash. With no probe, it is ready for a moment
 /// at each restart.
 const STEADY: Duration = Duration::from_secs(5);
+/// The same for a first start. The kubelet looks at its containers once a second.
+const FIRST_START: Duration = Duration::from_secs(2);
 
 /// The waits of one run.
 pub struct Waiter<'a> {
@@ -76,20 +78,22 @@ impl<'a> Waiter<'a> {
                 Target::new(discovery.find(api_version, kind).ok_or_else(unknown_kind)?, &task.id())
             }
         };
+        let has_ending = task.is_hook() || task.id().is("batch", "Job");
+        let trial = written.as_deref().filter(|written| !has_ending && is_ready_at_start(written)).map(|_| FIRST_START);
         let observe = || self.monitor.observe(target.clone(), written.clone(), task.is_hook());
         if task.action() == Action::Update && Kind::of(api_version, kind) == Some(Kind::ClusterClass) {
             let uptake = Instant::now() + CLASS_UPTAKE;
-            self.until_current(&task.object, observe(), true, deadline).await?;
+            self.until_current(&task.object, observe(), true, None, deadline).await?;
             sleep_until(uptake.min(deadline)).await;
         }
         let resumed = task.resumed().map(|(_, instruction)| instruction.uid);
         let running = written.as_ref().map(|written| meta::text(written, "uid").to_owned()).or(resumed);
         match running.filter(|_| self.run.wishes.logs && task.is_hook()) {
             Some(uid) => {
-                let wait = self.until_current(&task.object, observe(), false, deadline);
+                let wait = self.until_current(&task.object, observe(), false, None, deadline);
                 Box::pin(self.logs(&task.object).during(&self.monitor.watches, &uid, wait)).await
             }
-            None => self.until_current(&task.object, observe(), true, deadline).await,
+            None => self.until_current(&task.object, observe(), true, trial, deadline).await,
         }
     }
 
@@ -116,7 +120,7 @@ impl<'a> Waiter<'a> {
             let discovery = self.run.cluster.discover().await?;
             let resource = discovery.preferred(&id.group, &id.kind).ok_or_else(unknown_kind)?;
             let observer = self.monitor.observe(Target::new(resource, id), None, false);
-            self.until_current(&id.reference(&resource.api_version()), observer, true, deadline).await
+            self.until_current(&id.reference(&resource.api_version()), observer, true, None, deadline).await
         };
         let hint = "A depends-on annotation names this object, which is not in the source.";
         waiting.await.map_err(|error| error.map(|fault| fault.about(id.reference("")).with_hint(hint)))
@@ -158,29 +162,34 @@ impl<'a> Waiter<'a> {
         Logs { run: self.run, masks: &self.masks, object }
     }
 
-    /// With `last_lines`, a failure shows those of its container, if the caller has asked for logs.
+    /// With `last_lines`, a failure shows those of its container, if the caller has asked for logs. An object that
+    /// becomes healthy has to stay so for the time of its `trial`.
     #[instrument(name = "wait for health", skip_all, fields(%object))]
     async fn until_current(
         &self,
         object: &ObjectRef,
         mut observer: Observer<'_>,
         last_lines: bool,
+        trial: Option<Duration>,
         deadline: Instant,
     ) -> Result<()> {
         let settled = async {
-            let (mut verdict, mut has_crashed) = (observer.next().await, false);
+            let (mut verdict, mut has_crashed, mut has_waited) = (observer.next().await, false, false);
             loop {
                 has_crashed |= observer.culprit().and_then(cause::suspect).is_some_and(|it| it.exit_code.is_some());
-                verdict = match verdict.health {
-                    Health::InProgress => {
+                let steady =
+                    if has_crashed && object.kind != "Job" { Some(STEADY) } else { trial.filter(|_| has_waited) };
+                verdict = match (verdict.health, steady) {
+                    (Health::InProgress, _) => {
+                        has_waited = true;
                         self.run.report.progress(Some(object), Activity::Waiting, verdict.message);
                         observer.next().await
                     }
-                    Health::Current if has_crashed && object.kind != "Job" => {
-                        let Ok(next) = timeout(STEADY, observer.next()).await else { return Health::Current };
+                    (Health::Current, Some(steady)) => {
+                        let Ok(next) = timeout(steady, observer.next()).await else { return Health::Current };
                         next
                     }
-                    health => return health,
+                    (health, _) => return health,
                 };
             }
         };
@@ -196,6 +205,14 @@ impl<'a> Waiter<'a> {
         }
         Err(Fault { message: format!("{start}: {}", Box::pin(observer.cause(&self.masks)).await), ..fault }.into())
     }
+}
+
+/// Whether a workload counts as healthy from the moment that one of its containers starts, even if that exits at once.
+fn is_ready_at_start(workload: &Value) -> bool {
+    let containers = pod_template(workload).map_or(&[][..], |pod| meta::items(&pod["spec"]["containers"]));
+    let is_unprobed = |container: &Value| container["readinessProbe"].is_null() && container["startupProbe"].is_null();
+    containers.iter().any(is_unprobed)
+        && workload["spec"]["minReadySeconds"].as_u64().unwrap_or_default() < FIRST_START.as_secs()
 }
 
 fn target(object: &ObjectRef, instruction: &Instruction) -> Target {
