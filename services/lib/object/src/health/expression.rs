@@ -31,9 +31,10 @@ pub(super) fn parse(source: &str) -> Result<IdedExpr, String> {
     if source.len() > MAX_EXPRESSION_BYTES {
         return Err(format!("is longer than {MAX_EXPRESSION_BYTES} bytes"));
     }
+    let cause = if source.contains('\u{a0}') { "has a no-break space (U+00A0), and " } else { "" };
     let parse = || {
         let parsed = ENV.parser().max_recursion_depth(MAX_DEPTH).parse(source);
-        let parsed = parsed.map_err(|error| format!("is not valid CEL: {error}"))?;
+        let parsed = parsed.map_err(|error| format!("{cause}is not valid CEL: {error}"))?;
         let unknown =
             parsed.references().functions().into_iter().filter(|name| !is_known(name)).min().map(String::from);
         unknown.map_or(Ok(parsed), |name| Err(format!("calls {name}(), and there is no such function")))

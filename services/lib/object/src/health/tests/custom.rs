@@ -42,6 +42,8 @@ fn a_custom_check_tries_its_expressions_in_order() {
         let error = Checks::compile(&[HealthCheck { current: bad, ..check.clone() }]).err().unwrap();
         assert!(error.to_string().contains("current is not valid CEL"), "{error}");
     }
+    let pasted = Checks::compile(&[HealthCheck { current: "1\u{a0}== 1".into(), ..check }]).err().unwrap();
+    assert!(pasted.to_string().contains("no-break space"), "{pasted}");
 }
 
 fn check(kind: &str, failed: &str, current: &str) -> HealthCheck {
