@@ -33,7 +33,7 @@ pub fn members(inventory: &Inventory, discovery: &Discovery) -> Objects {
         let api_version = served.map_or_else(|| member.api_version.clone(), Resource::api_version);
         let body = json!({"apiVersion": api_version, "kind": id.kind, "metadata": {"name": id.name}});
         let desired = Desired { id: id.clone(), ..Desired::of(body) };
-        objects.select(Resolved::new(position, desired, served.cloned().unwrap_or_default(), served.is_some()));
+        objects.select(Resolved::new(position, desired, served.cloned().unwrap_or_default().into(), served.is_some()));
     }
     objects
 }

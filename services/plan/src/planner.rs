@@ -149,7 +149,9 @@ impl Planner {
                 snapshot.objects.digest().to_owned(),
             ))
         };
-        let mut looks = Looks::default();
+        // A decision is large, so the list of them is made once, with room for all.
+        let mut looks =
+            Looks { decided: Vec::with_capacity(objects.selected.len() + departed.len()), ..Looks::default() };
         let (first, departures, (mut faults, digest)) = tokio::try_join!(
             self.look(members, |snapshot, &index| member::first_look(snapshot, index)),
             observer.each(departed, departure::decide),
@@ -188,7 +190,7 @@ impl Planner {
         self.guard_the_rest(&mut looks, &departures).await?;
 
         let mut planned = looks.decided;
-        planned.sort_by_key(|one| one.decision.index);
+        planned.sort_by_cached_key(|one| one.decision.index);
         if has_hooks {
             hooks::share(snapshot, planned.iter_mut().map(|one| &mut one.decision).collect());
         }

@@ -1,6 +1,9 @@
 //! Turns built manifests into objects that the cluster can place.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use capstan_api::{Fault, Reason, build::v1::Manifest};
 use capstan_kube::{Discovery, Resource};
@@ -19,6 +22,8 @@ pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> 
     let (mut objects, mut faults) = (Objects::default(), Vec::new());
     let defined = defined_resources(manifests, &scope.expected, discovery);
     let (mut namesakes, mut prefixes) = (HashMap::<Id, Vec<usize>>::new(), HashMap::<Id, usize>::new());
+    let mut resources = HashMap::new();
+    objects.reserve(manifests.len());
     for (position, manifest) in manifests.iter().enumerate() {
         let named = manifest.object.clone().unwrap_or_default();
         let blame = |fault: Fault| fault.about(named.clone()).at(manifest.origin.clone());
@@ -74,7 +79,8 @@ pub fn resolve(manifests: &[Manifest], scope: &Scope, discovery: &Discovery) -> 
             }
             indices.push(objects.selected.len());
         }
-        objects.select(Resolved { ordinal, ..Resolved::new(position, desired, resource.clone(), served.is_some()) });
+        let resource = resources.entry(resource).or_insert_with(|| Arc::new(resource.clone())).clone();
+        objects.select(Resolved { ordinal, ..Resolved::new(position, desired, resource, served.is_some()) });
     }
     scope.left_alone.iter().flatten().for_each(|id| objects.note(id.clone()));
     objects.faulty = !faults.is_empty();

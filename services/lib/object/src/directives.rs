@@ -3,7 +3,7 @@
 use capstan_api::{Fault, Reason};
 use serde_json::Value;
 
-use crate::{Id, Path, meta};
+use crate::{Id, Path, SetName, meta};
 
 /// What an object's labels and annotations ask for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -251,11 +251,8 @@ impl Directives {
 
     /// Reads the marks, with a fault for each that is malformed. For manifests.
     pub fn checked(object: &Value) -> (Self, Vec<Fault>) {
-        let mut marks = Marks { object, faults: Vec::new() };
-        let mut directives = Self::default();
-        // Every mark has a dotted prefix, and most objects have none.
-        let keys = ["labels", "annotations"].into_iter().filter_map(|section| object["metadata"][section].as_object());
-        if !keys.flatten().any(|(key, _)| key.contains('/') && !key.starts_with("app.")) {
+        let (mut marks, mut directives) = (Marks::of(object), Self::default());
+        if marks.entries.is_empty() {
             return (directives, marks.faults);
         }
 
@@ -286,13 +283,27 @@ impl Directives {
 
 struct Marks<'a> {
     object: &'a Value,
+    /// The annotations, and then the labels, that may be marks. Most objects have none.
+    entries: Vec<(&'a str, &'a str)>,
     faults: Vec<Fault>,
 }
 
 impl<'a> Marks<'a> {
+    fn of(object: &'a Value) -> Self {
+        // Every mark has a dotted prefix.
+        let may_be_mark = |key: &str| {
+            key.contains('/') && !key.starts_with("app.") && ![SetName::PART_OF, SetName::ANNOTATION].contains(&key)
+        };
+        let sections = ["annotations", "labels"].into_iter().filter_map(|name| object["metadata"][name].as_object());
+        let entries = sections.flatten().filter(|(key, _)| may_be_mark(key));
+        let entries = entries.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?))).collect();
+        Self { object, entries, faults: Vec::new() }
+    }
+
     /// The comma-separated words of a mark, whether it is an annotation or a label.
     fn words(&self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let values = [meta::annotation(self.object, key), meta::label(self.object, key)];
+        let mut found = self.entries.iter().filter(|entry| entry.0 == key).map(|entry| entry.1);
+        let values = [found.next(), found.next()];
         values.into_iter().flatten().flat_map(|list| list.split(',')).map(str::trim).filter(|word| !word.is_empty())
     }
 

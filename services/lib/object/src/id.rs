@@ -1,6 +1,10 @@
 //! The identity of an object.
 
-use std::fmt;
+use std::{
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use capstan_api::ObjectRef;
 use serde_json::Value;
@@ -8,7 +12,7 @@ use serde_json::Value;
 use crate::meta;
 
 /// What makes two manifests the same object. The version is no part of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Id {
     /// The API group. Empty for the core group.
     pub group: String,
@@ -44,7 +48,7 @@ impl Id {
 
     /// Whether the object is of this group and kind.
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.kind == kind && self.group == group
+        self.kind == kind && order(&self.group, group).is_eq()
     }
 
     /// Whether the object is a Job or a Pod, the built-in kinds that run to an end.
@@ -76,6 +80,39 @@ impl Id {
     pub fn reference(&self, api_version: &str) -> ObjectRef {
         let Self { kind, namespace, name, .. } = self.clone();
         ObjectRef { api_version: api_version.into(), kind, namespace, name }
+    }
+}
+
+/// As `str` orders them, but never through `memcmp` for an empty one, as the core group is. An empty string points to
+/// no memory, and glibc's masked load from such an address takes hundreds of cycles.
+fn order(one: &str, other: &str) -> Ordering {
+    if one.is_empty() || other.is_empty() { one.len().cmp(&other.len()) } else { one.cmp(other) }
+}
+
+impl Ord for Id {
+    fn cmp(&self, other: &Self) -> Ordering {
+        order(&self.group, &other.group)
+            .then_with(|| order(&self.kind, &other.kind))
+            .then_with(|| order(&self.namespace, &other.namespace))
+            .then_with(|| order(&self.name, &other.name))
+    }
+}
+
+impl PartialOrd for Id {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Id {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.group, &self.kind, &self.namespace, &self.name).hash(state);
     }
 }
 

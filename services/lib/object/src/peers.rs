@@ -61,8 +61,9 @@ pub const KAPP_LABELS: [&str; 2] = ["kapp.k14s.io/app", "kapp.k14s.io/associatio
 
 /// The label or annotation with this key, and its value.
 fn mark<'a>(live: &'a Value, key: &str) -> Option<(Path, &'a str)> {
+    let metadata = &live["metadata"];
     let in_section =
-        |section| Some((Path::fields(["metadata", section, key]), live["metadata"][section][key].as_str()?));
+        |section| metadata[section][key].as_str().map(|value| (Path::fields(["metadata", section, key]), value));
     in_section("labels").or_else(|| in_section("annotations"))
 }
 

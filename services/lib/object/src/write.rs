@@ -1,6 +1,6 @@
 //! How an object is written, and what that would give.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::LazyCell};
 
 use serde_json::Value;
 
@@ -118,10 +118,11 @@ impl<'a> Write<'a> {
     /// of a union that has one of them: the server fills in an emptied struct's defaults by that type.
     pub fn taken_over(&self, live: &Value) -> Value {
         let Instruction { take_over, claimed, emptied, .. } = self.instruction;
-        let (mut result, body) = (taken_over(live, take_over, claimed, emptied), self.body(Some(live)));
+        let (mut result, body) =
+            (taken_over(live, take_over, claimed, emptied), LazyCell::new(|| self.body(Some(live))));
         // A `spec` with a type, as a Service has, is no union.
         for path in emptied.iter().filter(|path| path.0.len() > 2 && defaults::are_known(live)) {
-            let tag = Path(path.0[..path.0.len() - 1].to_vec()).join(Segment::Field("type".into()));
+            let tag = path.parent().join(Segment::Field("type".into()));
             if let Some(stored) = tag.get_mut(&mut result) {
                 *stored = tag.get(&body).cloned().unwrap_or_default();
             }

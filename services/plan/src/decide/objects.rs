@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 use capstan_kube::Resource;
@@ -25,7 +25,7 @@ pub struct Resolved {
     /// The position of its manifest.
     pub position: usize,
     pub desired: Desired,
-    pub resource: Resource,
+    pub resource: Arc<Resource>,
     /// Whether the cluster serves that already. If not, a CRD in the source brings it.
     pub served: bool,
     /// The digest of its body.
@@ -35,7 +35,7 @@ pub struct Resolved {
 }
 
 impl Resolved {
-    pub fn new(position: usize, desired: Desired, resource: Resource, served: bool) -> Self {
+    pub fn new(position: usize, desired: Desired, resource: Arc<Resource>, served: bool) -> Self {
         Self { position, digest: Digest::of(&desired.body), desired, resource, served, ordinal: 0 }
     }
 
@@ -71,6 +71,12 @@ pub struct Objects {
 }
 
 impl Objects {
+    /// Makes room for this many objects.
+    pub fn reserve(&mut self, count: usize) {
+        self.selected.reserve(count);
+        self.index.reserve(count);
+    }
+
     /// Notes that the source has an object, whether or not it is selected later.
     pub fn note(&mut self, id: Id) {
         self.index.entry(id).or_default();

@@ -11,7 +11,7 @@ const PRUNE_CHECKS: [(&str, &str); 3] = [("", "persistentvolumeclaims"), ("", "p
 
 /// A Role for each namespace of the source and the set, and a ClusterRole if there are cluster-scoped objects.
 pub fn render(snapshot: &Snapshot) -> String {
-    let desired = snapshot.objects.selected.iter().map(|object| (object.id(), &object.resource));
+    let desired = snapshot.objects.selected.iter().map(|object| (object.id(), &*object.resource));
     let members = snapshot.inventory.members.iter();
     let members =
         members.filter_map(|(id, member)| Some((id, snapshot.discovery.readable(&member.api_version, &id.kind)?)));

@@ -45,6 +45,8 @@ const CONNECTION_WINDOW: u32 = STREAM_WINDOW * STREAMS as u32;
 const PING: Duration = Duration::from_secs(10);
 /// Of one answer, as sent and once decompressed.
 const MAX_REPLY_BYTES: usize = 256 << 20;
+/// The factor by which the room for an answer grows.
+const GROWTH: usize = 8;
 /// A larger answer is decompressed off the threads that serve other requests.
 const INLINE_GZIP_BYTES: usize = 32 << 10;
 
@@ -184,6 +186,10 @@ impl Answer {
         while let Some(chunk) = self.chunk(timeout).await? {
             if body.len() + chunk.len() > MAX_REPLY_BYTES {
                 return Err(too_large(&self.place));
+            }
+            // Each move touches new pages, while room that is never filled costs none.
+            if body.capacity() - body.len() < chunk.len() && !body.is_empty() {
+                body.reserve_exact((GROWTH * (body.len() + chunk.len())).min(MAX_REPLY_BYTES) - body.len());
             }
             body.extend_from_slice(&chunk);
         }

@@ -1,6 +1,6 @@
 //! What an update would leave in an object although a new one, made from the same manifest, would not have it.
 
-use std::collections::HashMap;
+use std::{cell::LazyCell, collections::HashMap};
 
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ impl Apply<'_> {
             return [found, apart].concat();
         }
         let all = managed::union(managed::entries(live));
-        let (_, others) = takeover::ours_and_others(live, self.take_over, self.claimed);
+        let others = LazyCell::new(|| takeover::ours_and_others(live, self.take_over, self.claimed).1);
         let is_free = |path: &Path| Shape(Some(&others)).under(path, live).is_none();
         let search = Hollows { is_guess: model.is_inferred(), is_free: &is_free };
         search.map(live, Some(self.body), Shape(Some(&all)), Place::root(model), &Path::default(), &mut found);
@@ -87,11 +87,11 @@ impl Apply<'_> {
         if !defaults::are_known(live) {
             return Outdated::default();
         }
-        let (last, others) = takeover::ours_and_others(live, self.take_over, self.claimed);
+        let owners = LazyCell::new(|| takeover::ours_and_others(live, self.take_over, self.claimed));
         let (old, sent) = (Lookup::new(live), Lookup::new(self.body));
         let has = |fields: &Value, path: &Path| Shape(Some(fields)).look_up(path, &old).is_some();
-        let was_set = |path: &Path| has(&last, path) || has(&others, path);
-        let is_set = |path: &Path| sent.get(path).is_some_and(|it| !it.is_null()) || has(&others, path);
+        let was_set = |path: &Path| has(&owners.0, path) || has(&owners.1, path);
+        let is_set = |path: &Path| sent.get(path).is_some_and(|it| !it.is_null()) || has(&owners.1, path);
         defaults::outdated(live, &result(), was_set, is_set)
     }
 }

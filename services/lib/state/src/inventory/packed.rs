@@ -83,7 +83,7 @@ impl Packed {
     }
 
     pub fn members(&self) -> BTreeMap<Id, Member> {
-        let mut members = BTreeMap::new();
+        let mut members = Vec::new();
         for (api_version, kinds) in &self.members {
             for (kind, namespaces) in kinds {
                 for (namespace, names) in namespaces {
@@ -99,7 +99,8 @@ impl Packed {
                 }
             }
         }
-        members
+        // They come in a few sorted runs, from which the map is built with hardly a comparison.
+        members.into_iter().collect()
     }
 
     pub fn destroy_hooks(&self) -> Vec<DestroyHook> {

@@ -34,7 +34,7 @@ pub fn hide(result: &mut Value, body: &Value, live: Option<&Value>) {
 /// first value of each range, even if that is taken.
 fn gives(spec: &Value, path: &Path, result: &Value) -> bool {
     let Some(value) = path.get(result) else { return true };
-    match Path(path.0[..path.0.len() - 1].to_vec()).get(result).filter(|holder| holder.get("nodePort").is_some()) {
+    match path.parent().get(result).filter(|holder| holder.get("nodePort").is_some()) {
         Some(port) => meta::items(&spec["ports"])
             .iter()
             .any(|own| own["nodePort"] == *value && (own["name"] == port["name"] || own["port"] == port["port"])),

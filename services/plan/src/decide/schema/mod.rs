@@ -16,7 +16,7 @@ use super::{objects::Resolved, question::Known, snapshot::Snapshot};
 
 /// The model that an object has to fit: that of the CRD in the source or in a dependency, or else the server's.
 pub fn model(snapshot: &Snapshot, object: &Resolved) -> Known<Option<Model>> {
-    let resource = &object.resource;
+    let resource = &*object.resource;
     let own = snapshot.objects.definition(resource).map(Resolved::body);
     let Some(definition) = own.or_else(|| snapshot.scope.expected.definition(resource)) else {
         return snapshot.schema(resource);

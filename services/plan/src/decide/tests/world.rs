@@ -185,7 +185,7 @@ impl World {
             let mut desired = Desired::of(body);
             desired.generated_name = crate::decide::objects::strip_hash(&desired.id.name).unwrap_or_default().into();
             let resource = resource(&desired.id.kind);
-            objects.select(Resolved::new(position, desired, resource, true));
+            objects.select(Resolved::new(position, desired, resource.into(), true));
         }
         let (cluster, mut inventory) = (self.cluster(), Inventory::default());
         inventory.source_digest = self.applied.into();
