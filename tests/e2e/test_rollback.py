@@ -186,10 +186,21 @@ def test_an_automatic_one_is_announced_and_touches_only_what_the_apply_touched(s
     assert shop.lease is None
 
 
+def test_an_automatic_one_keeps_the_lease_of_the_failed_apply(shop, failing):
+    shop.apply([config_map("a")])
+    audit = shop.plane.audit()
+    failing.apply([config_map("a", "2"), last(config_map("bad"))], ON_FAILURE, code=2)
+    writes = [
+        (event.verb, event.resource) for event in audit.writes if (event.verb, event.resource) != ("patch", "leases")
+    ]
+    assert [write for write in writes if write[1] == "leases"] == [writes[0], writes[-1]]
+    assert (values(shop), shop.lease) == ({"a": "1"}, None)
+
+
 def test_an_automatic_one_does_nothing_on_a_first_install(shop, failing):
     result = failing.apply([config_map("a"), last(config_map("bad"))], ON_FAILURE, code=2)
     assert "nothing is rolled back" in result.stderr
-    assert (values(shop), len(shop.history)) == ({"a": "1"}, 1)
+    assert (values(shop), len(shop.history), shop.lease) == ({"a": "1"}, 1, None)
     assert "needs a set" in shop.capstan("apply", shop.folder, ON_FAILURE, code=2).stderr
 
 

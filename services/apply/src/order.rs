@@ -12,7 +12,9 @@ use capstan_api::{
 };
 use capstan_kube::{Cluster, Connector};
 use capstan_object::{SetName, health::Checks};
-use capstan_state::inventory::Inventory;
+use capstan_state::{Lease, inventory::Inventory};
+use futures::future::OptionFuture;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::Response;
@@ -74,6 +76,7 @@ struct Errand {
     wishes: Wishes,
     report: Report,
     cancel: CancellationToken,
+    handover: Arc<Mutex<Option<Lease>>>,
 }
 
 impl Runner {
@@ -130,7 +133,8 @@ impl Runner {
             .connect_to(&Call { deadline: Some(first), ..call.clone().unshared() }, &options.cluster)
             .await?;
         let set = (!job.set.is_empty()).then(|| sets::name(&cluster, &job.set, &options.namespace)).transpose()?;
-        let errand = Errand { runner: self, call, cluster, set, checks, wishes, report, cancel };
+        let errand =
+            Errand { runner: self, call, cluster, set, checks, wishes, report, cancel, handover: Arc::default() };
         let outcome = match (work, &errand.set) {
             (Work::Apply(source), _) => errand.perform(job.clone(), Some(*source), None, first).await,
             (Work::Rollback(number), Some(set)) => {
@@ -141,13 +145,16 @@ impl Runner {
             }
             _ => errand.perform(job.clone(), None, None, first).await,
         };
-        match (outcome, &errand.set) {
+        let outcome = match (outcome, &errand.set) {
             (Err(Failure { error, touched: Some(touched) }), Some(set)) if job.rollback_on_failure => {
                 let deadline = deadline(&errand.call, timeout, 1);
                 Err(with_sequel(error, errand.recover(set, job, touched, deadline).await))
             }
             (outcome, _) => outcome.map_err(|failure| failure.error),
-        }
+        };
+        let unused = errand.handover.lock().take();
+        OptionFuture::from(unused.map(Lease::release)).await;
+        outcome
     }
 }
 
@@ -171,6 +178,8 @@ impl Errand {
             cluster: self.cluster.with_deadline(Some(deadline)),
             set: self.set.clone(),
             wait: job.waits,
+            handover: self.handover.clone(),
+            rolls_back: job.rollback_on_failure && rollback.is_none(),
             checks: self.checks.clone(),
             wishes: self.wishes.clone(),
             report: self.report.clone(),

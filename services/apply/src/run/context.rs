@@ -5,6 +5,8 @@ use std::sync::Arc;
 use capstan_api::{Call, Error, Fault, Reason, plan::v1::Options};
 use capstan_kube::Cluster;
 use capstan_object::{SetName, health::Checks};
+use capstan_state::Lease;
+use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +41,10 @@ pub struct Run {
     /// Set if the manifests are a stored revision.
     pub rollback: Option<Rollback>,
     pub wishes: Wishes,
+    /// The Lease, between a failed apply and its automatic rollback. No other apply can come between the two.
+    pub handover: Arc<Mutex<Option<Lease>>>,
+    /// Whether such a rollback follows if this run fails.
+    pub rolls_back: bool,
     pub wait: bool,
     pub deadline: Instant,
     pub checks: Arc<Checks>,

@@ -65,8 +65,12 @@ impl Run {
             let closed = self.close(set, planner, &prepared, &executor, recorder, outcome.as_ref().err()).await;
             outcome = outcome.and(closed.map(|number| revision = number));
         }
-        if let Some(lease) = lease {
-            lease.release().await;
+        match lease {
+            Some(lease) if self.rolls_back && outcome.is_ok() && self.report.has_faults() => {
+                *self.handover.lock() = Some(lease.handed_on());
+            }
+            Some(lease) => lease.release().await,
+            None => {}
         }
         if outcome.is_ok() {
             outcome = self.cancel.run_until_cancelled(executor.see_home_go()).await.ok_or_else(cancelled);

@@ -1,7 +1,7 @@
 //! One run, from the plan to the right to carry it out.
 
-use capstan_api::{Channel, Fault, Reason, Result, apply::v1::Activity, build::v1::Source, plan::v1::Job};
-use capstan_kube::Resource;
+use capstan_api::{Channel, Fault, Reason, Result, Shared, apply::v1::Activity, build::v1::Source, plan::v1::Job};
+use capstan_kube::{Cluster, Resource};
 use capstan_object::{SetName, meta};
 use capstan_state::{Lease, inventory::Inventory, lock};
 use tokio::time::timeout_at;
@@ -28,8 +28,11 @@ impl Run {
         source: Option<Source>,
         request: Job,
     ) -> Result<(), Failure> {
-        let planning = Planner::start(self.call.clone(), &self.report, services, source, request);
-        let reading = async { tokio::try_join!(lock::read(&self.cluster), self.read_inventory()) };
+        // A rollback follows writes, which no reading from before them may hide.
+        let readings = if self.rollback.is_some() { Shared::default() } else { self.call.shared.clone().or_new() };
+        let recently = self.cluster.sharing(&readings);
+        let planning = Planner::start(self.call.clone(), readings, &self.report, services, source, request);
+        let reading = async { tokio::try_join!(lock::recent(&recently), self.read_inventory(&recently)) };
         let ((mut planner, planned), (lock, stored)) =
             self.bounded(async { tokio::try_join!(planning, reading) }).await?;
         if let Some(rollback) = &self.rollback {
@@ -52,6 +55,12 @@ impl Run {
             Some(lock) => self.report.progress(None, Activity::Warning, lock.message),
             None => {}
         }
+        // Another call may have read the lock. It is read again with the Lease, but these writes do not wait for that.
+        let is_early =
+            self.set.is_none() || prepared.passes.home.is_some() || !prepared.basis.new_namespaces.is_empty();
+        if writes && is_early && self.call.shared.keeps() {
+            self.bounded(lock::check(&self.cluster)).await?;
+        }
         self.bounded(self.make_namespaces(&prepared.basis.new_namespaces)).await?;
         let Some(set) = self.set.as_ref().filter(|_| writes) else {
             return self.execute(&planner, prepared, None, None).await;
@@ -59,8 +68,7 @@ impl Run {
 
         let home = self.bounded(self.make_home(&planner, &prepared.passes)).await?;
         let drafting = async { tokio::try_join!(lock::check(&self.cluster), self.draft(set, &planner, &prepared)) };
-        let (lease, drafted) =
-            tokio::join!(self.bounded(take_lease(&self.cluster, set, &self.report)), self.bounded(drafting));
+        let (lease, drafted) = tokio::join!(self.bounded(self.lease(set)), self.bounded(drafting));
         let lease = match lease {
             Ok(lease) => lease,
             // Nobody can hold a Lease in a Namespace that is being deleted, as after a destroy was killed at its end.
@@ -75,6 +83,14 @@ impl Run {
                 lease.release().await;
                 Err(error.into())
             }
+        }
+    }
+
+    async fn lease(&self, set: &SetName) -> Result<Lease> {
+        let handed = self.handover.lock().take();
+        match handed {
+            Some(lease) => Ok(lease),
+            None => take_lease(&self.cluster, set, &self.report).await,
         }
     }
 
@@ -104,9 +120,9 @@ impl Run {
         home.is_ok_and(|home| home.is_none_or(|home| meta::is_terminating(&home)))
     }
 
-    async fn read_inventory(&self) -> Result<Inventory> {
+    async fn read_inventory(&self, cluster: &Cluster) -> Result<Inventory> {
         let Some(set) = &self.set else { return Ok(Inventory::default()) };
-        Ok(Inventory::read(&self.cluster, set).await?.unwrap_or_default())
+        Ok(Inventory::recent(cluster, set).await?.unwrap_or_default())
     }
 
     /// With the Lease held, makes sure that no other apply has run since the plan.
@@ -121,7 +137,7 @@ impl Run {
         if !lease.was_contended() && ledger.version() == basis.inventory_version {
             // A write that is due anyway tells as much as a read, since it is bound to the version.
             let is_unchanged = match self.record(set, ledger, &recorder).await {
-                Ok(recorded) => recorded || self.read_inventory().await?.version() == ledger.version(),
+                Ok(recorded) => recorded || self.read_inventory(&self.cluster).await?.version() == ledger.version(),
                 Err(error) if error.reason() == Reason::ChangedMeanwhile => false,
                 Err(error) => return Err(error),
             };
@@ -129,7 +145,7 @@ impl Run {
                 return Ok((prepared, recorder));
             }
         }
-        let ((), stored) = tokio::try_join!(lock::check(&self.cluster), self.read_inventory())?;
+        let ((), stored) = tokio::try_join!(lock::check(&self.cluster), self.read_inventory(&self.cluster))?;
         let first = FirstSight::of(&prepared.passes.tasks);
         drop(prepared);
         self.report.progress(None, Activity::Replanning, "the set may have changed since the plan");

@@ -6,7 +6,7 @@ use std::{
 };
 
 use capstan_api::{
-    Call, Channel, Error, Fault, ObjectRef, Reason, Result,
+    Call, Channel, Error, Fault, ObjectRef, Reason, Result, Shared,
     apply::v1::Activity,
     build::v1::{BuildRequest, Format, Manifest, Releases, Source, Target, build_service_client::BuildServiceClient},
     plan::v1::{
@@ -55,9 +55,10 @@ pub struct Planner {
 }
 
 impl Planner {
-    /// Builds `source`, if there is one and it is no stored revision, and plans it meanwhile.
+    /// Builds `source`, if there is one and it is no stored revision, and plans it meanwhile with these `readings`.
     pub async fn start(
         call: Call,
+        readings: Shared,
         report: &Report,
         (build, plan): (Channel, Channel),
         source: Option<Source>,
@@ -94,7 +95,8 @@ impl Planner {
             input.disconnect();
             Ok(())
         };
-        let ((), mut planned) = tokio::try_join!(biased; feed, prepare(&call, report, &plan, requests))?;
+        let sharing = Call { shared: readings, ..call.clone() };
+        let ((), mut planned) = tokio::try_join!(biased; feed, prepare(&sharing, report, &plan, requests))?;
         planned.summary.notes.extend_from_slice(&warnings);
         let manifests = manifests.into();
         let planner = Self {

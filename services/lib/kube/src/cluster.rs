@@ -11,7 +11,7 @@ use std::{
     },
 };
 
-use capstan_api::Shared;
+use capstan_api::{Call, Shared};
 use futures::{FutureExt, future::BoxFuture};
 use http::{
     HeaderMap, HeaderValue,
@@ -41,6 +41,7 @@ use crate::{
 pub struct Cluster {
     pub(crate) session: Arc<Session>,
     deadline: Option<Instant>,
+    shared: Shared,
     /// Whether requests get spans and audit lines.
     observed: bool,
 }
@@ -57,8 +58,8 @@ pub(crate) struct Session {
     /// Whether the server has answered yet.
     pub reached: AtomicBool,
     pub discovery: Mutex<Option<(Instant, Arc<Discovery>)>>,
-    /// With the number of the connector, which tells this cluster from the others that the request is about.
-    pub shared: (Shared, u64),
+    /// That of the connector, which tells this cluster from the others that a request is about.
+    pub number: u64,
 }
 
 pub(crate) enum Identity {
@@ -69,8 +70,8 @@ pub(crate) enum Identity {
 }
 
 impl Cluster {
-    pub(crate) fn new(session: Session, deadline: Option<Instant>) -> Self {
-        Self { session: Arc::new(session), deadline, observed: true }
+    pub(crate) fn new(session: Session, call: &Call) -> Self {
+        Self { session: Arc::new(session), deadline: call.deadline, shared: call.shared.clone(), observed: true }
     }
 
     /// The namespace of the kubeconfig's context, or `default`.
@@ -98,15 +99,19 @@ impl Cluster {
         Self { observed: false, ..self.clone() }
     }
 
+    /// The same cluster, with its [recent](Self::recent) readings in `shared`.
+    pub fn sharing(&self, shared: &Shared) -> Self {
+        Self { shared: shared.clone(), ..self.clone() }
+    }
+
     /// What `read` gives, or has just given another call of the same request about this cluster and `subject`.
     pub fn recent<T: Clone + Send + Sync + 'static>(
         &self,
         subject: &str,
         read: impl Future<Output = T>,
     ) -> impl Future<Output = T> {
-        let (shared, number) = &self.session.shared;
         // Boxed, or each caller's future would hold it several times over.
-        shared.recent(format!("{number} {subject}"), Box::pin(read))
+        self.shared.recent(format!("{} {subject}", self.session.number), Box::pin(read))
     }
 
     /// Makes a request, repeating it after failures that pass. Any status but 2xx is an error.

@@ -126,9 +126,9 @@ impl Connector {
             limit,
             reached: Default::default(),
             discovery: Default::default(),
-            shared: (call.shared.clone(), shared.number),
+            number: shared.number,
         };
-        Ok(Cluster::new(session, call.deadline))
+        Ok(Cluster::new(session, call))
     }
 }
 

@@ -91,6 +91,12 @@ impl Lease {
         self.contended
     }
 
+    /// The Lease for this holder's next run, which has not had to wait for it.
+    #[must_use]
+    pub fn handed_on(self) -> Self {
+        Self { contended: false, ..self }
+    }
+
     /// Completes when the Lease is no longer surely ours. Each poll reads the clock, so a process that was frozen
     /// notices before its timers do.
     pub async fn lost(&self) -> Error {

@@ -55,6 +55,17 @@ pub async fn read(cluster: &Cluster) -> Result<Option<Lock>> {
     }
 }
 
+/// Likewise, but `None` without a request if another call of the same request has just found no lock.
+pub async fn recent(cluster: &Cluster) -> Result<Option<Lock>> {
+    let mut own = None;
+    let is_free = cluster.recent("lock", async { matches!(own.insert(read(cluster).await), Ok(None)) }).await;
+    match own {
+        Some(own) => own,
+        None if is_free => Ok(None),
+        None => read(cluster).await,
+    }
+}
+
 /// Fails if the cluster is locked.
 pub async fn check(cluster: &Cluster) -> Result<()> {
     read(cluster).await?.map_or(Ok(()), |lock| Err(Fault::from(lock).into()))

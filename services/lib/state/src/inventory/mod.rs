@@ -93,7 +93,7 @@ impl Inventory {
         }
     }
 
-    /// Likewise, or takes what another call of the same request has just read. It is for planning, not for writing.
+    /// Likewise, or takes what another call of the same request has just read. A write of an outdated one is refused.
     pub async fn recent(cluster: &Cluster, set: &SetName) -> Result<Option<Self>> {
         cluster.recent(&format!("set {set}"), Self::read(cluster, set)).await
     }
