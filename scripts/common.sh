@@ -27,12 +27,12 @@ tool() {
   python -c 'import sys, rig; print(rig.tool(sys.argv[1]))' "$1"
 }
 
-# Sets CAPSTAN_BIN to a fresh release build, unless it names a binary already.
+# Sets CAPSTAN_BIN to a fresh build, unless it names a binary already. $CAPSTAN_PROFILE is cargo's, by default the release's.
 use_capstan() {
   if [[ -z ${CAPSTAN_BIN:-} ]]; then
     step "Building capstan"
-    cargo build --locked --release --package capstan
-    export CAPSTAN_BIN="${CARGO_TARGET_DIR:-$PWD/target}/release/capstan"
+    cargo build --locked --profile "${CAPSTAN_PROFILE:-release}" --package capstan
+    export CAPSTAN_BIN="${CARGO_TARGET_DIR:-$PWD/target}/${CAPSTAN_PROFILE:-release}/capstan"
   fi
 }
 
