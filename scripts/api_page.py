@@ -19,7 +19,7 @@ HEAD = """\
 The gRPC contracts of Capstan. Call them with [grpcurl](grpcurl.md) or a [generated client](clients.md). In JSON a field
 may also be spelt in lowerCamelCase, and `bytes` are base64.
 """
-ORDER = ["build", "plan", "diff", "apply", "history", "inspect", "control", "common"]
+ORDER = ["build", "plan", "diff", "apply", "history", "live", "inspect", "control", "access", "common"]
 
 
 def anchor(full_name: str) -> str:

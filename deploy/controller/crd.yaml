@@ -718,7 +718,7 @@ spec:
                 description: The plan that waits for approval.
                 properties:
                   changes:
-                    description: The first 500.
+                    description: The first 500. Those that destroy something come first.
                     items:
                       properties:
                         action:
@@ -743,6 +743,10 @@ spec:
                     description: How many changes there are.
                     minimum: 0
                     type: integer
+                  whole:
+                    description: If changes or diffs are left out above, all of them,
+                      compressed. `capstan ui` shows them.
+                    type: string
                 type: object
               rolledBack:
                 description: The revision that was rolled back. It is not tried again

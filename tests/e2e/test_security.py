@@ -50,6 +50,7 @@ CALLS = [
     ("capstan.history.v1.HistoryService/CompareRevisions", {"set": "private/shop"}),
     ("capstan.history.v1.HistoryService/PlanRollback", {"set": "private/shop", "revision": 1}),
     ("capstan.history.v1.HistoryService/Rollback", {"set": "private/shop", "revision": 1}),
+    ("capstan.live.v1.LiveService/GetOrder", {"set": "private/shop"}),
     ("capstan.apply.v1.ApplyService/Forget", {"set": "private/shop"}),
     ("capstan.apply.v1.ApplyService/Destroy", {"set": "private/shop"}),
     (
@@ -64,6 +65,7 @@ CALLS = [
     ("capstan.apply.v1.ApplyService/Lock", {"reason": "audit"}),
     ("capstan.apply.v1.ApplyService/Unlock", {}),
     ("capstan.control.v1.ControlService/ListManifestSets", {}),
+    ("capstan.control.v1.ControlService/ReadPlan", {"set": "private/manual"}),
     ("capstan.control.v1.ControlService/Approve", {"set": "private/manual", "planId": "1"}),
     *[
         (f"capstan.control.v1.ControlService/{method}", {"set": "private/manual"})
@@ -74,7 +76,19 @@ CALLS = [
     ("capstan.inspect.v1.InspectService/ListTrees", {"namespace": "private", "cluster": "prod"}),
     ("capstan.inspect.v1.InspectService/WatchCluster", {"namespace": "private", "name": "prod", "untilWell": True}),
 ]
+# These do not end for the administrator, or need a node.
+SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "namespace": "private", "name": "settings"}
+OPEN_ENDED_CALLS = [
+    ("capstan.control.v1.ControlService/WatchManifestSets", {"namespace": "private"}),
+    ("capstan.live.v1.LiveService/WatchSets", {"namespace": "private"}),
+    ("capstan.live.v1.LiveService/WatchTree", {"set": "private/shop"}),
+    ("capstan.live.v1.LiveService/WatchDrift", {"set": "private/shop"}),
+    ("capstan.live.v1.LiveService/WatchObject", {"object": SETTINGS}),
+    ("capstan.live.v1.LiveService/ReadLog", {"namespace": "private", "pod": "web"}),
+]
 READS_ONLY_ITS_REQUEST = {"capstan.inspect.v1.InspectService/Normalize"}
+ACCESS = "capstan.access.v1.AccessService"
+TELLS_OF_THE_CALLER = {f"{ACCESS}/{method}" for method in ("GetCaller", "CheckAccess", "FindNamespaces")}
 
 
 @dataclass
@@ -160,7 +174,29 @@ def test_a_client_refuses_a_foreign_ca_and_a_server_refuses_plaintext(world, tmp
 
 
 def test_every_method_has_a_tenants_case():
-    assert {method for method, _ in CALLS} | READS_ONLY_ITS_REQUEST == set(methods())
+    cases = {method for method, _ in CALLS + OPEN_ENDED_CALLS}
+    assert cases | READS_ONLY_ITS_REQUEST | TELLS_OF_THE_CALLER == set(methods())
+
+
+@pytest.mark.parametrize(("method", "request_"), OPEN_ENDED_CALLS, ids=[it.split("/")[1] for it, _ in OPEN_ENDED_CALLS])
+def test_a_tenant_cannot_look_on(world, method, request_):
+    world.call(world.plane.admin, APPLY, PRIVATE)
+    audit = world.plane.audit()
+    assert CANARY not in world.call(world.tenant, method, request_, "PERMISSION_DENIED").output
+    assert {event.user for event in audit.requests} == {world.tenant.name}
+
+
+def test_a_tenant_learns_its_own_rights(world):
+    def ask(method, request):
+        return world.call(world.tenant, f"{ACCESS}/{method}", request).json
+
+    assert ask("GetCaller", {})["user"] == world.tenant.name
+    pod = {"deed": "DEED_READ_LOG", "object": {"namespace": "tenant", "name": "web"}}
+    assert ask("CheckAccess", pod) == {"allowed": True}
+    steer = {"deed": "DEED_STEER", "object": {"namespace": "private", "name": "manual"}}
+    assert ask("CheckAccess", steer) == {"missing": "the right to get and patch manifestsets.capstan.dev in private"}
+    found = ask("FindNamespaces", {"subject": "SUBJECT_SETS", "candidates": ["private", "tenant"]})
+    assert found == {"namespaces": ["tenant"], "missing": "the right to list and watch secrets"}
 
 
 @pytest.mark.parametrize(("method", "request_"), CALLS, ids=[method.split("/")[1] for method, _ in CALLS])

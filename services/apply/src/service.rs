@@ -12,13 +12,13 @@ use capstan_api::{
 use capstan_kube::Connector;
 use capstan_object::health::Checks;
 use capstan_state::lock;
-use futures::{StreamExt, stream};
 use tokio_util::task::TaskTracker;
 use tonic::{Request, Response, Status};
 
 use crate::{
     fleet,
     history::History,
+    live::Live,
     order::{self, MAX_REVISION_BYTES, Order, Runner, Work, approval, required},
     run::Wishes,
     scale,
@@ -26,8 +26,6 @@ use crate::{
 };
 
 const MOST_REVISIONS: u32 = 100;
-/// How many sets of a list have their members read at once.
-const SETS_AT_ONCE: usize = 16;
 const MAX_REASON_BYTES: usize = 500;
 
 /// The apply service.
@@ -46,6 +44,11 @@ impl Apply {
     /// The history service, whose rollbacks are runs of this one.
     pub fn history(self) -> History {
         History(self.0)
+    }
+
+    /// The live service, which judges health as this one does.
+    pub fn live(self) -> Live {
+        Live(self.0)
     }
 }
 
@@ -131,11 +134,11 @@ impl ApplyService for Apply {
         let inspector = self.0.inspector(&Call::of(&request), request.get_ref().cluster.clone(), false);
         let ListSetsRequest { namespace, with_health, .. } = request.into_inner();
         Ok(reply::stream(|out| async move {
+            let is_wide = namespace.is_empty();
             let (sets, lock) = tokio::try_join!(sets::list(&cluster, namespace), lock::read(&cluster))?;
             let sets = if with_health && !sets.is_empty() {
                 let discovery = cluster.discover().await?;
-                let read = |(set, inventory)| sets::with_health(&cluster, &discovery, &inspector, set, inventory);
-                stream::iter(sets).map(read).buffered(SETS_AT_ONCE).collect().await
+                sets::with_health(&cluster, &discovery, inspector, is_wide, sets).await
             } else {
                 sets.iter().map(|(set, inventory)| sets::describe(set, inventory)).collect()
             };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use capstan_api::{
-    Call, Error, Result,
+    Call, Error, Result, blocking,
     control::v1::{control_service_server::ControlService, *},
     reply::{self, Stream},
 };
@@ -12,7 +12,8 @@ use tonic::{Request, Response, Status};
 
 use crate::{
     steer::{self, Handle},
-    view::{Detail, view},
+    view::{self, Detail, view},
+    watch,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -38,6 +39,8 @@ impl Control {
 #[tonic::async_trait]
 impl ControlService for Control {
     type ListManifestSetsStream = Stream<ListManifestSetsResponse>;
+    type ReadPlanStream = Stream<ReadPlanResponse>;
+    type WatchManifestSetsStream = Stream<WatchManifestSetsResponse>;
 
     async fn list_manifest_sets(
         &self,
@@ -58,6 +61,27 @@ impl ControlService for Control {
         let GetManifestSetRequest { set, namespace } = request.get_ref();
         let found = self.handle(Call::of(&request), set, namespace).await?.get().await?;
         Ok(Response::new(GetManifestSetResponse { manifest_set: Some(view(&found, Detail::Whole)) }))
+    }
+
+    async fn watch_manifest_sets(
+        &self,
+        request: Request<WatchManifestSetsRequest>,
+    ) -> Result<Response<Self::WatchManifestSetsStream>, Status> {
+        let cluster = self.connector.connect(&Call::of(&request)).await?;
+        Ok(reply::stream(|out| watch::run(cluster, request.into_inner(), out)))
+    }
+
+    async fn read_plan(&self, request: Request<ReadPlanRequest>) -> Result<Response<Self::ReadPlanStream>, Status> {
+        let ReadPlanRequest { set, namespace, plan_id } = request.get_ref().clone();
+        let handle = self.handle(Call::of(&request), &set, &namespace).await?;
+        Ok(reply::stream(|out| async move {
+            let plan = handle.waiting(&handle.get().await?, plan_id.trim())?;
+            let head = view::pending(plan.clone(), Detail::Brief);
+            let changes = blocking(move || plan.into_changes().into_iter().map(view::change).collect()).await?;
+            let part =
+                |changes| ReadPlanResponse { plan: Some(PendingPlan { changes, ..head.clone() }), faults: vec![] };
+            out.send_all(changes, part).await
+        }))
     }
 
     async fn reconcile(&self, request: Request<ReconcileRequest>) -> Result<Response<ReconcileResponse>, Status> {

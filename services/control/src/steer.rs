@@ -5,7 +5,7 @@ use std::time::Duration;
 use capstan_api::{Error, Fault, ObjectRef, Reason, Result, control::v1};
 use capstan_kube::{ApiError, Cluster, Event, Query, Request, Resource};
 use capstan_object::SetName;
-use capstan_spec::manifest_set::{API_VERSION, APPROVE, KIND, ManifestSet, PLURAL, REQUEST, approval};
+use capstan_spec::manifest_set::{API_VERSION, APPROVE, KIND, ManifestSet, PLURAL, REQUEST, approval, status::Plan};
 use futures::TryStreamExt;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use crate::view::{Detail, deleted, is_answered, view};
 /// Not "capstan", whose fields an apply removes from a ManifestSet that is the member of a set.
 const MANAGER: &str = "capstan-control";
 
-fn manifest_sets() -> Resource {
+pub fn manifest_sets() -> Resource {
     Resource::new(API_VERSION, KIND, PLURAL, true)
 }
 
@@ -66,17 +66,35 @@ impl Handle {
 
     /// Also gives the caller's name.
     pub async fn approve(&self, id: &str) -> Result<(ManifestSet, String)> {
-        let set = self.active().await?;
-        let status = set.status();
-        let waiting = status.plan.filter(|_| status.observed_generation == set.metadata.generation);
-        if waiting.as_ref().is_none_or(|plan| plan.id != id) {
-            let instead = waiting.map_or("none does".into(), |plan| format!("{} does", plan.id));
-            let fault = self.fault(Reason::StalePlan, format!("the plan {id} does not await approval; {instead}"));
-            return Err(fault.with_hint("Read the plan again.").into());
-        }
+        self.waiting(&self.active().await?, id)?;
         let user = self.cluster.user().await?;
         let annotations = json!({APPROVE: approval(id, &user), REQUEST: request()});
         Ok((self.patch(json!({"metadata": {"annotations": annotations}})).await?, user))
+    }
+
+    /// What admission would say against an approval by the caller.
+    pub async fn objection_to_approving(&self) -> Result<Option<String>> {
+        let trial = json!({"metadata": {"annotations": {APPROVE: approval("0", &self.cluster.user().await?)}}});
+        match self.send(self.patching(trial).query("dryRun", "All")).await {
+            Err(error) if matches!(error.reason(), Reason::Forbidden | Reason::InvalidObject) => {
+                Ok(Some(error.faults()[0].message.clone()))
+            }
+            tried => tried.map(|_| None),
+        }
+    }
+
+    /// The plan of `set` that awaits approval. It must have this `id`, unless that is empty.
+    pub fn waiting(&self, set: &ManifestSet, id: &str) -> Result<Plan> {
+        let status = set.status();
+        match status.plan.filter(|_| status.observed_generation == set.metadata.generation) {
+            Some(plan) if id.is_empty() || plan.id == id => Ok(plan),
+            None if id.is_empty() => Err(self.fault(Reason::NotFound, "has no plan that awaits approval").into()),
+            waiting => {
+                let instead = waiting.map_or("none does".into(), |plan| format!("{} does", plan.id));
+                let fault = self.fault(Reason::StalePlan, format!("the plan {id} does not await approval; {instead}"));
+                Err(fault.with_hint("Read the plan again.").into())
+            }
+        }
     }
 
     /// What becomes of `patched`: with `patience`, once the controller has answered all that it asks for.
@@ -127,8 +145,12 @@ impl Handle {
     }
 
     async fn patch(&self, patch: Value) -> Result<ManifestSet> {
+        self.send(self.patching(patch)).await
+    }
+
+    fn patching(&self, patch: Value) -> Request {
         let request = Request::patch(self.path(), "application/merge-patch+json", patch.to_string().into());
-        self.send(request.query("fieldManager", MANAGER)).await
+        request.query("fieldManager", MANAGER)
     }
 
     async fn send(&self, request: Request) -> Result<ManifestSet> {

@@ -41,6 +41,9 @@ pub(crate) async fn run(
         for chunk in changed.chain(gone).flat_map(chunks::split).collect::<Vec<_>>() {
             out.send(WatchClusterResponse { cluster: Some(chunk), ..Default::default() }).await?;
         }
+        if request.mark_complete {
+            out.send(WatchClusterResponse { complete: Some(true), ..Default::default() }).await?;
+        }
 
         if now.is_empty() && (request.until_well || one && sent.is_empty()) {
             return Err(mirror.scope().not_found());

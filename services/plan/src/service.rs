@@ -186,7 +186,7 @@ impl Plan {
         source: Option<Source>,
         options: Options,
     ) -> Result<(Cluster, Arc<Discovery>, Objects)> {
-        let cluster = self.connector.connect(&call).await?;
+        let cluster = self.connector.connect_to(&call, &options.cluster).await?;
         let aim = source::target("", &options);
         let scope = request::scope("", options, Run::Apply, &call, cluster.default_namespace())?;
         let (built, discovery) =
@@ -298,10 +298,10 @@ impl PlanService for Plan {
 
     async fn graph(&self, request: Request<GraphRequest>) -> Result<Response<Self::GraphStream>, Status> {
         let (call, this) = (Call::of(&request), self.clone());
-        let GraphRequest { source, namespace, selector } = request.into_inner();
+        let GraphRequest { source, namespace, selector, cluster } = request.into_inner();
         Ok(reply::stream(|out| async move {
             let (_, discovery, objects) =
-                this.place(call, source, Options { namespace, selector, ..Options::default() }).await?;
+                this.place(call, source, Options { namespace, selector, cluster, ..Options::default() }).await?;
             let nodes = blocking(move || graph::nodes(&objects, &discovery)).await??;
             out.send_all(nodes, |nodes| GraphResponse { nodes, ..GraphResponse::default() }).await
         }))

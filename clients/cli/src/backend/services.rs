@@ -6,15 +6,17 @@ use std::{
 };
 
 use capstan_api::{
-    Channel, Channels, Fault, Reason, apply::v1::apply_service_server::ApplyServiceServer,
-    apply::v1::project_service_server::ProjectServiceServer, build::v1::build_service_server::BuildServiceServer,
-    build::v1::follow_service_server::FollowServiceServer, control::v1::control_service_server::ControlServiceServer,
-    diff::v1::diff_service_server::DiffServiceServer, history::v1::history_service_server::HistoryServiceServer,
-    inspect::v1::inspect_service_server::InspectServiceServer, plan::v1::plan_service_server::PlanServiceServer,
+    Channel, Channels, Fault, Reason, access::v1::access_service_server::AccessServiceServer,
+    apply::v1::apply_service_server::ApplyServiceServer, apply::v1::project_service_server::ProjectServiceServer,
+    build::v1::build_service_server::BuildServiceServer, build::v1::follow_service_server::FollowServiceServer,
+    control::v1::control_service_server::ControlServiceServer, diff::v1::diff_service_server::DiffServiceServer,
+    history::v1::history_service_server::HistoryServiceServer,
+    inspect::v1::inspect_service_server::InspectServiceServer, live::v1::live_service_server::LiveServiceServer,
+    plan::v1::plan_service_server::PlanServiceServer,
 };
 use capstan_apply::{Apply, Contexts, Projects, Site};
 use capstan_build::{Build, Follow, Settings};
-use capstan_control::Control;
+use capstan_control::{Access, Control};
 use capstan_inspect::Inspect;
 use capstan_kube::{Connector, KubeOptions};
 use capstan_plan::{Diff, Plan};
@@ -43,6 +45,10 @@ pub enum Service {
     Project,
     /// Steers the controller.
     Control,
+    /// Follows sets and their objects.
+    Live,
+    /// Says what the caller may do.
+    Access,
 }
 
 impl Service {
@@ -58,6 +64,8 @@ impl Service {
             Self::Diff => capstan_api::diff::v1::diff_service_server::SERVICE_NAME,
             Self::Project => capstan_api::apply::v1::project_service_server::SERVICE_NAME,
             Self::Control => capstan_api::control::v1::control_service_server::SERVICE_NAME,
+            Self::Live => capstan_api::live::v1::live_service_server::SERVICE_NAME,
+            Self::Access => capstan_api::access::v1::access_service_server::SERVICE_NAME,
         }
     }
 }
@@ -146,6 +154,10 @@ impl Services {
             Service::Project => serve!(ProjectServiceServer<_>, Projects::new(self.sites())),
 
             Service::Control => serve!(ControlServiceServer<_>, Control::new(self.connector.clone())),
+
+            Service::Live => serve!(LiveServiceServer<_>, self.apply().live()),
+
+            Service::Access => serve!(AccessServiceServer<_>, Access::new(self.connector.clone())),
         }
     }
 

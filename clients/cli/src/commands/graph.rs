@@ -50,7 +50,12 @@ enum Format {
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
     let source = Some(args.source.source(backend).await?);
-    let request = GraphRequest { source, namespace: backend.namespace(), selector: args.selector.unwrap_or_default() };
+    let request = GraphRequest {
+        source,
+        namespace: backend.namespace(),
+        selector: args.selector.unwrap_or_default(),
+        cluster: String::new(),
+    };
     let mut client = PlanServiceClient::new(backend.channel(Service::Plan)?);
     let mut replies = Reader::new(client.graph(backend.call().request(request)).await)?;
     let mut graph = GraphResponse::default();

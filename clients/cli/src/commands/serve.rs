@@ -49,7 +49,16 @@ impl Args {
             // The command line shows a plan before it applies, and has one endpoint for both.
             Role::Apply => (
                 "capstan-apply",
-                &[Service::Apply, Service::History, Service::Plan, Service::Diff, Service::Project, Service::Control],
+                &[
+                    Service::Apply,
+                    Service::History,
+                    Service::Plan,
+                    Service::Diff,
+                    Service::Project,
+                    Service::Control,
+                    Service::Live,
+                    Service::Access,
+                ],
             ),
             Role::Inspect => ("capstan-inspect", &[Service::Inspect]),
             Role::All => (
@@ -64,6 +73,8 @@ impl Args {
                     Service::Inspect,
                     Service::Project,
                     Service::Control,
+                    Service::Live,
+                    Service::Access,
                 ],
             ),
         }

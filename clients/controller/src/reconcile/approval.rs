@@ -4,9 +4,13 @@
 //! plans go with the apply, which holds to them.
 
 use capstan_api::{Error, ObjectRef, Reason, Result, apply::v1::Outcome};
-use capstan_spec::manifest_set::{
-    Metadata,
-    status::{Change, Plan, Status},
+use capstan_spec::{
+    Spec,
+    manifest_set::{
+        Metadata,
+        status::{Change, Plan, Status},
+        whole,
+    },
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -17,6 +21,8 @@ use super::calls::Reports;
 const MOST_CHANGES: usize = 500;
 /// For all diffs together. The whole ManifestSet must fit in etcd.
 const DIFF_BYTES: usize = 128 << 10;
+/// For the spec and the compressed plan together.
+const SHARED_BYTES: usize = 768 << 10;
 const MOST_TAKEN: usize = 20;
 const ID_BYTES: usize = 16;
 
@@ -52,11 +58,12 @@ pub struct Offer {
 impl Offer {
     /// Each plan that ends, by being carried out or by ceasing to hold, goes into the ids of those that follow. So no
     /// id comes back, and an annotation that was left behind approves nothing.
-    pub fn new(reports: &Reports, metadata: &Metadata, status: &Status) -> Result<Self> {
+    pub fn new(reports: &Reports, metadata: &Metadata, spec: &Spec, status: &Status) -> Result<Self> {
+        let room = SHARED_BYTES.saturating_sub(serde_json::to_vec(spec).map_or(0, |spec| spec.len()));
         let has_changes = reports.values().any(|report| report.summary.has_changes);
         let after = |withdrawn: &String| {
             let occasion = (&metadata.uid, metadata.generation, &status.last_approved_plan, withdrawn);
-            let plan = has_changes.then(|| plan(reports, occasion)).transpose()?;
+            let plan = has_changes.then(|| plan(reports, occasion, room)).transpose()?;
             Ok::<_, Error>(Self { plan, withdrawn: withdrawn.clone() })
         };
         let offer = after(&status.withdrawn_plan)?;
@@ -73,7 +80,7 @@ impl Offer {
 }
 
 /// The plan of all clusters. Its id also depends on `occasion`, so that an approval serves only once.
-fn plan(reports: &Reports, occasion: impl Serialize) -> Result<Plan> {
+fn plan(reports: &Reports, occasion: impl Serialize, room: usize) -> Result<Plan> {
     let unreadable = |_| Error::new(Reason::Internal, "the plan service sent a saved plan that cannot be read");
     let mut plans = Vec::new();
     for (cluster, report) in reports.iter().filter(|(_, report)| report.result.outcome() == Outcome::Done) {
@@ -81,23 +88,32 @@ fn plan(reports: &Reports, occasion: impl Serialize) -> Result<Plan> {
     }
     let digest = Sha256::digest(serde_json::to_vec(&(occasion, &plans)).map_err(unreadable)?);
 
-    let total = plans.iter().map(|(_, plan)| plan.changes.len()).sum();
     let entries =
         plans.into_iter().flat_map(|(cluster, plan)| plan.changes.into_iter().map(move |entry| (cluster, entry)));
+    let change = |(cluster, Entry { object, action, takes_with_it, diff, .. }): (&String, Entry)| Change {
+        cluster: cluster.clone(),
+        object: object.to_string(),
+        action,
+        diff,
+        takes_with_it,
+    };
+    let mut all: Vec<_> = entries.map(change).collect();
+    all.sort_by_key(|change| !matches!(&*change.action, "delete" | "recreate") && change.takes_with_it.is_empty());
+    let (total, changes) = (all.len(), spell_out(&all));
+    let whole = if changes == all { String::new() } else { whole::pack(all, room) };
+    Ok(Plan { id: hex::encode(&digest[..ID_BYTES]), total, changes, whole })
+}
+
+/// As much as a status shows in plain text.
+fn spell_out(all: &[Change]) -> Vec<Change> {
     let mut room = DIFF_BYTES;
-    let changes = entries.take(MOST_CHANGES).map(|(cluster, Entry { object, action, takes_with_it, diff, .. })| {
-        let left = room.checked_sub(diff.len());
+    let shown = all.iter().take(MOST_CHANGES).cloned().map(|change| {
+        let left = room.checked_sub(change.diff.len());
         room = left.unwrap_or(room);
-        let diff = if left.is_some() { diff } else { "(too long to show)".into() };
-        Change {
-            cluster: cluster.clone(),
-            object: object.to_string(),
-            action,
-            diff,
-            takes_with_it: shorten(takes_with_it),
-        }
+        let diff = if left.is_some() { change.diff } else { whole::LEFT_OUT.into() };
+        Change { diff, takes_with_it: shorten(change.takes_with_it), ..change }
     });
-    Ok(Plan { id: hex::encode(&digest[..ID_BYTES]), total, changes: changes.collect() })
+    shown.collect()
 }
 
 fn shorten(mut taken: Vec<String>) -> Vec<String> {
@@ -119,7 +135,8 @@ mod tests {
         let mut report = Report { saved_plan: json!({"changes": [entry]}).to_string(), ..Report::default() };
         report.result.set_outcome(Outcome::Done);
         report.summary.has_changes = !manifest.is_empty();
-        let offer = Offer::new(&[(String::new(), report)].into(), &Metadata::default(), status).unwrap();
+        let offer =
+            Offer::new(&[(String::new(), report)].into(), &Metadata::default(), &Spec::default(), status).unwrap();
         (status.offered_plan, status.withdrawn_plan) = (offer.id().into(), offer.withdrawn);
         status.offered_plan.clone()
     }

@@ -245,7 +245,7 @@ impl Round<'_> {
             if findings.has_failed() || !calls::any(&findings.reports, Outcome::Done) {
                 return Ok(());
             }
-            let offer = Offer::new(&findings.reports, self.metadata, self.status)?;
+            let offer = Offer::new(&findings.reports, self.metadata, &self.config.spec, self.status)?;
             match offer.plan.as_ref().map(|plan| (plan, self.metadata.approver(&plan.id))) {
                 Some((plan, Some(approver))) => {
                     self.record.spend(self.metadata, &plan.id, approver).await?;

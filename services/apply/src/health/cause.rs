@@ -50,15 +50,22 @@ pub async fn warnings(cluster: &Cluster, object: &Value, known: &str) -> Vec<Str
         ..Query::default()
     };
     let cluster = cluster.with_deadline(Some(Instant::now() + EVENT_SEARCH));
-    let events = cluster.list(&Resource::new("v1", "Event", "events", true), &query).await;
+    let events = cluster.list(&events(), &query).await;
     that_matter(events.unwrap_or_default().items, known)
 }
 
+pub fn events() -> Resource {
+    Resource::new("v1", "Event", "events", true)
+}
+
+/// When what an Event tells of last happened.
+pub fn last_seen(event: &Value) -> Option<Timestamp> {
+    let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
+    times.iter().find_map(|path| event.pointer(path)?.as_str()?.parse().ok())
+}
+
 fn that_matter(mut events: Vec<Value>, known: &str) -> Vec<String> {
-    events.sort_by_cached_key(|event| {
-        let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
-        Reverse(times.iter().find_map(|path| event.pointer(path)?.as_str()?.parse::<Timestamp>().ok()))
-    });
+    events.sort_by_cached_key(|event| Reverse(last_seen(event)));
     let texts = events
         .iter()
         .filter_map(|event| Some((event["reason"].as_str().unwrap_or("Warning"), event["message"].as_str()?.trim())));

@@ -29,8 +29,10 @@ pub type State = Option<Arc<Value>>;
 /// The watches of one call. Each starts when it is first needed, and ends with this value.
 pub struct Watches {
     cluster: Cluster,
-    set: Option<SetName>,
+    /// The label selector that most of the objects match. Empty if there is none.
+    marks: String,
     namespaces: usize,
+    changes: watch::Sender<()>,
     feeds: Mutex<HashMap<(Resource, Query), Arc<Feed>>>,
     tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
 }
@@ -75,8 +77,22 @@ impl Watches {
     /// Watches for objects in these `namespaces`, most of which are members of `set`.
     pub fn new<'a>(cluster: &Cluster, set: Option<&SetName>, namespaces: impl IntoIterator<Item = &'a str>) -> Self {
         let namespaces = namespaces.into_iter().filter(|name| !name.is_empty()).collect::<HashSet<_>>().len();
-        let cluster = cluster.with_deadline(None);
-        Self { cluster, set: set.cloned(), namespaces, feeds: Mutex::default(), tasks: Mutex::default() }
+        Self::with(cluster, set.map(SetName::selector).unwrap_or_default(), namespaces)
+    }
+
+    /// Watches for the members of any number of sets. `is_wide` says that those are of every namespace.
+    pub fn of_all_sets(cluster: &Cluster, is_wide: bool) -> Self {
+        Self::with(cluster, SetName::PART_OF.into(), if is_wide { usize::MAX } else { 1 })
+    }
+
+    fn with(cluster: &Cluster, marks: String, namespaces: usize) -> Self {
+        let (cluster, changes) = (cluster.with_deadline(None), watch::Sender::new(()));
+        Self { cluster, marks, namespaces, changes, feeds: Mutex::default(), tasks: Mutex::default() }
+    }
+
+    /// Changes whenever one of the watches has news.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
     }
 
     /// The states of an object, none older than `known`, beginning with the present one.
@@ -86,7 +102,7 @@ impl Watches {
         known: Option<&Value>,
         metadata_only: bool,
     ) -> BoxStream<'_, Result<State, ApiError>> {
-        let queries = self.queries(&target.namespace, self.set.is_some(), metadata_only);
+        let queries = self.queries(&target.namespace, !self.marks.is_empty(), metadata_only);
         let newest = known.and_then(version).unwrap_or(0);
         let follower = Follower { watches: self, target, queries, source: None, newest, polled: false, deleted: false };
         stream::unfold(follower, |mut follower| async { Some((follower.next().await, follower)) }).boxed()
@@ -100,18 +116,18 @@ impl Watches {
         prefix: &str,
         metadata_only: bool,
     ) -> Vec<Arc<Value>> {
-        let Some(feed) = self.first_feed(resource, &mut self.queries(namespace, false, metadata_only)).await else {
-            return Vec::new();
-        };
-        let objects = feed.objects.lock();
-        let from = objects.range((namespace.to_owned(), prefix.to_owned())..);
-        let named = from.take_while(|((space, name), _)| space == namespace && name.starts_with(prefix));
-        named.map(|(_, slot)| slot.borrow().clone()).filter(|seen| seen.exists).filter_map(|seen| seen.object).collect()
+        let feed = self.first_feed(resource, &mut self.queries(namespace, false, metadata_only)).await;
+        feed.map(|feed| feed.named(namespace, prefix)).unwrap_or_default()
+    }
+
+    /// The objects in a namespace, if the caller may watch their kind.
+    pub async fn all(&self, resource: &Resource, namespace: &str) -> Option<Vec<Arc<Value>>> {
+        Some(self.first_feed(resource, &mut self.queries(namespace, false, false)).await?.named(namespace, ""))
     }
 
     /// The watches that would see an object, the best last.
     fn queries(&self, namespace: &str, marked: bool, metadata_only: bool) -> Vec<Query> {
-        let labels = self.set.as_ref().filter(|_| marked).map(SetName::selector).unwrap_or_default();
+        let labels = if marked { self.marks.clone() } else { String::new() };
         let narrow = Query { namespace: namespace.into(), labels, metadata_only, ..Query::default() };
         if !namespace.is_empty() && self.namespaces > if marked { 1 } else { FEW_NAMESPACES } {
             return vec![narrow.clone(), Query { namespace: String::new(), ..narrow }];
@@ -134,7 +150,7 @@ impl Watches {
     fn feed(&self, resource: &Resource, query: &Query) -> Arc<Feed> {
         let start = || {
             let feed = Arc::new(Feed::default());
-            let filling = feed.clone().fill(self.cluster.watch(resource, query.clone()));
+            let filling = feed.clone().fill(self.cluster.watch(resource, query.clone()), self.changes.clone());
             self.tasks.lock().push(AbortOnDropHandle::new(tokio::spawn(filling.in_current_span())));
             feed
         };
@@ -143,7 +159,18 @@ impl Watches {
 }
 
 impl Feed {
-    async fn fill(self: Arc<Self>, mut events: BoxStream<'static, Result<Event, ApiError>>) {
+    fn named(&self, namespace: &str, prefix: &str) -> Vec<Arc<Value>> {
+        let objects = self.objects.lock();
+        let from = objects.range((namespace.to_owned(), prefix.to_owned())..);
+        let named = from.take_while(|((space, name), _)| space == namespace && name.starts_with(prefix));
+        named.map(|(_, slot)| slot.borrow().clone()).filter(|seen| seen.exists).filter_map(|seen| seen.object).collect()
+    }
+
+    async fn fill(
+        self: Arc<Self>,
+        mut events: BoxStream<'static, Result<Event, ApiError>>,
+        changes: watch::Sender<()>,
+    ) {
         while let Some(Ok(event)) = events.next().await {
             match event {
                 Event::Listed(objects) => {
@@ -158,6 +185,7 @@ impl Feed {
                 Event::Changed(object) => self.put(object, true),
                 Event::Deleted(object) => self.put(object, false),
             }
+            changes.send_replace(());
         }
         self.phase.send_replace(Phase::Broken);
     }
@@ -234,14 +262,20 @@ impl Follower<'_> {
     async fn read(&mut self) -> Result<State, ApiError> {
         let Target { resource, namespace, name } = &self.target;
         let object = self.watches.cluster.get(resource, namespace, name).await?;
-        if let (Some(object), Some(set), Some(query)) = (&object, &self.watches.set, self.queries.last())
+        if let (Some(object), Some(query)) = (&object, self.queries.last())
             && !query.labels.is_empty()
-            && meta::label(object, SetName::PART_OF) != Some(set.id())
+            && !is_marked(object, &query.labels)
         {
             (self.queries, self.source) = (self.watches.queries(namespace, false, query.metadata_only), None);
         }
         Ok(object.map(slim))
     }
+}
+
+/// Whether `object` matches the selector of one set, or that of all.
+fn is_marked(object: &Value, selector: &str) -> bool {
+    meta::label(object, SetName::PART_OF)
+        .is_some_and(|id| selector.split_once('=').is_none_or(|(_, wanted)| wanted == id))
 }
 
 fn key(object: &Value) -> (String, String) {

@@ -4,12 +4,13 @@ use capstan_api::{
     Fault, Result,
     apply::v1::{Health, MemberStatus, SetInfo},
 };
-use capstan_kube::{Cluster, Query, Resource};
+use capstan_kube::{ApiError, Cluster, Query, Resource};
 use capstan_object::{SetName, meta};
 use capstan_state::{
     history::Outcome,
     inventory::{ID_LABEL, Inventory},
 };
+use serde_json::Value;
 
 use crate::revisions::message;
 
@@ -59,18 +60,28 @@ fn verdict(inventory: &Inventory, members: &[MemberStatus]) -> (Health, String) 
 
 /// The sets of a namespace, or of all. Other tools' ApplySets are left out.
 pub async fn list(cluster: &Cluster, namespace: String) -> Result<Vec<(SetName, Inventory)>> {
-    let parents =
-        cluster.list(&Resource::secrets(), &Query { namespace, labels: ID_LABEL.into(), ..Query::default() }).await;
-    let parents = parents.map_err(|error| match error.is_forbidden() {
+    let parents = cluster.list(&Resource::secrets(), &query(namespace)).await.map_err(refusal)?;
+    Ok(parents.items.iter().filter_map(read).collect())
+}
+
+/// The Secrets that may be inventories.
+pub fn query(namespace: String) -> Query {
+    Query { namespace, labels: ID_LABEL.into(), ..Query::default() }
+}
+
+/// Why those could not be listed.
+pub fn refusal(error: ApiError) -> Fault {
+    match error.is_forbidden() {
         true => {
             Fault::from(error).with_hint("A set's inventory is a Secret. Name a namespace where you may list those.")
         }
         false => error.into(),
-    })?;
-    let info = |parent| {
-        let name = meta::text(parent, "name").strip_prefix(SetName::PARENT_PREFIX)?;
-        let set = SetName::parse(name, meta::text(parent, "namespace")).ok()?;
-        Some((set, Inventory::from_parent(parent).ok()?))
-    };
-    Ok(parents.items.iter().filter_map(info).collect())
+    }
+}
+
+/// The set that such a Secret is the inventory of, if it is one.
+pub fn read(parent: &Value) -> Option<(SetName, Inventory)> {
+    let name = meta::text(parent, "name").strip_prefix(SetName::PARENT_PREFIX)?;
+    let set = SetName::parse(name, meta::text(parent, "namespace")).ok()?;
+    Some((set, Inventory::from_parent(parent).ok()?))
 }

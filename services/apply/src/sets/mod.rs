@@ -2,7 +2,7 @@
 
 pub mod exclusion;
 mod forget;
-mod inventories;
+pub mod inventories;
 mod labelled;
 pub mod status;
 mod summary;

@@ -47,10 +47,9 @@ pub async fn report(
             out.send_all(news, |members| StatusResponse { members, ..Default::default() })
         };
 
-        let mut streams = statuses(&monitor, &discovery, &inventory);
-        let first: Vec<_> = join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect();
-        let info = judge(&set, &inventory, &first);
-        tell(first).await?;
+        let mut followed = Members::follow(&monitor, &discovery, &inventory).await;
+        let info = judge(&set, &inventory, &followed.now);
+        tell(followed.now.clone()).await?;
         let mut warnings = checks.unmatched(members.iter().map(|(id, _)| (&*id.group, &*id.kind)));
         warnings.extend(by_label.clone());
         let failed_run = inventory.runs.failure.as_ref().map(failed_run);
@@ -59,14 +58,14 @@ pub async fn report(
             return Ok(());
         }
         let following = async {
-            let mut changes = stream::select_all(streams).ready_chunks(1024);
-            while let Some(statuses) = changes.next().await {
-                tell(statuses).await?;
+            loop {
+                if let Err(error) = tell(followed.changed().await).await {
+                    return error;
+                }
             }
-            pending::<Result<()>>().await
         };
         tokio::select! {
-            ended = following => ended?,
+            error = following => return Err(error),
             changed = inventory_changes(&cluster, &set, &inventory), if by_label.is_none() => changed?,
         }
         (inventory, discovery) = tokio::try_join!(Inventory::existing(&cluster, &set), cluster.rediscover())?;
@@ -74,7 +73,7 @@ pub async fn report(
 }
 
 /// The set's inventory, or what its label shows of it together with a warning.
-async fn visible(cluster: &Cluster, set: &SetName) -> Result<(Inventory, Option<String>)> {
+pub async fn visible(cluster: &Cluster, set: &SetName) -> Result<(Inventory, Option<String>)> {
     match Inventory::existing(cluster, set).await {
         Err(error) if error.reason() == Reason::Forbidden => {
             let found = labelled::members(cluster, set).await?;
@@ -89,7 +88,7 @@ async fn visible(cluster: &Cluster, set: &SetName) -> Result<(Inventory, Option<
     }
 }
 
-fn failed_run(run: &runs::FailedRun) -> FailedRun {
+pub fn failed_run(run: &runs::FailedRun) -> FailedRun {
     let failure = |failure: &runs::Failure| Failure {
         object: (!failure.kind.is_empty()).then(|| failure.id().reference(&failure.api_version)),
         hook: failure.hook,
@@ -107,13 +106,29 @@ fn expires(inventory: &Inventory, id: &Id) -> Option<i64> {
 }
 
 /// The health of each member: as it is, and then as it changes.
-pub fn statuses<'a>(
-    monitor: &'a Monitor,
-    discovery: &Discovery,
-    inventory: &Inventory,
-) -> Vec<BoxStream<'a, MemberStatus>> {
-    let members = inventory.members.iter().filter(|(_, member)| !member.is_hook());
-    members.map(|(id, member)| statuses_of(monitor, discovery, id, member, expires(inventory, id))).collect()
+pub struct Members<'a> {
+    /// In the order of the inventory.
+    pub now: Vec<MemberStatus>,
+    /// Each with its place in `now`.
+    changes: BoxStream<'a, Vec<(usize, MemberStatus)>>,
+}
+
+impl<'a> Members<'a> {
+    pub async fn follow(monitor: &'a Monitor, discovery: &Discovery, inventory: &Inventory) -> Self {
+        let members = inventory.members.iter().filter(|(_, member)| !member.is_hook());
+        let mut streams: Vec<_> =
+            members.map(|(id, member)| statuses_of(monitor, discovery, id, member, expires(inventory, id))).collect();
+        let now = join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect();
+        let placed = streams.into_iter().enumerate().map(|(place, stream)| stream.map(move |status| (place, status)));
+        Self { now, changes: stream::select_all(placed).ready_chunks(4096).boxed() }
+    }
+
+    /// Waits for some to change, and gives those. Nothing is lost if the wait is given up.
+    pub async fn changed(&mut self) -> Vec<MemberStatus> {
+        let Some(changes) = self.changes.next().await else { return pending().await };
+        changes.iter().for_each(|(place, status)| self.now[*place] = status.clone());
+        changes.into_iter().map(|(_, status)| status).collect()
+    }
 }
 
 fn statuses_of<'a>(
@@ -151,15 +166,12 @@ fn statuses_of<'a>(
 }
 
 /// Completes when the stored inventory is no longer `known`.
-async fn inventory_changes(cluster: &Cluster, set: &SetName, known: &Inventory) -> Result<()> {
+pub async fn inventory_changes(cluster: &Cluster, set: &SetName, known: &Inventory) -> Result<()> {
     let watches = Watches::new(cluster, None, [set.namespace()]);
     let parent = Target::new(&Resource::secrets(), &Id::new("", "Secret", set.namespace(), &set.parent()));
     let mut states = watches.follow(parent, None, true);
-    while states
-        .try_next()
-        .await?
-        .flatten()
-        .is_some_and(|parent| meta::text(&parent, "resourceVersion") == known.version())
+    while states.try_next().await?.flatten().as_deref().map_or("", |it| meta::text(it, "resourceVersion"))
+        == known.version()
     {}
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The health of a whole set, for the list of sets.
+//! The health of whole sets, for the list of sets.
 
 use std::sync::Arc;
 
@@ -6,22 +6,21 @@ use capstan_api::apply::v1::SetInfo;
 use capstan_kube::{Cluster, Discovery};
 use capstan_object::SetName;
 use capstan_state::inventory::Inventory;
-use futures::{StreamExt, future::join_all};
+use futures::future::join_all;
 
-use super::{inventories::judge, status::statuses};
+use super::{inventories::judge, status::Members};
 use crate::health::{Inspector, Monitor, Watches};
 
-/// A set, with the health of its least healthy member.
+/// Each set, with the health of its least healthy member. `is_wide` says that they are those of every namespace.
 pub async fn with_health(
     cluster: &Cluster,
     discovery: &Discovery,
-    inspector: &Inspector,
-    set: SetName,
-    inventory: Inventory,
-) -> SetInfo {
-    let watches = Watches::new(cluster, Some(&set), inventory.members.keys().map(|id| &*id.namespace));
-    let monitor = Monitor::new(cluster, watches, inspector.clone(), Arc::default(), None);
-    let mut streams = statuses(&monitor, discovery, &inventory);
-    let members: Vec<_> = join_all(streams.iter_mut().map(StreamExt::next)).await.into_iter().flatten().collect();
-    judge(&set, &inventory, &members)
+    inspector: Inspector,
+    is_wide: bool,
+    sets: Vec<(SetName, Inventory)>,
+) -> Vec<SetInfo> {
+    let monitor = Monitor::new(cluster, Watches::of_all_sets(cluster, is_wide), inspector, Arc::default(), None);
+    let following: Vec<_> = sets.iter().map(|(_, inventory)| Members::follow(&monitor, discovery, inventory)).collect();
+    let members = join_all(following).await;
+    sets.iter().zip(members).map(|((set, inventory), members)| judge(set, inventory, &members.now)).collect()
 }

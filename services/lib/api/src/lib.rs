@@ -49,6 +49,7 @@ macro_rules! contract {
     };
 }
 
+contract!(access);
 contract!(apply);
 contract!(build);
 contract!(common);
@@ -56,4 +57,5 @@ contract!(control);
 contract!(diff);
 contract!(history);
 contract!(inspect);
+contract!(live);
 contract!(plan);

@@ -63,6 +63,7 @@ impl From<Instruction> for v1::Instruction {
             claimed: texts(own.claimed),
             with_status: own.with_status,
             emptied: texts(own.emptied),
+            owners: String::new(),
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! - [`serve`] listens as its [`Options`] say, and takes each call through one stack of layers: telemetry, deadline,
 //!   panic containment, limits and identity. It adds health and reflection, and drains on SIGTERM.
+//! - [`HttpListener`] serves browsers.
 //! - [`Telemetry`] sets up logs and traces, for servers and commands alike.
 
 mod server;
@@ -9,5 +10,5 @@ mod stack;
 mod telemetry;
 mod tls;
 
-pub use server::{Options, Signals, parse_duration, serve, serve_probes};
+pub use server::{HttpListener, Options, Signals, parse_duration, serve, serve_probes};
 pub use telemetry::Telemetry;

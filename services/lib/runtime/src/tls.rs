@@ -21,18 +21,32 @@ pub(crate) struct Serving {
     cert: PathBuf,
     key: PathBuf,
     client_ca: Option<PathBuf>,
+    protocols: &'static [&'static [u8]],
     last_good: Mutex<Arc<ServerConfig>>,
 }
 
 impl Serving {
     pub fn new(cert: &Path, key: &Path, client_ca: Option<&Path>) -> Result<Self> {
-        let last_good = Mutex::new(server_config(cert, key, client_ca)?);
-        Ok(Self { cert: cert.into(), key: key.into(), client_ca: client_ca.map(Into::into), last_good })
+        Self::speaking(&[HTTP2], cert, key, client_ca)
+    }
+
+    pub fn for_browsers(cert: &Path, key: &Path) -> Result<Self> {
+        Self::speaking(&[HTTP2, b"http/1.1"], cert, key, None)
+    }
+
+    fn speaking(
+        protocols: &'static [&'static [u8]],
+        cert: &Path,
+        key: &Path,
+        client_ca: Option<&Path>,
+    ) -> Result<Self> {
+        let last_good = Mutex::new(server_config(protocols, cert, key, client_ca)?);
+        Ok(Self { cert: cert.into(), key: key.into(), client_ca: client_ca.map(Into::into), protocols, last_good })
     }
 
     /// Accepts with what the files hold now. While they are half replaced, the last good ones serve.
     pub fn acceptor(&self) -> TlsAcceptor {
-        let current = server_config(&self.cert, &self.key, self.client_ca.as_deref());
+        let current = server_config(self.protocols, &self.cert, &self.key, self.client_ca.as_deref());
         let mut last_good = self.last_good.lock();
         match current {
             Ok(config) => *last_good = config,
@@ -42,7 +56,7 @@ impl Serving {
     }
 }
 
-fn server_config(cert: &Path, key: &Path, client_ca: Option<&Path>) -> Result<Arc<ServerConfig>> {
+fn server_config(protocols: &[&[u8]], cert: &Path, key: &Path, client_ca: Option<&Path>) -> Result<Arc<ServerConfig>> {
     let verifier = match client_ca {
         // A caller with no certificate may still bring a token, or ask for health.
         Some(ca) => WebPkiClientVerifier::builder_with_provider(roots(Some(ca))?.into(), provider().into())
@@ -53,7 +67,7 @@ fn server_config(cert: &Path, key: &Path, client_ca: Option<&Path>) -> Result<Ar
     };
     let config = versions(ServerConfig::builder_with_provider(provider().into()))?.with_client_cert_verifier(verifier);
     let mut config = config.with_single_cert(chain(cert)?, private_key(key)?).map_err(|error| unusable(cert, error))?;
-    config.alpn_protocols = vec![HTTP2.into()];
+    config.alpn_protocols = protocols.iter().map(|name| name.to_vec()).collect();
     Ok(config.into())
 }
 

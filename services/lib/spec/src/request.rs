@@ -77,13 +77,6 @@ impl Spec {
 
     /// The apply of `source` as `set`. It names no cluster.
     pub fn apply(&self, set: &str, namespace: &str, source: Source) -> Result<ApplyRequest> {
-        let check = |spec::HealthCheck { api_version, kind, in_progress, failed, current }| HealthCheck {
-            api_version,
-            kind,
-            in_progress,
-            failed,
-            current,
-        };
         Ok(ApplyRequest {
             source: Some(source),
             set: set.into(),
@@ -92,9 +85,21 @@ impl Spec {
             rollback_on_failure: self.rollback_on_failure,
             history_limit: self.history_limit,
             timeout: Some(self.timeout()?.into()),
-            health_checks: self.health_checks.iter().cloned().map(check).collect(),
+            health_checks: self.checks(),
             ..ApplyRequest::default()
         })
+    }
+
+    /// Its health checks.
+    pub fn checks(&self) -> Vec<HealthCheck> {
+        let check = |spec::HealthCheck { api_version, kind, in_progress, failed, current }| HealthCheck {
+            api_version,
+            kind,
+            in_progress,
+            failed,
+            current,
+        };
+        self.health_checks.iter().cloned().map(check).collect()
     }
 
     /// The options of a plan or an apply. They name no cluster.

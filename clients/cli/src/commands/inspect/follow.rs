@@ -74,6 +74,7 @@ async fn follow(
         all_namespaces: args.all_namespaces,
         selector: args.selector.clone().unwrap_or_default(),
         until_well: args.wait,
+        mark_complete: false,
     };
     let mut reply = Reader::new(client.watch_cluster(backend.call().request(request)).await)?;
     loop {

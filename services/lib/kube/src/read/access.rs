@@ -16,10 +16,12 @@ impl Cluster {
         Ok(answer["status"]["userInfo"]["username"].as_str().unwrap_or_default().into())
     }
 
-    /// Whether the caller may do `verb` to an object. An empty namespace or name stands for all.
+    /// Whether the caller may do `verb` to an object. An empty namespace or name stands for all. A plural such as
+    /// `pods/log` names a subresource.
     pub async fn allows(&self, verb: &str, resource: &Resource, namespace: &str, name: &str) -> Result<bool, ApiError> {
         let Resource { group, plural, .. } = resource;
-        let asked = json!({"group": group, "resource": plural, "verb": verb, "namespace": namespace, "name": name});
+        let (plural, part) = plural.split_once('/').unwrap_or((plural, ""));
+        let asked = json!({"group": group, "resource": plural, "subresource": part, "verb": verb, "namespace": namespace, "name": name});
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": asked}});
         // A review stores nothing in any case. This shows as much to whatever tells writes by their method.
         let request = Request::post(REVIEWS, review.to_string().into_bytes()).query("dryRun", "All");

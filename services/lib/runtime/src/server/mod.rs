@@ -2,6 +2,7 @@
 
 mod admin;
 mod connection;
+mod http;
 mod listener;
 mod options;
 mod routes;
@@ -20,6 +21,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
+pub use self::http::HttpListener;
 use self::listener::Listener;
 use crate::{stack, tls};
 

@@ -1,6 +1,7 @@
 //! A ManifestSet as the API server has it.
 
 pub mod status;
+pub mod whole;
 
 use std::collections::BTreeMap;
 
@@ -64,6 +65,7 @@ pub struct Metadata {
     pub uid: String,
     pub resource_version: String,
     pub generation: i64,
+    pub creation_timestamp: String,
     pub deletion_timestamp: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,

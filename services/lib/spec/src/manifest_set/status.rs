@@ -167,8 +167,11 @@ pub struct Plan {
     pub id: String,
     /// How many changes there are.
     pub total: usize,
-    /// The first 500.
+    /// The first 500. Those that destroy something come first.
     pub changes: Vec<Change>,
+    /// If changes or diffs are left out above, all of them, compressed. `capstan ui` shows them.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub whole: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,7 +9,8 @@
 package controlv1
 
 import (
-	v1 "capstan.dev/client/gen/capstan/common/v1"
+	v1 "capstan.dev/client/gen/capstan/apply/v1"
+	v11 "capstan.dev/client/gen/capstan/common/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -123,7 +124,27 @@ type ManifestSet struct {
 	// Since when its rounds have been failing.
 	FailureTime *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=failure_time,json=failureTime,proto3" json:"failure_time,omitempty"`
 	// Who signed the applied revision, if the source asks for a signature.
-	Signer        string `protobuf:"bytes,15,opt,name=signer,proto3" json:"signer,omitempty"`
+	Signer string `protobuf:"bytes,15,opt,name=signer,proto3" json:"signer,omitempty"`
+	// When it was made.
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// Where its manifests come from, for a person. It holds no credential.
+	Source string `protobuf:"bytes,17,opt,name=source,proto3" json:"source,omitempty"`
+	// Its plans need an approval.
+	Manual bool `protobuf:"varint,18,opt,name=manual,proto3" json:"manual,omitempty"`
+	// The id of the last plan that was carried out.
+	LastApprovedPlan string `protobuf:"bytes,19,opt,name=last_approved_plan,json=lastApprovedPlan,proto3" json:"last_approved_plan,omitempty"`
+	// Its set, as NAMESPACE/NAME, in each cluster that it is applied to.
+	Set string `protobuf:"bytes,20,opt,name=set,proto3" json:"set,omitempty"`
+	// The one Cluster API Cluster that it is applied to, as NAMESPACE/NAME.
+	Cluster string `protobuf:"bytes,21,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// The label selector of the Cluster API Clusters that it is rolled out to.
+	ClusterSelector string `protobuf:"bytes,22,opt,name=cluster_selector,json=clusterSelector,proto3" json:"cluster_selector,omitempty"`
+	// How its last round ended in each of the first 500 of those.
+	Clusters []*ClusterRound `protobuf:"bytes,23,rep,name=clusters,proto3" json:"clusters,omitempty"`
+	// The clusters that a change has failed in. They go first, until it succeeds there.
+	HaltedBy []string `protobuf:"bytes,24,rep,name=halted_by,json=haltedBy,proto3" json:"halted_by,omitempty"`
+	// The checks that replace the built-in health rules for its members.
+	HealthChecks  []*v1.HealthCheck `protobuf:"bytes,25,rep,name=health_checks,json=healthChecks,proto3" json:"health_checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +284,140 @@ func (x *ManifestSet) GetSigner() string {
 	return ""
 }
 
+func (x *ManifestSet) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+func (x *ManifestSet) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *ManifestSet) GetManual() bool {
+	if x != nil {
+		return x.Manual
+	}
+	return false
+}
+
+func (x *ManifestSet) GetLastApprovedPlan() string {
+	if x != nil {
+		return x.LastApprovedPlan
+	}
+	return ""
+}
+
+func (x *ManifestSet) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
+func (x *ManifestSet) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ManifestSet) GetClusterSelector() string {
+	if x != nil {
+		return x.ClusterSelector
+	}
+	return ""
+}
+
+func (x *ManifestSet) GetClusters() []*ClusterRound {
+	if x != nil {
+		return x.Clusters
+	}
+	return nil
+}
+
+func (x *ManifestSet) GetHaltedBy() []string {
+	if x != nil {
+		return x.HaltedBy
+	}
+	return nil
+}
+
+func (x *ManifestSet) GetHealthChecks() []*v1.HealthCheck {
+	if x != nil {
+		return x.HealthChecks
+	}
+	return nil
+}
+
+// How a round ended in one cluster.
+type ClusterRound struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The Cluster, as NAMESPACE/NAME.
+	Cluster string `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// "Done", "Planned", "Failed" or "Skipped".
+	Outcome string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// Why it failed or was skipped.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterRound) Reset() {
+	*x = ClusterRound{}
+	mi := &file_capstan_control_v1_control_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterRound) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterRound) ProtoMessage() {}
+
+func (x *ClusterRound) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_control_v1_control_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterRound.ProtoReflect.Descriptor instead.
+func (*ClusterRound) Descriptor() ([]byte, []int) {
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ClusterRound) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ClusterRound) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *ClusterRound) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // One thing that went wrong in a round.
 type RoundError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -280,7 +435,7 @@ type RoundError struct {
 
 func (x *RoundError) Reset() {
 	*x = RoundError{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[1]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +447,7 @@ func (x *RoundError) String() string {
 func (*RoundError) ProtoMessage() {}
 
 func (x *RoundError) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[1]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +460,7 @@ func (x *RoundError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundError.ProtoReflect.Descriptor instead.
 func (*RoundError) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{1}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *RoundError) GetCluster() string {
@@ -343,7 +498,7 @@ type PendingPlan struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// How many changes it has.
 	Total uint32 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
-	// The first 500.
+	// The first 500. Those that destroy something come first.
 	Changes       []*PendingChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -351,7 +506,7 @@ type PendingPlan struct {
 
 func (x *PendingPlan) Reset() {
 	*x = PendingPlan{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[2]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -363,7 +518,7 @@ func (x *PendingPlan) String() string {
 func (*PendingPlan) ProtoMessage() {}
 
 func (x *PendingPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[2]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -376,7 +531,7 @@ func (x *PendingPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingPlan.ProtoReflect.Descriptor instead.
 func (*PendingPlan) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{2}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PendingPlan) GetId() string {
@@ -419,7 +574,7 @@ type PendingChange struct {
 
 func (x *PendingChange) Reset() {
 	*x = PendingChange{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[3]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +586,7 @@ func (x *PendingChange) String() string {
 func (*PendingChange) ProtoMessage() {}
 
 func (x *PendingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[3]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +599,7 @@ func (x *PendingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PendingChange.ProtoReflect.Descriptor instead.
 func (*PendingChange) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{3}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PendingChange) GetCluster() string {
@@ -493,7 +648,7 @@ type ListManifestSetsRequest struct {
 
 func (x *ListManifestSetsRequest) Reset() {
 	*x = ListManifestSetsRequest{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[4]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +660,7 @@ func (x *ListManifestSetsRequest) String() string {
 func (*ListManifestSetsRequest) ProtoMessage() {}
 
 func (x *ListManifestSetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[4]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +673,7 @@ func (x *ListManifestSetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListManifestSetsRequest.ProtoReflect.Descriptor instead.
 func (*ListManifestSetsRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{4}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListManifestSetsRequest) GetNamespace() string {
@@ -534,14 +689,14 @@ type ListManifestSetsResponse struct {
 	// The next ones, by namespace and name.
 	ManifestSets []*ManifestSet `protobuf:"bytes,1,rep,name=manifest_sets,json=manifestSets,proto3" json:"manifest_sets,omitempty"`
 	// What made the call fail.
-	Faults        []*v1.Fault `protobuf:"bytes,2,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults        []*v11.Fault `protobuf:"bytes,2,rep,name=faults,proto3" json:"faults,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListManifestSetsResponse) Reset() {
 	*x = ListManifestSetsResponse{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[5]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +708,7 @@ func (x *ListManifestSetsResponse) String() string {
 func (*ListManifestSetsResponse) ProtoMessage() {}
 
 func (x *ListManifestSetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[5]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +721,7 @@ func (x *ListManifestSetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListManifestSetsResponse.ProtoReflect.Descriptor instead.
 func (*ListManifestSetsResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{5}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListManifestSetsResponse) GetManifestSets() []*ManifestSet {
@@ -576,7 +731,254 @@ func (x *ListManifestSetsResponse) GetManifestSets() []*ManifestSet {
 	return nil
 }
 
-func (x *ListManifestSetsResponse) GetFaults() []*v1.Fault {
+func (x *ListManifestSetsResponse) GetFaults() []*v11.Fault {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
+// Which ManifestSets to watch.
+type WatchManifestSetsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those of this namespace. Empty for all.
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Only the one of this name.
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchManifestSetsRequest) Reset() {
+	*x = WatchManifestSetsRequest{}
+	mi := &file_capstan_control_v1_control_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchManifestSetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchManifestSetsRequest) ProtoMessage() {}
+
+func (x *WatchManifestSetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_control_v1_control_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchManifestSetsRequest.ProtoReflect.Descriptor instead.
+func (*WatchManifestSetsRequest) Descriptor() ([]byte, []int) {
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *WatchManifestSetsRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *WatchManifestSetsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// News of ManifestSets.
+type WatchManifestSetsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that are new or have changed.
+	ManifestSets []*ManifestSet `protobuf:"bytes,1,rep,name=manifest_sets,json=manifestSets,proto3" json:"manifest_sets,omitempty"`
+	// Those that are gone, as NAMESPACE/NAME.
+	Removed []string `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	// Set in a message that completes the picture.
+	Complete bool `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
+	// What made the call fail.
+	Faults        []*v11.Fault `protobuf:"bytes,4,rep,name=faults,proto3" json:"faults,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchManifestSetsResponse) Reset() {
+	*x = WatchManifestSetsResponse{}
+	mi := &file_capstan_control_v1_control_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchManifestSetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchManifestSetsResponse) ProtoMessage() {}
+
+func (x *WatchManifestSetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_control_v1_control_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchManifestSetsResponse.ProtoReflect.Descriptor instead.
+func (*WatchManifestSetsResponse) Descriptor() ([]byte, []int) {
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *WatchManifestSetsResponse) GetManifestSets() []*ManifestSet {
+	if x != nil {
+		return x.ManifestSets
+	}
+	return nil
+}
+
+func (x *WatchManifestSetsResponse) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *WatchManifestSetsResponse) GetComplete() bool {
+	if x != nil {
+		return x.Complete
+	}
+	return false
+}
+
+func (x *WatchManifestSetsResponse) GetFaults() []*v11.Fault {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
+// Whose plan to read.
+type ReadPlanRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ManifestSet, as NAME or NAMESPACE/NAME.
+	Set string `protobuf:"bytes,1,opt,name=set,proto3" json:"set,omitempty"`
+	// The namespace of a set that names none.
+	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// If set, any other plan is refused, with the reason STALE_PLAN.
+	PlanId        string `protobuf:"bytes,3,opt,name=plan_id,json=planId,proto3" json:"plan_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadPlanRequest) Reset() {
+	*x = ReadPlanRequest{}
+	mi := &file_capstan_control_v1_control_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadPlanRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadPlanRequest) ProtoMessage() {}
+
+func (x *ReadPlanRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_control_v1_control_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadPlanRequest.ProtoReflect.Descriptor instead.
+func (*ReadPlanRequest) Descriptor() ([]byte, []int) {
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReadPlanRequest) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
+func (x *ReadPlanRequest) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *ReadPlanRequest) GetPlanId() string {
+	if x != nil {
+		return x.PlanId
+	}
+	return ""
+}
+
+// A part of a plan that awaits approval.
+type ReadPlanResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id and total, with the next changes. They are fewer than the total only if the ManifestSet had no room for more.
+	Plan *PendingPlan `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	// What made the call fail.
+	Faults        []*v11.Fault `protobuf:"bytes,2,rep,name=faults,proto3" json:"faults,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadPlanResponse) Reset() {
+	*x = ReadPlanResponse{}
+	mi := &file_capstan_control_v1_control_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadPlanResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadPlanResponse) ProtoMessage() {}
+
+func (x *ReadPlanResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_capstan_control_v1_control_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadPlanResponse.ProtoReflect.Descriptor instead.
+func (*ReadPlanResponse) Descriptor() ([]byte, []int) {
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ReadPlanResponse) GetPlan() *PendingPlan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *ReadPlanResponse) GetFaults() []*v11.Fault {
 	if x != nil {
 		return x.Faults
 	}
@@ -596,7 +998,7 @@ type GetManifestSetRequest struct {
 
 func (x *GetManifestSetRequest) Reset() {
 	*x = GetManifestSetRequest{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[6]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -608,7 +1010,7 @@ func (x *GetManifestSetRequest) String() string {
 func (*GetManifestSetRequest) ProtoMessage() {}
 
 func (x *GetManifestSetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[6]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -621,7 +1023,7 @@ func (x *GetManifestSetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetManifestSetRequest.ProtoReflect.Descriptor instead.
 func (*GetManifestSetRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{6}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetManifestSetRequest) GetSet() string {
@@ -649,7 +1051,7 @@ type GetManifestSetResponse struct {
 
 func (x *GetManifestSetResponse) Reset() {
 	*x = GetManifestSetResponse{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[7]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +1063,7 @@ func (x *GetManifestSetResponse) String() string {
 func (*GetManifestSetResponse) ProtoMessage() {}
 
 func (x *GetManifestSetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[7]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +1076,7 @@ func (x *GetManifestSetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetManifestSetResponse.ProtoReflect.Descriptor instead.
 func (*GetManifestSetResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{7}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetManifestSetResponse) GetManifestSet() *ManifestSet {
@@ -701,7 +1103,7 @@ type ReconcileRequest struct {
 
 func (x *ReconcileRequest) Reset() {
 	*x = ReconcileRequest{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[8]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +1115,7 @@ func (x *ReconcileRequest) String() string {
 func (*ReconcileRequest) ProtoMessage() {}
 
 func (x *ReconcileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[8]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +1128,7 @@ func (x *ReconcileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReconcileRequest.ProtoReflect.Descriptor instead.
 func (*ReconcileRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{8}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReconcileRequest) GetSet() string {
@@ -768,7 +1170,7 @@ type ReconcileResponse struct {
 
 func (x *ReconcileResponse) Reset() {
 	*x = ReconcileResponse{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[9]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +1182,7 @@ func (x *ReconcileResponse) String() string {
 func (*ReconcileResponse) ProtoMessage() {}
 
 func (x *ReconcileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[9]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +1195,7 @@ func (x *ReconcileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReconcileResponse.ProtoReflect.Descriptor instead.
 func (*ReconcileResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{9}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReconcileResponse) GetManifestSet() *ManifestSet {
@@ -820,7 +1222,7 @@ type SuspendRequest struct {
 
 func (x *SuspendRequest) Reset() {
 	*x = SuspendRequest{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[10]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1234,7 @@ func (x *SuspendRequest) String() string {
 func (*SuspendRequest) ProtoMessage() {}
 
 func (x *SuspendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[10]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1247,7 @@ func (x *SuspendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendRequest.ProtoReflect.Descriptor instead.
 func (*SuspendRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{10}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SuspendRequest) GetSet() string {
@@ -887,7 +1289,7 @@ type SuspendResponse struct {
 
 func (x *SuspendResponse) Reset() {
 	*x = SuspendResponse{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[11]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1301,7 @@ func (x *SuspendResponse) String() string {
 func (*SuspendResponse) ProtoMessage() {}
 
 func (x *SuspendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[11]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1314,7 @@ func (x *SuspendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendResponse.ProtoReflect.Descriptor instead.
 func (*SuspendResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{11}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SuspendResponse) GetManifestSet() *ManifestSet {
@@ -939,7 +1341,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[12]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1353,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[12]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1366,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{12}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ResumeRequest) GetSet() string {
@@ -1006,7 +1408,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[13]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1420,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[13]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1433,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{13}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ResumeResponse) GetManifestSet() *ManifestSet {
@@ -1060,7 +1462,7 @@ type ApproveRequest struct {
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[14]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1474,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[14]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1487,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{14}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ApproveRequest) GetSet() string {
@@ -1136,7 +1538,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_capstan_control_v1_control_proto_msgTypes[15]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1550,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_capstan_control_v1_control_proto_msgTypes[15]
+	mi := &file_capstan_control_v1_control_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1563,7 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{15}
+	return file_capstan_control_v1_control_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ApproveResponse) GetManifestSet() *ManifestSet {
@@ -1182,7 +1584,7 @@ var File_capstan_control_v1_control_proto protoreflect.FileDescriptor
 
 const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\n" +
-	" capstan/control/v1/control.proto\x12\x12capstan.control.v1\x1a\x1ecapstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n" +
+	" capstan/control/v1/control.proto\x12\x12capstan.control.v1\x1a\x1dcapstan/apply/v1/health.proto\x1a\x1ecapstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\a\n" +
 	"\vManifestSet\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12/\n" +
@@ -1200,7 +1602,22 @@ const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\n" +
 	"depends_on\x18\r \x03(\tR\tdependsOn\x12=\n" +
 	"\ffailure_time\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\vfailureTime\x12\x16\n" +
-	"\x06signer\x18\x0f \x01(\tR\x06signer\"l\n" +
+	"\x06signer\x18\x0f \x01(\tR\x06signer\x12;\n" +
+	"\vcreate_time\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x12\x16\n" +
+	"\x06source\x18\x11 \x01(\tR\x06source\x12\x16\n" +
+	"\x06manual\x18\x12 \x01(\bR\x06manual\x12,\n" +
+	"\x12last_approved_plan\x18\x13 \x01(\tR\x10lastApprovedPlan\x12\x10\n" +
+	"\x03set\x18\x14 \x01(\tR\x03set\x12\x18\n" +
+	"\acluster\x18\x15 \x01(\tR\acluster\x12)\n" +
+	"\x10cluster_selector\x18\x16 \x01(\tR\x0fclusterSelector\x12<\n" +
+	"\bclusters\x18\x17 \x03(\v2 .capstan.control.v1.ClusterRoundR\bclusters\x12\x1b\n" +
+	"\thalted_by\x18\x18 \x03(\tR\bhaltedBy\x12B\n" +
+	"\rhealth_checks\x18\x19 \x03(\v2\x1d.capstan.apply.v1.HealthCheckR\fhealthChecks\"\\\n" +
+	"\fClusterRound\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x18\n" +
+	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"l\n" +
 	"\n" +
 	"RoundError\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
@@ -1221,6 +1638,21 @@ const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x92\x01\n" +
 	"\x18ListManifestSetsResponse\x12D\n" +
 	"\rmanifest_sets\x18\x01 \x03(\v2\x1f.capstan.control.v1.ManifestSetR\fmanifestSets\x120\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"L\n" +
+	"\x18WatchManifestSetsRequest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xc9\x01\n" +
+	"\x19WatchManifestSetsResponse\x12D\n" +
+	"\rmanifest_sets\x18\x01 \x03(\v2\x1f.capstan.control.v1.ManifestSetR\fmanifestSets\x12\x18\n" +
+	"\aremoved\x18\x02 \x03(\tR\aremoved\x12\x1a\n" +
+	"\bcomplete\x18\x03 \x01(\bR\bcomplete\x120\n" +
+	"\x06faults\x18\x04 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"Z\n" +
+	"\x0fReadPlanRequest\x12\x10\n" +
+	"\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x17\n" +
+	"\aplan_id\x18\x03 \x01(\tR\x06planId\"y\n" +
+	"\x10ReadPlanResponse\x123\n" +
+	"\x04plan\x18\x01 \x01(\v2\x1f.capstan.control.v1.PendingPlanR\x04plan\x120\n" +
 	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"G\n" +
 	"\x15GetManifestSetRequest\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n" +
@@ -1263,10 +1695,12 @@ const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\x11STATE_PROGRESSING\x10\x02\x12\x1b\n" +
 	"\x17STATE_AWAITING_APPROVAL\x10\x03\x12\x10\n" +
 	"\fSTATE_FAILED\x10\x04\x12\x13\n" +
-	"\x0fSTATE_SUSPENDED\x10\x052\xbd\x04\n" +
+	"\x0fSTATE_SUSPENDED\x10\x052\x8a\x06\n" +
 	"\x0eControlService\x12o\n" +
 	"\x10ListManifestSets\x12+.capstan.control.v1.ListManifestSetsRequest\x1a,.capstan.control.v1.ListManifestSetsResponse0\x01\x12g\n" +
-	"\x0eGetManifestSet\x12).capstan.control.v1.GetManifestSetRequest\x1a*.capstan.control.v1.GetManifestSetResponse\x12X\n" +
+	"\x0eGetManifestSet\x12).capstan.control.v1.GetManifestSetRequest\x1a*.capstan.control.v1.GetManifestSetResponse\x12r\n" +
+	"\x11WatchManifestSets\x12,.capstan.control.v1.WatchManifestSetsRequest\x1a-.capstan.control.v1.WatchManifestSetsResponse0\x01\x12W\n" +
+	"\bReadPlan\x12#.capstan.control.v1.ReadPlanRequest\x1a$.capstan.control.v1.ReadPlanResponse0\x01\x12X\n" +
 	"\tReconcile\x12$.capstan.control.v1.ReconcileRequest\x1a%.capstan.control.v1.ReconcileResponse\x12R\n" +
 	"\aSuspend\x12\".capstan.control.v1.SuspendRequest\x1a#.capstan.control.v1.SuspendResponse\x12O\n" +
 	"\x06Resume\x12!.capstan.control.v1.ResumeRequest\x1a\".capstan.control.v1.ResumeResponse\x12R\n" +
@@ -1285,63 +1719,80 @@ func file_capstan_control_v1_control_proto_rawDescGZIP() []byte {
 }
 
 var file_capstan_control_v1_control_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_capstan_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_capstan_control_v1_control_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_capstan_control_v1_control_proto_goTypes = []any{
-	(State)(0),                       // 0: capstan.control.v1.State
-	(*ManifestSet)(nil),              // 1: capstan.control.v1.ManifestSet
-	(*RoundError)(nil),               // 2: capstan.control.v1.RoundError
-	(*PendingPlan)(nil),              // 3: capstan.control.v1.PendingPlan
-	(*PendingChange)(nil),            // 4: capstan.control.v1.PendingChange
-	(*ListManifestSetsRequest)(nil),  // 5: capstan.control.v1.ListManifestSetsRequest
-	(*ListManifestSetsResponse)(nil), // 6: capstan.control.v1.ListManifestSetsResponse
-	(*GetManifestSetRequest)(nil),    // 7: capstan.control.v1.GetManifestSetRequest
-	(*GetManifestSetResponse)(nil),   // 8: capstan.control.v1.GetManifestSetResponse
-	(*ReconcileRequest)(nil),         // 9: capstan.control.v1.ReconcileRequest
-	(*ReconcileResponse)(nil),        // 10: capstan.control.v1.ReconcileResponse
-	(*SuspendRequest)(nil),           // 11: capstan.control.v1.SuspendRequest
-	(*SuspendResponse)(nil),          // 12: capstan.control.v1.SuspendResponse
-	(*ResumeRequest)(nil),            // 13: capstan.control.v1.ResumeRequest
-	(*ResumeResponse)(nil),           // 14: capstan.control.v1.ResumeResponse
-	(*ApproveRequest)(nil),           // 15: capstan.control.v1.ApproveRequest
-	(*ApproveResponse)(nil),          // 16: capstan.control.v1.ApproveResponse
-	(*timestamppb.Timestamp)(nil),    // 17: google.protobuf.Timestamp
-	(*v1.Fault)(nil),                 // 18: capstan.common.v1.Fault
-	(*durationpb.Duration)(nil),      // 19: google.protobuf.Duration
+	(State)(0),                        // 0: capstan.control.v1.State
+	(*ManifestSet)(nil),               // 1: capstan.control.v1.ManifestSet
+	(*ClusterRound)(nil),              // 2: capstan.control.v1.ClusterRound
+	(*RoundError)(nil),                // 3: capstan.control.v1.RoundError
+	(*PendingPlan)(nil),               // 4: capstan.control.v1.PendingPlan
+	(*PendingChange)(nil),             // 5: capstan.control.v1.PendingChange
+	(*ListManifestSetsRequest)(nil),   // 6: capstan.control.v1.ListManifestSetsRequest
+	(*ListManifestSetsResponse)(nil),  // 7: capstan.control.v1.ListManifestSetsResponse
+	(*WatchManifestSetsRequest)(nil),  // 8: capstan.control.v1.WatchManifestSetsRequest
+	(*WatchManifestSetsResponse)(nil), // 9: capstan.control.v1.WatchManifestSetsResponse
+	(*ReadPlanRequest)(nil),           // 10: capstan.control.v1.ReadPlanRequest
+	(*ReadPlanResponse)(nil),          // 11: capstan.control.v1.ReadPlanResponse
+	(*GetManifestSetRequest)(nil),     // 12: capstan.control.v1.GetManifestSetRequest
+	(*GetManifestSetResponse)(nil),    // 13: capstan.control.v1.GetManifestSetResponse
+	(*ReconcileRequest)(nil),          // 14: capstan.control.v1.ReconcileRequest
+	(*ReconcileResponse)(nil),         // 15: capstan.control.v1.ReconcileResponse
+	(*SuspendRequest)(nil),            // 16: capstan.control.v1.SuspendRequest
+	(*SuspendResponse)(nil),           // 17: capstan.control.v1.SuspendResponse
+	(*ResumeRequest)(nil),             // 18: capstan.control.v1.ResumeRequest
+	(*ResumeResponse)(nil),            // 19: capstan.control.v1.ResumeResponse
+	(*ApproveRequest)(nil),            // 20: capstan.control.v1.ApproveRequest
+	(*ApproveResponse)(nil),           // 21: capstan.control.v1.ApproveResponse
+	(*timestamppb.Timestamp)(nil),     // 22: google.protobuf.Timestamp
+	(*v1.HealthCheck)(nil),            // 23: capstan.apply.v1.HealthCheck
+	(*v11.Fault)(nil),                 // 24: capstan.common.v1.Fault
+	(*durationpb.Duration)(nil),       // 25: google.protobuf.Duration
 }
 var file_capstan_control_v1_control_proto_depIdxs = []int32{
 	0,  // 0: capstan.control.v1.ManifestSet.state:type_name -> capstan.control.v1.State
-	2,  // 1: capstan.control.v1.ManifestSet.errors:type_name -> capstan.control.v1.RoundError
-	3,  // 2: capstan.control.v1.ManifestSet.plan:type_name -> capstan.control.v1.PendingPlan
-	17, // 3: capstan.control.v1.ManifestSet.failure_time:type_name -> google.protobuf.Timestamp
-	4,  // 4: capstan.control.v1.PendingPlan.changes:type_name -> capstan.control.v1.PendingChange
-	1,  // 5: capstan.control.v1.ListManifestSetsResponse.manifest_sets:type_name -> capstan.control.v1.ManifestSet
-	18, // 6: capstan.control.v1.ListManifestSetsResponse.faults:type_name -> capstan.common.v1.Fault
-	1,  // 7: capstan.control.v1.GetManifestSetResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
-	19, // 8: capstan.control.v1.ReconcileRequest.timeout:type_name -> google.protobuf.Duration
-	1,  // 9: capstan.control.v1.ReconcileResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
-	19, // 10: capstan.control.v1.SuspendRequest.timeout:type_name -> google.protobuf.Duration
-	1,  // 11: capstan.control.v1.SuspendResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
-	19, // 12: capstan.control.v1.ResumeRequest.timeout:type_name -> google.protobuf.Duration
-	1,  // 13: capstan.control.v1.ResumeResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
-	19, // 14: capstan.control.v1.ApproveRequest.timeout:type_name -> google.protobuf.Duration
-	1,  // 15: capstan.control.v1.ApproveResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
-	5,  // 16: capstan.control.v1.ControlService.ListManifestSets:input_type -> capstan.control.v1.ListManifestSetsRequest
-	7,  // 17: capstan.control.v1.ControlService.GetManifestSet:input_type -> capstan.control.v1.GetManifestSetRequest
-	9,  // 18: capstan.control.v1.ControlService.Reconcile:input_type -> capstan.control.v1.ReconcileRequest
-	11, // 19: capstan.control.v1.ControlService.Suspend:input_type -> capstan.control.v1.SuspendRequest
-	13, // 20: capstan.control.v1.ControlService.Resume:input_type -> capstan.control.v1.ResumeRequest
-	15, // 21: capstan.control.v1.ControlService.Approve:input_type -> capstan.control.v1.ApproveRequest
-	6,  // 22: capstan.control.v1.ControlService.ListManifestSets:output_type -> capstan.control.v1.ListManifestSetsResponse
-	8,  // 23: capstan.control.v1.ControlService.GetManifestSet:output_type -> capstan.control.v1.GetManifestSetResponse
-	10, // 24: capstan.control.v1.ControlService.Reconcile:output_type -> capstan.control.v1.ReconcileResponse
-	12, // 25: capstan.control.v1.ControlService.Suspend:output_type -> capstan.control.v1.SuspendResponse
-	14, // 26: capstan.control.v1.ControlService.Resume:output_type -> capstan.control.v1.ResumeResponse
-	16, // 27: capstan.control.v1.ControlService.Approve:output_type -> capstan.control.v1.ApproveResponse
-	22, // [22:28] is the sub-list for method output_type
-	16, // [16:22] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	3,  // 1: capstan.control.v1.ManifestSet.errors:type_name -> capstan.control.v1.RoundError
+	4,  // 2: capstan.control.v1.ManifestSet.plan:type_name -> capstan.control.v1.PendingPlan
+	22, // 3: capstan.control.v1.ManifestSet.failure_time:type_name -> google.protobuf.Timestamp
+	22, // 4: capstan.control.v1.ManifestSet.create_time:type_name -> google.protobuf.Timestamp
+	2,  // 5: capstan.control.v1.ManifestSet.clusters:type_name -> capstan.control.v1.ClusterRound
+	23, // 6: capstan.control.v1.ManifestSet.health_checks:type_name -> capstan.apply.v1.HealthCheck
+	5,  // 7: capstan.control.v1.PendingPlan.changes:type_name -> capstan.control.v1.PendingChange
+	1,  // 8: capstan.control.v1.ListManifestSetsResponse.manifest_sets:type_name -> capstan.control.v1.ManifestSet
+	24, // 9: capstan.control.v1.ListManifestSetsResponse.faults:type_name -> capstan.common.v1.Fault
+	1,  // 10: capstan.control.v1.WatchManifestSetsResponse.manifest_sets:type_name -> capstan.control.v1.ManifestSet
+	24, // 11: capstan.control.v1.WatchManifestSetsResponse.faults:type_name -> capstan.common.v1.Fault
+	4,  // 12: capstan.control.v1.ReadPlanResponse.plan:type_name -> capstan.control.v1.PendingPlan
+	24, // 13: capstan.control.v1.ReadPlanResponse.faults:type_name -> capstan.common.v1.Fault
+	1,  // 14: capstan.control.v1.GetManifestSetResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
+	25, // 15: capstan.control.v1.ReconcileRequest.timeout:type_name -> google.protobuf.Duration
+	1,  // 16: capstan.control.v1.ReconcileResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
+	25, // 17: capstan.control.v1.SuspendRequest.timeout:type_name -> google.protobuf.Duration
+	1,  // 18: capstan.control.v1.SuspendResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
+	25, // 19: capstan.control.v1.ResumeRequest.timeout:type_name -> google.protobuf.Duration
+	1,  // 20: capstan.control.v1.ResumeResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
+	25, // 21: capstan.control.v1.ApproveRequest.timeout:type_name -> google.protobuf.Duration
+	1,  // 22: capstan.control.v1.ApproveResponse.manifest_set:type_name -> capstan.control.v1.ManifestSet
+	6,  // 23: capstan.control.v1.ControlService.ListManifestSets:input_type -> capstan.control.v1.ListManifestSetsRequest
+	12, // 24: capstan.control.v1.ControlService.GetManifestSet:input_type -> capstan.control.v1.GetManifestSetRequest
+	8,  // 25: capstan.control.v1.ControlService.WatchManifestSets:input_type -> capstan.control.v1.WatchManifestSetsRequest
+	10, // 26: capstan.control.v1.ControlService.ReadPlan:input_type -> capstan.control.v1.ReadPlanRequest
+	14, // 27: capstan.control.v1.ControlService.Reconcile:input_type -> capstan.control.v1.ReconcileRequest
+	16, // 28: capstan.control.v1.ControlService.Suspend:input_type -> capstan.control.v1.SuspendRequest
+	18, // 29: capstan.control.v1.ControlService.Resume:input_type -> capstan.control.v1.ResumeRequest
+	20, // 30: capstan.control.v1.ControlService.Approve:input_type -> capstan.control.v1.ApproveRequest
+	7,  // 31: capstan.control.v1.ControlService.ListManifestSets:output_type -> capstan.control.v1.ListManifestSetsResponse
+	13, // 32: capstan.control.v1.ControlService.GetManifestSet:output_type -> capstan.control.v1.GetManifestSetResponse
+	9,  // 33: capstan.control.v1.ControlService.WatchManifestSets:output_type -> capstan.control.v1.WatchManifestSetsResponse
+	11, // 34: capstan.control.v1.ControlService.ReadPlan:output_type -> capstan.control.v1.ReadPlanResponse
+	15, // 35: capstan.control.v1.ControlService.Reconcile:output_type -> capstan.control.v1.ReconcileResponse
+	17, // 36: capstan.control.v1.ControlService.Suspend:output_type -> capstan.control.v1.SuspendResponse
+	19, // 37: capstan.control.v1.ControlService.Resume:output_type -> capstan.control.v1.ResumeResponse
+	21, // 38: capstan.control.v1.ControlService.Approve:output_type -> capstan.control.v1.ApproveResponse
+	31, // [31:39] is the sub-list for method output_type
+	23, // [23:31] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_capstan_control_v1_control_proto_init() }
@@ -1355,7 +1806,7 @@ func file_capstan_control_v1_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_capstan_control_v1_control_proto_rawDesc), len(file_capstan_control_v1_control_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

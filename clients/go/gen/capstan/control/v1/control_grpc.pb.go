@@ -21,12 +21,14 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ControlService_ListManifestSets_FullMethodName = "/capstan.control.v1.ControlService/ListManifestSets"
-	ControlService_GetManifestSet_FullMethodName   = "/capstan.control.v1.ControlService/GetManifestSet"
-	ControlService_Reconcile_FullMethodName        = "/capstan.control.v1.ControlService/Reconcile"
-	ControlService_Suspend_FullMethodName          = "/capstan.control.v1.ControlService/Suspend"
-	ControlService_Resume_FullMethodName           = "/capstan.control.v1.ControlService/Resume"
-	ControlService_Approve_FullMethodName          = "/capstan.control.v1.ControlService/Approve"
+	ControlService_ListManifestSets_FullMethodName  = "/capstan.control.v1.ControlService/ListManifestSets"
+	ControlService_GetManifestSet_FullMethodName    = "/capstan.control.v1.ControlService/GetManifestSet"
+	ControlService_WatchManifestSets_FullMethodName = "/capstan.control.v1.ControlService/WatchManifestSets"
+	ControlService_ReadPlan_FullMethodName          = "/capstan.control.v1.ControlService/ReadPlan"
+	ControlService_Reconcile_FullMethodName         = "/capstan.control.v1.ControlService/Reconcile"
+	ControlService_Suspend_FullMethodName           = "/capstan.control.v1.ControlService/Suspend"
+	ControlService_Resume_FullMethodName            = "/capstan.control.v1.ControlService/Resume"
+	ControlService_Approve_FullMethodName           = "/capstan.control.v1.ControlService/Approve"
 )
 
 // ControlServiceClient is the client API for ControlService service.
@@ -39,6 +41,10 @@ type ControlServiceClient interface {
 	ListManifestSets(ctx context.Context, in *ListManifestSetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ListManifestSetsResponse], error)
 	// Gives one ManifestSet, with the plan that awaits approval.
 	GetManifestSet(ctx context.Context, in *GetManifestSetRequest, opts ...grpc.CallOption) (*GetManifestSetResponse, error)
+	// Streams ManifestSets without their plans' changes, and then each again when it changes.
+	WatchManifestSets(ctx context.Context, in *WatchManifestSetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchManifestSetsResponse], error)
+	// Streams the plan that awaits approval, with the changes and diffs that GetManifestSet leaves out.
+	ReadPlan(ctx context.Context, in *ReadPlanRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadPlanResponse], error)
 	// Asks for a round. It fetches the source, and tries again what was rolled back or given up.
 	Reconcile(ctx context.Context, in *ReconcileRequest, opts ...grpc.CallOption) (*ReconcileResponse, error)
 	// Stops a ManifestSet from applying and destroying. A round that is under way is cut off.
@@ -85,6 +91,44 @@ func (c *controlServiceClient) GetManifestSet(ctx context.Context, in *GetManife
 	}
 	return out, nil
 }
+
+func (c *controlServiceClient) WatchManifestSets(ctx context.Context, in *WatchManifestSetsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchManifestSetsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ControlService_ServiceDesc.Streams[1], ControlService_WatchManifestSets_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchManifestSetsRequest, WatchManifestSetsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ControlService_WatchManifestSetsClient = grpc.ServerStreamingClient[WatchManifestSetsResponse]
+
+func (c *controlServiceClient) ReadPlan(ctx context.Context, in *ReadPlanRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadPlanResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ControlService_ServiceDesc.Streams[2], ControlService_ReadPlan_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReadPlanRequest, ReadPlanResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ControlService_ReadPlanClient = grpc.ServerStreamingClient[ReadPlanResponse]
 
 func (c *controlServiceClient) Reconcile(ctx context.Context, in *ReconcileRequest, opts ...grpc.CallOption) (*ReconcileResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -136,6 +180,10 @@ type ControlServiceServer interface {
 	ListManifestSets(*ListManifestSetsRequest, grpc.ServerStreamingServer[ListManifestSetsResponse]) error
 	// Gives one ManifestSet, with the plan that awaits approval.
 	GetManifestSet(context.Context, *GetManifestSetRequest) (*GetManifestSetResponse, error)
+	// Streams ManifestSets without their plans' changes, and then each again when it changes.
+	WatchManifestSets(*WatchManifestSetsRequest, grpc.ServerStreamingServer[WatchManifestSetsResponse]) error
+	// Streams the plan that awaits approval, with the changes and diffs that GetManifestSet leaves out.
+	ReadPlan(*ReadPlanRequest, grpc.ServerStreamingServer[ReadPlanResponse]) error
 	// Asks for a round. It fetches the source, and tries again what was rolled back or given up.
 	Reconcile(context.Context, *ReconcileRequest) (*ReconcileResponse, error)
 	// Stops a ManifestSet from applying and destroying. A round that is under way is cut off.
@@ -159,6 +207,12 @@ func (UnimplementedControlServiceServer) ListManifestSets(*ListManifestSetsReque
 }
 func (UnimplementedControlServiceServer) GetManifestSet(context.Context, *GetManifestSetRequest) (*GetManifestSetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetManifestSet not implemented")
+}
+func (UnimplementedControlServiceServer) WatchManifestSets(*WatchManifestSetsRequest, grpc.ServerStreamingServer[WatchManifestSetsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchManifestSets not implemented")
+}
+func (UnimplementedControlServiceServer) ReadPlan(*ReadPlanRequest, grpc.ServerStreamingServer[ReadPlanResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReadPlan not implemented")
 }
 func (UnimplementedControlServiceServer) Reconcile(context.Context, *ReconcileRequest) (*ReconcileResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reconcile not implemented")
@@ -221,6 +275,28 @@ func _ControlService_GetManifestSet_Handler(srv interface{}, ctx context.Context
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _ControlService_WatchManifestSets_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchManifestSetsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ControlServiceServer).WatchManifestSets(m, &grpc.GenericServerStream[WatchManifestSetsRequest, WatchManifestSetsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ControlService_WatchManifestSetsServer = grpc.ServerStreamingServer[WatchManifestSetsResponse]
+
+func _ControlService_ReadPlan_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ReadPlanRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ControlServiceServer).ReadPlan(m, &grpc.GenericServerStream[ReadPlanRequest, ReadPlanResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ControlService_ReadPlanServer = grpc.ServerStreamingServer[ReadPlanResponse]
 
 func _ControlService_Reconcile_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReconcileRequest)
@@ -326,6 +402,16 @@ var ControlService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ListManifestSets",
 			Handler:       _ControlService_ListManifestSets_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchManifestSets",
+			Handler:       _ControlService_WatchManifestSets_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ReadPlan",
+			Handler:       _ControlService_ReadPlan_Handler,
 			ServerStreams: true,
 		},
 	},

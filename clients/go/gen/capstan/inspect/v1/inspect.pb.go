@@ -311,7 +311,9 @@ type WatchClusterRequest struct {
 	Selector string `protobuf:"bytes,4,opt,name=selector,proto3" json:"selector,omitempty"`
 	// Ends the stream once every watched cluster is well. If one fails, the call ends at once with the reason UNHEALTHY.
 	// If there is none, or none is left, it ends with NOT_FOUND. The call's deadline limits the wait.
-	UntilWell     bool `protobuf:"varint,5,opt,name=until_well,json=untilWell,proto3" json:"until_well,omitempty"`
+	UntilWell bool `protobuf:"varint,5,opt,name=until_well,json=untilWell,proto3" json:"until_well,omitempty"`
+	// Also send a message with `complete` and no cluster: after the first statuses, and after those of each change.
+	MarkComplete  bool `protobuf:"varint,6,opt,name=mark_complete,json=markComplete,proto3" json:"mark_complete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -381,13 +383,22 @@ func (x *WatchClusterRequest) GetUntilWell() bool {
 	return false
 }
 
+func (x *WatchClusterRequest) GetMarkComplete() bool {
+	if x != nil {
+		return x.MarkComplete
+	}
+	return false
+}
+
 // News of one cluster.
 type WatchClusterResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its whole status.
 	Cluster *ClusterStatus `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// Why the call is about to fail.
-	Faults        []*v1.Fault `protobuf:"bytes,2,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults []*v1.Fault `protobuf:"bytes,2,rep,name=faults,proto3" json:"faults,omitempty"`
+	// With `mark_complete`, set in a message that completes the picture.
+	Complete      *bool `protobuf:"varint,3,opt,name=complete,proto3,oneof" json:"complete,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -434,6 +445,13 @@ func (x *WatchClusterResponse) GetFaults() []*v1.Fault {
 		return x.Faults
 	}
 	return nil
+}
+
+func (x *WatchClusterResponse) GetComplete() bool {
+	if x != nil && x.Complete != nil {
+		return *x.Complete
+	}
+	return false
 }
 
 // Whose trees to judge.
@@ -757,17 +775,20 @@ const file_capstan_inspect_v1_inspect_proto_rawDesc = "" +
 	"\bclusters\x18\x01 \x03(\v2!.capstan.inspect.v1.ClusterStatusR\bclusters\x12+\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tH\x00R\rnextPageToken\x88\x01\x01\x120\n" +
 	"\x06faults\x18\x03 \x03(\v2\x18.capstan.common.v1.FaultR\x06faultsB\x12\n" +
-	"\x10_next_page_token\"\xa9\x01\n" +
+	"\x10_next_page_token\"\xce\x01\n" +
 	"\x13WatchClusterRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12%\n" +
 	"\x0eall_namespaces\x18\x03 \x01(\bR\rallNamespaces\x12\x1a\n" +
 	"\bselector\x18\x04 \x01(\tR\bselector\x12\x1d\n" +
 	"\n" +
-	"until_well\x18\x05 \x01(\bR\tuntilWell\"\x85\x01\n" +
+	"until_well\x18\x05 \x01(\bR\tuntilWell\x12#\n" +
+	"\rmark_complete\x18\x06 \x01(\bR\fmarkComplete\"\xb3\x01\n" +
 	"\x14WatchClusterResponse\x12;\n" +
 	"\acluster\x18\x01 \x01(\v2!.capstan.inspect.v1.ClusterStatusR\acluster\x120\n" +
-	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\xbd\x01\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\x12\x1f\n" +
+	"\bcomplete\x18\x03 \x01(\bH\x00R\bcomplete\x88\x01\x01B\v\n" +
+	"\t_complete\"\xbd\x01\n" +
 	"\x10ListTreesRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x1a\n" +
 	"\acluster\x18\x02 \x01(\tH\x00R\acluster\x12%\n" +
@@ -861,6 +882,7 @@ func file_capstan_inspect_v1_inspect_proto_init() {
 	}
 	file_capstan_inspect_v1_status_proto_init()
 	file_capstan_inspect_v1_inspect_proto_msgTypes[3].OneofWrappers = []any{}
+	file_capstan_inspect_v1_inspect_proto_msgTypes[5].OneofWrappers = []any{}
 	file_capstan_inspect_v1_inspect_proto_msgTypes[6].OneofWrappers = []any{
 		(*ListTreesRequest_Cluster)(nil),
 		(*ListTreesRequest_ClusterClass)(nil),

@@ -515,7 +515,9 @@ type GraphRequest struct {
 	// The namespace of objects that name none.
 	Namespace string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// A label selector that narrows the source.
-	Selector      string `protobuf:"bytes,3,opt,name=selector,proto3" json:"selector,omitempty"`
+	Selector string `protobuf:"bytes,3,opt,name=selector,proto3" json:"selector,omitempty"`
+	// The Cluster API Cluster whose kinds the objects are of, as in `Options.cluster`.
+	Cluster       string `protobuf:"bytes,4,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -567,6 +569,13 @@ func (x *GraphRequest) GetNamespace() string {
 func (x *GraphRequest) GetSelector() string {
 	if x != nil {
 		return x.Selector
+	}
+	return ""
+}
+
+func (x *GraphRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
 	}
 	return ""
 }
@@ -822,11 +831,12 @@ const file_capstan_plan_v1_plan_proto_rawDesc = "" +
 	"\x04text\x18\x03 \x01(\tR\x04text\"v\n" +
 	"\vGetResponse\x125\n" +
 	"\aobjects\x18\x01 \x03(\v2\x1b.capstan.plan.v1.LiveObjectR\aobjects\x120\n" +
-	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"z\n" +
+	"\x06faults\x18\x02 \x03(\v2\x18.capstan.common.v1.FaultR\x06faults\"\x94\x01\n" +
 	"\fGraphRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x1a\n" +
-	"\bselector\x18\x03 \x01(\tR\bselector\"N\n" +
+	"\bselector\x18\x03 \x01(\tR\bselector\x12\x18\n" +
+	"\acluster\x18\x04 \x01(\tR\acluster\"N\n" +
 	"\fPrerequisite\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\rR\x04node\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why\x12\x18\n" +

@@ -501,7 +501,9 @@ type Instruction struct {
 	// Send the manifest's status too, since the kind has no status subresource.
 	WithStatus bool `protobuf:"varint,9,opt,name=with_status,json=withStatus,proto3" json:"with_status,omitempty"`
 	// Paths of the maps and lists of a custom resource that a patch empties first, since an apply cannot.
-	Emptied       []string `protobuf:"bytes,10,rep,name=emptied,proto3" json:"emptied,omitempty"`
+	Emptied []string `protobuf:"bytes,10,rep,name=emptied,proto3" json:"emptied,omitempty"`
+	// For a takeover that changes no value, the object's `managedFields` after it, as JSON. It saves the apply a read.
+	Owners        string `protobuf:"bytes,11,opt,name=owners,proto3" json:"owners,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -604,6 +606,13 @@ func (x *Instruction) GetEmptied() []string {
 		return x.Emptied
 	}
 	return nil
+}
+
+func (x *Instruction) GetOwners() string {
+	if x != nil {
+		return x.Owners
+	}
+	return ""
 }
 
 // One change, with what it takes to carry it out.
@@ -1081,7 +1090,7 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\x0ePrepareRequest\x12&\n" +
 	"\x03job\x18\x01 \x01(\v2\x14.capstan.plan.v1.JobR\x03job\x128\n" +
 	"\tmanifests\x18\x02 \x03(\v2\x1a.capstan.build.v1.ManifestR\tmanifests\x12\x1a\n" +
-	"\bcomplete\x18\x03 \x01(\bR\bcomplete\"\xbb\x02\n" +
+	"\bcomplete\x18\x03 \x01(\bR\bcomplete\"\xd3\x02\n" +
 	"\vInstruction\x12\x16\n" +
 	"\x06plural\x18\x01 \x01(\tR\x06plural\x12)\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x15.capstan.plan.v1.ModeR\x04mode\x12\x10\n" +
@@ -1094,7 +1103,8 @@ const file_capstan_plan_v1_prepare_proto_rawDesc = "" +
 	"\vwith_status\x18\t \x01(\bR\n" +
 	"withStatus\x12\x18\n" +
 	"\aemptied\x18\n" +
-	" \x03(\tR\aemptied\"\xa4\x04\n" +
+	" \x03(\tR\aemptied\x12\x16\n" +
+	"\x06owners\x18\v \x01(\tR\x06owners\"\xa4\x04\n" +
 	"\x04Step\x12/\n" +
 	"\x06change\x18\x01 \x01(\v2\x17.capstan.plan.v1.ChangeR\x06change\x12\x1f\n" +
 	"\bmanifest\x18\x02 \x01(\rH\x00R\bmanifest\x88\x01\x01\x12>\n" +

@@ -22,12 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from capstan.apply.v1 import health_pb2 as capstan_dot_apply_dot_v1_dot_health__pb2
 from capstan.common.v1 import common_pb2 as capstan_dot_common_dot_v1_dot_common__pb2
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n capstan/control/v1/control.proto\x12\x12\x63\x61pstan.control.v1\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xba\x04\n\x0bManifestSet\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12/\n\x05state\x18\x03 \x01(\x0e\x32\x19.capstan.control.v1.StateR\x05state\x12\x16\n\x06reason\x18\x04 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x05 \x01(\tR\x07message\x12)\n\x10\x61pplied_revision\x18\x06 \x01(\tR\x0f\x61ppliedRevision\x12-\n\x12\x61ttempted_revision\x18\x07 \x01(\tR\x11\x61ttemptedRevision\x12\x18\n\x07objects\x18\x08 \x01(\rR\x07objects\x12\x36\n\x06\x65rrors\x18\t \x03(\x0b\x32\x1e.capstan.control.v1.RoundErrorR\x06\x65rrors\x12\x1a\n\x08warnings\x18\n \x03(\tR\x08warnings\x12\x33\n\x04plan\x18\x0b \x01(\x0b\x32\x1f.capstan.control.v1.PendingPlanR\x04plan\x12#\n\rlast_approver\x18\x0c \x01(\tR\x0clastApprover\x12\x1d\n\ndepends_on\x18\r \x03(\tR\tdependsOn\x12=\n\x0c\x66\x61ilure_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x0b\x66\x61ilureTime\x12\x16\n\x06signer\x18\x0f \x01(\tR\x06signer\"l\n\nRoundError\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12\x12\n\x04hint\x18\x04 \x01(\tR\x04hint\"p\n\x0bPendingPlan\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05total\x18\x02 \x01(\rR\x05total\x12;\n\x07\x63hanges\x18\x03 \x03(\x0b\x32!.capstan.control.v1.PendingChangeR\x07\x63hanges\"\x91\x01\n\rPendingChange\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x16\n\x06object\x18\x02 \x01(\tR\x06object\x12\x16\n\x06\x61\x63tion\x18\x03 \x01(\tR\x06\x61\x63tion\x12\x12\n\x04\x64iff\x18\x04 \x01(\tR\x04\x64iff\x12\"\n\rtakes_with_it\x18\x05 \x03(\tR\x0btakesWithIt\"7\n\x17ListManifestSetsRequest\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x92\x01\n\x18ListManifestSetsResponse\x12\x44\n\rmanifest_sets\x18\x01 \x03(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0cmanifestSets\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"G\n\x15GetManifestSetRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\"\\\n\x16GetManifestSetResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\x8b\x01\n\x10ReconcileRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04wait\x18\x03 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"W\n\x11ReconcileResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\x89\x01\n\x0eSuspendRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04wait\x18\x03 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"U\n\x0fSuspendResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\x88\x01\n\rResumeRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04wait\x18\x03 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"T\n\x0eResumeResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\xa2\x01\n\x0e\x41pproveRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x17\n\x07plan_id\x18\x03 \x01(\tR\x06planId\x12\x12\n\x04wait\x18\x04 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x05 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"q\n\x0f\x41pproveResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\x12\x1a\n\x08\x61pprover\x18\x02 \x01(\tR\x08\x61pprover*\x8a\x01\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTATE_READY\x10\x01\x12\x15\n\x11STATE_PROGRESSING\x10\x02\x12\x1b\n\x17STATE_AWAITING_APPROVAL\x10\x03\x12\x10\n\x0cSTATE_FAILED\x10\x04\x12\x13\n\x0fSTATE_SUSPENDED\x10\x05\x32\xbd\x04\n\x0e\x43ontrolService\x12o\n\x10ListManifestSets\x12+.capstan.control.v1.ListManifestSetsRequest\x1a,.capstan.control.v1.ListManifestSetsResponse0\x01\x12g\n\x0eGetManifestSet\x12).capstan.control.v1.GetManifestSetRequest\x1a*.capstan.control.v1.GetManifestSetResponse\x12X\n\tReconcile\x12$.capstan.control.v1.ReconcileRequest\x1a%.capstan.control.v1.ReconcileResponse\x12R\n\x07Suspend\x12\".capstan.control.v1.SuspendRequest\x1a#.capstan.control.v1.SuspendResponse\x12O\n\x06Resume\x12!.capstan.control.v1.ResumeRequest\x1a\".capstan.control.v1.ResumeResponse\x12R\n\x07\x41pprove\x12\".capstan.control.v1.ApproveRequest\x1a#.capstan.control.v1.ApproveResponseB5Z3capstan.dev/client/gen/capstan/control/v1;controlv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n capstan/control/v1/control.proto\x12\x12\x63\x61pstan.control.v1\x1a\x1d\x63\x61pstan/apply/v1/health.proto\x1a\x1e\x63\x61pstan/common/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x07\n\x0bManifestSet\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12/\n\x05state\x18\x03 \x01(\x0e\x32\x19.capstan.control.v1.StateR\x05state\x12\x16\n\x06reason\x18\x04 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x05 \x01(\tR\x07message\x12)\n\x10\x61pplied_revision\x18\x06 \x01(\tR\x0f\x61ppliedRevision\x12-\n\x12\x61ttempted_revision\x18\x07 \x01(\tR\x11\x61ttemptedRevision\x12\x18\n\x07objects\x18\x08 \x01(\rR\x07objects\x12\x36\n\x06\x65rrors\x18\t \x03(\x0b\x32\x1e.capstan.control.v1.RoundErrorR\x06\x65rrors\x12\x1a\n\x08warnings\x18\n \x03(\tR\x08warnings\x12\x33\n\x04plan\x18\x0b \x01(\x0b\x32\x1f.capstan.control.v1.PendingPlanR\x04plan\x12#\n\rlast_approver\x18\x0c \x01(\tR\x0clastApprover\x12\x1d\n\ndepends_on\x18\r \x03(\tR\tdependsOn\x12=\n\x0c\x66\x61ilure_time\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.TimestampR\x0b\x66\x61ilureTime\x12\x16\n\x06signer\x18\x0f \x01(\tR\x06signer\x12;\n\x0b\x63reate_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.TimestampR\ncreateTime\x12\x16\n\x06source\x18\x11 \x01(\tR\x06source\x12\x16\n\x06manual\x18\x12 \x01(\x08R\x06manual\x12,\n\x12last_approved_plan\x18\x13 \x01(\tR\x10lastApprovedPlan\x12\x10\n\x03set\x18\x14 \x01(\tR\x03set\x12\x18\n\x07\x63luster\x18\x15 \x01(\tR\x07\x63luster\x12)\n\x10\x63luster_selector\x18\x16 \x01(\tR\x0f\x63lusterSelector\x12<\n\x08\x63lusters\x18\x17 \x03(\x0b\x32 .capstan.control.v1.ClusterRoundR\x08\x63lusters\x12\x1b\n\thalted_by\x18\x18 \x03(\tR\x08haltedBy\x12\x42\n\rhealth_checks\x18\x19 \x03(\x0b\x32\x1d.capstan.apply.v1.HealthCheckR\x0chealthChecks\"\\\n\x0c\x43lusterRound\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x18\n\x07outcome\x18\x02 \x01(\tR\x07outcome\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\"l\n\nRoundError\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12\x12\n\x04hint\x18\x04 \x01(\tR\x04hint\"p\n\x0bPendingPlan\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05total\x18\x02 \x01(\rR\x05total\x12;\n\x07\x63hanges\x18\x03 \x03(\x0b\x32!.capstan.control.v1.PendingChangeR\x07\x63hanges\"\x91\x01\n\rPendingChange\x12\x18\n\x07\x63luster\x18\x01 \x01(\tR\x07\x63luster\x12\x16\n\x06object\x18\x02 \x01(\tR\x06object\x12\x16\n\x06\x61\x63tion\x18\x03 \x01(\tR\x06\x61\x63tion\x12\x12\n\x04\x64iff\x18\x04 \x01(\tR\x04\x64iff\x12\"\n\rtakes_with_it\x18\x05 \x03(\tR\x0btakesWithIt\"7\n\x17ListManifestSetsRequest\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x92\x01\n\x18ListManifestSetsResponse\x12\x44\n\rmanifest_sets\x18\x01 \x03(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0cmanifestSets\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"L\n\x18WatchManifestSetsRequest\x12\x1c\n\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\"\xc9\x01\n\x19WatchManifestSetsResponse\x12\x44\n\rmanifest_sets\x18\x01 \x03(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0cmanifestSets\x12\x18\n\x07removed\x18\x02 \x03(\tR\x07removed\x12\x1a\n\x08\x63omplete\x18\x03 \x01(\x08R\x08\x63omplete\x12\x30\n\x06\x66\x61ults\x18\x04 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"Z\n\x0fReadPlanRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x17\n\x07plan_id\x18\x03 \x01(\tR\x06planId\"y\n\x10ReadPlanResponse\x12\x33\n\x04plan\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.PendingPlanR\x04plan\x12\x30\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.capstan.common.v1.FaultR\x06\x66\x61ults\"G\n\x15GetManifestSetRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\"\\\n\x16GetManifestSetResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\x8b\x01\n\x10ReconcileRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04wait\x18\x03 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"W\n\x11ReconcileResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\x89\x01\n\x0eSuspendRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04wait\x18\x03 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"U\n\x0fSuspendResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\x88\x01\n\rResumeRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x12\n\x04wait\x18\x03 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x04 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"T\n\x0eResumeResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\"\xa2\x01\n\x0e\x41pproveRequest\x12\x10\n\x03set\x18\x01 \x01(\tR\x03set\x12\x1c\n\tnamespace\x18\x02 \x01(\tR\tnamespace\x12\x17\n\x07plan_id\x18\x03 \x01(\tR\x06planId\x12\x12\n\x04wait\x18\x04 \x01(\x08R\x04wait\x12\x33\n\x07timeout\x18\x05 \x01(\x0b\x32\x19.google.protobuf.DurationR\x07timeout\"q\n\x0f\x41pproveResponse\x12\x42\n\x0cmanifest_set\x18\x01 \x01(\x0b\x32\x1f.capstan.control.v1.ManifestSetR\x0bmanifestSet\x12\x1a\n\x08\x61pprover\x18\x02 \x01(\tR\x08\x61pprover*\x8a\x01\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTATE_READY\x10\x01\x12\x15\n\x11STATE_PROGRESSING\x10\x02\x12\x1b\n\x17STATE_AWAITING_APPROVAL\x10\x03\x12\x10\n\x0cSTATE_FAILED\x10\x04\x12\x13\n\x0fSTATE_SUSPENDED\x10\x05\x32\x8a\x06\n\x0e\x43ontrolService\x12o\n\x10ListManifestSets\x12+.capstan.control.v1.ListManifestSetsRequest\x1a,.capstan.control.v1.ListManifestSetsResponse0\x01\x12g\n\x0eGetManifestSet\x12).capstan.control.v1.GetManifestSetRequest\x1a*.capstan.control.v1.GetManifestSetResponse\x12r\n\x11WatchManifestSets\x12,.capstan.control.v1.WatchManifestSetsRequest\x1a-.capstan.control.v1.WatchManifestSetsResponse0\x01\x12W\n\x08ReadPlan\x12#.capstan.control.v1.ReadPlanRequest\x1a$.capstan.control.v1.ReadPlanResponse0\x01\x12X\n\tReconcile\x12$.capstan.control.v1.ReconcileRequest\x1a%.capstan.control.v1.ReconcileResponse\x12R\n\x07Suspend\x12\".capstan.control.v1.SuspendRequest\x1a#.capstan.control.v1.SuspendResponse\x12O\n\x06Resume\x12!.capstan.control.v1.ResumeRequest\x1a\".capstan.control.v1.ResumeResponse\x12R\n\x07\x41pprove\x12\".capstan.control.v1.ApproveRequest\x1a#.capstan.control.v1.ApproveResponseB5Z3capstan.dev/client/gen/capstan/control/v1;controlv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,40 +36,50 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'capstan.control.v1.control_
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z3capstan.dev/client/gen/capstan/control/v1;controlv1'
-  _globals['_STATE']._serialized_start=2435
-  _globals['_STATE']._serialized_end=2573
-  _globals['_MANIFESTSET']._serialized_start=154
-  _globals['_MANIFESTSET']._serialized_end=724
-  _globals['_ROUNDERROR']._serialized_start=726
-  _globals['_ROUNDERROR']._serialized_end=834
-  _globals['_PENDINGPLAN']._serialized_start=836
-  _globals['_PENDINGPLAN']._serialized_end=948
-  _globals['_PENDINGCHANGE']._serialized_start=951
-  _globals['_PENDINGCHANGE']._serialized_end=1096
-  _globals['_LISTMANIFESTSETSREQUEST']._serialized_start=1098
-  _globals['_LISTMANIFESTSETSREQUEST']._serialized_end=1153
-  _globals['_LISTMANIFESTSETSRESPONSE']._serialized_start=1156
-  _globals['_LISTMANIFESTSETSRESPONSE']._serialized_end=1302
-  _globals['_GETMANIFESTSETREQUEST']._serialized_start=1304
-  _globals['_GETMANIFESTSETREQUEST']._serialized_end=1375
-  _globals['_GETMANIFESTSETRESPONSE']._serialized_start=1377
-  _globals['_GETMANIFESTSETRESPONSE']._serialized_end=1469
-  _globals['_RECONCILEREQUEST']._serialized_start=1472
-  _globals['_RECONCILEREQUEST']._serialized_end=1611
-  _globals['_RECONCILERESPONSE']._serialized_start=1613
-  _globals['_RECONCILERESPONSE']._serialized_end=1700
-  _globals['_SUSPENDREQUEST']._serialized_start=1703
-  _globals['_SUSPENDREQUEST']._serialized_end=1840
-  _globals['_SUSPENDRESPONSE']._serialized_start=1842
-  _globals['_SUSPENDRESPONSE']._serialized_end=1927
-  _globals['_RESUMEREQUEST']._serialized_start=1930
-  _globals['_RESUMEREQUEST']._serialized_end=2066
-  _globals['_RESUMERESPONSE']._serialized_start=2068
-  _globals['_RESUMERESPONSE']._serialized_end=2152
-  _globals['_APPROVEREQUEST']._serialized_start=2155
-  _globals['_APPROVEREQUEST']._serialized_end=2317
-  _globals['_APPROVERESPONSE']._serialized_start=2319
-  _globals['_APPROVERESPONSE']._serialized_end=2432
-  _globals['_CONTROLSERVICE']._serialized_start=2576
-  _globals['_CONTROLSERVICE']._serialized_end=3149
+  _globals['_STATE']._serialized_start=3458
+  _globals['_STATE']._serialized_end=3596
+  _globals['_MANIFESTSET']._serialized_start=185
+  _globals['_MANIFESTSET']._serialized_end=1156
+  _globals['_CLUSTERROUND']._serialized_start=1158
+  _globals['_CLUSTERROUND']._serialized_end=1250
+  _globals['_ROUNDERROR']._serialized_start=1252
+  _globals['_ROUNDERROR']._serialized_end=1360
+  _globals['_PENDINGPLAN']._serialized_start=1362
+  _globals['_PENDINGPLAN']._serialized_end=1474
+  _globals['_PENDINGCHANGE']._serialized_start=1477
+  _globals['_PENDINGCHANGE']._serialized_end=1622
+  _globals['_LISTMANIFESTSETSREQUEST']._serialized_start=1624
+  _globals['_LISTMANIFESTSETSREQUEST']._serialized_end=1679
+  _globals['_LISTMANIFESTSETSRESPONSE']._serialized_start=1682
+  _globals['_LISTMANIFESTSETSRESPONSE']._serialized_end=1828
+  _globals['_WATCHMANIFESTSETSREQUEST']._serialized_start=1830
+  _globals['_WATCHMANIFESTSETSREQUEST']._serialized_end=1906
+  _globals['_WATCHMANIFESTSETSRESPONSE']._serialized_start=1909
+  _globals['_WATCHMANIFESTSETSRESPONSE']._serialized_end=2110
+  _globals['_READPLANREQUEST']._serialized_start=2112
+  _globals['_READPLANREQUEST']._serialized_end=2202
+  _globals['_READPLANRESPONSE']._serialized_start=2204
+  _globals['_READPLANRESPONSE']._serialized_end=2325
+  _globals['_GETMANIFESTSETREQUEST']._serialized_start=2327
+  _globals['_GETMANIFESTSETREQUEST']._serialized_end=2398
+  _globals['_GETMANIFESTSETRESPONSE']._serialized_start=2400
+  _globals['_GETMANIFESTSETRESPONSE']._serialized_end=2492
+  _globals['_RECONCILEREQUEST']._serialized_start=2495
+  _globals['_RECONCILEREQUEST']._serialized_end=2634
+  _globals['_RECONCILERESPONSE']._serialized_start=2636
+  _globals['_RECONCILERESPONSE']._serialized_end=2723
+  _globals['_SUSPENDREQUEST']._serialized_start=2726
+  _globals['_SUSPENDREQUEST']._serialized_end=2863
+  _globals['_SUSPENDRESPONSE']._serialized_start=2865
+  _globals['_SUSPENDRESPONSE']._serialized_end=2950
+  _globals['_RESUMEREQUEST']._serialized_start=2953
+  _globals['_RESUMEREQUEST']._serialized_end=3089
+  _globals['_RESUMERESPONSE']._serialized_start=3091
+  _globals['_RESUMERESPONSE']._serialized_end=3175
+  _globals['_APPROVEREQUEST']._serialized_start=3178
+  _globals['_APPROVEREQUEST']._serialized_end=3340
+  _globals['_APPROVERESPONSE']._serialized_start=3342
+  _globals['_APPROVERESPONSE']._serialized_end=3455
+  _globals['_CONTROLSERVICE']._serialized_start=3599
+  _globals['_CONTROLSERVICE']._serialized_end=4377
 # @@protoc_insertion_point(module_scope)

@@ -1,5 +1,6 @@
 import datetime
 
+from capstan.apply.v1 import health_pb2 as _health_pb2
 from capstan.common.v1 import common_pb2 as _common_pb2
 from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
@@ -28,7 +29,7 @@ STATE_FAILED: State
 STATE_SUSPENDED: State
 
 class ManifestSet(_message.Message):
-    __slots__ = ("namespace", "name", "state", "reason", "message", "applied_revision", "attempted_revision", "objects", "errors", "warnings", "plan", "last_approver", "depends_on", "failure_time", "signer")
+    __slots__ = ("namespace", "name", "state", "reason", "message", "applied_revision", "attempted_revision", "objects", "errors", "warnings", "plan", "last_approver", "depends_on", "failure_time", "signer", "create_time", "source", "manual", "last_approved_plan", "set", "cluster", "cluster_selector", "clusters", "halted_by", "health_checks")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
@@ -44,6 +45,16 @@ class ManifestSet(_message.Message):
     DEPENDS_ON_FIELD_NUMBER: _ClassVar[int]
     FAILURE_TIME_FIELD_NUMBER: _ClassVar[int]
     SIGNER_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    MANUAL_FIELD_NUMBER: _ClassVar[int]
+    LAST_APPROVED_PLAN_FIELD_NUMBER: _ClassVar[int]
+    SET_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_SELECTOR_FIELD_NUMBER: _ClassVar[int]
+    CLUSTERS_FIELD_NUMBER: _ClassVar[int]
+    HALTED_BY_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_CHECKS_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     name: str
     state: State
@@ -59,7 +70,27 @@ class ManifestSet(_message.Message):
     depends_on: _containers.RepeatedScalarFieldContainer[str]
     failure_time: _timestamp_pb2.Timestamp
     signer: str
-    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., state: _Optional[_Union[State, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., applied_revision: _Optional[str] = ..., attempted_revision: _Optional[str] = ..., objects: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[RoundError, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., plan: _Optional[_Union[PendingPlan, _Mapping]] = ..., last_approver: _Optional[str] = ..., depends_on: _Optional[_Iterable[str]] = ..., failure_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., signer: _Optional[str] = ...) -> None: ...
+    create_time: _timestamp_pb2.Timestamp
+    source: str
+    manual: bool
+    last_approved_plan: str
+    set: str
+    cluster: str
+    cluster_selector: str
+    clusters: _containers.RepeatedCompositeFieldContainer[ClusterRound]
+    halted_by: _containers.RepeatedScalarFieldContainer[str]
+    health_checks: _containers.RepeatedCompositeFieldContainer[_health_pb2.HealthCheck]
+    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., state: _Optional[_Union[State, str]] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., applied_revision: _Optional[str] = ..., attempted_revision: _Optional[str] = ..., objects: _Optional[int] = ..., errors: _Optional[_Iterable[_Union[RoundError, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., plan: _Optional[_Union[PendingPlan, _Mapping]] = ..., last_approver: _Optional[str] = ..., depends_on: _Optional[_Iterable[str]] = ..., failure_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., signer: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., source: _Optional[str] = ..., manual: _Optional[bool] = ..., last_approved_plan: _Optional[str] = ..., set: _Optional[str] = ..., cluster: _Optional[str] = ..., cluster_selector: _Optional[str] = ..., clusters: _Optional[_Iterable[_Union[ClusterRound, _Mapping]]] = ..., halted_by: _Optional[_Iterable[str]] = ..., health_checks: _Optional[_Iterable[_Union[_health_pb2.HealthCheck, _Mapping]]] = ...) -> None: ...
+
+class ClusterRound(_message.Message):
+    __slots__ = ("cluster", "outcome", "message")
+    CLUSTER_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    cluster: str
+    outcome: str
+    message: str
+    def __init__(self, cluster: _Optional[str] = ..., outcome: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
 
 class RoundError(_message.Message):
     __slots__ = ("cluster", "reason", "message", "hint")
@@ -110,6 +141,44 @@ class ListManifestSetsResponse(_message.Message):
     manifest_sets: _containers.RepeatedCompositeFieldContainer[ManifestSet]
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
     def __init__(self, manifest_sets: _Optional[_Iterable[_Union[ManifestSet, _Mapping]]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+
+class WatchManifestSetsRequest(_message.Message):
+    __slots__ = ("namespace", "name")
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    namespace: str
+    name: str
+    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class WatchManifestSetsResponse(_message.Message):
+    __slots__ = ("manifest_sets", "removed", "complete", "faults")
+    MANIFEST_SETS_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
+    manifest_sets: _containers.RepeatedCompositeFieldContainer[ManifestSet]
+    removed: _containers.RepeatedScalarFieldContainer[str]
+    complete: bool
+    faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
+    def __init__(self, manifest_sets: _Optional[_Iterable[_Union[ManifestSet, _Mapping]]] = ..., removed: _Optional[_Iterable[str]] = ..., complete: _Optional[bool] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+
+class ReadPlanRequest(_message.Message):
+    __slots__ = ("set", "namespace", "plan_id")
+    SET_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+    set: str
+    namespace: str
+    plan_id: str
+    def __init__(self, set: _Optional[str] = ..., namespace: _Optional[str] = ..., plan_id: _Optional[str] = ...) -> None: ...
+
+class ReadPlanResponse(_message.Message):
+    __slots__ = ("plan", "faults")
+    PLAN_FIELD_NUMBER: _ClassVar[int]
+    FAULTS_FIELD_NUMBER: _ClassVar[int]
+    plan: PendingPlan
+    faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
+    def __init__(self, plan: _Optional[_Union[PendingPlan, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
 
 class GetManifestSetRequest(_message.Message):
     __slots__ = ("set", "namespace")

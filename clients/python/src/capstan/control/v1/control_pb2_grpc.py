@@ -45,6 +45,16 @@ class ControlServiceStub:
                 request_serializer=capstan_dot_control_dot_v1_dot_control__pb2.GetManifestSetRequest.SerializeToString,
                 response_deserializer=capstan_dot_control_dot_v1_dot_control__pb2.GetManifestSetResponse.FromString,
                 _registered_method=True)
+        self.WatchManifestSets = channel.unary_stream(
+                '/capstan.control.v1.ControlService/WatchManifestSets',
+                request_serializer=capstan_dot_control_dot_v1_dot_control__pb2.WatchManifestSetsRequest.SerializeToString,
+                response_deserializer=capstan_dot_control_dot_v1_dot_control__pb2.WatchManifestSetsResponse.FromString,
+                _registered_method=True)
+        self.ReadPlan = channel.unary_stream(
+                '/capstan.control.v1.ControlService/ReadPlan',
+                request_serializer=capstan_dot_control_dot_v1_dot_control__pb2.ReadPlanRequest.SerializeToString,
+                response_deserializer=capstan_dot_control_dot_v1_dot_control__pb2.ReadPlanResponse.FromString,
+                _registered_method=True)
         self.Reconcile = channel.unary_unary(
                 '/capstan.control.v1.ControlService/Reconcile',
                 request_serializer=capstan_dot_control_dot_v1_dot_control__pb2.ReconcileRequest.SerializeToString,
@@ -80,6 +90,20 @@ class ControlServiceServicer:
 
     def GetManifestSet(self, request, context):
         """Gives one ManifestSet, with the plan that awaits approval.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchManifestSets(self, request, context):
+        """Streams ManifestSets without their plans' changes, and then each again when it changes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadPlan(self, request, context):
+        """Streams the plan that awaits approval, with the changes and diffs that GetManifestSet leaves out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -125,6 +149,16 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.GetManifestSet,
                     request_deserializer=capstan_dot_control_dot_v1_dot_control__pb2.GetManifestSetRequest.FromString,
                     response_serializer=capstan_dot_control_dot_v1_dot_control__pb2.GetManifestSetResponse.SerializeToString,
+            ),
+            'WatchManifestSets': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchManifestSets,
+                    request_deserializer=capstan_dot_control_dot_v1_dot_control__pb2.WatchManifestSetsRequest.FromString,
+                    response_serializer=capstan_dot_control_dot_v1_dot_control__pb2.WatchManifestSetsResponse.SerializeToString,
+            ),
+            'ReadPlan': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadPlan,
+                    request_deserializer=capstan_dot_control_dot_v1_dot_control__pb2.ReadPlanRequest.FromString,
+                    response_serializer=capstan_dot_control_dot_v1_dot_control__pb2.ReadPlanResponse.SerializeToString,
             ),
             'Reconcile': grpc.unary_unary_rpc_method_handler(
                     servicer.Reconcile,
@@ -202,6 +236,60 @@ class ControlService:
             '/capstan.control.v1.ControlService/GetManifestSet',
             capstan_dot_control_dot_v1_dot_control__pb2.GetManifestSetRequest.SerializeToString,
             capstan_dot_control_dot_v1_dot_control__pb2.GetManifestSetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchManifestSets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/capstan.control.v1.ControlService/WatchManifestSets',
+            capstan_dot_control_dot_v1_dot_control__pb2.WatchManifestSetsRequest.SerializeToString,
+            capstan_dot_control_dot_v1_dot_control__pb2.WatchManifestSetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadPlan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/capstan.control.v1.ControlService/ReadPlan',
+            capstan_dot_control_dot_v1_dot_control__pb2.ReadPlanRequest.SerializeToString,
+            capstan_dot_control_dot_v1_dot_control__pb2.ReadPlanResponse.FromString,
             options,
             channel_credentials,
             insecure,

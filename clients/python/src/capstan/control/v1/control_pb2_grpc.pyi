@@ -20,6 +20,10 @@ class ControlServiceStub:
     """Streams ManifestSets, without their plans' changes."""
     GetManifestSet: _grpc.UnaryUnaryMultiCallable[_control_pb2.GetManifestSetRequest, _control_pb2.GetManifestSetResponse]
     """Gives one ManifestSet, with the plan that awaits approval."""
+    WatchManifestSets: _grpc.UnaryStreamMultiCallable[_control_pb2.WatchManifestSetsRequest, _control_pb2.WatchManifestSetsResponse]
+    """Streams ManifestSets without their plans' changes, and then each again when it changes."""
+    ReadPlan: _grpc.UnaryStreamMultiCallable[_control_pb2.ReadPlanRequest, _control_pb2.ReadPlanResponse]
+    """Streams the plan that awaits approval, with the changes and diffs that GetManifestSet leaves out."""
     Reconcile: _grpc.UnaryUnaryMultiCallable[_control_pb2.ReconcileRequest, _control_pb2.ReconcileResponse]
     """Asks for a round. It fetches the source, and tries again what was rolled back or given up."""
     Suspend: _grpc.UnaryUnaryMultiCallable[_control_pb2.SuspendRequest, _control_pb2.SuspendResponse]
@@ -47,6 +51,22 @@ class ControlServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _control_pb2.GetManifestSetResponse:
         """Gives one ManifestSet, with the plan that awaits approval."""
+
+    @_abc_1.abstractmethod
+    def WatchManifestSets(
+        self,
+        request: _control_pb2.WatchManifestSetsRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_control_pb2.WatchManifestSetsResponse]:
+        """Streams ManifestSets without their plans' changes, and then each again when it changes."""
+
+    @_abc_1.abstractmethod
+    def ReadPlan(
+        self,
+        request: _control_pb2.ReadPlanRequest,
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_control_pb2.ReadPlanResponse]:
+        """Streams the plan that awaits approval, with the changes and diffs that GetManifestSet leaves out."""
 
     @_abc_1.abstractmethod
     def Reconcile(

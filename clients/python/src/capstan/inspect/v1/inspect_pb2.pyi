@@ -53,26 +53,30 @@ class ListClustersResponse(_message.Message):
     def __init__(self, clusters: _Optional[_Iterable[_Union[_status_pb2.ClusterStatus, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
 
 class WatchClusterRequest(_message.Message):
-    __slots__ = ("namespace", "name", "all_namespaces", "selector", "until_well")
+    __slots__ = ("namespace", "name", "all_namespaces", "selector", "until_well", "mark_complete")
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     ALL_NAMESPACES_FIELD_NUMBER: _ClassVar[int]
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
     UNTIL_WELL_FIELD_NUMBER: _ClassVar[int]
+    MARK_COMPLETE_FIELD_NUMBER: _ClassVar[int]
     namespace: str
     name: str
     all_namespaces: bool
     selector: str
     until_well: bool
-    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., all_namespaces: _Optional[bool] = ..., selector: _Optional[str] = ..., until_well: _Optional[bool] = ...) -> None: ...
+    mark_complete: bool
+    def __init__(self, namespace: _Optional[str] = ..., name: _Optional[str] = ..., all_namespaces: _Optional[bool] = ..., selector: _Optional[str] = ..., until_well: _Optional[bool] = ..., mark_complete: _Optional[bool] = ...) -> None: ...
 
 class WatchClusterResponse(_message.Message):
-    __slots__ = ("cluster", "faults")
+    __slots__ = ("cluster", "faults", "complete")
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     FAULTS_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
     cluster: _status_pb2.ClusterStatus
     faults: _containers.RepeatedCompositeFieldContainer[_common_pb2.Fault]
-    def __init__(self, cluster: _Optional[_Union[_status_pb2.ClusterStatus, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
+    complete: bool
+    def __init__(self, cluster: _Optional[_Union[_status_pb2.ClusterStatus, _Mapping]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ..., complete: _Optional[bool] = ...) -> None: ...
 
 class ListTreesRequest(_message.Message):
     __slots__ = ("namespace", "cluster", "cluster_class", "watch", "workload_cluster")

@@ -99,14 +99,16 @@ class GetResponse(_message.Message):
     def __init__(self, objects: _Optional[_Iterable[_Union[LiveObject, _Mapping]]] = ..., faults: _Optional[_Iterable[_Union[_common_pb2.Fault, _Mapping]]] = ...) -> None: ...
 
 class GraphRequest(_message.Message):
-    __slots__ = ("source", "namespace", "selector")
+    __slots__ = ("source", "namespace", "selector", "cluster")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_FIELD_NUMBER: _ClassVar[int]
     source: _build_pb2.Source
     namespace: str
     selector: str
-    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., namespace: _Optional[str] = ..., selector: _Optional[str] = ...) -> None: ...
+    cluster: str
+    def __init__(self, source: _Optional[_Union[_build_pb2.Source, _Mapping]] = ..., namespace: _Optional[str] = ..., selector: _Optional[str] = ..., cluster: _Optional[str] = ...) -> None: ...
 
 class Prerequisite(_message.Message):
     __slots__ = ("node", "why", "healthy")

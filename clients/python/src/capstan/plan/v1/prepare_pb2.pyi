@@ -96,7 +96,7 @@ class PrepareRequest(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ..., manifests: _Optional[_Iterable[_Union[_build_pb2.Manifest, _Mapping]]] = ..., complete: _Optional[bool] = ...) -> None: ...
 
 class Instruction(_message.Message):
-    __slots__ = ("plural", "mode", "uid", "resource_version", "fingerprint", "ignored", "take_over", "claimed", "with_status", "emptied")
+    __slots__ = ("plural", "mode", "uid", "resource_version", "fingerprint", "ignored", "take_over", "claimed", "with_status", "emptied", "owners")
     PLURAL_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
@@ -107,6 +107,7 @@ class Instruction(_message.Message):
     CLAIMED_FIELD_NUMBER: _ClassVar[int]
     WITH_STATUS_FIELD_NUMBER: _ClassVar[int]
     EMPTIED_FIELD_NUMBER: _ClassVar[int]
+    OWNERS_FIELD_NUMBER: _ClassVar[int]
     plural: str
     mode: _options_pb2.Mode
     uid: str
@@ -117,7 +118,8 @@ class Instruction(_message.Message):
     claimed: _containers.RepeatedScalarFieldContainer[str]
     with_status: bool
     emptied: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, plural: _Optional[str] = ..., mode: _Optional[_Union[_options_pb2.Mode, str]] = ..., uid: _Optional[str] = ..., resource_version: _Optional[str] = ..., fingerprint: _Optional[str] = ..., ignored: _Optional[_Iterable[str]] = ..., take_over: _Optional[_Iterable[str]] = ..., claimed: _Optional[_Iterable[str]] = ..., with_status: _Optional[bool] = ..., emptied: _Optional[_Iterable[str]] = ...) -> None: ...
+    owners: str
+    def __init__(self, plural: _Optional[str] = ..., mode: _Optional[_Union[_options_pb2.Mode, str]] = ..., uid: _Optional[str] = ..., resource_version: _Optional[str] = ..., fingerprint: _Optional[str] = ..., ignored: _Optional[_Iterable[str]] = ..., take_over: _Optional[_Iterable[str]] = ..., claimed: _Optional[_Iterable[str]] = ..., with_status: _Optional[bool] = ..., emptied: _Optional[_Iterable[str]] = ..., owners: _Optional[str] = ...) -> None: ...
 
 class Step(_message.Message):
     __slots__ = ("change", "manifest", "instruction", "member", "receipt", "live", "pending", "removal", "clean_up", "gone", "hook_key", "earlier_run", "shared", "expiry")

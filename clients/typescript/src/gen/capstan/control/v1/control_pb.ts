@@ -6,6 +6,8 @@
 
 import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { HealthCheck } from "../../apply/v1/health_pb.js";
+import { file_capstan_apply_v1_health } from "../../apply/v1/health_pb.js";
 import type { Fault } from "../../common/v1/common_pb.js";
 import { file_capstan_common_v1_common } from "../../common/v1/common_pb.js";
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
@@ -16,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file capstan/control/v1/control.proto.
  */
 export const file_capstan_control_v1_control: GenFile = /*@__PURE__*/
-  fileDesc("CiBjYXBzdGFuL2NvbnRyb2wvdjEvY29udHJvbC5wcm90bxISY2Fwc3Rhbi5jb250cm9sLnYxIp4DCgtNYW5pZmVzdFNldBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIoCgVzdGF0ZRgDIAEoDjIZLmNhcHN0YW4uY29udHJvbC52MS5TdGF0ZRIOCgZyZWFzb24YBCABKAkSDwoHbWVzc2FnZRgFIAEoCRIYChBhcHBsaWVkX3JldmlzaW9uGAYgASgJEhoKEmF0dGVtcHRlZF9yZXZpc2lvbhgHIAEoCRIPCgdvYmplY3RzGAggASgNEi4KBmVycm9ycxgJIAMoCzIeLmNhcHN0YW4uY29udHJvbC52MS5Sb3VuZEVycm9yEhAKCHdhcm5pbmdzGAogAygJEi0KBHBsYW4YCyABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuUGVuZGluZ1BsYW4SFQoNbGFzdF9hcHByb3ZlchgMIAEoCRISCgpkZXBlbmRzX29uGA0gAygJEjAKDGZhaWx1cmVfdGltZRgOIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGc2lnbmVyGA8gASgJIkwKClJvdW5kRXJyb3ISDwoHY2x1c3RlchgBIAEoCRIOCgZyZWFzb24YAiABKAkSDwoHbWVzc2FnZRgDIAEoCRIMCgRoaW50GAQgASgJIlwKC1BlbmRpbmdQbGFuEgoKAmlkGAEgASgJEg0KBXRvdGFsGAIgASgNEjIKB2NoYW5nZXMYAyADKAsyIS5jYXBzdGFuLmNvbnRyb2wudjEuUGVuZGluZ0NoYW5nZSJlCg1QZW5kaW5nQ2hhbmdlEg8KB2NsdXN0ZXIYASABKAkSDgoGb2JqZWN0GAIgASgJEg4KBmFjdGlvbhgDIAEoCRIMCgRkaWZmGAQgASgJEhUKDXRha2VzX3dpdGhfaXQYBSADKAkiLAoXTGlzdE1hbmlmZXN0U2V0c1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJInwKGExpc3RNYW5pZmVzdFNldHNSZXNwb25zZRI2Cg1tYW5pZmVzdF9zZXRzGAEgAygLMh8uY2Fwc3Rhbi5jb250cm9sLnYxLk1hbmlmZXN0U2V0EigKBmZhdWx0cxgCIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0IjcKFUdldE1hbmlmZXN0U2V0UmVxdWVzdBILCgNzZXQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJIk8KFkdldE1hbmlmZXN0U2V0UmVzcG9uc2USNQoMbWFuaWZlc3Rfc2V0GAEgASgLMh8uY2Fwc3Rhbi5jb250cm9sLnYxLk1hbmlmZXN0U2V0ImwKEFJlY29uY2lsZVJlcXVlc3QSCwoDc2V0GAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgR3YWl0GAMgASgIEioKB3RpbWVvdXQYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iSgoRUmVjb25jaWxlUmVzcG9uc2USNQoMbWFuaWZlc3Rfc2V0GAEgASgLMh8uY2Fwc3Rhbi5jb250cm9sLnYxLk1hbmlmZXN0U2V0ImoKDlN1c3BlbmRSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEd2FpdBgDIAEoCBIqCgd0aW1lb3V0GAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIkgKD1N1c3BlbmRSZXNwb25zZRI1CgxtYW5pZmVzdF9zZXQYASABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuTWFuaWZlc3RTZXQiaQoNUmVzdW1lUmVxdWVzdBILCgNzZXQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEgwKBHdhaXQYAyABKAgSKgoHdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJHCg5SZXN1bWVSZXNwb25zZRI1CgxtYW5pZmVzdF9zZXQYASABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuTWFuaWZlc3RTZXQiewoOQXBwcm92ZVJlcXVlc3QSCwoDc2V0GAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIPCgdwbGFuX2lkGAMgASgJEgwKBHdhaXQYBCABKAgSKgoHdGltZW91dBgFIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJaCg9BcHByb3ZlUmVzcG9uc2USNQoMbWFuaWZlc3Rfc2V0GAEgASgLMh8uY2Fwc3Rhbi5jb250cm9sLnYxLk1hbmlmZXN0U2V0EhAKCGFwcHJvdmVyGAIgASgJKooBCgVTdGF0ZRIVChFTVEFURV9VTlNQRUNJRklFRBAAEg8KC1NUQVRFX1JFQURZEAESFQoRU1RBVEVfUFJPR1JFU1NJTkcQAhIbChdTVEFURV9BV0FJVElOR19BUFBST1ZBTBADEhAKDFNUQVRFX0ZBSUxFRBAEEhMKD1NUQVRFX1NVU1BFTkRFRBAFMr0ECg5Db250cm9sU2VydmljZRJvChBMaXN0TWFuaWZlc3RTZXRzEisuY2Fwc3Rhbi5jb250cm9sLnYxLkxpc3RNYW5pZmVzdFNldHNSZXF1ZXN0GiwuY2Fwc3Rhbi5jb250cm9sLnYxLkxpc3RNYW5pZmVzdFNldHNSZXNwb25zZTABEmcKDkdldE1hbmlmZXN0U2V0EikuY2Fwc3Rhbi5jb250cm9sLnYxLkdldE1hbmlmZXN0U2V0UmVxdWVzdBoqLmNhcHN0YW4uY29udHJvbC52MS5HZXRNYW5pZmVzdFNldFJlc3BvbnNlElgKCVJlY29uY2lsZRIkLmNhcHN0YW4uY29udHJvbC52MS5SZWNvbmNpbGVSZXF1ZXN0GiUuY2Fwc3Rhbi5jb250cm9sLnYxLlJlY29uY2lsZVJlc3BvbnNlElIKB1N1c3BlbmQSIi5jYXBzdGFuLmNvbnRyb2wudjEuU3VzcGVuZFJlcXVlc3QaIy5jYXBzdGFuLmNvbnRyb2wudjEuU3VzcGVuZFJlc3BvbnNlEk8KBlJlc3VtZRIhLmNhcHN0YW4uY29udHJvbC52MS5SZXN1bWVSZXF1ZXN0GiIuY2Fwc3Rhbi5jb250cm9sLnYxLlJlc3VtZVJlc3BvbnNlElIKB0FwcHJvdmUSIi5jYXBzdGFuLmNvbnRyb2wudjEuQXBwcm92ZVJlcXVlc3QaIy5jYXBzdGFuLmNvbnRyb2wudjEuQXBwcm92ZVJlc3BvbnNlQjVaM2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9jb250cm9sL3YxO2NvbnRyb2x2MWIGcHJvdG8z", [file_capstan_common_v1_common, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("CiBjYXBzdGFuL2NvbnRyb2wvdjEvY29udHJvbC5wcm90bxISY2Fwc3Rhbi5jb250cm9sLnYxIsAFCgtNYW5pZmVzdFNldBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRIoCgVzdGF0ZRgDIAEoDjIZLmNhcHN0YW4uY29udHJvbC52MS5TdGF0ZRIOCgZyZWFzb24YBCABKAkSDwoHbWVzc2FnZRgFIAEoCRIYChBhcHBsaWVkX3JldmlzaW9uGAYgASgJEhoKEmF0dGVtcHRlZF9yZXZpc2lvbhgHIAEoCRIPCgdvYmplY3RzGAggASgNEi4KBmVycm9ycxgJIAMoCzIeLmNhcHN0YW4uY29udHJvbC52MS5Sb3VuZEVycm9yEhAKCHdhcm5pbmdzGAogAygJEi0KBHBsYW4YCyABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuUGVuZGluZ1BsYW4SFQoNbGFzdF9hcHByb3ZlchgMIAEoCRISCgpkZXBlbmRzX29uGA0gAygJEjAKDGZhaWx1cmVfdGltZRgOIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGc2lnbmVyGA8gASgJEi8KC2NyZWF0ZV90aW1lGBAgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIOCgZzb3VyY2UYESABKAkSDgoGbWFudWFsGBIgASgIEhoKEmxhc3RfYXBwcm92ZWRfcGxhbhgTIAEoCRILCgNzZXQYFCABKAkSDwoHY2x1c3RlchgVIAEoCRIYChBjbHVzdGVyX3NlbGVjdG9yGBYgASgJEjIKCGNsdXN0ZXJzGBcgAygLMiAuY2Fwc3Rhbi5jb250cm9sLnYxLkNsdXN0ZXJSb3VuZBIRCgloYWx0ZWRfYnkYGCADKAkSNAoNaGVhbHRoX2NoZWNrcxgZIAMoCzIdLmNhcHN0YW4uYXBwbHkudjEuSGVhbHRoQ2hlY2siQQoMQ2x1c3RlclJvdW5kEg8KB2NsdXN0ZXIYASABKAkSDwoHb3V0Y29tZRgCIAEoCRIPCgdtZXNzYWdlGAMgASgJIkwKClJvdW5kRXJyb3ISDwoHY2x1c3RlchgBIAEoCRIOCgZyZWFzb24YAiABKAkSDwoHbWVzc2FnZRgDIAEoCRIMCgRoaW50GAQgASgJIlwKC1BlbmRpbmdQbGFuEgoKAmlkGAEgASgJEg0KBXRvdGFsGAIgASgNEjIKB2NoYW5nZXMYAyADKAsyIS5jYXBzdGFuLmNvbnRyb2wudjEuUGVuZGluZ0NoYW5nZSJlCg1QZW5kaW5nQ2hhbmdlEg8KB2NsdXN0ZXIYASABKAkSDgoGb2JqZWN0GAIgASgJEg4KBmFjdGlvbhgDIAEoCRIMCgRkaWZmGAQgASgJEhUKDXRha2VzX3dpdGhfaXQYBSADKAkiLAoXTGlzdE1hbmlmZXN0U2V0c1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJInwKGExpc3RNYW5pZmVzdFNldHNSZXNwb25zZRI2Cg1tYW5pZmVzdF9zZXRzGAEgAygLMh8uY2Fwc3Rhbi5jb250cm9sLnYxLk1hbmlmZXN0U2V0EigKBmZhdWx0cxgCIAMoCzIYLmNhcHN0YW4uY29tbW9uLnYxLkZhdWx0IjsKGFdhdGNoTWFuaWZlc3RTZXRzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCSKgAQoZV2F0Y2hNYW5pZmVzdFNldHNSZXNwb25zZRI2Cg1tYW5pZmVzdF9zZXRzGAEgAygLMh8uY2Fwc3Rhbi5jb250cm9sLnYxLk1hbmlmZXN0U2V0Eg8KB3JlbW92ZWQYAiADKAkSEAoIY29tcGxldGUYAyABKAgSKAoGZmF1bHRzGAQgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQiQgoPUmVhZFBsYW5SZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDwoHcGxhbl9pZBgDIAEoCSJrChBSZWFkUGxhblJlc3BvbnNlEi0KBHBsYW4YASABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuUGVuZGluZ1BsYW4SKAoGZmF1bHRzGAIgAygLMhguY2Fwc3Rhbi5jb21tb24udjEuRmF1bHQiNwoVR2V0TWFuaWZlc3RTZXRSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkiTwoWR2V0TWFuaWZlc3RTZXRSZXNwb25zZRI1CgxtYW5pZmVzdF9zZXQYASABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuTWFuaWZlc3RTZXQibAoQUmVjb25jaWxlUmVxdWVzdBILCgNzZXQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEgwKBHdhaXQYAyABKAgSKgoHdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJKChFSZWNvbmNpbGVSZXNwb25zZRI1CgxtYW5pZmVzdF9zZXQYASABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuTWFuaWZlc3RTZXQiagoOU3VzcGVuZFJlcXVlc3QSCwoDc2V0GAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIMCgR3YWl0GAMgASgIEioKB3RpbWVvdXQYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iSAoPU3VzcGVuZFJlc3BvbnNlEjUKDG1hbmlmZXN0X3NldBgBIAEoCzIfLmNhcHN0YW4uY29udHJvbC52MS5NYW5pZmVzdFNldCJpCg1SZXN1bWVSZXF1ZXN0EgsKA3NldBgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSDAoEd2FpdBgDIAEoCBIqCgd0aW1lb3V0GAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIkcKDlJlc3VtZVJlc3BvbnNlEjUKDG1hbmlmZXN0X3NldBgBIAEoCzIfLmNhcHN0YW4uY29udHJvbC52MS5NYW5pZmVzdFNldCJ7Cg5BcHByb3ZlUmVxdWVzdBILCgNzZXQYASABKAkSEQoJbmFtZXNwYWNlGAIgASgJEg8KB3BsYW5faWQYAyABKAkSDAoEd2FpdBgEIAEoCBIqCgd0aW1lb3V0GAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIloKD0FwcHJvdmVSZXNwb25zZRI1CgxtYW5pZmVzdF9zZXQYASABKAsyHy5jYXBzdGFuLmNvbnRyb2wudjEuTWFuaWZlc3RTZXQSEAoIYXBwcm92ZXIYAiABKAkqigEKBVN0YXRlEhUKEVNUQVRFX1VOU1BFQ0lGSUVEEAASDwoLU1RBVEVfUkVBRFkQARIVChFTVEFURV9QUk9HUkVTU0lORxACEhsKF1NUQVRFX0FXQUlUSU5HX0FQUFJPVkFMEAMSEAoMU1RBVEVfRkFJTEVEEAQSEwoPU1RBVEVfU1VTUEVOREVEEAUyigYKDkNvbnRyb2xTZXJ2aWNlEm8KEExpc3RNYW5pZmVzdFNldHMSKy5jYXBzdGFuLmNvbnRyb2wudjEuTGlzdE1hbmlmZXN0U2V0c1JlcXVlc3QaLC5jYXBzdGFuLmNvbnRyb2wudjEuTGlzdE1hbmlmZXN0U2V0c1Jlc3BvbnNlMAESZwoOR2V0TWFuaWZlc3RTZXQSKS5jYXBzdGFuLmNvbnRyb2wudjEuR2V0TWFuaWZlc3RTZXRSZXF1ZXN0GiouY2Fwc3Rhbi5jb250cm9sLnYxLkdldE1hbmlmZXN0U2V0UmVzcG9uc2UScgoRV2F0Y2hNYW5pZmVzdFNldHMSLC5jYXBzdGFuLmNvbnRyb2wudjEuV2F0Y2hNYW5pZmVzdFNldHNSZXF1ZXN0Gi0uY2Fwc3Rhbi5jb250cm9sLnYxLldhdGNoTWFuaWZlc3RTZXRzUmVzcG9uc2UwARJXCghSZWFkUGxhbhIjLmNhcHN0YW4uY29udHJvbC52MS5SZWFkUGxhblJlcXVlc3QaJC5jYXBzdGFuLmNvbnRyb2wudjEuUmVhZFBsYW5SZXNwb25zZTABElgKCVJlY29uY2lsZRIkLmNhcHN0YW4uY29udHJvbC52MS5SZWNvbmNpbGVSZXF1ZXN0GiUuY2Fwc3Rhbi5jb250cm9sLnYxLlJlY29uY2lsZVJlc3BvbnNlElIKB1N1c3BlbmQSIi5jYXBzdGFuLmNvbnRyb2wudjEuU3VzcGVuZFJlcXVlc3QaIy5jYXBzdGFuLmNvbnRyb2wudjEuU3VzcGVuZFJlc3BvbnNlEk8KBlJlc3VtZRIhLmNhcHN0YW4uY29udHJvbC52MS5SZXN1bWVSZXF1ZXN0GiIuY2Fwc3Rhbi5jb250cm9sLnYxLlJlc3VtZVJlc3BvbnNlElIKB0FwcHJvdmUSIi5jYXBzdGFuLmNvbnRyb2wudjEuQXBwcm92ZVJlcXVlc3QaIy5jYXBzdGFuLmNvbnRyb2wudjEuQXBwcm92ZVJlc3BvbnNlQjVaM2NhcHN0YW4uZGV2L2NsaWVudC9nZW4vY2Fwc3Rhbi9jb250cm9sL3YxO2NvbnRyb2x2MWIGcHJvdG8z", [file_capstan_apply_v1_health, file_capstan_common_v1_common, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * What a ManifestSet's status says.
@@ -128,6 +130,76 @@ export type ManifestSet = Message<"capstan.control.v1.ManifestSet"> & {
    * @generated from field: string signer = 15;
    */
   signer: string;
+
+  /**
+   * When it was made.
+   *
+   * @generated from field: google.protobuf.Timestamp create_time = 16;
+   */
+  createTime?: Timestamp | undefined;
+
+  /**
+   * Where its manifests come from, for a person. It holds no credential.
+   *
+   * @generated from field: string source = 17;
+   */
+  source: string;
+
+  /**
+   * Its plans need an approval.
+   *
+   * @generated from field: bool manual = 18;
+   */
+  manual: boolean;
+
+  /**
+   * The id of the last plan that was carried out.
+   *
+   * @generated from field: string last_approved_plan = 19;
+   */
+  lastApprovedPlan: string;
+
+  /**
+   * Its set, as NAMESPACE/NAME, in each cluster that it is applied to.
+   *
+   * @generated from field: string set = 20;
+   */
+  set: string;
+
+  /**
+   * The one Cluster API Cluster that it is applied to, as NAMESPACE/NAME.
+   *
+   * @generated from field: string cluster = 21;
+   */
+  cluster: string;
+
+  /**
+   * The label selector of the Cluster API Clusters that it is rolled out to.
+   *
+   * @generated from field: string cluster_selector = 22;
+   */
+  clusterSelector: string;
+
+  /**
+   * How its last round ended in each of the first 500 of those.
+   *
+   * @generated from field: repeated capstan.control.v1.ClusterRound clusters = 23;
+   */
+  clusters: ClusterRound[];
+
+  /**
+   * The clusters that a change has failed in. They go first, until it succeeds there.
+   *
+   * @generated from field: repeated string halted_by = 24;
+   */
+  haltedBy: string[];
+
+  /**
+   * The checks that replace the built-in health rules for its members.
+   *
+   * @generated from field: repeated capstan.apply.v1.HealthCheck health_checks = 25;
+   */
+  healthChecks: HealthCheck[];
 };
 
 /**
@@ -136,6 +208,41 @@ export type ManifestSet = Message<"capstan.control.v1.ManifestSet"> & {
  */
 export const ManifestSetSchema: GenMessage<ManifestSet> = /*@__PURE__*/
   messageDesc(file_capstan_control_v1_control, 0);
+
+/**
+ * How a round ended in one cluster.
+ *
+ * @generated from message capstan.control.v1.ClusterRound
+ */
+export type ClusterRound = Message<"capstan.control.v1.ClusterRound"> & {
+  /**
+   * The Cluster, as NAMESPACE/NAME.
+   *
+   * @generated from field: string cluster = 1;
+   */
+  cluster: string;
+
+  /**
+   * "Done", "Planned", "Failed" or "Skipped".
+   *
+   * @generated from field: string outcome = 2;
+   */
+  outcome: string;
+
+  /**
+   * Why it failed or was skipped.
+   *
+   * @generated from field: string message = 3;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message capstan.control.v1.ClusterRound.
+ * Use `create(ClusterRoundSchema)` to create a new message.
+ */
+export const ClusterRoundSchema: GenMessage<ClusterRound> = /*@__PURE__*/
+  messageDesc(file_capstan_control_v1_control, 1);
 
 /**
  * One thing that went wrong in a round.
@@ -177,7 +284,7 @@ export type RoundError = Message<"capstan.control.v1.RoundError"> & {
  * Use `create(RoundErrorSchema)` to create a new message.
  */
 export const RoundErrorSchema: GenMessage<RoundError> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 1);
+  messageDesc(file_capstan_control_v1_control, 2);
 
 /**
  * A plan that awaits approval.
@@ -200,7 +307,7 @@ export type PendingPlan = Message<"capstan.control.v1.PendingPlan"> & {
   total: number;
 
   /**
-   * The first 500.
+   * The first 500. Those that destroy something come first.
    *
    * @generated from field: repeated capstan.control.v1.PendingChange changes = 3;
    */
@@ -212,7 +319,7 @@ export type PendingPlan = Message<"capstan.control.v1.PendingPlan"> & {
  * Use `create(PendingPlanSchema)` to create a new message.
  */
 export const PendingPlanSchema: GenMessage<PendingPlan> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 2);
+  messageDesc(file_capstan_control_v1_control, 3);
 
 /**
  * One change of such a plan.
@@ -261,7 +368,7 @@ export type PendingChange = Message<"capstan.control.v1.PendingChange"> & {
  * Use `create(PendingChangeSchema)` to create a new message.
  */
 export const PendingChangeSchema: GenMessage<PendingChange> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 3);
+  messageDesc(file_capstan_control_v1_control, 4);
 
 /**
  * Which ManifestSets to list.
@@ -282,7 +389,7 @@ export type ListManifestSetsRequest = Message<"capstan.control.v1.ListManifestSe
  * Use `create(ListManifestSetsRequestSchema)` to create a new message.
  */
 export const ListManifestSetsRequestSchema: GenMessage<ListManifestSetsRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 4);
+  messageDesc(file_capstan_control_v1_control, 5);
 
 /**
  * A part of the ManifestSets.
@@ -310,7 +417,140 @@ export type ListManifestSetsResponse = Message<"capstan.control.v1.ListManifestS
  * Use `create(ListManifestSetsResponseSchema)` to create a new message.
  */
 export const ListManifestSetsResponseSchema: GenMessage<ListManifestSetsResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 5);
+  messageDesc(file_capstan_control_v1_control, 6);
+
+/**
+ * Which ManifestSets to watch.
+ *
+ * @generated from message capstan.control.v1.WatchManifestSetsRequest
+ */
+export type WatchManifestSetsRequest = Message<"capstan.control.v1.WatchManifestSetsRequest"> & {
+  /**
+   * Only those of this namespace. Empty for all.
+   *
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * Only the one of this name.
+   *
+   * @generated from field: string name = 2;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message capstan.control.v1.WatchManifestSetsRequest.
+ * Use `create(WatchManifestSetsRequestSchema)` to create a new message.
+ */
+export const WatchManifestSetsRequestSchema: GenMessage<WatchManifestSetsRequest> = /*@__PURE__*/
+  messageDesc(file_capstan_control_v1_control, 7);
+
+/**
+ * News of ManifestSets.
+ *
+ * @generated from message capstan.control.v1.WatchManifestSetsResponse
+ */
+export type WatchManifestSetsResponse = Message<"capstan.control.v1.WatchManifestSetsResponse"> & {
+  /**
+   * Those that are new or have changed.
+   *
+   * @generated from field: repeated capstan.control.v1.ManifestSet manifest_sets = 1;
+   */
+  manifestSets: ManifestSet[];
+
+  /**
+   * Those that are gone, as NAMESPACE/NAME.
+   *
+   * @generated from field: repeated string removed = 2;
+   */
+  removed: string[];
+
+  /**
+   * Set in a message that completes the picture.
+   *
+   * @generated from field: bool complete = 3;
+   */
+  complete: boolean;
+
+  /**
+   * What made the call fail.
+   *
+   * @generated from field: repeated capstan.common.v1.Fault faults = 4;
+   */
+  faults: Fault[];
+};
+
+/**
+ * Describes the message capstan.control.v1.WatchManifestSetsResponse.
+ * Use `create(WatchManifestSetsResponseSchema)` to create a new message.
+ */
+export const WatchManifestSetsResponseSchema: GenMessage<WatchManifestSetsResponse> = /*@__PURE__*/
+  messageDesc(file_capstan_control_v1_control, 8);
+
+/**
+ * Whose plan to read.
+ *
+ * @generated from message capstan.control.v1.ReadPlanRequest
+ */
+export type ReadPlanRequest = Message<"capstan.control.v1.ReadPlanRequest"> & {
+  /**
+   * The ManifestSet, as NAME or NAMESPACE/NAME.
+   *
+   * @generated from field: string set = 1;
+   */
+  set: string;
+
+  /**
+   * The namespace of a set that names none.
+   *
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * If set, any other plan is refused, with the reason STALE_PLAN.
+   *
+   * @generated from field: string plan_id = 3;
+   */
+  planId: string;
+};
+
+/**
+ * Describes the message capstan.control.v1.ReadPlanRequest.
+ * Use `create(ReadPlanRequestSchema)` to create a new message.
+ */
+export const ReadPlanRequestSchema: GenMessage<ReadPlanRequest> = /*@__PURE__*/
+  messageDesc(file_capstan_control_v1_control, 9);
+
+/**
+ * A part of a plan that awaits approval.
+ *
+ * @generated from message capstan.control.v1.ReadPlanResponse
+ */
+export type ReadPlanResponse = Message<"capstan.control.v1.ReadPlanResponse"> & {
+  /**
+   * Its id and total, with the next changes. They are fewer than the total only if the ManifestSet had no room for more.
+   *
+   * @generated from field: capstan.control.v1.PendingPlan plan = 1;
+   */
+  plan?: PendingPlan | undefined;
+
+  /**
+   * What made the call fail.
+   *
+   * @generated from field: repeated capstan.common.v1.Fault faults = 2;
+   */
+  faults: Fault[];
+};
+
+/**
+ * Describes the message capstan.control.v1.ReadPlanResponse.
+ * Use `create(ReadPlanResponseSchema)` to create a new message.
+ */
+export const ReadPlanResponseSchema: GenMessage<ReadPlanResponse> = /*@__PURE__*/
+  messageDesc(file_capstan_control_v1_control, 10);
 
 /**
  * Which ManifestSet to give.
@@ -338,7 +578,7 @@ export type GetManifestSetRequest = Message<"capstan.control.v1.GetManifestSetRe
  * Use `create(GetManifestSetRequestSchema)` to create a new message.
  */
 export const GetManifestSetRequestSchema: GenMessage<GetManifestSetRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 6);
+  messageDesc(file_capstan_control_v1_control, 11);
 
 /**
  * One ManifestSet.
@@ -359,7 +599,7 @@ export type GetManifestSetResponse = Message<"capstan.control.v1.GetManifestSetR
  * Use `create(GetManifestSetResponseSchema)` to create a new message.
  */
 export const GetManifestSetResponseSchema: GenMessage<GetManifestSetResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 7);
+  messageDesc(file_capstan_control_v1_control, 12);
 
 /**
  * Which ManifestSet is to make a round.
@@ -401,7 +641,7 @@ export type ReconcileRequest = Message<"capstan.control.v1.ReconcileRequest"> & 
  * Use `create(ReconcileRequestSchema)` to create a new message.
  */
 export const ReconcileRequestSchema: GenMessage<ReconcileRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 8);
+  messageDesc(file_capstan_control_v1_control, 13);
 
 /**
  * The result of asking for a round.
@@ -422,7 +662,7 @@ export type ReconcileResponse = Message<"capstan.control.v1.ReconcileResponse"> 
  * Use `create(ReconcileResponseSchema)` to create a new message.
  */
 export const ReconcileResponseSchema: GenMessage<ReconcileResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 9);
+  messageDesc(file_capstan_control_v1_control, 14);
 
 /**
  * Which ManifestSet to suspend.
@@ -464,7 +704,7 @@ export type SuspendRequest = Message<"capstan.control.v1.SuspendRequest"> & {
  * Use `create(SuspendRequestSchema)` to create a new message.
  */
 export const SuspendRequestSchema: GenMessage<SuspendRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 10);
+  messageDesc(file_capstan_control_v1_control, 15);
 
 /**
  * The result of suspending.
@@ -485,7 +725,7 @@ export type SuspendResponse = Message<"capstan.control.v1.SuspendResponse"> & {
  * Use `create(SuspendResponseSchema)` to create a new message.
  */
 export const SuspendResponseSchema: GenMessage<SuspendResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 11);
+  messageDesc(file_capstan_control_v1_control, 16);
 
 /**
  * Which ManifestSet to resume.
@@ -527,7 +767,7 @@ export type ResumeRequest = Message<"capstan.control.v1.ResumeRequest"> & {
  * Use `create(ResumeRequestSchema)` to create a new message.
  */
 export const ResumeRequestSchema: GenMessage<ResumeRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 12);
+  messageDesc(file_capstan_control_v1_control, 17);
 
 /**
  * The result of resuming.
@@ -548,7 +788,7 @@ export type ResumeResponse = Message<"capstan.control.v1.ResumeResponse"> & {
  * Use `create(ResumeResponseSchema)` to create a new message.
  */
 export const ResumeResponseSchema: GenMessage<ResumeResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 13);
+  messageDesc(file_capstan_control_v1_control, 18);
 
 /**
  * Which plan to approve.
@@ -597,7 +837,7 @@ export type ApproveRequest = Message<"capstan.control.v1.ApproveRequest"> & {
  * Use `create(ApproveRequestSchema)` to create a new message.
  */
 export const ApproveRequestSchema: GenMessage<ApproveRequest> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 14);
+  messageDesc(file_capstan_control_v1_control, 19);
 
 /**
  * The result of approving.
@@ -625,7 +865,7 @@ export type ApproveResponse = Message<"capstan.control.v1.ApproveResponse"> & {
  * Use `create(ApproveResponseSchema)` to create a new message.
  */
 export const ApproveResponseSchema: GenMessage<ApproveResponse> = /*@__PURE__*/
-  messageDesc(file_capstan_control_v1_control, 15);
+  messageDesc(file_capstan_control_v1_control, 20);
 
 /**
  * Where a ManifestSet stands.
@@ -707,6 +947,26 @@ export const ControlService: GenService<{
     methodKind: "unary";
     input: typeof GetManifestSetRequestSchema;
     output: typeof GetManifestSetResponseSchema;
+  },
+  /**
+   * Streams ManifestSets without their plans' changes, and then each again when it changes.
+   *
+   * @generated from rpc capstan.control.v1.ControlService.WatchManifestSets
+   */
+  watchManifestSets: {
+    methodKind: "server_streaming";
+    input: typeof WatchManifestSetsRequestSchema;
+    output: typeof WatchManifestSetsResponseSchema;
+  },
+  /**
+   * Streams the plan that awaits approval, with the changes and diffs that GetManifestSet leaves out.
+   *
+   * @generated from rpc capstan.control.v1.ControlService.ReadPlan
+   */
+  readPlan: {
+    methodKind: "server_streaming";
+    input: typeof ReadPlanRequestSchema;
+    output: typeof ReadPlanResponseSchema;
   },
   /**
    * Asks for a round. It fetches the source, and tries again what was rolled back or given up.
