@@ -74,7 +74,7 @@ pub async fn watch(
         // New each time, since a Secret may have changed.
         let masks = Masks::new(&cluster, Arc::new([]), secrets.clone());
         let picture = describe(state.0.values().next(), &told, &masks).await;
-        let picture = WatchObjectResponse { warnings: warnings.clone(), ..picture };
+        let picture = WatchObjectResponse { warnings: [picture.warnings, warnings.clone()].concat(), ..picture };
         if sent.replace(picture.clone()).as_ref() != Some(&picture) {
             out.send(picture).await?;
         }
@@ -131,7 +131,9 @@ impl Seen {
 
 async fn describe(object: Option<&Value>, events: &Seen, masks: &Masks) -> WatchObjectResponse {
     // Without the object, it is not known which Secrets its Events may repeat.
-    let Some(object) = object else { return WatchObjectResponse::default() };
+    let Some(object) = object else {
+        return WatchObjectResponse { warnings: vec!["It is not in the cluster".into()], ..Default::default() };
+    };
     let is_its_own =
         |event: &&Value| event["involvedObject"].get("uid").is_none_or(|uid| *uid == object["metadata"]["uid"]);
     let mut events: Vec<_> = events.0.values().filter(is_its_own).map(event).collect();
