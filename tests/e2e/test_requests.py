@@ -66,6 +66,21 @@ def test_one_list_reads_the_objects_that_exist_and_none_of_their_neighbours(shop
     assert not [request for request in proxy.requests if request.method == "GET" and "/roles/" in request.path]
 
 
+def test_objects_in_many_namespaces_are_read_by_two_lists(shop, plane):
+    def lone(name, namespace):
+        return manifest("v1", "LimitRange", name, namespace=namespace)
+
+    ours = [lone(f"m{number}", plane.namespace()) for number in range(12)]
+    for item in [*ours[1:], lone("m0", shop.namespace), lone("m1", shop.namespace)]:
+        plane.api.create(item)
+    audit = plane.audit()
+    summary = shop.capstan("plan", shop.source(ours), "--set=spread", "-o", "json", code=1).json["summary"]
+    assert (summary["create"], summary["update"]) == (1, 11)
+    reads = [(it.verb, it.name) for it in audit.requests if it.resource == "limitranges" and not it.dry_run]
+    # The list leaves out a stranger by its name, and so one of ours too.
+    assert reads == [("list", ""), ("list", ""), ("get", "m1")]
+
+
 def test_an_unchanged_set_takes_one_list_a_kind(shop):
     shop.apply(members())
     # Discovery twice, the inventory, and for an apply the lock.

@@ -16,7 +16,7 @@ use tracing::Instrument;
 use super::neighbours::Neighbours;
 use crate::decide::live::{Live, LiveObjects, Reading};
 
-/// From this many unknown objects of a kind in a namespace on, lists take the place of their GETs.
+/// From this many unknown objects of a kind on, lists take the place of their GETs.
 const WORTH_A_LIST: usize = 8;
 
 /// Reads one object.
@@ -59,8 +59,8 @@ pub async fn look_up(cluster: &Cluster, known: &mut LiveObjects, objects: Vec<(&
         Err(_) => true,
     };
     let missing = objects.into_iter().filter(|(id, resource)| !is_read(id, resource));
-    let groups = missing.map(|(id, resource)| ((resource, id.namespace.as_str()), id)).into_group_map();
-    let reads: Vec<_> = groups.into_iter().map(|((resource, _), ids)| read(cluster, resource, ids)).collect();
+    let groups = missing.map(|(id, resource)| (resource, id)).into_group_map();
+    let reads: Vec<_> = groups.into_iter().map(|(resource, ids)| read(cluster, resource, ids)).collect();
     for (id, reading) in join_all(reads).await.into_iter().flatten() {
         known.put(id.clone(), reading);
     }
@@ -89,25 +89,42 @@ async fn labelled(cluster: Cluster, resource: Resource, namespaces: Vec<String>,
     join_all(lists).await.into_iter().flatten().flatten().collect()
 }
 
-/// Reads objects of one kind in one namespace.
+/// Reads objects of one kind: by lists of the whole cluster, the rest by those of their namespaces, or else one by one.
 async fn read<'a>(cluster: &Cluster, resource: &Resource, mut ids: Vec<&'a Id>) -> Vec<(&'a Id, Reading)> {
-    let mut readings = Vec::new();
-    if ids.len() >= WORTH_A_LIST
-        && let Some(neighbours) = Neighbours::of(cluster, resource, &ids).await
-    {
-        readings.extend(ids.extract_if(.., |id| !neighbours.has(&id.name)).map(|id| (id, Ok(None))));
-        if ids.len() >= WORTH_A_LIST
-            && let Some(query) = neighbours.query_for(&ids)
-            && let Ok(listed) = list(cluster, resource, &query).await
-        {
-            let mut listed: HashMap<_, _> = listed.into_iter().map(|it| (it.metadata.id.name.clone(), it)).collect();
-            // One that the list lacks may only have lost a label.
-            ids.retain(|&id| {
-                listed.remove(&id.name).map(|live| readings.push((id, Ok(Some(Arc::new(live)))))).is_none()
-            });
-        }
+    let is_spread = !ids.iter().map(|id| &id.namespace).all_equal();
+    let mut readings = if is_spread { by_lists(cluster, resource, "", &mut ids).await } else { Vec::new() };
+    let mut reads = Vec::new();
+    for (namespace, mut ids) in ids.into_iter().into_group_map_by(|id| id.namespace.as_str()) {
+        reads.push(async move {
+            let mut readings = by_lists(cluster, resource, namespace, &mut ids).await;
+            let gets: Vec<_> = ids.iter().map(|id| get(cluster, resource, id)).collect();
+            readings.extend(ids.into_iter().zip(join_all(gets).await));
+            readings
+        });
     }
-    let gets: Vec<_> = ids.iter().map(|id| get(cluster, resource, id)).collect();
-    readings.extend(ids.into_iter().zip(join_all(gets).await));
+    readings.extend(join_all(reads).await.into_iter().flatten());
+    readings
+}
+
+/// Takes from `ids` those that two lists can tell of, in a namespace or in all, without reading any other object whole.
+async fn by_lists<'a>(
+    cluster: &Cluster,
+    resource: &Resource,
+    namespace: &str,
+    ids: &mut Vec<&'a Id>,
+) -> Vec<(&'a Id, Reading)> {
+    if ids.len() < WORTH_A_LIST {
+        return Vec::new();
+    }
+    let Some(neighbours) = Neighbours::of(cluster, resource, namespace, ids.len()).await else { return Vec::new() };
+    let mut readings: Vec<_> = ids.extract_if(.., |id| !neighbours.has(id)).map(|id| (id, Ok(None))).collect();
+    if ids.len() >= WORTH_A_LIST
+        && let Some(query) = neighbours.query_for(ids)
+        && let Ok(listed) = list(cluster, resource, &query).await
+    {
+        let mut listed: HashMap<_, _> = listed.into_iter().map(|live| (live.metadata.id.clone(), live)).collect();
+        // One that the list lacks may only have lost a label, or have the name of another that was left out.
+        ids.retain(|&id| listed.remove(id).map(|live| readings.push((id, Ok(Some(Arc::new(live)))))).is_none());
+    }
     readings
 }

@@ -1,4 +1,4 @@
-//! Lets one list read the objects that are wanted, and none of the others in their namespace.
+//! Lets one list read the objects that are wanted, and none of the others of their kind.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,42 +15,50 @@ const MAX_SELECTOR_BYTES: usize = 4 << 10;
 
 type Labels = BTreeMap<String, String>;
 
-/// The labels of all objects of a kind in a namespace, by name.
-pub struct Neighbours(BTreeMap<String, Labels>);
+/// All objects of a kind, in one namespace or in all.
+pub struct Neighbours {
+    namespace: String,
+    labels: BTreeMap<Id, Labels>,
+}
 
 impl Neighbours {
-    /// Those of `wanted`, which are of one namespace. `None` if they are too many, or cannot be listed.
-    pub async fn of(cluster: &Cluster, resource: &Resource, wanted: &[&Id]) -> Option<Self> {
+    /// `None` if they cannot be listed, or are too many for the number that is `wanted`.
+    pub async fn of(cluster: &Cluster, resource: &Resource, namespace: &str, wanted: usize) -> Option<Self> {
         #[derive(Deserialize)]
         struct Item {
             metadata: Named,
         }
         #[derive(Deserialize)]
         struct Named {
+            #[serde(default)]
+            namespace: String,
             name: String,
             labels: Option<Labels>,
         }
-        let query = Query { namespace: wanted.first()?.namespace.clone(), metadata_only: true, ..Query::default() };
-        let items: Vec<Item> = cluster.list_few(resource, &query, EACH * wanted.len() + SPARE).await.ok()??;
-        Some(Self(items.into_iter().map(|it| (it.metadata.name, it.metadata.labels.unwrap_or_default())).collect()))
+        let query = Query { namespace: namespace.into(), metadata_only: true, ..Query::default() };
+        let items: Vec<Item> = cluster.list_few(resource, &query, EACH * wanted + SPARE).await.ok()??;
+        let entry = |Item { metadata: Named { namespace, name, labels } }| {
+            (Id::new(&resource.group, &resource.kind, &namespace, &name), labels.unwrap_or_default())
+        };
+        Some(Self { namespace: query.namespace, labels: items.into_iter().map(entry).collect() })
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+    pub fn has(&self, id: &Id) -> bool {
+        self.labels.contains_key(id)
     }
 
-    /// What selects `wanted` alone: the labels that they share, less each other object that has those too.
+    /// What selects no others but `wanted`: the labels that they share, less the name of each other that has those too.
     pub fn query_for(&self, wanted: &[&Id]) -> Option<Query> {
-        let names: HashSet<_> = wanted.iter().map(|id| &id.name).collect();
-        let (ours, others): (Vec<_>, Vec<_>) = self.0.iter().partition(|(name, _)| names.contains(name));
+        let wanted: HashSet<_> = wanted.iter().copied().collect();
+        let (ours, others): (Vec<_>, Vec<_>) = self.labels.iter().partition(|(id, _)| wanted.contains(id));
         let bears = |labels: &Labels, (key, value): (&String, &String)| labels.get(key) == Some(value);
         let is_shared = |label: &(_, _)| ours.iter().all(|(_, labels)| bears(labels, *label));
         let shared: Vec<_> = ours.first()?.1.iter().filter(is_shared).collect();
         let alike = others.iter().filter(|(_, labels)| shared.iter().all(|label| bears(labels, *label)));
         let query = Query {
-            namespace: wanted.first()?.namespace.clone(),
+            namespace: self.namespace.clone(),
             labels: shared.iter().map(|(key, value)| format!("{key}={value}")).join(","),
-            fields: Query::all_but(alike.map(|(name, _)| name.as_str())),
+            fields: Query::all_but(alike.map(|(id, _)| id.name.as_str()).unique()),
             ..Query::default()
         };
         (query.labels.len() + query.fields.len() <= MAX_SELECTOR_BYTES).then_some(query)
