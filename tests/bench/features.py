@@ -19,7 +19,7 @@ PEER, FLOOR = "Peer", "Floor"
 SIZES = [int(size) for size in os.environ.get("BENCH_APPS", "10,100").split(",")]
 PICKED = os.environ.get("BENCH_FEATURES", "")
 COLUMNS = {"capstan", *os.environ.get("BENCH_WAYS", ",".join([*WAYS, PEER, FLOOR])).split(",")}
-BUDGET_S = math.inf if PICKED else 3
+BUDGET_S = math.inf if PICKED else 2
 """For the runs of one command. It keeps the whole benchmark to about ten minutes."""
 MOST_GROWTH = 1.2
 """Of time and memory, over that of the size."""

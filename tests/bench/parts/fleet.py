@@ -3,12 +3,19 @@
 import itertools
 import shutil
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import yaml
 
 from rig import Capstan, ControlPlane, write_fleet
 from rig.api import Object
+
+
+@lru_cache(maxsize=4)
+def parsed(text: str) -> list[Object]:
+    """The objects of a build. Python takes longer to read them than most of what is timed."""
+    return list(yaml.load_all(text, yaml.CSafeLoader))
 
 
 class Fleet:
@@ -35,7 +42,7 @@ class Fleet:
 
     def objects(self) -> tuple[list[Object], list[Object]]:
         """The Namespaces, and the rest."""
-        every = list(yaml.load_all(self.rendered.read_text(), yaml.CSafeLoader))
+        every = parsed(self.rendered.read_text())
         return [it for it in every if it["kind"] == "Namespace"], [it for it in every if it["kind"] != "Namespace"]
 
     def _render(self) -> None:

@@ -4,9 +4,8 @@ import itertools
 from collections.abc import Iterator
 from functools import cache, partial
 
-import yaml
-
 from bench.parts.chart import applications, write_chart
+from bench.parts.fleet import parsed
 from bench.parts.floor import Floor
 from bench.parts.scenes.stage import Feature, Stage, reading
 from bench.parts.ways import Call
@@ -25,7 +24,7 @@ def features(stage: Stage) -> Iterator[Feature]:
     upgrade = ["upgrade", "--install", "web", str(source), "--namespace=theirs"]
 
     def objects() -> list[Object]:
-        rendered = yaml.load_all(stage.capstan("build", source).stdout, yaml.CSafeLoader)
+        rendered = parsed(stage.capstan("build", source).stdout)
         return [item | {"metadata": item["metadata"] | {"namespace": "bare"}} for item in rendered]
 
     def lists(floor: Floor) -> None:

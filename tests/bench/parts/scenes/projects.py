@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from functools import cache
 
-import yaml
-
 from bench.parts.chart import applications, write_chart
+from bench.parts.fleet import parsed
 from bench.parts.floor import Floor
 from bench.parts.scenes.stage import Feature, Stage
 from bench.parts.ways import Call
@@ -29,7 +28,7 @@ def features(stage: Stage) -> Iterator[Feature]:
         stage.capstan("apply", flag)
 
     def lists(floor: Floor) -> None:
-        kinds = {item["kind"] for item in yaml.safe_load_all(stage.capstan("build", chart).stdout)}
+        kinds = {item["kind"] for item in parsed(stage.capstan("build", chart).stdout)}
         floor.members(kinds, [(name, name) for name in sets], at_home=True)
 
     for verb, title in {"plan": "plan, no change", "apply": "apply, no change", "status": "status"}.items():
