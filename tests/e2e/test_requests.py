@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from rig.objects import config_map, deployment, manifest, marked
+from rig.webhook import allow, deny
 
 RBAC = "rbac.authorization.k8s.io/v1"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -94,6 +95,46 @@ def test_a_change_takes_a_dry_run_and_a_write_and_a_delete_one_request(shop):
     assert counts == {"dry run": 3 * MANY, "patch": 3 * MANY} and others < 3 * MANY
     counts, _ = requests_of(shop, lambda: shop.run("destroy", "--yes"))
     assert counts["delete"] == 3 * MANY and set(counts) <= {"delete", "dry run"}
+
+
+def left_by_kubectl(shop, objects):
+    for item in objects:
+        create(shop, marked(item, {LAST_APPLIED: json.dumps(item)}), "kubectl-client-side-apply")
+
+
+def test_a_takeover_takes_a_dry_run_and_two_writes(shop):
+    left_by_kubectl(shop, members())
+    counts, _ = requests_of(shop, lambda: shop.apply(members("2")))
+    assert counts == {"dry run": 3 * MANY, "patch": 2 * 3 * MANY}
+    assert [entry["manager"] for entry in shop.get("Secret", "m0")["metadata"]["managedFields"]] == ["capstan"]
+    shop.plan(members("2"), "--thorough")
+
+
+@pytest.mark.parametrize("change", ["status", "label"])
+def test_a_takeover_keeps_what_has_changed_since_its_plan(shop, proxy, change):
+    left_by_kubectl(shop, [deployment("web", minReadySeconds=9)])
+
+    def come_between(request):
+        if request.is_write and "/deployments/" in request.path:
+            proxy.intercept = lambda _: None
+            patch = {"status": {"replicas": 1}} if change == "status" else {"metadata": {"labels": {"theirs": "1"}}}
+            shop.patch("Deployment", "web", patch, manager="other", subresource="status" * (change == "status"))
+
+    proxy.intercept = come_between
+    replace(shop, capstan=shop.capstan.using(proxy.kubeconfig)).apply([deployment("web")])
+    live = shop.get("Deployment", "web")
+    assert "minReadySeconds" not in live["spec"]
+    assert {entry["manager"] for entry in live["metadata"]["managedFields"]} == {"capstan", "other"}
+
+
+def test_a_refused_takeover_shows_no_live_secret(shop, webhook):
+    left_by_kubectl(shop, [secret("token", "correct horse battery")])
+    webhook.review = lambda request: (
+        allow() if request["dryRun"] or request["name"] != "token" else deny(f"no: {request['object']}")
+    )
+    webhook.install(shop.namespace, ["secrets"])
+    output = shop.apply([secret("token", "2")], code=2).output
+    assert "denied the request" in output and "correct horse" not in output and "Y29ycmVjdCBob3Jz" not in output
 
 
 def test_the_sets_of_a_project_read_the_lock_once(shop, tree):

@@ -287,7 +287,7 @@ impl<'a> Actor<'a> {
         let Instruction { uid, resource_version, .. } = Instruction::against("", written);
         Some(match task.action() {
             Action::Recreate => planned.by_uid(&uid),
-            _ => Instruction { uid, resource_version, fingerprint: fingerprint(written), ..planned.clone() },
+            _ => Instruction { uid, resource_version, fingerprint: fingerprint(written), ..planned.by_uid("") },
         })
     }
 

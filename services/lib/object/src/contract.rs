@@ -63,7 +63,7 @@ impl From<Instruction> for v1::Instruction {
             claimed: texts(own.claimed),
             with_status: own.with_status,
             emptied: texts(own.emptied),
-            owners: String::new(),
+            owners: own.owners,
         }
     }
 }
@@ -82,6 +82,7 @@ impl From<v1::Instruction> for Instruction {
             claimed: paths(message.claimed),
             with_status: message.with_status,
             emptied: paths(message.emptied),
+            owners: message.owners,
         }
     }
 }

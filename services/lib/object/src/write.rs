@@ -9,6 +9,7 @@ use crate::{
     managed::{self, Entry, Shape},
     merge::{self, Apply},
     meta, patch,
+    redact::Secrecy,
     schema::Model,
     taken_over,
 };
@@ -36,6 +37,8 @@ pub struct Instruction {
     pub with_status: bool,
     /// The maps and lists of a custom resource that a patch empties first.
     pub emptied: Vec<Path>,
+    /// [What a takeover makes](Write::owners) of the `managedFields` of that resourceVersion. If empty, it is read first.
+    pub owners: String,
 }
 
 impl Instruction {
@@ -48,7 +51,8 @@ impl Instruction {
     /// This instruction for the object with `uid`, whatever its state.
     #[must_use]
     pub fn by_uid(&self, uid: &str) -> Self {
-        Self { uid: uid.into(), resource_version: String::new(), fingerprint: String::new(), ..self.clone() }
+        let (resource_version, fingerprint, owners) = Default::default();
+        Self { uid: uid.into(), resource_version, fingerprint, owners, ..self.clone() }
     }
 }
 
@@ -130,6 +134,16 @@ impl<'a> Write<'a> {
         result
     }
 
+    /// The `managedFields` after that patch, as JSON, if it changes nothing else and they can hold no secret value.
+    pub fn owners(&self, live: &Value) -> Option<String> {
+        let after = self.takes_over().then(|| self.taken_over(live))?;
+        let owners = after["metadata"]["managedFields"].to_string();
+        // A field set has the keys of maps and lists, and the members of sets. The keys of a Secret's data are no secret.
+        let is_plain_secret = self.desired.id.is_secret() && !owners.contains(r#""k:"#) && !owners.contains(r#""v:"#);
+        let is_open = is_plain_secret || Secrecy::of([live, &self.desired.body]).is_empty();
+        (is_open && meta::content(&after, true) == meta::content(live, true)).then_some(owners)
+    }
+
     /// What an update of `live` would most likely give, without the server.
     pub fn predicted(&self, live: &Value, model: &Model) -> Value {
         let body = self.body(Some(live));
@@ -183,5 +197,25 @@ impl<'a> Write<'a> {
     /// The entries of the managers whose fields do not become ours.
     pub fn others<'b>(&self, live: &'b Value) -> impl Iterator<Item = Entry<'b>> {
         managed::entries(live).filter(|entry| !entry.is_capstan() && !entry.becomes_ours(&self.instruction.take_over))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::managed::tests::sample;
+
+    #[test]
+    fn owners_are_given_only_if_they_are_the_whole_patch_and_hold_no_secret() {
+        let owners = |live: &Value, emptied: &[Path]| {
+            let take_over = vec!["mesh".into()];
+            let instruction = Instruction { take_over, emptied: emptied.into(), ..Instruction::default() };
+            Write { desired: &Desired::of(sample()), instruction: &instruction }.owners(live)
+        };
+        let mut live = sample();
+        assert!(owners(&live, &[]).is_some_and(|owners| owners.contains("proxy") && !owners.contains("mesh")));
+        assert_eq!(owners(&live, &[Path::fields(["spec", "containers"])]), None);
+        meta::put(&mut live, "annotations", meta::SENSITIVE, "/spec/containers/2/name");
+        assert_eq!(owners(&live, &[]), None);
     }
 }

@@ -107,6 +107,13 @@ impl Writer {
                 outcome => return outcome,
             }
         }
+        if let Some(live) = self.take_over_as_planned(&write).await {
+            planned = fingerprint(&live);
+            match self.attempt(&write, Some(&live), Some(meta::text(&live, "resourceVersion")), false).await {
+                Err(WriteError::Changed) => {}
+                outcome => return outcome,
+            }
+        }
         for _ in 0..ATTEMPTS {
             let mut live = self.live(&write).await?.ok_or(WriteError::Changed)?;
             if fingerprint(&live) != planned {
@@ -236,6 +243,13 @@ impl Writer {
     /// Moves the fields of the instruction's managers into our entry. No value changes but those that are emptied.
     async fn take_over(&self, write: &Write<'_>, live: &Value) -> Result<Value, WriteError> {
         Ok(self.send(request::patch_into(write, live, &write.taken_over(live)), [live]).await?.json()?)
+    }
+
+    /// Likewise with no read before it, if the plan has worked out the owners and the object has not moved since.
+    ///
+    /// A refusal may quote the object, and cannot be scrubbed without it. So it is left to [`Self::take_over`] to tell.
+    async fn take_over_as_planned(&self, write: &Write<'_>) -> Option<Value> {
+        self.cluster.send(request::set_owners(write)?.once()).await.ok()?.json().ok()
     }
 
     /// Sends a request about an object with these states, whose secret values no answer may repeat.

@@ -1,6 +1,6 @@
 //! The request that writes an object in each mode.
 
-use capstan_object::{Mode, Write, meta};
+use capstan_object::{Instruction, Mode, Write, meta};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -69,6 +69,17 @@ pub(super) fn patch_into(write: &Write<'_>, live: &Value, result: &Value) -> Req
         }
     });
     as_ours(Request::patch(path(write), JSON_PATCH, bytes(&operations.collect())))
+}
+
+/// The request that gives the object the instruction's owners, in the state that was planned against.
+pub(super) fn set_owners(write: &Write<'_>) -> Option<Request> {
+    let Instruction { owners, resource_version, .. } = write.instruction;
+    let owners: Value = serde_json::from_str(owners).ok().filter(|_| !resource_version.is_empty())?;
+    let operations = json!([
+        {"op": "add", "path": "/metadata/resourceVersion", "value": resource_version},
+        {"op": "add", "path": "/metadata/managedFields", "value": owners},
+    ]);
+    Some(as_ours(Request::patch(path(write), JSON_PATCH, bytes(&operations))))
 }
 
 /// The request that writes `body` over the resourceVersion `version`, or creates it if there is none.

@@ -138,7 +138,8 @@ fn update(draft: &Draft<'_>, live: &Value, after: &Value) -> Decision {
         None if drifted > 0 => "was changed by hand".into(),
         None => "differs from the source".into(),
     };
-    let instruction = Instruction { fingerprint: receipt::fingerprint(live), ..draft.instruction.clone() };
+    let (fingerprint, owners) = (receipt::fingerprint(live), write.owners(live).unwrap_or_default());
+    let instruction = Instruction { fingerprint, owners, ..draft.instruction.clone() };
     let mut decision = decided(draft.snapshot, draft.index, Action::Update(instruction), &reason);
     // The other modes overwrite by their nature.
     if write.is_apply() && !scope.consents.force_conflicts {
