@@ -85,7 +85,7 @@ async fn labelled(cluster: Cluster, resource: Resource, namespaces: Vec<String>,
             listed => return listed.unwrap_or_default(),
         }
     }
-    let lists: Vec<_> = namespaces.into_iter().map(|namespace| within(namespace)).collect();
+    let lists: Vec<_> = namespaces.into_iter().map(&within).collect();
     join_all(lists).await.into_iter().flatten().flatten().collect()
 }
 
