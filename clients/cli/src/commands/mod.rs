@@ -21,6 +21,7 @@ mod scale;
 mod schema;
 mod serve;
 mod status;
+mod ui;
 
 use capstan_api::Result;
 use capstan_runtime::Telemetry;
@@ -116,6 +117,8 @@ pub enum Command {
     Inspect(inspect::Args),
     /// Set the replicas of a Cluster API control plane, deployment or pool
     Scale(scale::Args),
+    /// Serve a web page that shows sets, plans and clusters, and acts on them
+    Ui(capstan_web::Options),
     /// Run services for gRPC clients
     Serve(Box<serve::Args>),
     /// Keep the ManifestSets of a cluster applied, or with -n those of one namespace
@@ -156,6 +159,7 @@ impl Command {
             Self::Unlock(args) => lock::unlock(args, backend).await,
             Self::Inspect(args) => inspect::run(args, backend).await,
             Self::Scale(args) => scale::run(args, backend).await,
+            Self::Ui(options) => ui::run(options, backend).await,
             Self::Serve(args) => serve::run(&args, &backend.flags).await,
             Self::Controller(args) => controller::run(*args, backend).await,
             Self::Reconcile(args) => control::reconcile(args, backend).await,
@@ -173,13 +177,14 @@ impl Command {
         match self {
             Self::Serve(args) => Telemetry::for_server(args.name(), verbosity),
             Self::Controller(_) => Telemetry::for_server("capstan-controller", verbosity),
+            Self::Ui(_) => Telemetry::for_server("capstan-ui", verbosity),
             _ => Telemetry::for_command(verbosity),
         }
     }
 
     /// Whether it runs until it is told to stop, and mostly idles.
     pub fn lives_long(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Controller(_))
+        matches!(self, Self::Serve(_) | Self::Controller(_) | Self::Ui(_))
     }
 
     /// Whether worker threads are worth their start-up time.

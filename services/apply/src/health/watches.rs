@@ -32,6 +32,8 @@ pub struct Watches {
     /// The label selector that most of the objects match. Empty if there is none.
     marks: String,
     namespaces: usize,
+    /// Whether changes matter, or the first list is enough.
+    follows: bool,
     changes: watch::Sender<()>,
     feeds: Mutex<HashMap<(Resource, Query), Arc<Feed>>>,
     tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
@@ -87,7 +89,12 @@ impl Watches {
 
     fn with(cluster: &Cluster, marks: String, namespaces: usize) -> Self {
         let (cluster, changes) = (cluster.with_deadline(None), watch::Sender::new(()));
-        Self { cluster, marks, namespaces, changes, feeds: Mutex::default(), tasks: Mutex::default() }
+        Self { cluster, marks, namespaces, follows: true, changes, feeds: Mutex::default(), tasks: Mutex::default() }
+    }
+
+    /// The same, for a caller who asks only how things are now unless it `follows`. Then no watch is opened.
+    pub fn following(self, follows: bool) -> Self {
+        Self { follows, ..self }
     }
 
     /// Changes whenever one of the watches has news.
@@ -150,7 +157,9 @@ impl Watches {
     fn feed(&self, resource: &Resource, query: &Query) -> Arc<Feed> {
         let start = || {
             let feed = Arc::new(Feed::default());
-            let filling = feed.clone().fill(self.cluster.watch(resource, query.clone()), self.changes.clone());
+            let events = self.cluster.watch(resource, query.clone());
+            let events = if self.follows { events } else { events.take(1).chain(stream::pending()).boxed() };
+            let filling = feed.clone().fill(events, self.changes.clone());
             self.tasks.lock().push(AbortOnDropHandle::new(tokio::spawn(filling.in_current_span())));
             feed
         };

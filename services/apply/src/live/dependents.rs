@@ -13,7 +13,7 @@ use capstan_api::{
 use capstan_kube::Resource;
 use capstan_object::{
     Id, group_of,
-    health::{Checks, Facts, judge},
+    health::{Checks, Facts, Verdict, judge, trouble},
     is_built_in, is_cluster_api, meta,
     redact::Scrubber,
 };
@@ -109,10 +109,8 @@ impl Dependents {
             if is_spent || inventory.members.contains_key(&id) {
                 continue;
             }
-            let (verdict, reference) = (
-                judge(&object, &Facts::default(), checks),
-                id.reference(object["apiVersion"].as_str().unwrap_or_default()),
-            );
+            let (verdict, reference) =
+                (verdict(&object, checks), id.reference(object["apiVersion"].as_str().unwrap_or_default()));
             let restarts = cause::containers(&object).filter_map(|status| status["restartCount"].as_u64()).sum::<u64>();
             nodes.push(Node {
                 object: Some(reference.clone()),
@@ -125,4 +123,13 @@ impl Dependents {
             self.descend(&reference, inventory, checks, nodes);
         }
     }
+}
+
+/// Its health. That of a Pod says which container is at fault, and whether waiting will mend it.
+fn verdict(object: &Value, checks: &Checks) -> Verdict {
+    let own = judge(object, &Facts::default(), checks);
+    let is_unwell_pod = object["kind"] == "Pod" && matches!(own.health, Health::InProgress | Health::Failed);
+    let Some(trouble) = is_unwell_pod.then(|| trouble(object, &[object])).flatten() else { return own };
+    let message = trouble.message.split_once(": ").map_or(&*trouble.message, |(_pod, message)| message);
+    Verdict::new(if trouble.certain { Health::Failed } else { own.health }, message)
 }

@@ -118,7 +118,7 @@ impl Stored {
         let inventory = Inventory::existing(&self.cluster, &self.set).await?;
         let contents = inventory.shelf(&self.cluster, &self.set).get(self.present(&inventory)?).await?;
         let known = contents.entries.iter().filter(|entry| !entry.text.is_empty());
-        let manifests: Vec<_> = known.map(|entry| compose::manifest(entry, valid_text(entry))).collect();
+        let manifests: Vec<_> = known.map(|entry| compose::manifest(entry, placed_text(entry))).collect();
         let request =
             GraphRequest { source: Some(manifests.into()), cluster: self.place.clone(), ..Default::default() };
         let mut reply = Reader::new(self.client().graph(self.call.request(request)).await)?;
@@ -140,13 +140,14 @@ impl Stored {
     }
 }
 
-/// The masks in a Secret whose values are withheld are no base64, and play no part in the order.
-fn valid_text(entry: &Entry) -> String {
-    match serde_json::from_str(if entry.withheld && entry.id().is_secret() { &entry.text } else { "" }) {
-        Ok(Value::Object(mut secret)) => {
-            secret.retain(|key, _| key != "data" && key != "stringData");
-            Value::Object(secret).to_string()
-        }
-        _ => entry.text.clone(),
+/// An entry as a manifest that stands on its own. A Secret's values play no part in the order, and may be withheld.
+fn placed_text(entry: &Entry) -> String {
+    let Ok(Value::Object(mut body)) = serde_json::from_str(&entry.text) else { return entry.text.clone() };
+    if entry.id().is_secret() {
+        body.retain(|key, _| key != "data" && key != "stringData");
     }
+    if let Some(Value::Object(metadata)) = body.get_mut("metadata").filter(|_| !entry.namespace.is_empty()) {
+        metadata.insert("namespace".into(), entry.namespace.as_str().into());
+    }
+    Value::Object(body).to_string()
 }

@@ -36,7 +36,8 @@ pub async fn report(
     loop {
         let members: Vec<_> = inventory.members.iter().filter(|(_, member)| !member.is_hook()).collect();
         let watches = Watches::new(&cluster, Some(&set), inventory.members.keys().map(|id| &*id.namespace));
-        let monitor = Monitor::new(&cluster, watches, inspector.clone(), checks.clone(), None);
+        let monitor =
+            Monitor::new(&cluster, watches.following(inspector.watch), inspector.clone(), checks.clone(), None);
         told.retain(|id, _| inventory.members.contains_key(id));
         let mut tell = |statuses: Vec<MemberStatus>| {
             let is_news = |status: &MemberStatus| {

@@ -19,7 +19,8 @@ pub async fn with_health(
     is_wide: bool,
     sets: Vec<(SetName, Inventory)>,
 ) -> Vec<SetInfo> {
-    let monitor = Monitor::new(cluster, Watches::of_all_sets(cluster, is_wide), inspector, Arc::default(), None);
+    let watches = Watches::of_all_sets(cluster, is_wide).following(false);
+    let monitor = Monitor::new(cluster, watches, inspector, Arc::default(), None);
     let following: Vec<_> = sets.iter().map(|(_, inventory)| Members::follow(&monitor, discovery, inventory)).collect();
     let members = join_all(following).await;
     sets.iter().zip(members).map(|((set, inventory), members)| judge(set, inventory, &members.now)).collect()
