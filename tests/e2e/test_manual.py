@@ -24,7 +24,7 @@ from rig.release import make_release
 from rig.signing import Committer
 
 # The examples of these are run by other tests, or are only diagrams.
-ELSEWHERE = {"docs/architecture.md", "docs/grpcurl.md", "docs/performance.md"}
+ELSEWHERE = {"docs/architecture.md", "docs/grpcurl.md", "docs/performance.md", "docs/ui.md"}
 
 
 @pytest.fixture(scope="module")

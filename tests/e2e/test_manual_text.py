@@ -8,6 +8,7 @@ from rig import ROOT
 from rig.manual import PAGES, blocks
 
 OF_OTHER_PROGRAMS = {"--cascade", "--mac-only-encrypted", "--set-file", "--set-json", "--set-string"}
+OF_OTHER_PROGRAMS |= {"--pass-access-token", "--pass-authorization-header"}
 
 
 def prose(page):
