@@ -33,7 +33,8 @@ SETS, MEMBERS, CLUSTERS = (int(count * SCALE) for count in (3000, 5000, 200))
 NAMESPACES, WORKERS, TABS = 30, 22, 20
 PATIENCE_S = 1800
 # Playwright's own waits look only now and then.
-UNTIL_SHOWN = """text => new Promise(done => {
+UNTIL_SHOWN = """text => new Promise((done, fail) => {
+    setTimeout(() => fail(`no "${text}" in: ${document.body.innerText.slice(0, 1000)}`), 60000);
     const look = () => document.querySelector("main")?.textContent.includes(text)
         && !document.querySelector("[data-pending]") ? requestAnimationFrame(done) : setTimeout(look, 5);
     look();
@@ -85,7 +86,7 @@ def _controlled(capstan: Capstan, plane: ControlPlane, folder: Path) -> list[Cas
         return f"/app-{turn}: it is not in the cluster"
 
     return [
-        Case(f"{SETS:,} sets", "/", f"{SETS:,} Settled", lose_a_member),
+        Case(f"{SETS:,} sets", "/", f"{SETS + 1:,} Settled", lose_a_member),
         Case(f"A plan of {total} changes", f"/sets/{tenants[0].namespace}/shop/plan", "Approve this plan"),
     ]
 

@@ -34,10 +34,11 @@ def report(api: Api, namespace: str, name: str, count: int, ready: int) -> None:
         {"type": "Available", "status": str(ready == count)},
         {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"},
     ]
-    for kind, own, more in [
+    statuses: list[tuple[str, str, Object]] = [
         ("ReplicaSet", f"{name}-7d9c6", {"fullyLabeledReplicas": count}),
         ("Deployment", name, {"updatedReplicas": count, "conditions": conditions}),
-    ]:
+    ]
+    for kind, own, more in statuses:
         generation = api.get(kind, own, namespace)["metadata"]["generation"]
         api.set_status(kind, own, namespace, counts | more | {"observedGeneration": generation})
 

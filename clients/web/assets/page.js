@@ -216,7 +216,11 @@ addEventListener("submit", async (event) => {
   const form = event.target;
   event.preventDefault();
   clearTimeout(typing);
-  if ("token" in form.dataset) return tell({ secret: form.querySelector("input").value.trim() });
+  if ("token" in form.dataset) {
+    // Without TLS, whichever program has the port next would be sent it.
+    if (location.protocol !== "https:") return say("A token is taken only over HTTPS. Start capstan ui with --tls-cert.");
+    return tell({ secret: form.querySelector("input").value.trim() });
+  }
   if (acting) return;
   if (form.method !== "post") return load(searchOf(form), "instant" in form.dataset ? "filter" : "visit");
   acting = true;

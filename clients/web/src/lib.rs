@@ -45,7 +45,7 @@ pub async fn run(
     let listener =
         HttpListener::bind(&options.listen, options.tls_cert.as_deref().zip(options.tls_key.as_deref())).await?;
     let keeper = match sign_in {
-        SignIn::Link => Keeper::Link(Link::new(listener.url(), own, Box::new(announce))?),
+        SignIn::Link => Keeper::Link(Link::new(listener.url(), own, Box::new(announce))?.into()),
         SignIn::Token => {
             announce(&format!("{}/", listener.url()));
             Keeper::Token

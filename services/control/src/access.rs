@@ -139,7 +139,7 @@ async fn find(cluster: &Cluster, request: FindNamespacesRequest) -> Result<FindN
     let mut candidates: BTreeSet<String> = request.candidates.into_iter().filter(|name| !name.is_empty()).collect();
     candidates.extend(home.into_iter().chain([cluster.default_namespace()]).map(String::from));
     candidates.extend(listed.iter().take(MOST_CANDIDATES).map(|namespace| meta::text(namespace, "name").into()));
-    let reviews: Vec<_> = candidates.into_iter().map(|namespace| lack(namespace)).collect();
+    let reviews: Vec<_> = candidates.into_iter().map(&lack).collect();
     let answers: Vec<_> = stream::iter(reviews).buffered(REVIEWS_AT_ONCE).try_collect().await?;
     let namespaces = answers.into_iter().filter(|(_, lack)| lack.is_none()).map(|(namespace, _)| namespace).collect();
     Ok(FindNamespacesResponse { everywhere: false, namespaces, missing: format!("the right to {missing}") })

@@ -164,6 +164,15 @@ def test_in_a_cluster_it_acts_as_each_token_and_its_watches_end_with_that(hosted
     assert person.token not in ui.process.output
 
 
+def test_a_token_is_not_entered_without_tls(capstan, new_page, plane):
+    page = new_page(Ui.start(capstan, "--sign-in=token"))
+    page.goto("/")
+    page.get_by_label("bearer token").fill(plane.admin.token)
+    press(page, "Sign in")
+    sees(page, "only over HTTPS", within="#touch")
+    assert page.evaluate("sessionStorage.length") == 0
+
+
 def test_an_open_page_says_when_its_server_is_gone_and_goes_on_once_it_is_back(hosted, new_page, plane, shop):
     shop.apply([config_map("before")])
     ui = hosted()

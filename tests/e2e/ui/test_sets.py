@@ -173,3 +173,13 @@ def test_what_is_not_there_says_so_and_shows_once_it_is(page, shop):
     sees(page, "There is no such set")
     shop.apply([config_map("first")])
     sees(page, "first", within="#tree")
+
+
+def test_a_cluster_with_nothing_installed_says_what_to_do(page_of, private_plane):
+    page = page_of(private_plane().kubeconfig)
+    sees(page, "There are no sets yet", "capstan apply")
+    follow(page, "Clusters", within="#bar")
+    sees(page, "Cluster API is not installed here")
+    follow(page, "Rollouts", within="#bar")
+    sees(page, "No set goes to a fleet")
+    is_accessible(page)

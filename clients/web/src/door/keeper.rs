@@ -11,7 +11,7 @@ const FORWARDED: &str = "x-forwarded-access-token";
 /// What a request must bring.
 pub enum Keeper {
     /// The secret that a link has given.
-    Link(Link),
+    Link(Box<Link>),
     /// A token, which the API server judges.
     Token,
 }

@@ -63,7 +63,7 @@ impl Places {
             })
         };
         let mut dependents = Dependents::default();
-        for found in join_all(self.0.iter().map(|place| look(place)).collect::<Vec<_>>()).await {
+        for found in join_all(self.0.iter().map(&look).collect::<Vec<_>>()).await {
             match found {
                 Ok(objects) => objects.into_iter().for_each(|object| dependents.add(object)),
                 Err(warning) => dependents.warnings.push(warning),

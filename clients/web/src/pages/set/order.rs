@@ -59,6 +59,14 @@ fn order(subject: &Subject, nodes: &[GraphNode]) -> Markup {
     let (columns, links) = paging::page(&columns, COLUMNS_A_PAGE, &subject.visit.here);
     let groups = grouped.into_iter().map(|((column, label, _), nodes)| Group { column, label, nodes });
     let mut groups: Vec<_> = groups.filter(|group| columns.contains(&group.column)).collect();
+    // Those that others wait for come first, in the order of those others, so that few lines cross.
+    let waiters: HashMap<_, _> = (groups.iter().enumerate().rev())
+        .flat_map(|(place, group)| {
+            group.nodes.iter().flat_map(|node| &node.after).map(move |before| (before.node, place))
+        })
+        .collect();
+    let first_waiter = |group: &Group| group.nodes.iter().filter_map(|node| waiters.get(&node.id).copied()).min();
+    groups.sort_by_cached_key(|group| (group.column, first_waiter(group).unwrap_or(usize::MAX)));
     let left_out = groups.drain(groups.len().min(MOST_BOXES)..).count();
 
     let mut corners = Vec::new();
