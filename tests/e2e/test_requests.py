@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from rig import eventually
 from rig.objects import config_map, deployment, manifest, marked
+from rig.tunnel import Tunnel
 from rig.webhook import allow, deny
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -144,3 +146,15 @@ def test_the_sets_of_a_project_read_the_lock_once(shop, tree):
     shop.capstan("apply", "--project", folder)
     # Each reads it again with its Lease.
     assert sum(event.name == "capstan-lock" for event in audit.requests) < 2 * len(sets)
+
+
+def test_a_server_closes_the_connections_that_a_burst_has_needed(offline, plane, tree):
+    config = json.loads(plane.kubeconfig.read_text())
+    with Tunnel(plane.port) as tunnel:
+        config["clusters"][0]["cluster"]["proxy-url"] = f"http://127.0.0.1:{tunnel.port}"
+        folder = tree({"config": config, "all.yaml": [config_map("a", namespace=f"n{n}") for n in range(120)]})
+        server = offline.using(folder / "config").serve()
+        watch = offline.start("get", folder / "all.yaml", "--watch", "--endpoint", server.endpoint)
+        watch.until(lambda: len(tunnel.open) == 2, "a second connection")
+        watch.kill()
+        eventually(lambda: len(tunnel.open) == 1, "it to be closed")

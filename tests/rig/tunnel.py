@@ -4,21 +4,28 @@ import select
 import socket
 import ssl
 from base64 import b64decode
+from contextlib import ExitStack
 
 from rig.loopback import Listener
 from rig.pki import Pair
 
 
 class Tunnel(Listener):
-    """Speaks HTTP CONNECT and SOCKS5, inside TLS with `pair`. `opened` has each tunnel's host and login."""
+    """Speaks HTTP CONNECT and SOCKS5, inside TLS with `pair`.
+
+    `opened` has each tunnel's host and login, and `open` the sockets of those that are still in use.
+    """
 
     def __init__(self, far_port: int, pair: Pair | None = None) -> None:
         super().__init__(lambda client, *_: self._serve(client), pair)
         self._far_port, self.received = far_port, 0
         self.opened: list[tuple[str, str]] = []
+        self.open: set[socket.socket] = set()
 
     def _serve(self, client: socket.socket) -> None:
-        with socket.create_connection(("127.0.0.1", self._far_port)) as far:
+        with socket.create_connection(("127.0.0.1", self._far_port)) as far, ExitStack() as ending:
+            self.open.add(client)
+            ending.callback(self.open.remove, client)
             first = client.recv(4096)
             self.opened.append(_socks(client, first) if first[0] == 5 else _connect(client, first))
             while True:

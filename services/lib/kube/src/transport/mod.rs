@@ -8,7 +8,7 @@ pub(crate) mod tls;
 
 use std::{
     io::{self, Read},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -43,6 +43,8 @@ const STREAM_WINDOW: u32 = 16 << 20;
 const CONNECTION_WINDOW: u32 = STREAM_WINDOW * STREAMS as u32;
 /// A connection that is silent for this long is pinged, and given up after as long again.
 const PING: Duration = Duration::from_secs(10);
+/// How often a further connection is looked at, and closed if nothing uses it.
+const SPARE_LIFE: Duration = Duration::from_secs(5);
 /// Of one answer, as sent and once decompressed.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 /// The factor by which the room for an answer grows.
@@ -80,7 +82,7 @@ pub(crate) struct Transport {
     /// Names the server in errors.
     place: Arc<str>,
     dialer: Dialer,
-    links: Mutex<Vec<Link>>,
+    links: Arc<Mutex<Vec<Link>>>,
     http1: Client<Dialer, Body>,
 }
 
@@ -103,7 +105,7 @@ impl Transport {
             server: config.cluster_url.clone(),
             place: place.into(),
             dialer,
-            links: Mutex::default(),
+            links: Arc::default(),
             http1: Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(http1),
         })
     }
@@ -144,8 +146,23 @@ impl Transport {
         // Dialling goes on if the request that began it is dropped.
         tokio::spawn(sender.clone());
         let link = Link { sender, streams: Arc::default() };
+        if !links.is_empty() {
+            tokio::spawn(close_when_idle(Arc::downgrade(&self.links), Arc::downgrade(&link.streams)));
+        }
         links.push(link.clone());
         link
+    }
+}
+
+/// Closes a connection that a burst of requests has needed, and so frees its buffers. One always stays.
+async fn close_when_idle(links: Weak<Mutex<Vec<Link>>>, streams: Weak<()>) {
+    while streams.strong_count() > 0 {
+        tokio::time::sleep(SPARE_LIFE).await;
+        let Some(links) = links.upgrade() else { return };
+        let mut links = links.lock();
+        if links.len() > 1 && streams.strong_count() == 1 {
+            links.retain(|link| Arc::as_ptr(&link.streams) != streams.as_ptr());
+        }
     }
 }
 
