@@ -718,7 +718,8 @@ spec:
                 description: The plan that waits for approval.
                 properties:
                   changes:
-                    description: The first 500. Those that destroy something come first.
+                    description: The first 500. Those that destroy something come
+                      first.
                     items:
                       properties:
                         action:
