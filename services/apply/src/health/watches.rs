@@ -32,6 +32,8 @@ pub struct Watches {
     /// The label selector that most of the objects match. Empty if there is none.
     marks: String,
     namespaces: usize,
+    /// For the sets of every namespace: those in which other objects than members have been looked for so far.
+    searched: Option<Mutex<HashSet<String>>>,
     /// Whether changes matter, or the first list is enough.
     follows: bool,
     changes: watch::Sender<()>,
@@ -84,12 +86,21 @@ impl Watches {
 
     /// Watches for the members of any number of sets. `is_wide` says that those are of every namespace.
     pub fn of_all_sets(cluster: &Cluster, is_wide: bool) -> Self {
-        Self::with(cluster, SetName::PART_OF.into(), if is_wide { usize::MAX } else { 1 })
+        Self { searched: is_wide.then(Mutex::default), ..Self::with(cluster, SetName::PART_OF.into(), 1) }
     }
 
     fn with(cluster: &Cluster, marks: String, namespaces: usize) -> Self {
         let (cluster, changes) = (cluster.with_deadline(None), watch::Sender::new(()));
-        Self { cluster, marks, namespaces, follows: true, changes, feeds: Mutex::default(), tasks: Mutex::default() }
+        Self {
+            cluster,
+            marks,
+            namespaces,
+            searched: None,
+            follows: true,
+            changes,
+            feeds: Mutex::default(),
+            tasks: Mutex::default(),
+        }
     }
 
     /// The same, for a caller who asks only how things are now unless it `follows`. Then no watch is opened.
@@ -136,7 +147,17 @@ impl Watches {
     fn queries(&self, namespace: &str, marked: bool, metadata_only: bool) -> Vec<Query> {
         let labels = if marked { self.marks.clone() } else { String::new() };
         let narrow = Query { namespace: namespace.into(), labels, metadata_only, ..Query::default() };
-        if !namespace.is_empty() && self.namespaces > if marked { 1 } else { FEW_NAMESPACES } {
+        let is_many = match &self.searched {
+            // One workload that is unwell is no reason to watch every Pod of the cluster.
+            Some(searched) if !marked => {
+                let mut searched = searched.lock();
+                searched.insert(namespace.into());
+                searched.len() > FEW_NAMESPACES
+            }
+            Some(_) => true,
+            None => self.namespaces > if marked { 1 } else { FEW_NAMESPACES },
+        };
+        if !namespace.is_empty() && is_many {
             return vec![narrow.clone(), Query { namespace: String::new(), ..narrow }];
         }
         vec![narrow]
