@@ -32,6 +32,7 @@ SCALE = float(os.environ.get("BENCH_SCALE", 1))
 SETS, MEMBERS, CLUSTERS = (int(count * SCALE) for count in (3000, 5000, 200))
 NAMESPACES, WORKERS, TABS = 30, 22, 20
 PATIENCE_S = 1800
+HESITATION_S = 5
 # Playwright's own waits look only now and then.
 UNTIL_SHOWN = """text => new Promise((done, fail) => {
     setTimeout(() => fail(`no "${text}" in: ${document.body.innerText.slice(0, 1000)}`), 60000);
@@ -57,8 +58,10 @@ def main(bench: Bench) -> None:
         capstan = bench.capstan.using(plane.kubeconfig)
         cases = [*_controlled(capstan, plane, bench.folder), *_large_set(capstan, plane, bench.folder), *_fleet(plane)]
         with chromium() as browser:
+            browser.new_page().close()  # a browser's first page takes long, whatever it is
             rows = [_measure(browser, capstan, case, bench.runs) for case in cases]
-            header = ["Page", "From a new process", "Again", "Weight", "A change shows, at most"]
+            header = ["Page", "First visit, as the process starts", f"{HESITATION_S} s after that", "A later visit"]
+            header += ["Weight", "A change shows, at most"]
             table("Each page in Chromium, from the request until it is painted whole", header, rows)
             header = ["Pages of one person", "Watches of one of each", f"Of {TABS} in all"]
             table("Watches", header, [["Sets, a set, the fleet", *_watches(browser, capstan, plane, cases)]])
@@ -155,38 +158,39 @@ def _fleet(plane: ControlPlane) -> list[Case]:
     ]
 
 
-def _seconds(page: Page, act: Callable[[], str]) -> float:
-    start = time.perf_counter()
-    page.evaluate(UNTIL_SHOWN, act())
-    return time.perf_counter() - start
-
-
 def _measure(browser: Browser, capstan: Capstan, case: Case, runs: int) -> list[str]:
-    def visit(address: str) -> str:
-        page.goto(address, wait_until="commit")
-        return case.text
+    def visit(page: Page, fragment: str = "") -> float:
+        start = time.perf_counter()
+        page.goto(case.address + fragment, wait_until="commit")
+        page.evaluate(UNTIL_SHOWN, case.text)
+        return time.perf_counter() - start
+
+    def link_of(ui: Ui) -> str:
+        return ui.link[ui.link.index("#") :]
 
     ui = Ui.start(capstan)
     with ui.process, browser.new_context(base_url=ui.url) as context:
+        at_once = visit(context.new_page(), link_of(ui))
+    ui = Ui.start(capstan)
+    with ui.process, browser.new_context(base_url=ui.url) as context:
         page = context.new_page()
-        first = _seconds(page, lambda: visit(case.address + ui.link[ui.link.index("#") :]))
-        again = statistics.median(_seconds(page, lambda: visit(case.address)) for _ in range(runs))
+        time.sleep(HESITATION_S)
+        first = visit(page, link_of(ui))
+        again = statistics.median(visit(page) for _ in range(runs))
         # With the style sheet and the script, which a browser otherwise keeps.
         context.new_cdp_session(page).send("Network.clearBrowserCache")
-        _seconds(page, lambda: visit(case.address))
-        weight, delays = page.evaluate(WEIGHT), []
-        for turn in range(runs if case.change else 0):
-            time.sleep(1)
-            start = time.perf_counter()
-            page.evaluate(UNTIL_SHOWN, case.change(turn) if case.change else "")
-            delays.append(time.perf_counter() - start)
-    return [
-        case.title,
-        f"{first:.2f} s",
-        f"{again:.2f} s",
-        f"{weight / 1000:.0f} KB",
-        f"{max(delays):.2f} s" if delays else "",
-    ]
+        visit(page)
+        weight = page.evaluate(WEIGHT)
+        delay = f"{max(_delay(page, case.change, turn) for turn in range(runs)):.2f} s" if case.change else ""
+    return [case.title, *(f"{it:.2f} s" for it in (at_once, first, again)), f"{weight / 1000:.0f} KB", delay]
+
+
+def _delay(page: Page, change: Callable[[int], str], turn: int) -> float:
+    """From the start of a write until the page has painted it."""
+    time.sleep(1)
+    start = time.perf_counter()
+    page.evaluate(UNTIL_SHOWN, change(turn))
+    return time.perf_counter() - start
 
 
 def _watches(browser: Browser, capstan: Capstan, plane: ControlPlane, cases: list[Case]) -> list[int]:

@@ -5,6 +5,7 @@
 //! - The `pages` are whole HTML documents, made of `parts`. The one script fetches a page again when a feed that it has
 //!   read changes, and patches the document in place.
 
+mod ahead;
 mod app;
 mod door;
 mod options;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use capstan_api::{Call, Result};
 use capstan_runtime::HttpListener;
+use futures::future::OptionFuture;
 
 use self::{
     app::App,
@@ -52,8 +54,10 @@ pub async fn run(
         }
     };
     let app = Arc::new(App { keeper, hosts: options.host, sessions: Sessions::new(channels, namespace) });
+    let reading = OptionFuture::from(app.keeper.link().map(|link| ahead::read(&app.sessions, link)));
     tokio::select! {
-        never = listener.serve(routes::all(app)) => match never {},
+        never = listener.serve(routes::all(app.clone())) => match never {},
+        Some(never) = reading => match never {},
         () = stop => Ok(()),
     }
 }

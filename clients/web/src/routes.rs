@@ -71,6 +71,6 @@ async fn redeem(State(app): State<Arc<App>>, code: String) -> Response {
 async fn sign_out(State(app): State<Arc<App>>, headers: HeaderMap, secret: String) -> StatusCode {
     let credential = app.keeper.admit(&headers);
     app.keeper.link().into_iter().for_each(|link| link.revoke(&secret));
-    credential.iter().for_each(|credential| app.sessions.end(credential));
+    credential.and_then(|credential| app.sessions.find(&credential)).iter().for_each(|session| session.end());
     StatusCode::NO_CONTENT
 }

@@ -50,12 +50,15 @@ impl FromRequestParts<Arc<App>> for Visit {
             Reason::Unauthenticated if !by_link => outside(sign_in::page(by_link, true)),
             _ => outside(sign_in::no_cluster(error)),
         })?;
-        let (here, deadline) = (Address::of(&parts.uri), Instant::now() + PATIENCE);
-        Ok(Self { session, here, by_link, deadline, follows: Mutex::default() })
+        Ok(Self::new(session, Address::of(&parts.uri), by_link))
     }
 }
 
 impl Visit {
+    pub fn new(session: Arc<Session>, here: Address, by_link: bool) -> Self {
+        Self { session, here, by_link, deadline: Instant::now() + PATIENCE, follows: Mutex::default() }
+    }
+
     pub fn api(&self) -> &Api {
         &self.session.api
     }

@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
+from rig import eventually
+from rig.browser import Ui
 from rig.capi import Workload, load, set_conditions, write_status
 from rig.controller import inline, workload_kubeconfig
 from rig.objects import config_map
 
-from .reader import follow, is_accessible, press, sees
+from .reader import follow, is_accessible, open_watches, press, sees
 
 
 def test_the_fleet_leads_to_a_root_cause_and_follows_it(page, api, namespace):
@@ -47,6 +49,12 @@ def test_the_fleet_leads_to_a_root_cause_and_follows_it(page, api, namespace):
     set_conditions(machine, Ready="True", NodeHealthy="True")
     write_status(api, machine)
     expect(page.locator(".heading").first).to_contain_text("Well")
+
+
+def test_on_a_laptop_the_fleet_is_read_before_it_is_asked_for(capstan, plane):
+    audit = plane.audit()
+    Ui.start(capstan)
+    eventually(lambda: any("/machines?" in uri for uri in open_watches(audit, "admin")), "a watch of Machines")
 
 
 def test_scaling_shows_its_effect_first_and_holds_only_from_the_replicas_that_were_shown(page, api, namespace):

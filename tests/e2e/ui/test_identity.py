@@ -115,6 +115,8 @@ def test_twenty_pages_of_one_person_add_no_watches_and_all_follow(ui, new_page, 
     audit, page = shop.plane.audit(), new_page(ui)
     ui.sign_in(page)
     addresses = [f"/?namespace={shop.namespace}", f"/sets/{shop.namespace}/shop"]
+    page.goto("/clusters")
+    sees(page, re.compile("Verdict|no clusters"))
     for address in addresses:
         page.goto(address)
         sees(page, "Healthy")

@@ -12,7 +12,7 @@ from rig.objects import config_map, deployment, manifest, marked
 from rig.sets import Set
 from rig.workloads import report, run_pods, warn
 
-from .reader import crawl, follow, is_accessible, press, sees
+from .reader import crawl, follow, is_accessible, open_watches, press, sees
 
 PASSWORD, EARLIER = "correct-horse-battery", "tr0ub4dor-and-three"
 
@@ -88,6 +88,17 @@ def test_a_failure_has_its_pod_its_events_and_after_a_click_its_log_and_no_secre
     api.set_status("Pod", pod["metadata"]["name"], shop.namespace, READY)
     report(api, shop.namespace, "web", 2, 2)
     expect(page.locator("#causes")).to_have_count(0)
+
+
+def test_one_workload_that_is_unwell_does_not_have_every_pod_watched(page_of, plane, shop):
+    plane.grant(user := plane.user())
+    shop.apply([deployment("web")])
+    run_pods(plane.api, shop.namespace, "web", [CRASHING])
+    audit, page = plane.audit(), page_of(user.kubeconfig)
+    page.goto(f"/?namespace={shop.namespace}")
+    sees(page, "CrashLoopBackOff")
+    of_pods = eventually(lambda: [uri for uri in open_watches(audit, user.name) if "/pods?" in uri])
+    assert all("/namespaces/" in uri for uri in of_pods)
 
 
 def test_a_long_set_is_paged_and_a_change_keeps_the_readers_place(page, shop):

@@ -3,7 +3,10 @@
 use axum::http::{HeaderMap, header::AUTHORIZATION};
 use capstan_api::{Call, Caller};
 
-use super::link::{Link, digest};
+use super::{
+    credential::{Credential, digest},
+    link::Link,
+};
 
 /// Where oauth2-proxy puts the token with `--pass-access-token`.
 const FORWARDED: &str = "x-forwarded-access-token";
@@ -16,21 +19,12 @@ pub enum Keeper {
     Token,
 }
 
-/// Whom a request acts as.
-pub struct Credential {
-    /// The same for requests that may share watches, and for no others.
-    pub key: Vec<u8>,
-    pub call: Call,
-    /// It is the person's own token, so they are signed out once the API server refuses it.
-    pub is_token: bool,
-}
-
 impl Keeper {
     pub fn admit(&self, headers: &HeaderMap) -> Option<Credential> {
         let bearer = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let bearer = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token);
         match self {
-            Self::Link(link) => Some(Credential { key: Vec::new(), call: link.holder(bearer?)?, is_token: false }),
+            Self::Link(link) => link.knows(bearer?).then(|| link.credential()),
             Self::Token => {
                 let token = bearer.or_else(|| headers.get(FORWARDED)?.to_str().ok())?.trim();
                 let call = Call { caller: Caller::Token(token.into()), remote: true, ..Call::default() };

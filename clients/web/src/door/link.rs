@@ -4,10 +4,9 @@ use std::collections::HashSet;
 
 use capstan_api::{Call, Error, Reason, Result};
 use parking_lot::Mutex;
-use ring::{
-    digest::SHA256,
-    rand::{SystemRandom, generate},
-};
+use ring::rand::{SystemRandom, generate};
+
+use super::credential::{Credential, digest};
 
 type Announce = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -40,9 +39,13 @@ impl Link {
         Ok(Some(secret))
     }
 
-    /// Whom the holder of `secret` acts as.
-    pub fn holder(&self, secret: &str) -> Option<Call> {
-        self.secrets.lock().contains(&digest(secret)).then(|| self.own.clone())
+    pub fn knows(&self, secret: &str) -> bool {
+        self.secrets.lock().contains(&digest(secret))
+    }
+
+    /// What the holder of any such secret acts as.
+    pub fn credential(&self) -> Credential {
+        Credential { key: Vec::new(), call: self.own.clone(), is_token: false }
     }
 
     pub fn revoke(&self, secret: &str) {
@@ -55,10 +58,6 @@ impl Link {
         (self.announce)(&format!("{}/#link={code}", self.url));
         Ok(digest(&code))
     }
-}
-
-pub fn digest(text: &str) -> Vec<u8> {
-    ring::digest::digest(&SHA256, text.as_bytes()).as_ref().into()
 }
 
 fn random() -> Result<String> {

@@ -20,7 +20,7 @@ use crate::{
         notice::empty,
         paging, text,
     },
-    sources::{ManifestSets, everywhere, scope},
+    sources::{ManifestSets, Sets, everywhere, scope},
     visit::{Reading, Visit},
 };
 
@@ -48,19 +48,19 @@ pub async fn manifest_sets(visit: &Visit) -> (Reading<FindNamespacesResponse>, V
     (scope, found, gaps)
 }
 
+/// Likewise the sets, after a short wait for the health of all.
+pub async fn inventories(visit: &Visit) -> (Reading<FindNamespacesResponse>, Vec<Arc<Sets>>, Vec<Gap>) {
+    let scope = scope(visit, Subject::Sets).await;
+    let is_judged = |sets: &Sets| sets.values().all(|set| set.health() != Health::Unspecified);
+    let (found, gaps) =
+        everywhere(visit, &scope, |namespace| visit.read_until(WatchSetsRequest { namespace }, is_judged)).await;
+    (scope, found, gaps)
+}
+
 pub async fn show(visit: Visit) -> Response {
     let (visit, here) = (&visit, &visit.here);
-    let inventories = async {
-        let scope = scope(visit, Subject::Sets).await;
-        let read = |namespace| {
-            visit.read_until(WatchSetsRequest { namespace }, |sets| {
-                sets.values().all(|it| it.health() != Health::Unspecified)
-            })
-        };
-        let (found, gaps) = everywhere(visit, &scope, read).await;
-        (scope, found, gaps)
-    };
-    let ((of_sets, sets, gaps), (of_declared, declared, more_gaps)) = tokio::join!(inventories, manifest_sets(visit));
+    let ((of_sets, sets, gaps), (of_declared, declared, more_gaps)) =
+        tokio::join!(inventories(visit), manifest_sets(visit));
     let gaps: Vec<_> = gaps.into_iter().chain(more_gaps).dedup().collect();
 
     // A ManifestSet that is applied elsewhere has nothing to do with a set of its name in this cluster.

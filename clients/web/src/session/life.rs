@@ -77,14 +77,19 @@ impl Sessions {
         Ok(session)
     }
 
-    /// Ends the session of a credential, if it has one.
-    pub fn end(&self, credential: &Credential) {
-        self.open.lock().get(&credential.key).into_iter().for_each(|session| session.end());
+    /// The session of a credential, if it has one.
+    pub fn find(&self, credential: &Credential) -> Option<Arc<Session>> {
+        self.open.lock().get(&credential.key).cloned()
     }
 }
 
 impl Session {
-    fn end(&self) {
+    /// Whether a browser listens for its changes.
+    pub fn is_in_view(&self) -> bool {
+        self.feeds.pulse.receiver_count() > 0
+    }
+
+    pub fn end(&self) {
         self.ended.cancel();
         self.feeds.stop();
     }
@@ -93,7 +98,7 @@ impl Session {
     async fn live(&self) {
         loop {
             sleep(HEARTBEAT).await;
-            if !self.feeds.sweep() && self.feeds.pulse.receiver_count() == 0 {
+            if !self.feeds.sweep() && !self.is_in_view() {
                 return;
             }
             let trouble = match identify(&self.api, PATIENCE).await {

@@ -9,5 +9,5 @@ pub use self::{
     access::{everywhere, scope},
     clusters::Clusters,
     plans::AtRevision,
-    sets::{ManifestSets, Tree},
+    sets::{ManifestSets, Sets, Tree},
 };
