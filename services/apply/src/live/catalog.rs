@@ -42,7 +42,7 @@ struct Catalog {
     news: HashMap<String, Option<SetInfo>>,
 }
 
-#[instrument(name = "watch sets", skip_all, fields(namespace))]
+#[instrument(name = "watch sets", skip_all, fields(%namespace))]
 pub async fn watch(
     cluster: Cluster,
     inspector: Inspector,
