@@ -29,6 +29,8 @@ BLANK = [{"name": "old", "port": 30, "protocol": ""}]
 OWNER = {"apiVersion": "v1", "kind": "Pod", "name": "none", "uid": None}
 (OWNED,) = at(DAEMON, "spec.template.metadata.ownerReferences", [OWNER])
 (NAMELESS,) = at(DAEMON, "spec.template.spec.imagePullSecrets", [{"name": None}])
+(PAUSED,) = at(job("web"), "spec.suspend", True)
+UNROUTED = service("web", clusterIP="None", ipFamilies=None, ipFamilyPolicy="PreferDualStack")
 STRATEGIES = [{"type": name, "rollingUpdate": {}} for name in ("RollingUpdate", "OnDelete")]
 
 RARE = [
@@ -45,11 +47,16 @@ RARE = [
         at(CRON, "spec.jobTemplate.spec.podFailurePolicy", {}, None),
         at(GADGET, "spec.parts", [{"plain": "a", "tags": []}], [{"plain": "a"}]),
         at(FIXED, "binaryData", None, {}),
+        at(PAUSED, "spec.template.metadata", {"labels": {"a": "b"}}, {}, {"labels": {"a": "c"}}),
+        at(PAUSED, "spec.template.metadata", {"labels": {"a": "b"}, "annotations": {"a": "b"}}, ABSENT),
+        at(PAUSED, "spec.template.metadata", {"labels": {"a": "b"}}, {"labels": None}),
+        at(PAUSED, "spec.template.metadata", {"labels": {"a": "b"}}, None),
         at(job("web"), "spec.selector", ABSENT, None, {}),
         at(DNS, "spec.ports", *([{"name": name, "port": 1, "nodePort": 0}] for name in ("a", "b"))),
         at(SUM, "rules", None, *[RULES["rules"]] * 2),
         at(service("web", clusterIP="None", selector={}), "spec.ipFamilyPolicy", ABSENT, "SingleStack"),
         at(service("web", clusterIP="None", selector={}), "spec.ipFamilies", ["IPv6"], []),
+        at(UNROUTED, "spec.selector", {}, {"a": "b"}, {}),
         at(OWNED, "spec.minReadySeconds", 1, 2, 3),
         at(NAMELESS, "spec.minReadySeconds", 1, 2, 3),
         at(DNS, "spec.publishNotReadyAddresses", False, True, False),

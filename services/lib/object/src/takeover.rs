@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Id, Path, Segment, is_built_in,
-    managed::{Entry, Shape, segment, union, unite},
+    Id, Path, Segment, defaults, is_built_in,
+    managed::{Entry, Shape, entries, segment, union, unite},
     meta::{self, MANAGER},
     path::DEFAULT_PROTOCOL,
 };
@@ -20,7 +20,8 @@ pub(crate) fn add_ours(object: &mut Value, fields: Value) {
 }
 
 /// The object in which our entry also has the fields of these managers, and the `claimed` ones. The next apply then
-/// removes those that the manifest lacks. The `emptied` maps and lists are empty, and no longer ours.
+/// removes those that the manifest lacks. The `emptied` maps and lists are no longer ours, and empty but for what the
+/// server has put there for good.
 pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path], emptied: &[Path]) -> Value {
     let (mut result, (mut fields, _)) = (without_hollows(live, claimed), ours_and_others(live, managers, claimed));
     for path in emptied {
@@ -29,11 +30,24 @@ pub fn taken_over(live: &Value, managers: &[String], claimed: &[Path], emptied: 
             *value = if value.is_array() { json!([]) } else { json!({}) };
         }
     }
+    if !emptied.is_empty() {
+        given_in_maps(live).iter().for_each(|path| path.set(&mut result, path.get(live).cloned().unwrap_or_default()));
+    }
     let all = entries_without(live, claimed);
     result["metadata"]["managedFields"] =
         all.iter().filter(|entry| !Entry::read(entry).becomes_ours(managers)).cloned().collect();
     add_ours(&mut result, fields);
     result
+}
+
+/// The values that the server has given for good and no one owns, in maps that a manifest can leave out.
+pub(crate) fn given_in_maps(live: &Value) -> Vec<Path> {
+    let mut given = if defaults::are_known(live) { defaults::kept(live) } else { Vec::new() };
+    given.retain(|path| {
+        let is_in_map = path.0.len() > 2 && path.0.iter().all(|step| matches!(step, Segment::Field(_)));
+        is_in_map && !entries(live).any(|entry| entry.owns(path, live))
+    });
+    given
 }
 
 /// The entries of `managedFields`, less the `claimed` fields: an apply removes no field that has another owner.

@@ -98,8 +98,7 @@ fn is_unrouted(spec: &Value) -> bool {
 
 /// A Service keeps its families only through its addresses, so one that has none gets the cluster's again.
 pub(super) fn headless_families(spec: &Value, _: &Value) -> Option<Value> {
-    let stacks = if spec["ipFamilyPolicy"] == "SingleStack" { 1 } else { 2 };
-    (spec["clusterIP"] == "None").then(|| vec![unknown(); stacks].into())
+    (spec["clusterIP"] == "None").then(unknown)
 }
 
 /// A Service that the cluster does not route may have both families, whichever the cluster has.

@@ -48,9 +48,10 @@ impl Apply<'_> {
     }
 
     /// The structs, and a custom resource's maps and lists, that must be emptied by a patch first. An apply that empties
-    /// one makes null of it, which the server refuses, or drops it although it is sent.
+    /// one makes null of it, which the server refuses, or drops it although it is sent. One that removes a map takes
+    /// along what the server has put there for good, such as the labels of a Job's Pods.
     pub fn emptied(&self, live: &Value, model: &Model) -> Vec<Path> {
-        let may_empty = is_custom(live) || has_empty_map(self.body);
+        let may_empty = is_custom(live) || has_empty_map(self.body) || !takeover::given_in_maps(live).is_empty();
         if may_empty { self.onto(live, model).emptied } else { Vec::new() }
     }
 
@@ -63,7 +64,13 @@ impl Apply<'_> {
         if let Value::Object(map) = &mut result {
             pruning.map(map, owners, root, &Path::default());
         }
-        Merge { object: result, emptied: pruning.emptied, removed: pruning.removed }
+        let Pruning { mut emptied, removed, .. } = pruning;
+        for given in if removed.is_empty() { Vec::new() } else { takeover::given_in_maps(live) } {
+            let Some(holder) = removed.iter().find(|holder| given.starts_with(holder)) else { continue };
+            given.set(&mut result, given.get(live).cloned().unwrap_or_default());
+            emptied.extend((!emptied.contains(holder)).then(|| holder.clone()));
+        }
+        Merge { object: result, emptied, removed }
     }
 }
 

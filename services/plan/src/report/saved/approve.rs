@@ -106,7 +106,16 @@ impl SavedPlan {
             let mut inner = old.replaces.range(start.clone()..).take_while(|(inner, _)| inner.starts_with(&start));
             self.read_only && inner.any(|(_, value)| Some(value) == new.replaces.get(path))
         };
-        let changed = paths.filter(|path| old.replaces.get(*path) != new.replaces.get(*path) && !is_made_for(path));
+        // A list that the server makes up was shown whole, though it may come to differ in single items only.
+        let is_made_up = |path: &String| {
+            let list = path.strip_suffix(']').and_then(|path| path.rsplit_once('['));
+            let list = list.filter(|(_, index)| index.parse::<usize>().is_ok());
+            self.read_only
+                && old.diff.contains(UNKNOWN)
+                && list.is_some_and(|(list, _)| old.replaces.contains_key(list))
+        };
+        let changed = paths.filter(|path| old.replaces.get(*path) != new.replaces.get(*path));
+        let changed = changed.filter(|path| !is_made_for(path) && !is_made_up(path));
         // Names with a masked suffix can stand more than once.
         let mut approved = old.takes_with_it.iter().map(String::as_str).counts();
         let is_approved =
