@@ -123,6 +123,8 @@ def test_a_schema_is_checked_without_showing_a_value_or_fetching_a_url(offline, 
         ("{{ range 100000 }}{{ range 100000 }}{{ end }}{{ end }}", "steps"),
         ('{{ $s := "x" }}{{ range 60 }}{{ $s = print $s $s }}{{ end }}', "64 MiB"),
         ('{{ repeat 1000000000000 "x" }}', "64 MiB"),
+        ('{{ printf "%x" (repeat 66000000 "x") }}', "64 MiB"),
+        ('{{ repeat 17000000 "a." | snakecase | repeat 2 }}', "64 MiB"),
         ("{{ until 1000000000000 }}", "64 MiB"),
         ("{{ $l := list }}{{ range 60 }}{{ $l = list $l $l }}{{ end }}{{ toYaml $l }}", "64 MiB"),
         ('{{ $l := list }}{{ range 1000 }}{{ $l = append $l (repeat 10000000 "x") }}{{ end }}', "512 MiB"),
@@ -130,7 +132,7 @@ def test_a_schema_is_checked_without_showing_a_value_or_fetching_a_url(offline, 
         ('{{ $d := dict }}{{ set $d "d" $d }}', "holds itself"),
         ("{{ " + "(" * 100000, "levels deep"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_chart_that_asks_too_much_is_refused_under_a_cap_on_memory(offline, tree, template, limit):
     def cap():

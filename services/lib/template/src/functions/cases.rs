@@ -90,41 +90,45 @@ fn class(c: char) -> Word {
 }
 
 /// The runs of `text`. The last of several capitals starts a new one if small letters follow.
-fn words(text: &str) -> Vec<(Word, String)> {
-    let (mut words, mut chars) = (Vec::<(Word, String)>::new(), text.chars().peekable());
-    let mut before = Word::Other;
-    while let Some(c) = chars.next() {
-        let kind = class(c);
-        let starts_word = kind == Word::Capitalized && chars.peek().is_some_and(|next| class(*next) == Word::Lower);
-        let continues = |last: Word| match (last, kind) {
-            (Word::Capitalized, Word::Capitalized) => before == kind && !starts_word,
-            (Word::Capitalized, Word::Lower) => true,
-            (Word::Punctuation, _) => is_punctuation(c),
-            _ => last == kind,
-        };
-        match words.last_mut().filter(|(last, _)| continues(*last)) {
-            Some((_, word)) => word.push(c),
-            None => words.push((kind, c.into())),
+fn words(mut text: &str) -> impl Iterator<Item = (Word, &str)> {
+    std::iter::from_fn(move || {
+        let mut chars = text.char_indices().map(|(at, c)| (at, c, class(c))).peekable();
+        let (.., first) = chars.next()?;
+        let (mut before, mut end) = (first, text.len());
+        while let Some((at, c, kind)) = chars.next() {
+            let starts_word = chars.peek().is_some_and(|(.., next)| *next == Word::Lower);
+            let continues = match (first, kind) {
+                (Word::Capitalized, Word::Capitalized) => before == kind && !starts_word,
+                (Word::Capitalized, Word::Lower) => true,
+                (Word::Punctuation, _) => is_punctuation(c),
+                _ => first == kind,
+            };
+            if !continues {
+                end = at;
+                break;
+            }
+            before = kind;
         }
-        before = kind;
-    }
-    words
+        let word;
+        (word, text) = text.split_at(end);
+        Some((first, word))
+    })
 }
 
 /// Small letters with `joint` between words. A number belongs to the small letters after it, or else to the word before.
 fn joined(text: &str, joint: char) -> String {
-    let (words, mut out, mut in_number) = (words(text), String::new(), false);
-    for (index, (kind, word)) in words.iter().enumerate() {
-        let is_open = |kind: Word| !matches!(kind, Word::Joint | Word::Punctuation);
-        let after_word = index > 0 && is_open(words[index - 1].0);
+    let (mut words, mut out, mut in_number, mut after_word) = (words(text).peekable(), String::new(), false, false);
+    while let Some((kind, word)) = words.next() {
+        let is_open = !matches!(kind, Word::Joint | Word::Punctuation);
         let apart = match kind {
             Word::Lower | Word::Number if in_number => false,
-            Word::Number => words.get(index + 1).is_some_and(|(next, _)| *next == Word::Lower),
-            _ => is_open(*kind),
+            Word::Number => words.peek().is_some_and(|(next, _)| *next == Word::Lower),
+            _ => is_open,
         };
         out.extend((apart && after_word).then_some(joint));
-        out.extend(word.chars().map(|c| if *kind == Word::Joint { joint } else { lower(c) }));
-        in_number = *kind == Word::Number || (in_number && *kind == Word::Lower);
+        out.extend(word.chars().map(|c| if kind == Word::Joint { joint } else { lower(c) }));
+        in_number = kind == Word::Number || (in_number && kind == Word::Lower);
+        after_word = is_open;
     }
     out
 }

@@ -137,10 +137,13 @@ impl Verb {
     fn text(&self, out: &mut Vec<u8>, text: &[u8]) {
         if let 'x' | 'X' = self.letter {
             let bytes = &text[..self.precision.unwrap_or(usize::MAX).min(text.len())];
-            let lead = |index| if self.sharp && (index == 0 || self.space) { "0x" } else { "" };
-            let pairs: Vec<_> =
-                bytes.iter().enumerate().map(|(index, byte)| format!("{}{byte:02x}", lead(index))).collect();
-            return self.pad(out, self.cased(pairs.join(if self.space { " " } else { "" })).as_bytes());
+            let mut digits = String::new();
+            for (index, byte) in bytes.iter().enumerate() {
+                digits += if self.space && index > 0 { " " } else { "" };
+                digits += if self.sharp && (index == 0 || self.space) { "0x" } else { "" };
+                digits.extend([byte >> 4, byte & 15].into_iter().filter_map(|half| char::from_digit(half.into(), 16)));
+            }
+            return self.pad(out, self.cased(digits).as_bytes());
         }
         let end = self.precision.and_then(|count| text.char_indices().nth(count)).map_or(text.len(), |(at, ..)| at);
         let text = &text[..end];
