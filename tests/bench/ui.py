@@ -115,7 +115,8 @@ def _generated_chart(folder: Path, version: int) -> Path:
     }
     objects = [crd(f"group{n}.bench.test", crd_version(spec=fields)) for n in range(10)]
     objects += [config_map(f"rules-{n}", f"version {version}") for n in range(100)]
-    return write_tree(folder / f"chart-{version}", chart({"all.yaml": yaml.dump_all(objects, Dumper=yaml.CSafeDumper)}))
+    templates = {f"{number}.yaml": yaml.dump(it, Dumper=yaml.CSafeDumper) for number, it in enumerate(objects)}
+    return write_tree(folder / f"chart-{version}", chart(templates))
 
 
 def _large_set(capstan: Capstan, plane: ControlPlane, folder: Path) -> list[Case]:
