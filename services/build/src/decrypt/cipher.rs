@@ -73,9 +73,11 @@ impl Cipher {
             let text = setting(name).filter(|text| !text.is_empty())?;
             Some((if is_pattern { text.into() } else { format!("{}$", regex::escape(text)) }, encrypted))
         });
-        let rule =
-            rule.map(|(pattern, encrypted)| Regex::new(&pattern).map(|pattern| (pattern, encrypted))).transpose();
-        let rule = rule.map_err(|_| invalid("the pattern in the sops section is not valid"))?;
+        let compile = |(pattern, encrypted): (String, bool)| {
+            let pattern = capstan_go::regex::compile(&pattern);
+            Ok::<_, Error>((pattern.ok_or_else(|| invalid("the pattern in the sops section is not valid"))?, encrypted))
+        };
+        let rule = rule.map(compile).transpose()?;
         let required = |name| setting(name).map(String::from).ok_or_else(tampered);
         Ok(Self { gcm, sum, mac: required("mac")?, modified: required("lastmodified")?, partial, rule })
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use capstan_api::Timestamp;
 use serde_json::Value;
 
-use crate::duration;
+use capstan_go::duration;
 
 /// A dotted path that starts with `spec` or `status`.
 pub(crate) type Path = &'static str;
@@ -80,7 +80,13 @@ impl<'a> Fields<'a> {
 
     /// A duration in v1beta1, and a number in v1beta2.
     pub fn seconds(&self, path: &str) -> Option<i32> {
-        if self.v1beta2 { self.count(path) } else { self.read(path, |value| duration::seconds(value.as_str()?)) }
+        // Cut and capped, as Cluster API's conversion does it.
+        let whole = |nanos: i64| (nanos / duration::SECOND).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+        if self.v1beta2 {
+            self.count(path)
+        } else {
+            self.read(path, |value| duration::parse(value.as_str()?).map(whole))
+        }
     }
 
     pub fn items(&self, path: &str) -> &'a [Value] {

@@ -18,7 +18,6 @@ mod advice;
 mod cause;
 mod conditions;
 mod context;
-mod duration;
 mod fields;
 mod finding;
 mod fleet;

@@ -1,5 +1,6 @@
 //! Quantities and durations, which Go programs write back in a spelling of their own.
 
+use capstan_go::duration;
 use serde_json::Value;
 
 use crate::path::key_text;
@@ -7,8 +8,6 @@ use crate::path::key_text;
 const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const NANOS: i128 = 1_000_000_000;
-const TIME_UNITS: [(&str, i128); 6] =
-    [("ns", 1), ("us", 1_000), ("ms", 1_000_000), ("s", NANOS), ("m", 60 * NANOS), ("h", 3600 * NANOS)];
 
 /// Splits a text after the digits and the point that it starts with.
 fn split_number(text: &str) -> (&str, &str) {
@@ -75,18 +74,6 @@ pub(crate) fn canonical(quantity: &Value) -> Option<String> {
     })
 }
 
-/// The nanoseconds of a duration such as `1h30m`.
-fn duration(mut text: &str) -> Option<i128> {
-    let mut total = None;
-    while !text.is_empty() {
-        let (number, rest) = split_number(text);
-        let (unit, nanos) = TIME_UNITS.iter().find(|(unit, _)| rest.starts_with(unit))?;
-        total = Some(scaled(number, *nanos, 0)?.checked_add(total.unwrap_or(0))?);
-        text = &rest[unit.len()..];
-    }
-    total
-}
-
 /// Whether `live` is `sent` as a Go program writes it back: the same, but for the spelling of quantities and durations.
 ///
 /// Two strings without a unit are never the same, since `1.0` and `1` may be versions.
@@ -104,7 +91,8 @@ pub fn is_respelled(sent: &Value, live: &Value) -> bool {
         (Value::String(text), Value::String(live)) => {
             let has_unit = [text, live].iter().any(|text| text.ends_with(|c: char| c.is_ascii_alphabetic()));
             // Go ends each duration with its seconds.
-            let lasts_as_long = live.ends_with('s') && duration(text).is_some_and(|time| duration(live) == Some(time));
+            let lasts_as_long =
+                live.ends_with('s') && duration::parse(text).is_some_and(|time| duration::parse(live) == Some(time));
             has_unit && (canonical(sent).as_ref() == Some(live) || lasts_as_long)
         }
         _ => false,
@@ -143,6 +131,8 @@ mod tests {
         for (sent, live, respelled) in [
             (json!("1000m"), json!("1"), true),
             (json!(1), json!("1"), true),
+            (json!("-90s"), json!("-1m30s"), true),
+            (json!("500us"), json!("500\u{b5}s"), true),
             (json!([{"every": "90m", "cpu": "0.5"}]), json!([{"every": "1h30m0s", "cpu": "500m"}]), true),
             (json!("1"), json!("1000m"), false),
             (json!("1000m"), json!("2"), false),

@@ -94,49 +94,12 @@ impl Patterns {
         if !pattern.contains(['\\', '+', '*', '?', '(', ')', '|', '[', ']', '{', '^', '$']) {
             return Ok(Pattern::Simple(pattern.into()));
         }
-        let source = from_go(&[start, pattern, end].concat());
+        let source = [start, pattern, end].concat();
         if let Some(regex) = self.0.lock().get(&source) {
             return Ok(Pattern::Regex(regex.clone()));
         }
-        let regex =
-            Regex::new(&source).map_err(|_| Error::invalid(format!("{pattern:?} is not a regular expression")))?;
+        let regex = capstan_go::regex::compile(&source)
+            .ok_or_else(|| Error::invalid(format!("{pattern:?} is not a regular expression")))?;
         Ok(Pattern::Regex(self.0.lock().entry(source).or_insert(Arc::new(regex)).clone()))
     }
-}
-
-/// Escapes what is plain text to Go but syntax to the regex crate, such as the braces of `${IMAGE}`.
-fn from_go(pattern: &str) -> String {
-    let is_count = |rest: &str| {
-        let Some((count, _)) = rest.split_once('}') else { return false };
-        let (least, most) = count.split_once(',').unwrap_or((count, ""));
-        !least.is_empty() && least.chars().chain(most.chars()).all(|c| c.is_ascii_digit())
-    };
-    let (mut out, mut rest, mut in_class) = (String::new(), pattern, false);
-    while let Some(c) = rest.chars().next() {
-        let mut length = c.len_utf8();
-        let through = |end: &str| rest.find(end).map_or(rest.len(), |start| start + end.len());
-        match c {
-            '\\' if rest.starts_with(r"\Q") => {
-                length = through(r"\E");
-                out += &regex::escape(rest[2..length].trim_end_matches(r"\E"));
-                rest = &rest[length..];
-                continue;
-            }
-            '\\' if rest[1..].starts_with(['<', '>']) => {
-                rest = &rest[1..];
-                continue;
-            }
-            '\\' if [r"\p{", r"\P{", r"\x{"].iter().any(|start| rest.starts_with(start)) => length = through("}"),
-            '\\' => length += rest[1..].chars().next().map_or(0, char::len_utf8),
-            '[' if in_class && rest.starts_with("[:") => length = through(":]"),
-            '[' | '&' | '~' if in_class => out.push('\\'),
-            '[' => in_class = true,
-            ']' => in_class = false,
-            '{' if !in_class && !is_count(&rest[1..]) => out.push('\\'),
-            _ => {}
-        }
-        out += &rest[..length];
-        rest = &rest[length..];
-    }
-    out
 }

@@ -1,15 +1,10 @@
 //! Dates and durations. The local zone is UTC, so that a chart renders the same everywhere.
 
+use capstan_go::duration::{self, SECOND};
 use jiff::{SignedDuration, Span, Timestamp, Zoned, civil, tz::TimeZone};
 
 use super::{lists::twins, math::atoi};
-use crate::{
-    Error, Function, Integer, Machine, Object, Recipe, Result, Value, function,
-    go::{
-        duration::{self, SECOND},
-        time,
-    },
-};
+use crate::{Error, Function, Integer, Machine, Object, Recipe, Result, Value, function, go::time};
 
 pub(super) const TABLE: &[Function] = twins![
     ["now"] "" => |m, _| now(m).map(Value::from),

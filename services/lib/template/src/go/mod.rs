@@ -1,6 +1,5 @@
 //! The parts of Go's standard library whose behaviour shows in what a template prints.
 
-pub(crate) mod duration;
 pub mod fmt;
 pub mod json;
 pub mod number;

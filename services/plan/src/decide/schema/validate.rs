@@ -167,7 +167,7 @@ impl<'a> Validator<'a> {
     fn text(&mut self, text: &str, schema: &Schema) {
         self.bounds(text.chars().count(), schema.min_length, schema.max_length, "characters");
         if let Some(pattern) = &schema.pattern
-            && regex::Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(text))
+            && capstan_go::regex::compile(pattern).is_some_and(|pattern| !pattern.is_match(text))
         {
             self.fault(format!("must match {pattern}"));
         }

@@ -1,6 +1,7 @@
 //! Go's durations, in nanoseconds.
 
-pub(crate) const SECOND: i64 = 1_000_000_000;
+/// A second.
+pub const SECOND: i64 = 1_000_000_000;
 
 const UNITS: [(&str, i64); 8] = [
     ("ns", 1),
@@ -14,7 +15,7 @@ const UNITS: [(&str, i64); 8] = [
 ];
 
 /// Reads a text such as `-1.5h30m`.
-pub(crate) fn parse(text: &str) -> Option<i64> {
+pub fn parse(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     let mut total: i64 = 0;
     if rest == "0" {
@@ -37,11 +38,33 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
 }
 
 /// Prints a number of whole seconds, as in `1h0m5s`.
-pub(crate) fn format(seconds: i64) -> String {
+pub fn format(seconds: i64) -> String {
     let (sign, size) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
     match (size / 3600, size / 60 % 60, size % 60) {
         (0, 0, seconds) => format!("{sign}{seconds}s"),
         (0, minutes, seconds) => format!("{sign}{minutes}m{seconds}s"),
         (hours, minutes, seconds) => format!("{sign}{hours}h{minutes}m{seconds}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_go_is_read() {
+        let forms =
+            [("0", 0), ("1h30m", 5400), ("1.5h", 5400), ("1m1h", 3660), (".5m2000ms", 32), ("-5s", -5), ("+2.s", 2)];
+        for (text, seconds) in forms {
+            assert_eq!(parse(text), Some(seconds * SECOND), "{text}");
+        }
+        assert_eq!(parse("1.5\u{b5}s"), Some(1500));
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in ["", "5", "s", ".s", "1d", "1h 5m", "1.2.3s", "1h5", "-", "3000000h"] {
+            assert_eq!(parse(text), None, "{text}");
+        }
     }
 }
