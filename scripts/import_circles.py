@@ -15,6 +15,7 @@ from pathlib import Path
 Module = tuple[str, ...]
 Graph = dict[Module, set[Module]]
 
+VISIBILITY = re.compile(r"(?<=pub)\(in [\w:]+\)")
 NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|\br(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.DOTALL)
 TESTS = re.compile(r"^#\[cfg\(test\)\]\s*(?:pub\S* )?mod (\w+)(?:;| \{$.*?^\})", re.DOTALL | re.MULTILINE)
 USE = re.compile(r"\b(pub(?:\([^)]*\))? )?use ([^;]+);")
@@ -58,7 +59,7 @@ class Crate:
         for module, file in sorted(modules.items()):
             if any(module[: len(test)] == test for test in tests):
                 continue
-            code = NOT_CODE.sub(" ", file.read_text())
+            code = VISIBILITY.sub("", NOT_CODE.sub(" ", file.read_text()))
             tests |= {(*module, name) for name in TESTS.findall(code)}
             code = TESTS.sub(" ", code)
             uses = [(public, *leaf) for public, tree in USE.findall(code) for leaf in leaves(tree)]

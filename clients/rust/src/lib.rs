@@ -23,6 +23,7 @@
 //! ```
 
 mod connect;
+mod credentials;
 mod dial;
 mod directory;
 mod replicas;
@@ -30,5 +31,6 @@ mod replicas;
 pub use capstan_api::{
     Call, Caller, Channel, Error, Impersonation, Result, apply, build, common, control, inspect, plan, reply,
 };
-pub use connect::{Credentials, connect};
+pub use connect::connect;
+pub use credentials::Credentials;
 pub use directory::directory;

@@ -43,7 +43,7 @@ struct Shared {
     own_limit: Arc<Limit>,
     /// Connections without a client certificate, for callers who bring a token.
     anonymous: OnceCell<Arc<Transport>>,
-    workloads: Workloads,
+    workloads: Workloads<Connector>,
 }
 
 impl Connector {
@@ -64,7 +64,7 @@ impl Connector {
             number: COUNT.fetch_add(1, Relaxed),
             options,
             config: OnceCell::new_with(config),
-            workloads: Workloads::default(),
+            workloads: Workloads::new(),
             own: OnceCell::new(),
             own_limit: Arc::new(Limit::new()),
             anonymous: OnceCell::new(),
@@ -81,7 +81,8 @@ impl Connector {
         // The caller's token and impersonation mean nothing there, and must not be shown to it.
         let user = call.impersonation.as_ref().map(|other| other.user.clone()).or_else(|| call.user.clone());
         let call = Call { user, deadline: call.deadline, shared: call.shared.clone(), ..Call::default() };
-        self.0.workloads.connector(&management, cluster).await?.connect(&call).await
+        let make = |config| Self::with(KubeOptions::default(), Some(config));
+        self.0.workloads.connector(&management, cluster, make).await?.connect(&call).await
     }
 
     /// The cluster as the caller may see it. It makes no request.

@@ -13,6 +13,7 @@
 mod cluster;
 mod connector;
 mod credentials;
+mod discovery;
 mod error;
 mod read;
 mod refusal;
@@ -25,8 +26,8 @@ pub mod write;
 pub use cluster::Cluster;
 pub use connector::Connector;
 pub use credentials::kubeconfig::KubeOptions;
+pub use discovery::Discovery;
 pub use error::{ApiError, Cause};
-pub use read::discovery::Discovery;
 pub use read::list::{List, Query};
 pub use read::log::{Log, LogPart};
 pub use read::watch::Event;

@@ -14,7 +14,7 @@ use kube::{Config, config::Kubeconfig};
 use parking_lot::Mutex;
 
 use crate::{
-    Cluster, Connector, KubeOptions, Resource,
+    Cluster, Resource,
     credentials::kubeconfig::{choose, misconfigured, tidy},
     transport::dial,
 };
@@ -25,11 +25,15 @@ const KEY: &str = "value";
 const IDLE: Duration = Duration::from_secs(120);
 
 /// Connectors by their kubeconfig, so that only a caller who has just read it shares their connections.
-#[derive(Default)]
-pub(crate) struct Workloads(Mutex<HashMap<Vec<u8>, (Connector, Instant)>>);
+pub(crate) struct Workloads<C>(Mutex<HashMap<Vec<u8>, (C, Instant)>>);
 
-impl Workloads {
-    pub async fn connector(&self, management: &Cluster, cluster: &str) -> Result<Connector> {
+impl<C: Clone> Workloads<C> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    /// `make` is given a kubeconfig that has no connector yet, with the name of its context.
+    pub async fn connector(&self, management: &Cluster, cluster: &str, make: fn((Config, String)) -> C) -> Result<C> {
         let (namespace, name) = cluster.split_once('/').unwrap_or((management.default_namespace(), cluster));
         if namespace.is_empty() || name.is_empty() || name.contains('/') {
             return Err(Error::bad_request(format!("the cluster {cluster:?} is not [NAMESPACE/]NAME")));
@@ -44,11 +48,11 @@ impl Workloads {
         })?;
         let text = secret["data"][KEY].as_str().and_then(redact::decode);
         let text = text.ok_or_else(|| about(misconfigured(format!("has no kubeconfig under the key {KEY:?}"))))?;
-        let fresh = Connector::with(KubeOptions::default(), Some(read(&text).await.map_err(|error| error.map(about))?));
+        let config = read(&text).await.map_err(|error| error.map(about))?;
 
         let mut known = self.0.lock();
         known.retain(|_, (_, used)| used.elapsed() < IDLE);
-        let (connector, used) = known.entry(text).or_insert((fresh, Instant::now()));
+        let (connector, used) = known.entry(text).or_insert_with(|| (make(config), Instant::now()));
         *used = Instant::now();
         Ok(connector.clone())
     }

@@ -16,6 +16,7 @@ mod error;
 mod json;
 mod node;
 mod parse;
+mod rules;
 mod scalar;
 mod settle;
 #[cfg(test)]
@@ -27,7 +28,8 @@ mod walk;
 pub use emit::{Document, sort_by_key, string_style, value_to_yaml};
 pub use error::{Error, Problem};
 pub use node::{Content, Entry, Node, Style, Tag, Text};
-pub use parse::{Dialect, Limits, parse, parse_first, parse_noting_loss, parse_settings};
+pub use parse::{parse, parse_first, parse_noting_loss, parse_settings};
+pub use rules::{Dialect, Limits};
 pub use scalar::{classify, format_float};
 pub use text::decode;
 pub use walk::Extent;

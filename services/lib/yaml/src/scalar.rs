@@ -4,6 +4,38 @@ use compact_str::{ToCompactString, format_compact};
 
 use crate::{Dialect, Tag, Text, timestamp::Timestamp};
 
+/// The escapes of one letter that are both read and printed.
+pub(crate) const ESCAPES: [(u8, char); 15] = [
+    (b'n', '\n'),
+    (b'"', '"'),
+    (b'\\', '\\'),
+    (b't', '\t'),
+    (b'r', '\r'),
+    (b'0', '\0'),
+    (b'a', '\x07'),
+    (b'b', '\x08'),
+    (b'v', '\x0b'),
+    (b'f', '\x0c'),
+    (b'e', '\x1b'),
+    (b'N', '\u{85}'),
+    (b'_', '\u{a0}'),
+    (b'L', '\u{2028}'),
+    (b'P', '\u{2029}'),
+];
+
+/// Whether `c` may be printed without an escape.
+pub(crate) fn is_printable(c: char) -> bool {
+    matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
+}
+
+/// Whether `text` can be printed after `|` or `>`, once it has that style.
+pub(crate) fn fits_block(text: &str) -> bool {
+    !text.is_empty()
+        && !text.ends_with(' ')
+        && !text.contains(" \n")
+        && text.chars().all(|c| c == '\t' || is_printable(c))
+}
+
 /// The type that `text` has when it is written without quotes.
 #[inline]
 pub fn classify(text: &str, dialect: Dialect) -> Tag {

@@ -9,8 +9,7 @@ use foldhash::{HashSet, HashSetExt};
 
 use crate::{
     Content, Dialect, Entry, Error, Node, Problem, Style, Tag, Text, classify,
-    emit::fits_block,
-    scalar::{boolean, float, integer, json_number},
+    scalar::{boolean, fits_block, float, integer, json_number},
     text::{any_byte, is_unreadable},
     timestamp::Timestamp,
 };

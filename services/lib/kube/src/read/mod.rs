@@ -1,7 +1,7 @@
 //! Reads other than one object: which kinds are served, what the caller may do, a whole collection, its changes, and logs.
 
 mod access;
-pub(crate) mod discovery;
+mod discovery;
 pub(crate) mod list;
 pub(crate) mod log;
 pub(crate) mod watch;

@@ -6,7 +6,10 @@ use itertools::Itertools;
 use petgraph::graph::NodeIndex;
 use serde_json::{Value, json};
 
-use super::{Admission, Entry, Links, Role, Subject, Why, intercepts, is_webhook_configuration};
+use super::{
+    parts::{Entry, Links, Role, Subject, Why},
+    webhook::{Admission, intercepts, is_webhook_configuration},
+};
 use crate::{
     Directives, Id, Phase, meta,
     references::{is_built_in, is_cluster_api, kind_of, pod_template, references, supplied, text},

@@ -2,6 +2,7 @@ use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::json;
 
 use super::*;
+use crate::Phase;
 
 fn object(api_version: &str, kind: &str, name: &str, rest: Value) -> Value {
     let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});

@@ -115,12 +115,6 @@ impl Model {
         self.root.r#type.is_empty()
     }
 
-    /// Whether this inferred model says how `body` merges. It cannot know the default of a list's key, nor whether a
-    /// struct with only empty lists in it is owned.
-    pub fn suffices_for(&self, body: &Value) -> bool {
-        Place::root(self).suffices_for(body)
-    }
-
     /// The schema of a whole object.
     pub fn root(&self) -> &Schema {
         &self.root

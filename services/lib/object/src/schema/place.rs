@@ -15,6 +15,14 @@ pub(crate) struct Place<'a> {
     schema: &'a Schema,
 }
 
+impl Model {
+    /// Whether this inferred model says how `body` merges. It cannot know the default of a list's key, nor whether a
+    /// struct with only empty lists in it is owned.
+    pub fn suffices_for(&self, body: &Value) -> bool {
+        Place::root(self).suffices_for(body)
+    }
+}
+
 impl<'a> Place<'a> {
     pub fn root(model: &'a Model) -> Self {
         Self { model, schema: model.root() }

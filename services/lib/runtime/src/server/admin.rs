@@ -9,7 +9,7 @@ use prometheus::{TEXT_FORMAT, TextEncoder};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use super::ACCEPT_PAUSE;
+use super::listener::ACCEPT_PAUSE;
 
 pub(super) async fn serve(listener: TcpListener, draining: CancellationToken) {
     loop {

@@ -13,7 +13,7 @@ use hyper_util::{
 use tokio::time::{sleep, timeout};
 use tower::{BoxError, Service};
 
-use super::{ACCEPT_PAUSE, listener::Listener};
+use super::listener::{ACCEPT_PAUSE, Listener};
 use crate::tls;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -5,6 +5,7 @@ use std::{
     os::unix::fs::{DirBuilderExt, FileTypeExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use capstan_api::{Fault, Reason, Result};
@@ -17,6 +18,8 @@ use tokio::{
 
 use crate::{stack::Peer, tls};
 
+/// Accepting fails while the process is out of file descriptors, and would spin.
+pub(super) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const BACKLOG: u32 = 1024;
 
 pub(super) trait Io: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -22,11 +22,9 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 pub use self::http::HttpListener;
-use self::listener::Listener;
+use self::listener::{ACCEPT_PAUSE, Listener};
 use crate::{stack, tls};
 
-/// Accepting fails while the process is out of file descriptors, and would spin.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// How long calls that were cut off get to tell their callers so.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 

@@ -13,7 +13,10 @@ use tracing_subscriber::{
     },
 };
 
-use super::{BoxedLayer, OURS};
+/// What the targets of all our crates begin with.
+pub(super) const OURS: &str = "capstan";
+
+pub(super) type BoxedLayer = Box<dyn Layer<Registry> + Send + Sync>;
 
 /// For a person. Verbosity adds the time of each stage, and then that of each request to Kubernetes.
 pub(super) fn text(verbosity: u8) -> BoxedLayer {

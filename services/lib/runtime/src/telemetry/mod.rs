@@ -16,12 +16,10 @@ use tracing::{Level, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{Layer, Registry, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-/// What the targets of all our crates begin with.
-const OURS: &str = "capstan";
+use self::logs::{BoxedLayer, OURS};
+
 /// The most that a collector which does not answer can delay an exit.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
-
-type BoxedLayer = Box<dyn Layer<Registry> + Send + Sync>;
 
 /// The telemetry of this process. Dropping it sends the spans that are left.
 #[derive(Debug)]

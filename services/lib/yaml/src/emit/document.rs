@@ -6,12 +6,12 @@ use std::collections::VecDeque;
 
 use super::{
     comments::{Place, Remark, key_column, remarks},
-    pad,
-    string::{Line, block, fits_block, safe_style},
+    string::{Line, block, pad, safe_style},
 };
 use crate::{
     Content, Dialect, Entry, Error, Limits, Node, Style, Tag, classify,
     parse::{First, first},
+    scalar::fits_block,
 };
 
 /// A tree and the comments around it.

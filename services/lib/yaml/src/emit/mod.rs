@@ -7,7 +7,7 @@ mod string;
 
 pub use document::Document;
 pub use order::sort_by_key;
-pub(crate) use string::fits_block;
+use string::pad;
 pub use string::string_style;
 
 use crate::{Content, Entry, Node, Tag};
@@ -91,14 +91,5 @@ impl<'a> Printer<'a> {
         self.out.push_str(":\n");
         pad(self.out, below);
         self.node(value, below);
-    }
-}
-
-fn pad(out: &mut String, mut width: usize) {
-    const SPACES: &str = "                                                                ";
-    while width > 0 {
-        let step = width.min(SPACES.len());
-        out.push_str(&SPACES[..step]);
-        width -= step;
     }
 }

@@ -2,15 +2,22 @@
 
 use std::fmt::Write;
 
-use super::pad;
-use crate::{Dialect, Style, Tag, classify, scalar::is_sexagesimal, text::any_byte};
+use crate::{
+    Dialect, Style, Tag, classify,
+    scalar::{ESCAPES, is_printable, is_sexagesimal},
+    text::any_byte,
+};
 
 /// A line is folded at the first space past this column.
 const WIDTH: usize = 80;
 
-/// Whether `c` may be printed without an escape.
-fn is_printable(c: char) -> bool {
-    matches!(c, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && c != '\u{feff}'
+pub(super) fn pad(out: &mut String, mut width: usize) {
+    const SPACES: &str = "                                                                ";
+    while width > 0 {
+        let step = width.min(SPACES.len());
+        out.push_str(&SPACES[..step]);
+        width -= step;
+    }
 }
 
 fn is_break(c: char) -> bool {
@@ -76,14 +83,6 @@ fn has_awkward_ends(text: &str) -> bool {
         [first, ..] => !first.is_ascii_alphanumeric() && b" #,[]{}&*!|>'\"%@`".contains(first),
         [] => true,
     }
-}
-
-/// Whether `text` can be printed after `|` or `>`, once it has that style.
-pub(crate) fn fits_block(text: &str) -> bool {
-    !text.is_empty()
-        && !text.ends_with(' ')
-        && !text.contains(" \n")
-        && text.chars().all(|c| c == '\t' || is_printable(c))
 }
 
 /// Prints `text` below `indicator`, with `remark` at the end of that line.
@@ -207,7 +206,7 @@ impl<'a> Line<'a> {
 
     fn escape(&mut self, c: char) {
         let start = self.out.len();
-        let _ = match (crate::parse::ESCAPES.iter().find(|(_, meaning)| *meaning == c), u32::from(c)) {
+        let _ = match (ESCAPES.iter().find(|(_, meaning)| *meaning == c), u32::from(c)) {
             (Some((letter, _)), _) => write!(self.out, "\\{}", char::from(*letter)),
             (None, code @ ..=0xff) => write!(self.out, "\\x{code:02X}"),
             (None, code @ ..=0xffff) => write!(self.out, "\\u{code:04X}"),

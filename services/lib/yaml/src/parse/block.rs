@@ -1,6 +1,6 @@
 //! Collections laid out by indentation.
 
-use super::{Parser, tree::Properties};
+use super::{state::Parser, tree::Properties};
 use crate::{Error, Node, Style};
 
 /// Where a node stands.

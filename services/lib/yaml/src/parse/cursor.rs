@@ -1,6 +1,6 @@
 //! Moving through the text. Its only line break is `\n`, and it has no NUL, so 0 stands for its end.
 
-use super::Parser;
+use super::state::Parser;
 use crate::Error;
 
 pub(super) const TAB_INDENT: &str = "a tab cannot be used for indentation";

@@ -1,7 +1,7 @@
 //! Collections in brackets and braces, JSON among them.
 
-use super::{Dialect, Parser, tree::Properties};
-use crate::{Error, Node, Problem, Style};
+use super::{state::Parser, tree::Properties};
+use crate::{Dialect, Error, Node, Problem, Style};
 
 impl<'a> Parser<'a> {
     /// Reads a node whose first character says what it is: a bracket, a quote or `*`.

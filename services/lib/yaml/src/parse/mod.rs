@@ -7,40 +7,15 @@ mod block;
 mod cursor;
 mod flow;
 mod scalars;
+mod state;
 mod tree;
 
-use foldhash::HashMap;
-pub(crate) use scalars::ESCAPES;
-
+pub(crate) use self::state::Comment;
+use self::state::Parser;
 use crate::{
-    Entry, Error, Node, Problem,
-    text::{Separators, diagnose, normalize},
+    Dialect, Error, Limits, Node, Problem,
+    text::{diagnose, normalize},
 };
-
-/// Whose reading of YAML to follow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// The resources of a kustomization: bare `yes` is a string. Scalars stay as written until [`Node::settle`].
-    Kustomize,
-    /// What kubectl sends, and how kustomization files are read: bare `yes` is a boolean, a date is a string, the last
-    /// of two equal keys wins, and JSON values may follow each other. The tree is settled.
-    Kubectl,
-}
-
-/// Bounds on what one text may make the parser build.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// Levels of nesting, with aliases expanded.
-    pub depth: usize,
-    /// About how many bytes all aliases together may add to the printed form.
-    pub alias_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { depth: 120, alias_bytes: 32 << 20 }
-    }
-}
 
 /// Parses a stream of YAML or JSON documents. Empty and null documents are left out, and aliases are expanded.
 pub fn parse(text: &str, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>, Error> {
@@ -90,9 +65,6 @@ pub(crate) struct First {
     loss: Option<Error>,
 }
 
-/// The line of a comment, and the byte in that line where it starts.
-pub(crate) type Comment = (u32, usize);
-
 /// The first document, and its comments if given a list for them.
 pub(crate) fn first(
     text: &str,
@@ -113,48 +85,7 @@ pub(crate) fn first(
     Ok(First { node, comments: parser.comments.unwrap_or_default(), loss: parser.loss })
 }
 
-struct Parser<'a> {
-    text: &'a str,
-    offset: usize,
-    line: u32,
-    line_start: usize,
-    /// Where the current line's indentation ends.
-    content_start: usize,
-    separators: Separators,
-    dialect: Dialect,
-    limits: Limits,
-    depth: usize,
-    anchors: HashMap<&'a str, tree::Anchored>,
-    alias_bytes: usize,
-    comments: Option<Vec<Comment>>,
-    /// The first thing that the dialect has dropped.
-    loss: Option<Error>,
-    /// The children of every open collection, so that each is allocated once, at its final size.
-    items: Vec<Node>,
-    entries: Vec<Entry>,
-}
-
 impl<'a> Parser<'a> {
-    fn new(dialect: Dialect, limits: &Limits) -> Self {
-        Self {
-            text: "",
-            offset: 0,
-            line: 1,
-            line_start: 0,
-            content_start: 0,
-            separators: Vec::new(),
-            dialect,
-            limits: *limits,
-            depth: 0,
-            anchors: HashMap::default(),
-            alias_bytes: 0,
-            comments: None,
-            loss: None,
-            items: Vec::new(),
-            entries: Vec::new(),
-        }
-    }
-
     fn start(&mut self, text: &'a str, line: u32) {
         self.text = text.strip_prefix('\u{feff}').unwrap_or(text);
         (self.offset, self.line) = (0, line);
@@ -197,9 +128,5 @@ impl<'a> Parser<'a> {
                 _ => return self.fail("the document has ended: check the indentation, or start a new one with `---`"),
             }
         }
-    }
-
-    fn fail<T>(&self, message: &'static str) -> Result<T, Error> {
-        Err(Problem::Syntax(message).at(self.line))
     }
 }

@@ -1,29 +1,10 @@
 //! The text of scalars: bare, quoted, and after `|` or `>`.
 
 use super::{
-    Dialect, Parser,
     cursor::{TAB_INDENT, is_gap},
+    state::Parser,
 };
-use crate::{Error, Node, Problem, Style, Text};
-
-/// The escapes of one letter that are both read and printed.
-pub(crate) const ESCAPES: [(u8, char); 15] = [
-    (b'n', '\n'),
-    (b'"', '"'),
-    (b'\\', '\\'),
-    (b't', '\t'),
-    (b'r', '\r'),
-    (b'0', '\0'),
-    (b'a', '\x07'),
-    (b'b', '\x08'),
-    (b'v', '\x0b'),
-    (b'f', '\x0c'),
-    (b'e', '\x1b'),
-    (b'N', '\u{85}'),
-    (b'_', '\u{a0}'),
-    (b'L', '\u{2028}'),
-    (b'P', '\u{2029}'),
-];
+use crate::{Dialect, Error, Node, Problem, Style, Text, scalar::ESCAPES};
 
 /// The bytes at which a bare scalar may end: 1 anywhere, 2 inside brackets.
 const STOPS: [u8; 256] = {

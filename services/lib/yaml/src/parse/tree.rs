@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Dialect, Parser, cursor::is_gap};
+use super::{
+    cursor::is_gap,
+    state::{Anchored, Parser},
+};
 use crate::{
-    Content, Entry, Error, Extent, Node, Problem, Style, Tag, classify, format_float,
+    Content, Dialect, Entry, Error, Node, Problem, Style, Tag, classify, format_float,
     scalar::float,
     settle::{canonical, first_duplicate},
 };
@@ -22,12 +25,6 @@ impl Properties<'_> {
     pub(super) fn is_empty(&self) -> bool {
         self.anchor.is_none() && self.tag.is_none()
     }
-}
-
-/// A node that aliases may name, and its size once one has.
-pub(super) struct Anchored {
-    node: Node,
-    size: Option<Extent>,
 }
 
 /// A collection whose children are being read.
