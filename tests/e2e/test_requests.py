@@ -69,6 +69,27 @@ def test_one_list_reads_the_objects_that_exist_and_none_of_their_neighbours(shop
     assert not [request for request in proxy.requests if request.method == "GET" and "/roles/" in request.path]
 
 
+def test_get_reads_the_members_of_a_set_by_one_list_a_kind(shop, proxy):
+    shop.apply(members())
+    create(shop, secret("stranger"))
+    get = ["get", shop.source([*members(), secret("new")]), "-n", shop.namespace, "-o", "json"]
+    names, got = read_whole(shop, proxy, lambda shop: shop.capstan(*get).json)
+    assert names == {f"m{number}" for number in range(MANY)}
+    assert [one.get("exists", False) for one in got["objects"]] == [True] * 3 * MANY + [False]
+    assert sum("limit=" in request.path for request in proxy.requests) == 3
+
+
+def test_a_watch_reads_none_of_the_neighbours_whole(shop, proxy):
+    create(shop, secret("stranger"))
+    source = shop.source([secret("m0")])
+    watch = shop.capstan.using(proxy.kubeconfig).start("get", source, "-n", shop.namespace, "--watch", "--manifests")
+    eventually(lambda: any("watch=true" in request.path for request in proxy.requests), "the watch")
+    create(shop, secret("m0", labels={"state": "made"}))
+    watch.until_printed("state: made")
+    of_all = [request for request in proxy.requests if "/secrets?" in request.path]
+    assert of_all and all("PartialObjectMetadata" in request.headers["Accept"] for request in of_all)
+
+
 def test_objects_in_many_namespaces_are_read_by_two_lists(shop, plane):
     def lone(name, namespace):
         return manifest("v1", "LimitRange", name, namespace=namespace)

@@ -1,9 +1,12 @@
 //! The live objects that a source names, or that are the members of a set.
 
-use std::{collections::HashMap, convert::identity};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use capstan_api::{
-    Error, Result, blocking,
+    Error, Fault, Result, blocking,
     plan::v1::{GetResponse, LiveObject},
     reply::Sender,
 };
@@ -11,12 +14,12 @@ use capstan_kube::{Cluster, Discovery, Event, Query, Resource};
 use capstan_object::{Desired, Id, meta, redact::Secrecy};
 use capstan_state::inventory::Inventory;
 use futures::{StreamExt, TryStreamExt, stream};
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use serde_json::{Value, json};
 
 use crate::{
     decide::{
-        live::LiveObjects,
+        live::Live,
         objects::{Objects, Resolved},
     },
     observe,
@@ -24,6 +27,9 @@ use crate::{
 
 const BATCH: usize = 256;
 const BATCHES_AT_ONCE: usize = 4;
+
+/// An object, and what the cluster has of it.
+type State<'a> = (&'a Resolved, Option<Arc<Live>>);
 
 /// A set's members, each with no more than its name.
 pub fn members(inventory: &Inventory, discovery: &Discovery) -> Objects {
@@ -42,14 +48,10 @@ fn named(objects: &Objects) -> impl Iterator<Item = &Resolved> {
     objects.selected.iter().filter(|resolved| !resolved.desired.has_generate_name())
 }
 
-/// Masks and sends the live states of objects. Each is made a tree by `parse`, and only while it is masked.
-async fn send<S: Send + 'static>(
-    out: &Sender<GetResponse>,
-    states: Vec<(&Resolved, Option<S>)>,
-    parse: fn(S) -> Value,
-) -> Result<()> {
-    let show = move |(object, secrecy, live): (_, Secrecy, Option<S>)| {
-        let text = live.map(parse).map(|mut live| {
+/// Masks and sends the live states of objects. Each is made a tree only while it is masked.
+async fn send(out: &Sender<GetResponse>, states: Vec<State<'_>>) -> Result<()> {
+    let show = |(object, secrecy, live): (_, Secrecy, Option<Arc<Live>>)| {
+        let text = live.map(|live| live.parse()).map(|mut live| {
             live["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
             secrecy.and([&live]).mask(&mut live);
             live.to_string()
@@ -67,6 +69,19 @@ async fn send<S: Send + 'static>(
     Ok(())
 }
 
+/// The states that can be read, and why the others cannot.
+async fn read<'a>(cluster: &Cluster, discovery: &Discovery, wanted: Vec<&'a Resolved>) -> (Vec<State<'a>>, Vec<Fault>) {
+    let readers = wanted.iter().filter_map(|resolved| {
+        Some((resolved.id(), discovery.readable(resolved.desired.api_version(), &resolved.id().kind)?))
+    });
+    let live = observe::live::all(cluster, readers.collect()).await;
+    let state = |resolved: &'a Resolved| match live.get(resolved.id()) {
+        Ok(live) => Either::Left((resolved, live)),
+        Err(error) => Either::Right(resolved.desired.blame(error.into())),
+    };
+    wanted.into_iter().partition_map(state)
+}
+
 /// Sends each object once.
 pub async fn once(
     cluster: &Cluster,
@@ -74,54 +89,52 @@ pub async fn once(
     objects: &Objects,
     out: &Sender<GetResponse>,
 ) -> Result<()> {
-    let readers = named(objects).filter_map(|resolved| {
-        Some((resolved.id(), discovery.readable(resolved.desired.api_version(), &resolved.id().kind)?))
-    });
-    let mut live = LiveObjects::default();
-    observe::live::look_up(cluster, &mut live, readers.collect()).await;
-    let (found, faults): (Vec<_>, Vec<_>) = named(objects)
-        .map(|resolved| match live.get(resolved.id()) {
-            Ok(live) => itertools::Either::Left((resolved, live)),
-            Err(error) => itertools::Either::Right(resolved.desired.blame(error.into())),
-        })
-        .partition_map(|either| either);
-    send(out, found, |live| live.parse()).await?;
+    let (states, faults) = read(cluster, discovery, named(objects).collect()).await;
+    send(out, states).await?;
     Error::check(faults)
 }
 
 /// Sends each object, and again whenever it changes, until the caller leaves.
-pub async fn watch(cluster: &Cluster, objects: &Objects, out: &Sender<GetResponse>) -> Result<()> {
+///
+/// Only metadata is watched, so that no other object of a namespace is read whole.
+pub async fn watch(
+    cluster: &Cluster,
+    discovery: &Discovery,
+    objects: &Objects,
+    out: &Sender<GetResponse>,
+) -> Result<()> {
     let (served, unserved): (Vec<_>, Vec<_>) = named(objects).partition(|resolved| resolved.served);
-    send(out, unserved.into_iter().map(|resolved| (resolved, None)).collect(), identity).await?;
+    send(out, unserved.into_iter().map(|resolved| (resolved, None)).collect()).await?;
 
     let groups = served.into_iter().into_group_map_by(|resolved| (&resolved.resource, &resolved.id().namespace));
     let groups: Vec<Vec<&Resolved>> = groups.into_values().collect();
     let mut watches = Vec::new();
     for (number, group) in groups.iter().enumerate() {
-        let query = Query { namespace: group[0].id().namespace.clone(), ..Query::default() };
-        watches.push(cluster.watch(&group[0].resource, query).map(move |event| (number, event)));
+        let query = Query { namespace: group[0].id().namespace.clone(), metadata_only: true, ..Query::default() };
+        watches.push(cluster.watch_as::<Value>(&group[0].resource, query).map(move |event| (number, event)));
     }
-    let mut events = stream::select_all(watches);
-    let mut sent = HashMap::<Id, String>::new();
-    while let Some((number, event)) = events.next().await {
-        let states: Vec<(Id, Option<Value>)> = match event? {
-            Event::Changed(object) => vec![(Id::of(&object), Some(object))],
-            Event::Deleted(object) => vec![(Id::of(&object), None)],
-            Event::Listed(all) => {
-                let mut all: HashMap<_, _> = all.into_iter().map(|object| (Id::of(&object), object)).collect();
-                groups[number].iter().map(|resolved| (resolved.id().clone(), all.remove(resolved.id()))).collect()
-            }
-        };
-        let mut changed = Vec::new();
-        for (id, live) in states {
-            let version = live.as_ref().map(|live| meta::text(live, "resourceVersion")).unwrap_or_default().to_owned();
-            if let Some(resolved) = objects.get(&id)
-                && sent.insert(id, version.clone()) != Some(version)
-            {
-                changed.push((resolved, live));
-            }
+    let mut news = stream::select_all(watches).ready_chunks(BATCH);
+    let mut sent = HashMap::<&Id, Option<String>>::new();
+    while let Some(events) = news.next().await {
+        let mut touched = BTreeMap::new();
+        for (number, event) in events {
+            let group = &groups[number];
+            let concerned = match event? {
+                Event::Listed(_) => group.clone(),
+                Event::Changed(object) | Event::Deleted(object) => {
+                    let id = Id { name: meta::text(&object, "name").into(), ..group[0].id().clone() };
+                    objects.get(&id).into_iter().collect()
+                }
+            };
+            touched.extend(concerned.into_iter().map(|resolved| (resolved.position, resolved)));
         }
-        send(out, changed, identity).await?;
+        let (mut states, faults) = read(cluster, discovery, touched.into_values().collect()).await;
+        states.retain(|(resolved, live)| {
+            let version = live.as_ref().map(|live| meta::text(&live.parse(), "resourceVersion").to_owned());
+            sent.insert(resolved.id(), version.clone()) != Some(version)
+        });
+        send(out, states).await?;
+        Error::check(faults)?;
     }
     Ok(())
 }

@@ -289,7 +289,7 @@ impl PlanService for Plan {
                 false => return Err(Error::bad_request("the members of a set are got with no source and no selector")),
             };
             if watch {
-                get::watch(&cluster, &objects, &out).await
+                get::watch(&cluster, &discovery, &objects, &out).await
             } else {
                 get::once(&cluster, &discovery, &objects, &out).await
             }

@@ -19,6 +19,9 @@ use crate::decide::live::{Live, LiveObjects, Reading};
 /// From this many unknown objects of a kind on, lists take the place of their GETs.
 const WORTH_A_LIST: usize = 8;
 
+/// The namespaces in which to list each kind.
+type Places<'a> = HashMap<&'a Resource, BTreeSet<&'a str>>;
+
 /// Reads one object.
 pub async fn get(cluster: &Cluster, resource: &Resource, id: &Id) -> Reading {
     match cluster.send(Request::get(resource.path(&id.namespace, &id.name))).await {
@@ -36,18 +39,38 @@ pub async fn members<'a>(
     set: &SetName,
     inventory: &'a Inventory,
 ) -> LiveObjects {
-    let mut places = HashMap::<&Resource, BTreeSet<&str>>::new();
+    let mut places = Places::new();
     let place = |(id, member): &(&'a Id, &'a Member)| (&member.api_version, &id.kind, &id.namespace);
     for (id, member) in inventory.members.iter().dedup_by(|one, other| place(one) == place(other)) {
         if let Some(resource) = discovery.readable(&member.api_version, &id.kind) {
             places.entry(resource).or_default().insert(&id.namespace);
         }
     }
+    by_label(cluster, places, set.selector()).await
+}
+
+/// Reads objects without an inventory. Where they are many and one is a member of a set, that set's label lists them.
+pub async fn all(cluster: &Cluster, objects: Vec<(&Id, &Resource)>) -> LiveObjects {
+    let mut kinds = objects.iter().map(|(id, resource)| (*resource, *id)).into_group_map();
+    kinds.retain(|_, ids| ids.len() >= WORTH_A_LIST);
+    let mut known = LiveObjects::default();
+    if let Some((id, resource)) = objects.iter().find(|(_, resource)| kinds.contains_key(resource))
+        && let Ok(Some(first)) = get(cluster, resource, id).await
+        && let Some(set) = &first.metadata.part_of
+    {
+        let places = kinds.into_iter().map(|(kind, ids)| (kind, ids.iter().map(|id| &*id.namespace).collect()));
+        known = by_label(cluster, places.collect(), format!("{}={set}", SetName::PART_OF)).await;
+    }
+    look_up(cluster, &mut known, objects).await;
+    known
+}
+
+async fn by_label(cluster: &Cluster, places: Places<'_>, selector: String) -> LiveObjects {
     // As tasks, so that the lists are digested side by side.
     let mut lists = JoinSet::new();
     for (resource, namespaces) in places {
         let namespaces = namespaces.into_iter().map(String::from).collect();
-        lists.spawn(labelled(cluster.clone(), resource.clone(), namespaces, set.selector()).in_current_span());
+        lists.spawn(labelled(cluster.clone(), resource.clone(), namespaces, selector.clone()).in_current_span());
     }
     lists.join_all().await.into_iter().flatten().collect()
 }
