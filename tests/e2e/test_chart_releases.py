@@ -261,6 +261,16 @@ def test_a_saved_plan_binds_names_times_and_versions(release, host, tmp_path):
     assert release.shop.names("ConfigMap") == {"settings", name}
 
 
+def test_a_saved_plan_binds_the_text_around_a_new_value(release, tmp_path):
+    release.apply()
+    saved, login = tmp_path / "plan.json", config_map("  url: https://app:{{ randAlpha 12 }}@HOST")
+    release.write(TEMPLATES | {"seen.yaml": login.replace("HOST", "ours")}).plan("--save", saved, code=1)
+    refused = release.write(TEMPLATES | {"seen.yaml": login.replace("HOST", "theirs")}).apply("--plan", saved, code=2)
+    assert "its manifest has changed since" in refused.stderr
+    release.write(TEMPLATES | {"seen.yaml": login.replace("HOST", "ours")}).apply("--plan", saved)
+    assert release.shop.get("ConfigMap", "seen")["data"]["url"].endswith("@ours")
+
+
 def test_the_revision_moves_on_with_the_values_and_renews_what_is_meant_to_vary(release):
     state = config_map(
         "  state: {{ .Release.Name }} {{ .Release.Revision }} {{ .Release.IsInstall }} {{ .Release.IsUpgrade }}"

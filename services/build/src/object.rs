@@ -15,6 +15,8 @@ pub(crate) struct Object {
     pub sensitive: BTreeSet<String>,
     /// JSON pointers of the fields that hold a value which was generated just now.
     pub fresh: BTreeSet<String>,
+    /// What binds the rest of those fields.
+    pub draft_digest: String,
     /// Whether it may name another namespace than the request does.
     pub free_namespace: bool,
     /// Whether it comes from a chart that has guessed at its cluster.
@@ -23,8 +25,8 @@ pub(crate) struct Object {
 
 impl Object {
     pub fn new(node: Node, origin: Location) -> Self {
-        let (generated_name, sensitive, fresh) = Default::default();
-        Self { node, origin, generated_name, sensitive, fresh, free_namespace: false, provisional: false }
+        let (generated_name, sensitive, fresh, draft_digest) = Default::default();
+        Self { node, origin, generated_name, sensitive, fresh, draft_digest, free_namespace: false, provisional: false }
     }
 
     /// The text at a path of keys; empty if there is none.

@@ -58,6 +58,9 @@ pub(crate) fn settle(reader: &Reader<'_>, render: &dyn Fn() -> Result<Loaded>) -
     for (index, pointer) in kept.fresh {
         loaded.objects[index].fresh.insert(pointer);
     }
+    for (index, digest) in kept.drafts {
+        loaded.objects[index].draft_digest = digest;
+    }
     mask_looked_up(reader, &mut loaded.objects);
     if !kept.notes.trim().is_empty() {
         // A chart may print a password that its user gave it.

@@ -53,6 +53,7 @@ pub(crate) fn manifest(object: &Object, json: bool, output: &Budget) -> Result<M
         generated_name: object.generated_name.clone(),
         sensitive_fields,
         fresh_fields: object.fresh.iter().cloned().collect(),
+        draft_digest: object.draft_digest.clone(),
         free_namespace: object.free_namespace,
         provisional: object.provisional,
     })
@@ -69,8 +70,8 @@ pub(crate) fn objects(session: &Session, manifests: &[Manifest]) -> Result<Vec<O
         let [Object { node, .. }] = read.map_err(|error| error.map(|fault| fault.at(origin.clone())))?;
         let sensitive = manifest.sensitive_fields.iter().cloned().collect();
         let Manifest { free_namespace, provisional, .. } = *manifest;
-        let (generated_name, fresh) =
-            (manifest.generated_name.clone(), manifest.fresh_fields.iter().cloned().collect());
-        Ok(Object { node, origin, generated_name, sensitive, fresh, free_namespace, provisional })
+        let (generated_name, draft_digest) = (manifest.generated_name.clone(), manifest.draft_digest.clone());
+        let fresh = manifest.fresh_fields.iter().cloned().collect();
+        Ok(Object { node, origin, generated_name, sensitive, fresh, draft_digest, free_namespace, provisional })
     }))
 }

@@ -23,13 +23,16 @@ pub struct Desired {
     pub directives: Directives,
     /// JSON pointers of the fields that hold a value which a chart has generated just now.
     pub fresh: Vec<String>,
+    /// What binds the rest of those fields. A secret value could be guessed from it.
+    pub draft_digest: String,
 }
 
 impl Desired {
     /// An object that comes from no source, as it is.
     pub fn of(body: Value) -> Self {
         let (id, directives) = (Id::of(&body), Directives::of(&body));
-        Self { id, body, status: None, origin: None, generated_name: String::new(), directives, fresh: Vec::new() }
+        let (status, origin, generated_name, fresh, draft_digest) = Default::default();
+        Self { id, body, status, origin, generated_name, directives, fresh, draft_digest }
     }
 
     /// Reads a JSON manifest and puts it into `namespace`, which is empty for a cluster-scoped kind.
@@ -71,7 +74,16 @@ impl Desired {
                 .map_or(field.clone(), |key| format!("/data/{key}"))
         };
         let fresh = manifest.fresh_fields.iter().map(folded).collect();
-        Ok(Self { id, body, status, origin, generated_name, directives, fresh })
+        Ok(Self {
+            id,
+            body,
+            status,
+            origin,
+            generated_name,
+            directives,
+            fresh,
+            draft_digest: manifest.draft_digest.clone(),
+        })
     }
 
     /// Replaces, in a state of the object, the generated values that an apply would make anew.

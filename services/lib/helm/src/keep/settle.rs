@@ -85,6 +85,8 @@ pub struct Kept {
     pub sensitive: Vec<(usize, String)>,
     /// Likewise, with indexes, for each field whose value is new, and would be another in the next render.
     pub fresh: Vec<(usize, String)>,
+    /// For each object that has such a field, a digest of it with stand-ins, which is the same in the next render.
+    pub drafts: BTreeMap<usize, String>,
 }
 
 /// A render with stand-ins, and where they have landed.
@@ -263,7 +265,10 @@ impl GeneratedValues {
                 kept.sensitive.push((place, gap.pointer(false)));
                 let is_fresh =
                     held.is_none() && gap.calls.iter().any(|call| made[*call].is_new && public[*call].is_none());
-                kept.fresh.extend(is_fresh.then(|| (place, gap.pointer(true))));
+                if is_fresh {
+                    kept.fresh.push((place, gap.pointer(true)));
+                    kept.drafts.entry(place).or_insert_with(|| fingerprint(&objects[gap.object].to_json()));
+                }
             }
             let stored = |call: &usize| {
                 let Call { kind, value, inputs, revision, .. } = made[*call].clone();

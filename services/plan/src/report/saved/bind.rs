@@ -111,7 +111,10 @@ impl<'a> Binder<'a> {
         object.desired.hide_fresh(&mut real);
         let mut masked = real.clone();
         Secrecy::of([&real]).mask(&mut masked);
-        self.bind(&real, &masked)
+        match &*object.desired.draft_digest {
+            "" => self.bind(&real, &masked),
+            draft => self.bind(&(real, draft), &masked),
+        }
     }
 
     fn entry(&self, reported: &Reported, action: Action) -> Entry {

@@ -1167,7 +1167,10 @@ type Manifest struct {
 	// The object is a chart's, so it may name another namespace than the request does.
 	FreeNamespace bool `protobuf:"varint,7,opt,name=free_namespace,json=freeNamespace,proto3" json:"free_namespace,omitempty"`
 	// A chart of its source has asked for a random value or a lookup, with no `target`. Plan and apply refuse it.
-	Provisional   bool `protobuf:"varint,8,opt,name=provisional,proto3" json:"provisional,omitempty"`
+	Provisional bool `protobuf:"varint,8,opt,name=provisional,proto3" json:"provisional,omitempty"`
+	// With `fresh_fields` and a `target`: a digest of the object with stand-ins for its generated values. Another build of
+	// the same source gives the same, so a saved plan binds the rest of those fields by it. It is as secret as `text`.
+	DraftDigest   string `protobuf:"bytes,9,opt,name=draft_digest,json=draftDigest,proto3" json:"draft_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1256,6 +1259,13 @@ func (x *Manifest) GetProvisional() bool {
 		return x.Provisional
 	}
 	return false
+}
+
+func (x *Manifest) GetDraftDigest() string {
+	if x != nil {
+		return x.DraftDigest
+	}
+	return ""
 }
 
 // What to build.
@@ -1643,7 +1653,7 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"Decryption\x12\x19\n" +
 	"\bage_keys\x18\x01 \x03(\tR\aageKeys\x125\n" +
 	"\asecrets\x18\x02 \x03(\v2\x1b.capstan.build.v1.SecretRefR\asecrets\x12!\n" +
-	"\fkey_services\x18\x03 \x03(\tR\vkeyServices\"\xc7\x02\n" +
+	"\fkey_services\x18\x03 \x03(\tR\vkeyServices\"\xea\x02\n" +
 	"\bManifest\x124\n" +
 	"\x06object\x18\x01 \x01(\v2\x1c.capstan.common.v1.ObjectRefR\x06object\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x123\n" +
@@ -1652,7 +1662,8 @@ const file_capstan_build_v1_build_proto_rawDesc = "" +
 	"\x10sensitive_fields\x18\x05 \x03(\tR\x0fsensitiveFields\x12!\n" +
 	"\ffresh_fields\x18\x06 \x03(\tR\vfreshFields\x12%\n" +
 	"\x0efree_namespace\x18\a \x01(\bR\rfreeNamespace\x12 \n" +
-	"\vprovisional\x18\b \x01(\bR\vprovisional\"\xb9\x03\n" +
+	"\vprovisional\x18\b \x01(\bR\vprovisional\x12!\n" +
+	"\fdraft_digest\x18\t \x01(\tR\vdraftDigest\"\xb9\x03\n" +
 	"\fBuildRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.capstan.build.v1.SourceR\x06source\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.capstan.build.v1.FormatR\x06format\x12\x1c\n" +

@@ -242,7 +242,7 @@ class Decryption(_message.Message):
     def __init__(self, age_keys: _Optional[_Iterable[str]] = ..., secrets: _Optional[_Iterable[_Union[SecretRef, _Mapping]]] = ..., key_services: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Manifest(_message.Message):
-    __slots__ = ("object", "text", "origin", "generated_name", "sensitive_fields", "fresh_fields", "free_namespace", "provisional")
+    __slots__ = ("object", "text", "origin", "generated_name", "sensitive_fields", "fresh_fields", "free_namespace", "provisional", "draft_digest")
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
@@ -251,6 +251,7 @@ class Manifest(_message.Message):
     FRESH_FIELDS_FIELD_NUMBER: _ClassVar[int]
     FREE_NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     PROVISIONAL_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_DIGEST_FIELD_NUMBER: _ClassVar[int]
     object: _common_pb2.ObjectRef
     text: str
     origin: _common_pb2.Location
@@ -259,7 +260,8 @@ class Manifest(_message.Message):
     fresh_fields: _containers.RepeatedScalarFieldContainer[str]
     free_namespace: bool
     provisional: bool
-    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., text: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., generated_name: _Optional[str] = ..., sensitive_fields: _Optional[_Iterable[str]] = ..., fresh_fields: _Optional[_Iterable[str]] = ..., free_namespace: _Optional[bool] = ..., provisional: _Optional[bool] = ...) -> None: ...
+    draft_digest: str
+    def __init__(self, object: _Optional[_Union[_common_pb2.ObjectRef, _Mapping]] = ..., text: _Optional[str] = ..., origin: _Optional[_Union[_common_pb2.Location, _Mapping]] = ..., generated_name: _Optional[str] = ..., sensitive_fields: _Optional[_Iterable[str]] = ..., fresh_fields: _Optional[_Iterable[str]] = ..., free_namespace: _Optional[bool] = ..., provisional: _Optional[bool] = ..., draft_digest: _Optional[str] = ...) -> None: ...
 
 class BuildRequest(_message.Message):
     __slots__ = ("source", "format", "namespace", "selector", "deployable", "target", "verbatim", "defer_charts", "max_age", "record_inputs", "known_inputs")
