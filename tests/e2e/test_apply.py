@@ -1,9 +1,6 @@
 """Writes: the changes that other tools get wrong."""
 
 import base64
-import os
-import pty
-import subprocess
 import threading
 from dataclasses import replace
 
@@ -12,6 +9,7 @@ import pytest
 from rig import eventually, free_port
 from rig.objects import config_map, crd, crd_version, deployment, job, manifest, service, webhook_configuration
 from rig.sets import outcomes
+from rig.terminal import Terminal
 from rig.webhook import allow, deny
 
 RBAC = "rbac.authorization.k8s.io/v1"
@@ -196,16 +194,10 @@ def test_a_tenant_applies_and_waits_with_rights_in_one_namespace(shop, plane):
 @pytest.mark.parametrize("answer", ["y", "n"])
 @pytest.mark.parametrize("line", ['"$@" "$0"', 'cat "$0" | "$@" -', 'cat "$0" | "$@" /dev/stdin 2>&1 | cat'])
 def test_on_a_terminal_the_plan_is_shown_and_asked_about(shop, capstan, line, answer):
-    ours, theirs = pty.openpty()
     shell = ["setsid", "--ctty", "--wait", "bash", "-o", "pipefail", "-c", line]
     command = [*shell, shop.source([config_map("a", "shown")]) / "all.yaml", capstan.binary, "apply", *shop.flags]
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=capstan.environment()) as run:
-        os.close(theirs)
-        screen = b""
-        while b"[y/N]" not in screen or b"ConfigMap" not in screen:
-            screen += os.read(ours, 4096)
+    with Terminal(command, capstan.environment()) as terminal:
+        terminal.until_printed("[y/N]", "ConfigMap")
         assert shop.get("ConfigMap", "a") is None
-        os.write(ours, f"{answer}\n".encode())
-        assert run.wait(120) == (0 if answer == "y" else 2)
-    os.close(ours)
+        assert terminal.answer(answer) == (0 if answer == "y" else 2)
     assert bool(shop.get("ConfigMap", "a")) == (answer == "y")

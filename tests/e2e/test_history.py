@@ -13,6 +13,7 @@ from rig import write_tree
 from rig.faults import Saboteur
 from rig.objects import claim, config_map, deployment, manifest, marked
 from rig.proxy import Refuse
+from rig.terminal import Terminal
 
 ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "1"))
 HISTORY = "capstan.history.v1.HistoryService"
@@ -102,6 +103,15 @@ def test_the_history_goes_with_its_set(shop, command):
     shop.run(command, "--yes")
     assert shop.history_parts == neighbour.history_parts != []
     assert "there is no set" in shop.run("history", code=2).stderr
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_on_a_terminal_forget_asks_before_the_history_goes(shop, answer):
+    shop.apply([config_map("a")])
+    with Terminal([shop.capstan.binary, "forget", *shop.flags], shop.capstan.environment()) as terminal:
+        assert "delete its history" in terminal.until_asked()
+        assert terminal.answer(answer) == (0 if answer == "y" else 2)
+    assert bool(shop.history_parts) == (answer == "n")
 
 
 def test_a_destroy_says_what_stayed_and_deletes_the_history_all_the_same(shop):

@@ -2,9 +2,6 @@
 
 import base64
 import json
-import os
-import pty
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +10,7 @@ import pytest
 from rig import ROOT, Capstan, write_tree
 from rig.charts import below, chart
 from rig.objects import config_map, crd, crd_version, deployment, manifest, marked
+from rig.terminal import Terminal
 from rig.webhook import allow, deny
 
 
@@ -209,19 +207,12 @@ def test_there_is_one_question_with_the_deletes_next_to_it(project, plane, value
     project("apply")
     project.write(a=[config_map("a")], b=([config_map("b", "2")], {"approval": "Manual"}))
     assert "need an approval" in project("apply", "--yes", code=2).stderr
-    ours, theirs = pty.openpty()
-    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-    command, env = [project.capstan.binary, "apply", "--color=never"], project.capstan.environment()
-    with subprocess.Popen(command, env=env, cwd=project.folder, **streams) as run:
-        os.close(theirs)
-        screen = b""
-        while b"[y/N]" not in screen:
-            screen += os.read(ours, 4096)
-        assert screen.index(b"~ update") < screen.index(b"- delete")
-        assert f"Apply this plan to local (https://127.0.0.1:{plane.port})?" in screen.decode()
-        os.write(ours, f"{answer}\n".encode())
-        assert run.wait(120) == (0 if answer == "y" else 2)
-    os.close(ours)
+    command = [project.capstan.binary, "apply", "--color=never"]
+    with Terminal(command, project.capstan.environment(), project.folder) as terminal:
+        screen = terminal.until_asked()
+        assert screen.index("~ update") < screen.index("- delete")
+        assert f"Apply this plan to local (https://127.0.0.1:{plane.port})?" in screen
+        assert terminal.answer(answer) == (0 if answer == "y" else 2)
     assert values() == ({"a": "1", "b": "2"} if answer == "y" else {"a": "1", "old": "1", "b": "1"})
 
 

@@ -1,12 +1,9 @@
 """Applies whose Pods really run: a failure names its cause, and a rollback drops no request."""
 
 import http.client
-import os
-import pty
 import re
-import subprocess
 import threading
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -15,6 +12,7 @@ from rig import eventually
 from rig.node import BUSYBOX
 from rig.objects import deployment, job, manifest, marked, service
 from rig.sets import Set
+from rig.terminal import Terminal
 
 PASSWORD = "correct-horse-battery"
 SECRET = manifest("v1", "Secret", "db", {"stringData": {"PASSWORD": PASSWORD, "LINES": "pin\n4711x\n"}})
@@ -52,15 +50,9 @@ def until_timeout(shop, objects, reason, *flags):
 
 
 def on_a_terminal(shop, *words):
-    ours, theirs = pty.openpty()
-    command, screen = [shop.capstan.binary, *words, *shop.flags], b""
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=shop.capstan.environment()):
-        os.close(theirs)
-        with suppress(OSError):  # how a terminal says that it is closed
-            while chunk := os.read(ours, 4096):
-                screen += chunk
-    os.close(ours)
-    return screen.decode()
+    with Terminal([shop.capstan.binary, *words, *shop.flags], shop.capstan.environment()) as terminal:
+        terminal.wait()
+    return terminal.screen.decode()
 
 
 def test_a_crash_loop_shows_its_exit_code_and_where_asked_its_last_lines(shop, node):

@@ -174,9 +174,10 @@ fn in_words(mut clusters: Vec<String>) -> String {
     }
 }
 
-/// Asks a person on the terminal. Where there is none, it fails with `unanswered`.
-pub async fn confirm(question: &str, unanswered: Fault) -> Result<()> {
-    ask(terminal(false).ok_or(unanswered)?, question).await
+/// Asks a person on the terminal. Where there is none, the result is `unanswered`.
+pub async fn confirm(question: &str, unanswered: Result<()>) -> Result<()> {
+    let Some(terminal) = terminal(false) else { return unanswered };
+    ask(terminal, question).await
 }
 
 /// Where a person can answer: standard input, or in place of one that was `piped`, the terminal of the process.

@@ -101,8 +101,8 @@ async fn review(request: GetManifestSetRequest, yes: bool, backend: &Backend) ->
     output::note(&manifest_set::plan(&set, plan));
     if !yes {
         let unanswered = Fault::new(Reason::ConsentRequired, "approve needs an answer, and there is no terminal");
-        confirm("Approve this plan", unanswered.with_hint(format!("To approve this plan, pass --id {}.", plan.id)))
-            .await?;
+        let hint = format!("To approve this plan, pass --id {}.", plan.id);
+        confirm("Approve this plan", Err(unanswered.with_hint(hint).into())).await?;
     }
     Ok(plan.id.clone())
 }

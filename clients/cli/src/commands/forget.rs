@@ -8,7 +8,7 @@ use capstan_api::{
 
 use super::Outcome;
 use crate::{
-    arguments::TargetArgs,
+    arguments::{TargetArgs, confirm},
     backend::{Backend, Service},
     calls::fleet::roll_out,
     render::{output::Format, terminal::plain},
@@ -20,7 +20,7 @@ pub struct Args {
     /// The set to forget
     #[arg(long, value_name = "[NAMESPACE/]NAME")]
     set: String,
-    /// Do not ask, which forget never does
+    /// Do not ask
     #[arg(short, long = "yes")]
     yes: bool,
     /// The time allowed.
@@ -35,6 +35,9 @@ pub struct Args {
 
 /// Runs the command.
 pub async fn run(args: Args, backend: &Backend) -> Result<Outcome> {
+    if !args.yes {
+        confirm(&format!("Forget the set {}, and delete its history", plain(&args.set)), Ok(())).await?;
+    }
     let request = ForgetRequest { set: args.set, namespace: backend.namespace(), cluster: args.target.cluster() };
     if let Some(fleet) = args.target.fleet() {
         let end = roll_out(fleet, Operation::Forget(request), args.output.into(), backend).await?;
