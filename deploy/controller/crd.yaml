@@ -728,6 +728,12 @@ spec:
                           type: string
                         diff:
                           type: string
+                        effects:
+                          description: Machines that are replaced, Pods that restart,
+                            and whose fields it overwrites. Cut as `takesWithIt` is.
+                          items:
+                            type: string
+                          type: array
                         object:
                           type: string
                         takesWithIt:

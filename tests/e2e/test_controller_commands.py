@@ -2,14 +2,13 @@
 
 import json
 import os
-import pty
-import subprocess
 
 import pytest
 
 from rig import ROOT, ApiError, eventually
 from rig.controller import KIND, inline, manifest_set
-from rig.objects import config_map
+from rig.objects import config_map, deployment
+from rig.terminal import Terminal
 
 SERVICE = "capstan.control.v1.ControlService"
 EDIT = [{"apiGroups": ["capstan.dev"], "resources": ["manifestsets"], "verbs": ["get", "create", "update", "patch"]}]
@@ -52,23 +51,26 @@ def test_nothing_is_applied_between_suspend_and_resume(tenant, controller, steer
     assert "Applied" in steer("resume", "--wait").stdout and tenant.value("a") == "1"
 
 
+def test_a_plan_that_waits_tells_what_follows_from_its_changes(tenant, controller, offline):
+    controller()
+    tenant.declare(inline(deployment("web")))
+    tenant.until()
+    tenant.patch({"spec": {"source": inline(deployment("web", "example.com/web:2")), "approval": "Manual"}})
+    (change,) = tenant.until("AwaitingApproval")["plan"]["changes"]
+    assert change["effects"] == ["restarts its Pods"]
+    asked = offline.using(tenant.plane.kubeconfig)("approve", "--set", f"{tenant.namespace}/shop", code=2)
+    assert "restarts its Pods" in asked.stderr
+
+
 @pytest.mark.parametrize("answer", ["y", "n"])
 def test_approve_shows_the_plan_and_asks(tenant, controller, offline, answer):
     controller()
     tenant.declare(inline(config_map("a", "shown")), approval="Manual")
     tenant.until("AwaitingApproval")
-    ours, theirs = pty.openpty()
     command = [offline.binary, "approve", "--wait", "--set", "shop", "-n", tenant.namespace]
-    environment = offline.using(tenant.plane.kubeconfig).environment()
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as run:
-        os.close(theirs)
-        screen = b""
-        while b"[y/N]" not in screen:
-            screen += os.read(ours, 4096)
-        assert b"key: shown" in screen and tenant.value("a") is None
-        os.write(ours, f"{answer}\n".encode())
-        assert run.wait(120) == (0 if answer == "y" else 2)
-    os.close(ours)
+    with Terminal(command, offline.using(tenant.plane.kubeconfig).environment()) as terminal:
+        assert "key: shown" in terminal.until_asked() and tenant.value("a") is None
+        assert terminal.answer(answer) == (0 if answer == "y" else 2)
     assert (tenant.value("a"), tenant.get()["status"].get("lastApprover")) == (
         ("shown", "admin") if answer == "y" else (None, None)
     )

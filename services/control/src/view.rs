@@ -81,8 +81,8 @@ pub fn pending(Plan { id, total, changes, .. }: Plan, detail: Detail) -> Pending
     PendingPlan { id, total: total.try_into().unwrap_or(u32::MAX), changes }
 }
 
-pub fn change(Change { cluster, object, action, diff, takes_with_it }: Change) -> PendingChange {
-    PendingChange { cluster, object, action, diff, takes_with_it }
+pub fn change(Change { cluster, object, action, diff, takes_with_it, effects }: Change) -> PendingChange {
+    PendingChange { cluster, object, action, diff, takes_with_it, effects }
 }
 
 /// Where the manifests come from.

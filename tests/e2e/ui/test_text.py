@@ -28,7 +28,10 @@ def test_markup_in_every_text_of_a_cluster_stays_text(page, shop, tenant):
 
     # No controller runs, so the statuses stay as they are written here.
     said = dict.fromkeys(("appliedRevision", "attemptedRevision", "signer", "lastApprover"), MARKUP)
-    change = dict.fromkeys(("cluster", "object", "action", "diff"), MARKUP) | {"takesWithIt": [MARKUP] * 11}
+    change = dict.fromkeys(("cluster", "object", "action", "diff"), MARKUP) | {
+        "takesWithIt": [MARKUP] * 11,
+        "effects": [MARKUP],
+    }
     problem = dict.fromkeys(("cluster", "reason", "message", "hint"), MARKUP)
     said |= {"observedGeneration": 1, "warnings": [MARKUP], "plan": {"id": MARKUP, "total": 1, "changes": [change]}}
     said |= {"conditions": [{"type": "Ready", "status": "False", "reason": MARKUP, "message": MARKUP}]}

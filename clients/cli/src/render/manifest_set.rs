@@ -41,6 +41,9 @@ pub fn plan(set: &ManifestSet, plan: &PendingPlan) -> String {
         let (_, sign, style) = look(&change.action);
         let (deed, object) = (format!("{sign} {}", change.action), place(&change.cluster) + &change.object);
         writeln!(out, "{} {}", styled(style.bold(), deed), styled(BOLD, object)).ok();
+        for effect in &change.effects {
+            writeln!(out, "    {}", styled(YELLOW, effect)).ok();
+        }
         for line in change.diff.lines().skip_while(|line| line.starts_with("--- ") || line.starts_with("+++ ")) {
             let style = match line.as_bytes().first() {
                 Some(b'+') => GREEN,

@@ -92,13 +92,16 @@ fn plan(reports: &Reports, occasion: impl Serialize, room: usize) -> Result<Plan
         plans.into_iter().flat_map(|(cluster, plan)| plan.changes.into_iter().map(move |entry| (cluster, entry)));
     let change = |(cluster, Entry { object, action, takes_with_it, diff, .. }): (&String, Entry)| Change {
         cluster: cluster.clone(),
+        effects: reports[cluster].effects.get(&object.to_string()).cloned().unwrap_or_default(),
         object: object.to_string(),
         action,
         diff,
         takes_with_it,
     };
     let mut all: Vec<_> = entries.map(change).collect();
-    all.sort_by_key(|change| !matches!(&*change.action, "delete" | "recreate") && change.takes_with_it.is_empty());
+    let destroys =
+        |change: &Change| matches!(&*change.action, "delete" | "recreate") || !change.takes_with_it.is_empty();
+    all.sort_by_key(|change| (!destroys(change), change.effects.is_empty()));
     let (total, changes) = (all.len(), spell_out(&all));
     let whole = if changes == all { String::new() } else { whole::pack(all, room) };
     Ok(Plan { id: hex::encode(&digest[..ID_BYTES]), total, changes, whole })
@@ -111,7 +114,7 @@ fn spell_out(all: &[Change]) -> Vec<Change> {
         let left = room.checked_sub(change.diff.len());
         room = left.unwrap_or(room);
         let diff = if left.is_some() { change.diff } else { whole::LEFT_OUT.into() };
-        Change { diff, takes_with_it: shorten(change.takes_with_it), ..change }
+        Change { diff, takes_with_it: shorten(change.takes_with_it), effects: shorten(change.effects), ..change }
     });
     shown.collect()
 }

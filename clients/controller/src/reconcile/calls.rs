@@ -28,6 +28,8 @@ pub struct Report {
     /// Of an apply or a destroy that got as far as being carried out.
     pub totals: Option<Totals>,
     pub saved_plan: String,
+    /// Of a plan: what follows from each object's change, if anything does.
+    pub effects: BTreeMap<String, Vec<String>>,
     /// Whether the result of a hook was a failure.
     pub hook_failed: bool,
     /// Whether the apply was rolled back, and if so whether that succeeded.
@@ -50,7 +52,12 @@ impl Report {
     fn take(&mut self, news: News, waiting: &CancellationToken) {
         match news {
             News::Plan(plan) => {
-                plan.changes.into_iter().for_each(|change| self.place(change.action(), change.object));
+                for change in plan.changes {
+                    if let (Some(object), effects @ [_, ..]) = (&change.object, &change.effects()[..]) {
+                        self.effects.insert(object.to_string(), effects.into());
+                    }
+                    self.place(change.action(), change.object);
+                }
                 self.saved_plan += &plan.saved_plan;
                 plan.summary.into_iter().for_each(|summary| self.sum_up(summary));
             }

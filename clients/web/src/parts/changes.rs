@@ -54,16 +54,11 @@ impl<'a> List<'a> {
             let fields =
                 change.lost_fields.iter().map(|it| format!("{} of {}", it.path, it.object.clone().unwrap_or_default()));
             let remarks = [&change.reason].into_iter().chain(&change.warnings).chain(&change.notes).cloned();
-            let managers =
-                change.conflicts.iter().map(|it| &it.manager).unique().map(|name| format!("changed by {name}"));
-            let restarts = change.restarts_pods.then(|| "restarts its Pods".to_owned());
             Item {
                 object: change.object.clone().unwrap_or_default().to_string(),
                 cluster: "",
                 action: change.action().as_str_name().trim_start_matches("ACTION_").to_lowercase(),
-                notes: (change.machines.iter().map(ToString::to_string).chain(restarts).chain(managers).chain(remarks))
-                    .filter(|note| !note.is_empty())
-                    .collect(),
+                notes: change.effects().into_iter().chain(remarks).filter(|note| !note.is_empty()).collect(),
                 losses: change.takes_with_it.iter().map(ToString::to_string).chain(fields).collect(),
                 fields: &change.fields,
                 diff: &change.diff,
@@ -73,11 +68,11 @@ impl<'a> List<'a> {
     }
 
     pub fn pending(changes: &'a [PendingChange]) -> Self {
-        let item = |PendingChange { cluster, object, action, diff, takes_with_it }: &'a PendingChange| Item {
+        let item = |PendingChange { cluster, object, action, diff, takes_with_it, effects }: &'a PendingChange| Item {
             object: object.clone(),
             cluster,
             action: action.clone(),
-            notes: Vec::new(),
+            notes: effects.clone(),
             losses: takes_with_it.clone(),
             fields: &[],
             diff,

@@ -1,8 +1,11 @@
-//! How objects, places and faults are written for people.
+//! How objects, places, faults and effects are written for people.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
-use crate::{Fault, Location, ObjectRef, plan::v1::Summary};
+use crate::{
+    Fault, Location, ObjectRef,
+    plan::v1::{Change, Summary},
+};
 
 /// `Deployment shop/web`, or `Namespace shop`.
 impl fmt::Display for ObjectRef {
@@ -44,5 +47,14 @@ impl Summary {
     /// The cluster that a plan is for: `prod (https://prod.example.com)`, or the server alone.
     pub fn cluster(&self) -> String {
         if self.context.is_empty() { self.server.clone() } else { format!("{} ({})", self.context, self.server) }
+    }
+}
+
+impl Change {
+    /// What follows from it: for Machines, for Pods, and for the fields of other managers. The texts are not escaped.
+    pub fn effects(&self) -> Vec<String> {
+        let managers: BTreeSet<_> = self.conflicts.iter().map(|it| format!("changed by {}", it.manager)).collect();
+        let restarts = self.restarts_pods.then(|| "restarts its Pods".into());
+        self.machines.iter().map(ToString::to_string).chain(restarts).chain(managers).collect()
     }
 }

@@ -186,4 +186,7 @@ pub struct Change {
     /// The other objects and the stored fields that it destroys. Past 20, the last entry counts the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub takes_with_it: Vec<String>,
+    /// Machines that are replaced, Pods that restart, and whose fields it overwrites. Cut as `takesWithIt` is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<String>,
 }

@@ -567,7 +567,9 @@ type PendingChange struct {
 	// What changes in it. Secret values are masked.
 	Diff string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
 	// The other objects and the stored fields that it destroys. Past 20, the last entry counts the rest.
-	TakesWithIt   []string `protobuf:"bytes,5,rep,name=takes_with_it,json=takesWithIt,proto3" json:"takes_with_it,omitempty"`
+	TakesWithIt []string `protobuf:"bytes,5,rep,name=takes_with_it,json=takesWithIt,proto3" json:"takes_with_it,omitempty"`
+	// What follows from it, in words: Machines that are replaced, Pods that restart, and whose fields it overwrites.
+	Effects       []string `protobuf:"bytes,6,rep,name=effects,proto3" json:"effects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -633,6 +635,13 @@ func (x *PendingChange) GetDiff() string {
 func (x *PendingChange) GetTakesWithIt() []string {
 	if x != nil {
 		return x.TakesWithIt
+	}
+	return nil
+}
+
+func (x *PendingChange) GetEffects() []string {
+	if x != nil {
+		return x.Effects
 	}
 	return nil
 }
@@ -1627,13 +1636,14 @@ const file_capstan_control_v1_control_proto_rawDesc = "" +
 	"\vPendingPlan\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05total\x18\x02 \x01(\rR\x05total\x12;\n" +
-	"\achanges\x18\x03 \x03(\v2!.capstan.control.v1.PendingChangeR\achanges\"\x91\x01\n" +
+	"\achanges\x18\x03 \x03(\v2!.capstan.control.v1.PendingChangeR\achanges\"\xab\x01\n" +
 	"\rPendingChange\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x16\n" +
 	"\x06object\x18\x02 \x01(\tR\x06object\x12\x16\n" +
 	"\x06action\x18\x03 \x01(\tR\x06action\x12\x12\n" +
 	"\x04diff\x18\x04 \x01(\tR\x04diff\x12\"\n" +
-	"\rtakes_with_it\x18\x05 \x03(\tR\vtakesWithIt\"7\n" +
+	"\rtakes_with_it\x18\x05 \x03(\tR\vtakesWithIt\x12\x18\n" +
+	"\aeffects\x18\x06 \x03(\tR\aeffects\"7\n" +
 	"\x17ListManifestSetsRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\"\x92\x01\n" +
 	"\x18ListManifestSetsResponse\x12D\n" +

@@ -115,18 +115,20 @@ class PendingPlan(_message.Message):
     def __init__(self, id: _Optional[str] = ..., total: _Optional[int] = ..., changes: _Optional[_Iterable[_Union[PendingChange, _Mapping]]] = ...) -> None: ...
 
 class PendingChange(_message.Message):
-    __slots__ = ("cluster", "object", "action", "diff", "takes_with_it")
+    __slots__ = ("cluster", "object", "action", "diff", "takes_with_it", "effects")
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     DIFF_FIELD_NUMBER: _ClassVar[int]
     TAKES_WITH_IT_FIELD_NUMBER: _ClassVar[int]
+    EFFECTS_FIELD_NUMBER: _ClassVar[int]
     cluster: str
     object: str
     action: str
     diff: str
     takes_with_it: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, cluster: _Optional[str] = ..., object: _Optional[str] = ..., action: _Optional[str] = ..., diff: _Optional[str] = ..., takes_with_it: _Optional[_Iterable[str]] = ...) -> None: ...
+    effects: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, cluster: _Optional[str] = ..., object: _Optional[str] = ..., action: _Optional[str] = ..., diff: _Optional[str] = ..., takes_with_it: _Optional[_Iterable[str]] = ..., effects: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListManifestSetsRequest(_message.Message):
     __slots__ = ("namespace",)
