@@ -1,6 +1,5 @@
 """Seeded rounds of faults and kills, after which a run must converge. `CAPSTAN_FAULT_ROUNDS` sets their number."""
 
-import os
 import random
 from dataclasses import replace
 
@@ -9,8 +8,9 @@ import pytest
 from rig import eventually
 from rig.faults import Saboteur
 from rig.objects import config_map, deployment, manifest, marked, service
+from rig.seeds import seeds
 
-ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "3"))
+SEEDS = seeds("CAPSTAN_FAULT_ROUNDS", 3)
 KINDS = {
     "ConfigMap": lambda name: marked(config_map(name), {"capstan.dev/wave": "-1"}),
     "Secret": lambda name: manifest("v1", "Secret", name, {"stringData": {"key": name}}),
@@ -32,7 +32,7 @@ def live(shop):
     return {metadata["name"]: metadata for metadata in found}
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_after_faults_and_a_kill_the_next_run_converges(shop, proxy, api, plane, seed):
     rng = random.Random(seed)
     saboteur, flags = Saboteur(shop, proxy, rng), ["--allow-mass-prune"]

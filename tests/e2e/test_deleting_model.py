@@ -1,7 +1,6 @@
 """In seeded random worlds, nothing vanishes that should not. `CAPSTAN_MODEL_SEEDS` sets their number."""
 
 import copy
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,9 +9,10 @@ from deleting.world import LABEL, LATE_CLASS, SETS, World, key
 
 from rig import Webhook
 from rig.objects import manifest, webhook_configuration
+from rig.seeds import seeds
 from rig.webhook import allow
 
-SEEDS = range(int(os.environ.get("CAPSTAN_MODEL_SEEDS", "12")))
+SEEDS = seeds("CAPSTAN_MODEL_SEEDS", 12)
 AT_ONCE = 12
 """Worlds share the time in which Namespaces go."""
 ROUNDS = 3
@@ -90,7 +90,7 @@ def test_nothing_vanishes_that_should_not(offline, controlled_plane, tmp_path, o
             world.clear()
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        games = [pool.submit(play, seed) for seed in SEEDS[first : first + AT_ONCE]]
+        games = [pool.submit(play, seed) for seed in SEEDS[SEEDS.index(first) :][:AT_ONCE]]
     failures = [f"{type(game.exception()).__name__}: {game.exception()}" for game in games if game.exception()]
     assert not failures, "\n\n".join(failures)
     assert sum(game.result() for game in games) > 0

@@ -1,6 +1,5 @@
 """For random commits, the diff is that of two full renders, although it renders only what they can have changed."""
 
-import os
 import random
 
 import pytest
@@ -9,8 +8,9 @@ from rig.builds import documents
 from rig.charts import below, chart
 from rig.gitops import OWN_URL, application, application_set, helm_release, kustomization
 from rig.objects import config_map, manifest
+from rig.seeds import seeds
 
-SEEDS = int(os.environ.get("CAPSTAN_DIFF_SEEDS", "4"))
+SEEDS = seeds("CAPSTAN_DIFF_SEEDS", 4)
 COMMITS = 12
 APPS = [f"app{n}" for n in range(6)]
 TEMPLATE = """
@@ -140,7 +140,7 @@ def data_fields(before, after):
     }
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_diff_is_that_of_two_full_renders(repository, seed):
     world, seen = World(seed), set()
     files = world.files()

@@ -1,6 +1,6 @@
 """Generated input, built by Capstan and by kustomize: both print the same bytes, or both refuse it.
 
-For a longer search, DIFFERENTIAL_ROUNDS multiplies the number of seeds, and DIFFERENTIAL_SEED gives the first.
+For a longer search, DIFFERENTIAL_ROUNDS multiplies the number of seeds, and CAPSTAN_SEED gives the first.
 """
 
 import os
@@ -14,7 +14,7 @@ from differential.scalars import embedded, layout, strings, typed
 from rig import tool, write_tree
 
 ROUNDS = int(os.environ.get("DIFFERENTIAL_ROUNDS", "1"))
-FIRST_SEED = int(os.environ.get("DIFFERENTIAL_SEED", "0"))
+FIRST_SEED = int(os.environ.get("CAPSTAN_SEED", "0"))
 GO_PANIC = 2
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import os
 import random
 import re
 from dataclasses import replace
@@ -13,9 +12,10 @@ from rig import write_tree
 from rig.faults import Saboteur
 from rig.objects import claim, config_map, deployment, manifest, marked
 from rig.proxy import Refuse
+from rig.seeds import seeds
 from rig.terminal import Terminal
 
-ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "1"))
+SEEDS = seeds("CAPSTAN_FAULT_ROUNDS", 1)
 HISTORY = "capstan.history.v1.HistoryService"
 TOKEN = "spec.template.spec.containers[name=main].env[name=TOKEN].value"
 
@@ -224,7 +224,7 @@ def test_a_failed_revision_is_what_was_written(shop, proxy):
     assert values(shop) == {"a": "2", "b": "1", "old": "1"}
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("command", ["apply", "rollback"])
 def test_a_kill_at_any_write_leaves_a_history_that_opens_and_is_true(shop, proxy, command, seed):
     saboteur, made = Saboteur(shop, proxy, random.Random(seed), rate=0), {}

@@ -1,7 +1,6 @@
 """A hook runs once for a source, and never beside itself. `CAPSTAN_FAULT_ROUNDS` sets the number of seeded rounds."""
 
 import json
-import os
 import random
 from collections import Counter
 from contextlib import suppress
@@ -13,9 +12,10 @@ from rig import ROOT, ApiError, Proxy, eventually
 from rig.faults import Saboteur
 from rig.kubelet import FAILED, SUCCEEDED, run_well
 from rig.objects import config_map, job, manifest, marked
+from rig.seeds import seeds
 from rig.sets import outcomes
 
-ROUNDS = int(os.environ.get("CAPSTAN_FAULT_ROUNDS", "2"))
+SEEDS = seeds("CAPSTAN_FAULT_ROUNDS", 2)
 HOOK, HELM, POLICY = "capstan.dev/hook", "helm.sh/hook", "capstan.dev/hook-delete-policy"
 
 
@@ -221,7 +221,7 @@ class Runs:
         return None
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_under_kills_selectors_and_repeats_each_hook_succeeds_once(controlled_shop, kubelet, seed):
     shop, rng = controlled_shop, random.Random(seed)
     kubelet.run = runs = Runs(shop, random.Random(seed))

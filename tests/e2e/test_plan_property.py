@@ -3,7 +3,6 @@ planned changes, which a read-only plan approves too, and the next plan is empty
 CAPSTAN_PLAN_SEEDS sets the number of seeds."""
 
 import json
-import os
 import random
 from contextlib import suppress
 
@@ -13,6 +12,7 @@ import yaml
 from rig import ApiError, eventually
 from rig.objects import crd, crd_version, deployment, manifest, service
 from rig.plans import Plan
+from rig.seeds import seeds
 
 ROUNDS = 6
 KINDS = ("Deployment", "Service", "ConfigMap", "Secret", "Gadget")
@@ -184,7 +184,7 @@ def comparable(plan):
     return [{key: value for key, value in change.items() if key != "check"} for change in plan.changes], plan.faults
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("CAPSTAN_PLAN_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", seeds("CAPSTAN_PLAN_SEEDS", 4))
 def test_the_fast_plan_is_the_thorough_one_and_apply_does_just_that(shop, seed):
     rng, places = random.Random(seed), [(kind, name) for kind in KINDS for name in NAMES]
     source, receipts = {place: random_object(rng, *place) for place in places}, 0

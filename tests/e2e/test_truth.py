@@ -1,7 +1,7 @@
 """A plan shows a field if and only if the apply changes it, and the apply leaves what a create would make.
 
 Each round edits one field of each of many objects, plans that with dry runs and without, applies it, and reads the
-objects back. CAPSTAN_TRUTH_EDITS sets the number of edits, and CAPSTAN_TRUTH_SEED the seed."""
+objects back. CAPSTAN_TRUTH_EDITS sets the number of edits, and CAPSTAN_SEED the seed."""
 
 import os
 
@@ -11,9 +11,9 @@ from truth.rare import RARE
 from truth.trial import Trial
 
 from rig import ControlPlane
+from rig.seeds import FIRST as SEED
 
 EDITS = int(os.environ.get("CAPSTAN_TRUTH_EDITS", "500"))
-SEED = int(os.environ.get("CAPSTAN_TRUTH_SEED", "0"))
 COPIES = min(max(EDITS // 1000, 2), 6)
 # With these off, no object has a say in another, none is left half deleted, and no webhook is ever called.
 PLUGINS = [
