@@ -36,6 +36,7 @@ def from_packages(folder):
 def test_an_installed_binary_does_the_job_and_is_a_plugin_of_kubectl(plane, tmp_path, source):
     # The dependencies are those of the release build. Capstan's own crates are not optimized, which saves minutes.
     quick = [f"--config=profile.release.package.{name}.opt-level=0" for name in published()]
+    quick.append("--config=profile.release.codegen-units=1")  # a package has no profile of the workspace's
     install = ["cargo", "install", "--locked", "--root", tmp_path, "--target-dir", TARGET, *quick, *source(tmp_path)]
     run(*install, cwd=tmp_path, timeout=BUILD_TIMEOUT_S)
     shutil.rmtree(tmp_path / "crates", ignore_errors=True)
