@@ -15,7 +15,9 @@ use capstan_object::{Desired, Id, meta, redact::Secrecy};
 use capstan_state::inventory::Inventory;
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::{Either, Itertools};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use crate::{
     decide::{
@@ -113,11 +115,11 @@ pub async fn watch(
         let query = Query { namespace: group[0].id().namespace.clone(), metadata_only: true, ..Query::default() };
         watches.push(cluster.watch_as::<Value>(&group[0].resource, query).map(move |event| (number, event)));
     }
-    let mut news = stream::select_all(watches).ready_chunks(BATCH);
-    let mut sent = HashMap::<&Id, Option<String>>::new();
-    while let Some(events) = news.next().await {
-        let mut touched = BTreeMap::new();
-        for (number, event) in events {
+    // The watches go on while objects are read: their lists hold turns that those reads wait for.
+    let (touched, news) = (Mutex::new(BTreeMap::new()), Notify::new());
+    let noting = async {
+        let mut events = stream::select_all(watches);
+        while let Some((number, event)) = events.next().await {
             let group = &groups[number];
             let concerned = match event? {
                 Event::Listed(_) => group.clone(),
@@ -126,15 +128,27 @@ pub async fn watch(
                     objects.get(&id).into_iter().collect()
                 }
             };
-            touched.extend(concerned.into_iter().map(|resolved| (resolved.position, resolved)));
+            touched.lock().extend(concerned.into_iter().map(|resolved| (resolved.position, resolved)));
+            news.notify_one();
         }
-        let (mut states, faults) = read(cluster, discovery, touched.into_values().collect()).await;
-        states.retain(|(resolved, live)| {
-            let version = live.as_ref().map(|live| meta::text(&live.parse(), "resourceVersion").to_owned());
-            sent.insert(resolved.id(), version.clone()) != Some(version)
-        });
-        send(out, states).await?;
-        Error::check(faults)?;
+        Ok(())
+    };
+    let sending = async {
+        let mut sent = HashMap::<&Id, Option<String>>::new();
+        loop {
+            news.notified().await;
+            let wanted = std::mem::take(&mut *touched.lock()).into_values().collect();
+            let (mut states, faults) = read(cluster, discovery, wanted).await;
+            states.retain(|(resolved, live)| {
+                let version = live.as_ref().map(|live| meta::text(&live.parse(), "resourceVersion").to_owned());
+                sent.insert(resolved.id(), version.clone()) != Some(version)
+            });
+            send(out, states).await?;
+            Error::check(faults)?;
+        }
+    };
+    tokio::select! {
+        end = noting => end,
+        end = sending => end,
     }
-    Ok(())
 }
