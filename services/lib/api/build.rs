@@ -16,6 +16,9 @@ const OPAQUE: &[&str] = &[
     ".capstan.build.v1.Values",
 ];
 
+/// Large fields that most steps lack. A plan has a step for each object, and every list of them would have room for these.
+const RARE: [&str; 4] = ["clean_up", "earlier_run", "expiry", "removal"];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     let mut files = Vec::new();
@@ -29,7 +32,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let encoded = descriptors.encode_to_vec();
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), &encoded)?;
 
-    tonic_prost_build::configure()
+    (RARE.iter())
+        .fold(tonic_prost_build::configure(), |builder, field| builder.boxed(format!(".capstan.plan.v1.Step.{field}")))
         .build_transport(false)
         .compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")

@@ -165,7 +165,7 @@ impl<'a> Actor<'a> {
 
     /// Deletes what a hook has written, if the plan and the guard allow that. If not, it stays until its next run.
     pub async fn clear_hook(&self, task: &Task) {
-        let Some(planned) = &task.step.clean_up else { return };
+        let Some(planned) = task.step.clean_up.as_deref() else { return };
         let (written, deadline) = (self.hooks.lock().remove(&task.id()), Instant::now() + HOOK_CLEAN_UP);
         let writer = Writer::new(&self.run.cluster.with_deadline(Some(deadline)));
         for one in written.unwrap_or_default() {
@@ -231,7 +231,7 @@ impl<'a> Actor<'a> {
         }
         let earlier =
             task.phase().filter(|_| !task.step.shared).and_then(|_| self.hooks.lock().get(&task.id())?.last().cloned());
-        if let Some(removal) = task.step.removal.as_ref().filter(|_| earlier.is_none())
+        if let Some(removal) = task.step.removal.as_deref().filter(|_| earlier.is_none())
             && let Some(objection) = Box::pin(self.rechecks.objection(removal, deadline)).await?
         {
             return Err(Setback::Objection(Box::new(objection)));

@@ -49,13 +49,13 @@ pub struct FirstSight(HashMap<Id, Vec<String>>);
 
 impl FirstSight {
     pub fn of<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> Self {
-        let removals = tasks.into_iter().filter_map(|task| task.step.removal.as_ref());
+        let removals = tasks.into_iter().filter_map(|task| task.step.removal.as_deref());
         Self(removals.map(|removal| (id(removal), removal.foreseen.clone())).collect())
     }
 
     /// Holds the removals of a later plan to it.
     pub fn bind<'s>(&self, steps: impl IntoIterator<Item = &'s mut Step>) {
-        for removal in steps.into_iter().filter_map(|step| step.removal.as_mut()) {
+        for removal in steps.into_iter().filter_map(|step| step.removal.as_deref_mut()) {
             if let Some(foreseen) = self.0.get(&id(removal)) {
                 removal.foreseen.clone_from(foreseen);
             }
@@ -65,7 +65,8 @@ impl FirstSight {
 
 impl<'a> Rechecks<'a> {
     pub fn new(planner: &'a Planner, tasks: &[Task]) -> Self {
-        let pending = tasks.iter().filter_map(|task| task.step.removal.clone()).map(|one| (id(&one), one)).collect();
+        let pending =
+            tasks.iter().filter_map(|task| task.step.removal.as_deref().cloned()).map(|one| (id(&one), one)).collect();
         Self { planner, state: Mutex::new(State { pending, since: Instant::now() }), latest: Default::default() }
     }
 

@@ -119,6 +119,9 @@ fn add_resources(
         session.threads.map(entries.iter(), 1, load)
     };
     let mut errors = Errors::default();
+    if parts.len() > 1 {
+        layer.set.reserve(parts.iter().flatten().map(|part| part.set.items().len()).sum());
+    }
     for (entry, part) in entries.iter().zip(parts) {
         let merged = part.and_then(|part| {
             layer.set.append(part.set.into_items());

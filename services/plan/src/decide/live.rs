@@ -172,8 +172,10 @@ impl LiveObjects {
     }
 }
 
-impl FromIterator<Live> for LiveObjects {
-    fn from_iter<I: IntoIterator<Item = Live>>(objects: I) -> Self {
-        Self(objects.into_iter().map(|live| (live.metadata.id.clone(), Ok(Arc::new(live)))).collect())
+impl From<Vec<Vec<Live>>> for LiveObjects {
+    fn from(lists: Vec<Vec<Live>>) -> Self {
+        let mut known = HashMap::with_capacity(lists.iter().map(Vec::len).sum());
+        known.extend(lists.into_iter().flatten().map(|live| (live.metadata.id.clone(), Ok(Arc::new(live)))));
+        Self(known)
     }
 }

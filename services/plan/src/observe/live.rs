@@ -72,7 +72,7 @@ async fn by_label(cluster: &Cluster, places: Places<'_>, selector: String) -> Li
         let namespaces = namespaces.into_iter().map(String::from).collect();
         lists.spawn(labelled(cluster.clone(), resource.clone(), namespaces, selector.clone()).in_current_span());
     }
-    lists.join_all().await.into_iter().flatten().collect()
+    lists.join_all().await.into()
 }
 
 /// Makes sure that each of these objects has been read into `known`, in the version of its resource.

@@ -53,7 +53,9 @@ impl Observer {
             batches.push(batch.map(move |decided| decided.map(|decided| (number, decided))).boxed());
         }
         let decided: Vec<_> = stream::iter(batches).buffer_unordered(at_once).try_collect().await?;
-        Ok(decided.into_iter().sorted_by_key(|(number, _)| *number).flat_map(|(_, decided)| decided).collect())
+        let mut all = Vec::with_capacity(decided.iter().map(|(_, decided)| decided.len()).sum());
+        all.extend(decided.into_iter().sorted_by_key(|(number, _)| *number).flat_map(|(_, decided)| decided));
+        Ok(all)
     }
 
     async fn batch<T: Send + 'static, R: Send + 'static>(

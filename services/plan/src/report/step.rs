@@ -18,7 +18,7 @@ const MAX_LISTED: usize = 1000;
 pub fn step(snapshot: &Snapshot, Planned { decision, description }: &mut Planned) -> Step {
     let removal = |cleans_up: bool| {
         let own = decision.removals.iter().find(|removal| (removal.route == Route::CleanUp) == cleans_up)?;
-        Some(removal(decision, own, description))
+        Some(Box::new(removal(decision, own, description)))
     };
     let (removal, clean_up) = (removal(false), removal(true));
     let (instruction, receipt, pending) = match &decision.action {
@@ -28,7 +28,8 @@ pub fn step(snapshot: &Snapshot, Planned { decision, description }: &mut Planned
     };
     let object = decision.index.map(|index| &snapshot.objects.selected[index]);
     let expiry = object.and_then(|object| {
-        Some(v1::Expiry { seconds: expiry::ttl(object)?, manifest: object.digest.clone(), expired: decision.expired })
+        let seconds = expiry::ttl(object)?;
+        Some(Box::new(v1::Expiry { seconds, manifest: object.digest.clone(), expired: decision.expired }))
     });
     Step {
         hook_key: object.filter(|object| object.is_hook()).map(hooks::key).unwrap_or_default(),
@@ -36,7 +37,7 @@ pub fn step(snapshot: &Snapshot, Planned { decision, description }: &mut Planned
             .earlier_run
             .as_ref()
             .zip(object)
-            .map(|(run, object)| earlier_run(run, &object.resource.plural)),
+            .map(|(run, object)| Box::new(earlier_run(run, &object.resource.plural))),
         shared: decision.shared,
         expiry,
         manifest: decision.index.map(|index| snapshot.objects.selected[index].position as u32),

@@ -55,9 +55,13 @@ impl Set {
         self.index(self.items.len() - 1);
     }
 
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.items.reserve(more);
+    }
+
     pub(crate) fn append(&mut self, mut more: Vec<Resource>) {
         self.forget_index();
-        if self.items.is_empty() { self.items = more } else { self.items.append(&mut more) }
+        if self.items.capacity() == 0 { self.items = more } else { self.items.append(&mut more) }
     }
 
     pub(crate) fn compact(&mut self) {

@@ -203,7 +203,7 @@ impl World {
         Snapshot {
             scope: Scope { set: Some(set("ours")), run, method, consents, selector, ..Scope::default() },
             discovery: Arc::new(KINDS.iter().map(|(kind, ..)| resource(kind)).collect()),
-            live: cluster.iter().filter(is_read).map(live).collect(),
+            live: vec![cluster.iter().filter(is_read).map(live).collect()].into(),
             inventory,
             objects,
             ..Snapshot::default()
