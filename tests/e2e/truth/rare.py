@@ -46,6 +46,7 @@ RARE = [
         at(DAEMON, "spec.updateStrategy", {"rollingUpdate": None}, {"rollingUpdate": None, "type": "OnDelete"}),
         at(CRON, "spec.jobTemplate.spec.podFailurePolicy", {}, None),
         at(GADGET, "spec.parts", [{"plain": "a", "tags": []}], [{"plain": "a"}]),
+        at(GADGET, "spec.parts", *([{"plain": "a", "optional": it}] for it in ({"on": True}, None, {}))),
         at(FIXED, "binaryData", None, {}),
         at(PAUSED, "spec.template.metadata", {"labels": {"a": "b"}}, {}, {"labels": {"a": "c"}}),
         at(PAUSED, "spec.template.metadata", {"labels": {"a": "b"}, "annotations": {"a": "b"}}, ABSENT),

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Lookup, Path, Segment,
     defaults::{self, Outdated},
-    managed::{self, Entry, Shape},
+    managed::{self, Entry, ListKind, Shape},
     schema::{Model, Place},
     takeover::{self, is_hollow},
 };
@@ -21,7 +21,7 @@ impl Apply<'_> {
     /// The fields that no one owns, and that have to be claimed in order to go: outdated defaults, what is left
     /// of a struct that has become null, and the empty lists of a custom resource that the manifest no longer has.
     pub fn leftovers(&self, live: &Value, model: &Model) -> Vec<Path> {
-        let mut found = self.nulled(live);
+        let mut found = self.nulled(live, model);
         if !is_custom(live) {
             let outdated = self.outdated(live, || self.merged(live, model)).removable;
             let apart: Vec<_> =
@@ -65,9 +65,9 @@ impl Apply<'_> {
     }
 
     /// The structs that the manifest now has as null. An apply takes that to say nothing about the defaults in them.
-    fn nulled(&self, live: &Value) -> Vec<Path> {
+    fn nulled(&self, live: &Value, model: &Model) -> Vec<Path> {
         let mut found = Vec::new();
-        nulls(self.body, live, &mut Path::default(), &mut found);
+        nulls(self.body, live, Place::root(model), &mut Path::default(), &mut found);
         if found.is_empty() {
             return found;
         }
@@ -96,25 +96,28 @@ impl Apply<'_> {
     }
 }
 
-/// Finds where `sent` has null and `live` a map with something in it. Items are followed by their names.
-fn nulls(sent: &Value, live: &Value, path: &mut Path, found: &mut Vec<Path>) {
-    let mut follow = |step: Segment, sent, live| {
+/// Finds where `sent` has null and `live` a map with something in it.
+fn nulls(sent: &Value, live: &Value, place: Place<'_>, path: &mut Path, found: &mut Vec<Path>) {
+    let mut follow = |step: Segment, sent, live, place| {
         path.0.push(step);
-        nulls(sent, live, path, found);
+        nulls(sent, live, place, path, found);
         path.0.pop();
     };
     match (sent, live) {
         (Value::Object(sent), Value::Object(live)) => {
             for (key, sent, live) in sent.iter().filter_map(|(key, sent)| Some((key, sent, live.get(key)?))) {
                 if live.is_object() || live.is_array() {
-                    follow(Segment::Field(key.clone()), sent, live);
+                    follow(Segment::Field(key.clone()), sent, live, place.field(key));
                 }
             }
         }
         (Value::Array(sent), Value::Array(live)) => {
-            let live: HashMap<_, _> = live.iter().filter_map(|item| Some((item["name"].as_str()?, item))).collect();
-            for (sent, live) in sent.iter().filter_map(|item| Some((item, *live.get(item["name"].as_str()?)?))) {
-                follow(Segment::keyed(live, &["name"]), sent, live);
+            let kind @ ListKind::Keyed(_) = place.list_kind() else { return };
+            let live: HashMap<_, _> = live.iter().map(|item| (place.name(&kind, item), item)).collect();
+            for (name, sent) in sent.iter().map(|item| (place.name(&kind, item), item)) {
+                if let Some(live) = live.get(&name) {
+                    follow(name, sent, live, place.item());
+                }
             }
         }
         (Value::Null, Value::Object(live)) if !live.is_empty() => found.push(path.clone()),
