@@ -24,9 +24,9 @@ def fuzz(program: Path, seconds: int, target: str) -> bool:
     with (folder / "log").open("w") as log:
         code = subprocess.call([program, *limits, corpus], cwd=folder, env=environment, stderr=log)
     runs = re.findall(r"number_of_executed_units: (\d+)", (folder / "log").read_text(errors="replace"))
-    print(
-        f"{target}: {int(runs[0]) if runs else 0:,} inputs;", f"see {folder}/log" if code else "no finding", flush=True
-    )
+    outcome = f"see {folder}/log" if code else "no finding"
+    # In one write, since targets end together.
+    print(f"{target}: {int(runs[0]) if runs else 0:,} inputs; {outcome}\n", end="", flush=True)
     return code == 0
 
 
